@@ -1,0 +1,1 @@
+"""Sampling designs: pure functions from the outcomes so far to the next round."""

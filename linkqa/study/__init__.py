@@ -1,0 +1,1 @@
+"""The study file: which linkage to audit, and how."""

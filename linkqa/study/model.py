@@ -1,0 +1,55 @@
+"""A study: one linkage that is audited release after release."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from linkqa.study.design import Design, Requirement
+from linkqa.study.inputs import Columns, CutOff, Inputs, Resources
+from linkqa.study.predictors import Predictors
+from linkqa.study.regressions import Regression
+from linkqa.study.reporting import Reporting
+from linkqa.study.review import Review
+from linkqa.study.section import Section, StudyPath
+
+Linkage = Literal["one_to_one", "many_to_many", "dedupe"]
+FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$", max_length=100)]
+
+
+class Study(Section):
+    """The settings of one release of a study, with every path resolved."""
+
+    name: FolderName
+    release: FolderName
+    workspace: StudyPath = Field(Path("qa"), validate_default=True)
+    linkage: Linkage = "one_to_one"
+    inputs: Inputs
+    columns: Columns = Field(default_factory=Columns.model_construct)
+    cut_off: CutOff = Field(default_factory=CutOff.model_construct)
+    design: Design = Field(default_factory=Design.model_construct)
+    predictors: Predictors = Field(default_factory=Predictors.model_construct)
+    review: Review = Field(default_factory=Review.model_construct)
+    require: Requirement | None = None
+    report: Reporting = Field(default_factory=Reporting.model_construct)
+    regressions: dict[FolderName, Regression] = Field(default_factory=dict)
+    resources: Resources = Field(default_factory=Resources.model_construct)
+
+    @model_validator(mode="after")
+    def _inputs_suit_the_linkage(self) -> Self:
+        inputs = self.inputs
+        if self.linkage == "dedupe":
+            if inputs.right is not None:
+                raise ValueError("a dedupe has one file of records: give it as inputs.left alone")
+        elif inputs.clusters is not None:
+            raise ValueError("inputs.clusters needs linkage: dedupe")
+        elif (inputs.left is None) != (inputs.right is None):
+            raise ValueError(
+                "give both inputs.left and inputs.right, or set linkage: dedupe for one file"
+            )
+        return self
+
+    @property
+    def release_dir(self) -> Path:
+        """The folder that holds everything about this release."""
+        return self.workspace / self.name / self.release
