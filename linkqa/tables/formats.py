@@ -1,0 +1,76 @@
+"""A file's name says little about its content, so its first bytes decide how it is opened."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from linkqa.errors import InputError
+
+Format = Literal["text", "gzip", "workbook"]
+
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an Excel 97-2003 workbook, or one that has a password",
+    b"PAR1": "a Parquet file",
+    b"%PDF": "a PDF",
+    b"BZh9": "compressed with bzip2",
+    b"\xfd7zX": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+}
+
+
+class IncompleteFileError(InputError):
+    """The file stops short, as one does while it is being copied. It may be whole later."""
+
+    def __init__(self, path: Path, sign: str) -> None:
+        super().__init__(path, sign)
+
+    def __str__(self) -> str:
+        path, sign = self.args
+        return f"{path.name} is incomplete: {sign}. If it is not still being copied, save it again."
+
+
+def file_format(path: Path) -> Format:
+    """How the file is stored."""
+    with _read_errors(path), path.open("rb") as file:
+        signature = file.read(4)
+    if not signature:
+        raise IncompleteFileError(path, "it is empty")
+    if signature in _UNREADABLE:
+        raise InputError(
+            f"{path.name} is {_UNREADABLE[signature]}. Save it as CSV or as a plain .xlsx workbook."
+        )
+    if signature == b"PK\x03\x04":
+        return "workbook"
+    return "gzip" if signature.startswith(b"\x1f\x8b") else "text"
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    """The bytes of a text file, unpacked. Faults met while they are read become InputErrors."""
+    packed = file_format(path) == "gzip"
+    with _read_errors(path), gzip.open(path) if packed else path.open("rb") as file:
+        yield file
+
+
+@contextmanager
+def _read_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except EOFError:
+        raise IncompleteFileError(path, "its compressed data stops short") from None
+    except (gzip.BadGzipFile, zlib.error):
+        raise InputError(f"{path.name} is a damaged gzip file. Copy it again.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} mixes text encodings. Save it again as UTF-8.") from None
+    except csv.Error:
+        raise InputError(
+            f"{path.name} has a cell of more than {csv.field_size_limit():,} characters. "
+            "Look for a quotation mark that is never closed."
+        ) from None
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None

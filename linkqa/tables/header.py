@@ -1,0 +1,119 @@
+"""Finding a table's header under titles and blank rows, whatever separates its cells."""
+
+import csv
+import difflib
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from linkqa.errors import InputError
+
+HEAD_ROWS = 100
+"""The header must be among a file's first rows."""
+
+_DELIMITERS = ",;\t|"
+_DECLARED_DELIMITER = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Header:
+    """The column names of the file `source`, in order. Some may be empty or repeated."""
+
+    source: Path
+    columns: tuple[str, ...]
+
+    def index(self, name: str) -> int | None:
+        """The place of a column from 0, whatever its letter case and spacing."""
+        places = [i for i, column in enumerate(self.columns) if fold(column) == fold(name)]
+        if len(places) > 1:
+            raise InputError(
+                f"{self.source.name} has {len(places)} columns named {name} (columns "
+                f"{' and '.join(str(place + 1) for place in places)}). Rename all but one."
+            )
+        return places[0] if places else None
+
+    def find(self, name: str) -> str | None:
+        """A column's name as the file spells it."""
+        place = self.index(name)
+        return None if place is None else self.columns[place]
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not see as differences."""
+    return "_".join(name.casefold().split())
+
+
+def declared_delimiter(text: str) -> str | None:
+    """The separator in Excel's `sep=;` line, if the text opens with one."""
+    declared = _DECLARED_DELIMITER.match(text)
+    return declared[1] if declared else None
+
+
+def split_head(text: str) -> dict[str, Rows]:
+    """The first rows of a text under each separator that it may use, the likeliest first."""
+    readings = {
+        delimiter: list(islice(csv.reader(io.StringIO(text), delimiter=delimiter), HEAD_ROWS))
+        for delimiter in declared_delimiter(text) or _DELIMITERS
+    }
+    return dict(sorted(readings.items(), key=lambda item: _regularity(item[1]), reverse=True))
+
+
+def find_header(
+    path: Path, readings: Mapping[str, Rows], expected: Sequence[str]
+) -> tuple[str, int, Header]:
+    """The first reading that has the expected names, the rows above them, and the header.
+
+    A reading is a separator or a worksheet. With no names expected, the header is the first row
+    that is about as full as the rows below it.
+    """
+    wanted = {fold(name) for name in expected}
+    for reading, rows in readings.items():
+        for above, row in enumerate(rows):
+            if wanted <= set(map(fold, row)) if wanted else _is_full(row, rows):
+                header = Header(path, tuple(cell.strip() for cell in row))
+                for name in expected:
+                    header.index(name)
+                return reading, above, header
+    every_row = [row for rows in readings.values() for row in rows]
+    raise InputError(_why_no_header(path, every_row, expected))
+
+
+def _regularity(rows: Rows) -> tuple[int, int]:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_full(row: Sequence[str], rows: Rows) -> bool:
+    # One short of the fullest row allows for the unnamed index column that R and pandas write.
+    fullest = max(map(_filled, rows))
+    return _filled(row) >= max(fullest - 1, 2 if fullest > 1 else 1)
+
+
+def _why_no_header(path: Path, rows: Rows, expected: Sequence[str]) -> str:
+    if not any(map(_filled, rows)):
+        return f"{path.name} has no header and no rows."
+    if any("\0" in cell for row in rows for cell in row):
+        return f"{path.name} is not a text table. Save it as CSV in UTF-8, or as .xlsx."
+    wanted = {fold(name) for name in expected}
+    nearest = set(max((list(map(fold, row)) for row in rows), key=lambda r: len(wanted & set(r))))
+    missing = [name for name in expected if fold(name) not in nearest]
+    # Any row may be data, so only a cell that is nearly the wanted name is ever quoted.
+    cells = {fold(cell) for row in rows for cell in row if not re.search(r"\d", cell)} - wanted
+    similar = [
+        cell for name in missing for cell in difflib.get_close_matches(fold(name), cells, 1, 0.8)
+    ]
+    hint = f" Did you mean {' and '.join(dict.fromkeys(similar))}?" if similar else ""
+    return (
+        f"{path.name} has no column named {' or '.join(missing)} in its first {HEAD_ROWS} rows."
+        f"{hint} Check that it has a header row, and that the names there are the study's."
+    )

@@ -1,0 +1,94 @@
+"""Where the table lies in an input file, so that DuckDB need not guess.
+
+An input may be many gigabytes. UTF-8 text is read where it is; anything else is streamed into a
+UTF-8 copy that keeps the rows in their places.
+"""
+
+import csv
+import gzip
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from linkqa.tables.formats import file_format, open_bytes
+from linkqa.tables.header import Header, find_header, split_head
+from linkqa.tables.text import recognise_text
+from linkqa.tables.workbook import open_worksheet
+
+MAX_WORKBOOK_BYTES = 2 * 2**30
+_BLOCK = 2**20
+
+
+@dataclass(frozen=True)
+class Layout(Header):
+    """A table in UTF-8 text at `path`, which is `source` itself or a copy of it.
+
+    Cells are quoted with `"`, `skip` lines stand above the header, and the file is gzipped exactly
+    when its name ends in `.gz`. Names may be empty or repeated, so read the columns by place.
+    """
+
+    path: Path
+    delimiter: str
+    skip: int
+
+
+def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
+    """Find the first row that holds the expected names. Any copy is made in `scratch`."""
+    stored = file_format(path)
+    if stored == "workbook":
+        return _copy_worksheet(path, expected, scratch)
+    with open_bytes(path) as file:
+        encoding = recognise_text(_first_block_beyond_ascii(file), path).encoding
+        file.seek(0)
+        text = io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding)
+        head = text.read(_BLOCK)
+        delimiter, above, header = find_header(path, split_head(head), expected)
+        titles = csv.reader(io.StringIO(head), delimiter=delimiter)
+        list(islice(titles, above))
+        readable = path
+        mixed_line_ends = isinstance(text.newlines, tuple)
+        misnamed = (stored == "gzip") != (path.suffix == ".gz")
+        if encoding != "utf_8" or mixed_line_ends or misnamed:
+            with _new_copy(scratch) as (readable, copy):
+                copy.write(head)
+                shutil.copyfileobj(text, copy, _BLOCK)
+    return Layout(path, header.columns, readable, delimiter, titles.line_num)
+
+
+def _first_block_beyond_ascii(file: io.BufferedReader | gzip.GzipFile) -> bytes:
+    """ASCII reads the same in UTF-8 and Windows text, and the first accent may come late."""
+    while (block := file.read(_BLOCK)) and block.isascii():
+        pass
+    # Whatever the encoding, a character is not cut in two after a pair of ASCII bytes.
+    for _ in range(1000):
+        if block[-2:].isascii():
+            break
+        block += file.read(2)
+    return block
+
+
+def _copy_worksheet(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
+    with (
+        open_worksheet(path, expected, max_bytes=MAX_WORKBOOK_BYTES) as (header, above, rows),
+        _new_copy(scratch) as (readable, copy),
+    ):
+        width = len(header.columns)
+        writer = csv.writer(copy, lineterminator="\n")
+        writer.writerows([""] * width for _ in islice(rows, above))
+        writer.writerows((row + [""] * width)[:width] for row in rows)
+    return Layout(path, header.columns, readable, ",", above)
+
+
+@contextmanager
+def _new_copy(scratch: Path) -> Iterator[tuple[Path, TextIO]]:
+    scratch.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(".csv", dir=scratch)
+    with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as copy:
+        yield Path(name), copy

@@ -1,0 +1,24 @@
+"""Text as offices save it: UTF-8, Excel's UTF-16, or Windows' Western code page."""
+
+from pathlib import Path
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from linkqa.errors import InputError
+
+
+def recognise_text(data: bytes, path: Path) -> CharsetMatch:
+    """The reading of bytes from `path`: `str()` gives the text and `.encoding` its encoding."""
+    # Left to choose among all code pages, the library takes short lists of Western names for
+    # Baltic or Chinese. Its test for noise is switched off, because ids and scores are not prose.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise InputError(
+            f"{path.name} is not UTF-8, UTF-16 or Windows-1252 text. Save it again as UTF-8."
+        )
+    return match
