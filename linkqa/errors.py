@@ -7,3 +7,7 @@ class InputError(ValueError):
     The message reaches terminals, logs and Prefect's database. It names the file, row and column
     and says how to mend the fault, but never quotes a record's value or id.
     """
+
+
+class DamagedReleaseError(InputError):
+    """A release's record differs from what its log says, so no run may build on it."""

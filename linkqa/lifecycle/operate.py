@@ -1,0 +1,74 @@
+"""What an operator can decide about a release: more reviews, no more waiting, and sign-off."""
+
+from linkqa.errors import InputError
+from linkqa.release import progress
+from linkqa.release.folder import MANIFEST, RESULTS, Json, numbered, read_json, write_json
+from linkqa.release.integrity import require_intact
+from linkqa.release.log import now
+from linkqa.release.session import Release
+from linkqa.release.status import gate_result
+
+LONGEST_NOTE = 2000
+
+
+def raise_budget(release: Release, *, budget: int, name: str, note: str) -> None:
+    """Allow more reviews than the study file does. The next run draws them if they are needed."""
+    _require_started(release)
+    if budget <= (current := release.study.design.budget):
+        raise InputError(f"The budget is already {current:,}. Give a larger one.")
+    with release.transaction() as writes:
+        writes.record("raise_budget", {"budget": budget, **_decision(name, note)})
+
+
+def close(release: Release, *, whole_release: bool, name: str, note: str) -> None:
+    """Stop waiting for the reviews that are out. Any that come back later still count.
+
+    After a closed round the design goes on. A closed release is completed as it stands.
+    """
+    _require_started(release)
+    if (release.folder / RESULTS).exists():
+        raise InputError("This release is complete, so there is nothing to close.")
+    details = {
+        "batch": len(release.log.of("issue")),
+        "effort": progress.effort(release.study.design),
+        **_decision(name, note),
+    }
+    with release.transaction() as writes:
+        writes.record("close" if whole_release else "close_round", details)
+
+
+def sign_off(release: Release, *, name: str, note: str) -> Json:
+    """Seal the latest revision by naming its manifest's digest, and return the seal."""
+    _require_started(release)
+    folder, log = release.folder, release.log
+    if not (folder / RESULTS).exists() or progress.revision_is_due(log):
+        raise InputError("Only a complete release can be signed off. See `linkqa status`.")
+    require_intact(folder, log)
+    revision = len(log.of("complete"))
+    path = f"{numbered('seals', revision)}.json"
+    if (folder / path).exists():
+        raise InputError(f"Revision {revision} is already signed off, and a seal never changes.")
+    seal = {
+        "revision": revision,
+        "manifest_sha256": log.files()[f"{numbered('revisions', revision)}/{MANIFEST}"],
+        "gate": gate_result(read_json(folder / RESULTS)),
+        "time": now(),
+        **_decision(name, note),
+    }
+    with release.transaction() as writes:
+        write_json(writes.path(path), seal)
+        writes.record("sign_off", seal)
+    return seal
+
+
+def _require_started(release: Release) -> None:
+    if not release.folder.started:
+        raise InputError(f"Release {release.given.release} has not started. Run `linkqa run`.")
+
+
+def _decision(name: str, note: str) -> Json:
+    if not name.strip():
+        raise InputError("Give the name of the person who takes this decision.")
+    if len(name) + len(note) > LONGEST_NOTE:
+        raise InputError(f"Keep the name and the note within {LONGEST_NOTE:,} characters.")
+    return {"name": name.strip(), "note": note.strip()}

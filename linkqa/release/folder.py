@@ -1,0 +1,72 @@
+"""Where things are in a release folder.
+
+Everything outside the work area is the *record*: each of its files is named in the log with its
+SHA-256. The work area is where clerks and runs leave things that prove nothing.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+FORMAT_VERSION = 1
+
+LOG = "log.jsonl"
+LOG_HEAD = "log.head"
+PINS = "release.json"
+STATUS = "status.json"
+RESULTS = "results.json"
+REPORT = "report.html"
+MANIFEST = "manifest.json"
+WORK_AREA = "review"
+OUTBOX = f"{WORK_AREA}/outbox"
+
+Json = dict[str, Any]
+
+
+def numbered(kind: str, number: int) -> str:
+    """The name of one of a series, such as revisions/0002."""
+    return f"{kind}/{number:04d}"
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The paths of one release."""
+
+    root: Path
+
+    def __truediv__(self, name: str) -> Path:
+        return self.root / name
+
+    @property
+    def outbox(self) -> Path:
+        return self / OUTBOX
+
+    @property
+    def inbox(self) -> Path:
+        return self / WORK_AREA / "inbox"
+
+    @property
+    def private(self) -> Path:
+        """The owner's corner of the work area: the lock, staged writes, spills and tracebacks."""
+        return self / WORK_AREA / ".run"
+
+    @property
+    def scratch(self) -> Path:
+        """Temporary files, which may hold personal data. Emptied whenever the lock is taken."""
+        return self.private / "scratch"
+
+    @property
+    def started(self) -> bool:
+        return (self / LOG).exists()
+
+
+def read_json(path: Path) -> Json:
+    content: Json = json.loads(path.read_bytes())
+    return content
+
+
+def write_json(path: Path, content: Json) -> None:
+    """Write strict JSON, which any reader takes: NaN is an error here rather than there."""
+    text = json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False)
+    path.write_text(text + "\n", encoding="utf-8", newline="\n")

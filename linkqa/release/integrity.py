@@ -1,0 +1,56 @@
+"""Whether a release's record is, file for file, what its log says."""
+
+from linkqa.errors import DamagedReleaseError
+from linkqa.release.digests import digest_file
+from linkqa.release.folder import LOG, LOG_HEAD, MANIFEST, WORK_AREA, Folder, numbered, read_json
+from linkqa.release.log import Log
+
+
+def differences(folder: Folder, log: Log) -> list[str]:
+    """Each file that was changed, removed or added outside the work area."""
+    expected = log.files()
+    present = {
+        path.relative_to(folder.root).as_posix()
+        for top in folder.root.iterdir()
+        if top.name not in (WORK_AREA, LOG, LOG_HEAD)
+        for path in [top, *top.rglob("*")]
+        if path.is_symlink() or not path.is_dir()
+    }
+    found = [f"{name} is not named in the log." for name in sorted(present - set(expected))]
+    for name, digest in sorted(expected.items()):
+        if name not in present:
+            found.append(f"{name} is missing.")
+        elif (folder / name).is_symlink() or digest_file(folder / name) != digest:
+            found.append(f"{name} has changed.")
+    return found
+
+
+def manifest_differences(folder: Folder, log: Log) -> list[str]:
+    """Where a revision's manifest, or a seal on it, disagrees with the log."""
+    files, found = log.files(), []
+    for entry in log.of("complete"):
+        name = f"{numbered('revisions', entry.details['revision'])}/{MANIFEST}"
+        manifest = read_json(folder / name)
+        if manifest["log_head"] != entry.previous:
+            found.append(f"{name} was written for a different log.")
+        found += [
+            f"{path} is not the file that {name} lists."
+            for path, digest in manifest["files"].items()
+            if files.get(path) != digest
+        ]
+    for entry in log.of("sign_off"):
+        revision = entry.details["revision"]
+        seal = f"{numbered('seals', revision)}.json"
+        signed = read_json(folder / seal)["manifest_sha256"]
+        if signed != files.get(f"{numbered('revisions', revision)}/{MANIFEST}"):
+            found.append(f"{seal} seals a different manifest.")
+    return found
+
+
+def require_intact(folder: Folder, log: Log) -> None:
+    """Refuse to build on, or to sign, a record that has been altered."""
+    if found := differences(folder, log):
+        raise DamagedReleaseError(
+            f"{folder.root} has been altered: {' '.join(found[:5])} Restore what was changed from "
+            "a backup, and move anything added out of the folder."
+        )

@@ -1,0 +1,73 @@
+"""What the last run saw, so that an idle release costs a few stat calls and no reading.
+
+These notes are kept in the work area. Losing them costs one full run, and nothing else.
+"""
+
+import json
+from pathlib import Path
+
+from linkqa.release.digests import digest_bytes, digest_input, fingerprint
+from linkqa.release.folder import LOG_HEAD, Folder, Json, read_json, write_json
+from linkqa.release.pins import input_files, snapshot
+from linkqa.release.transaction import interrupted
+from linkqa.study.model import Study
+
+_LAST_RUN = "last-run.json"
+_DIGESTS = "input-digests.json"
+
+
+def surroundings(study: Study) -> Json:
+    """Marks of all that a run reacts to: the settings, the inputs and the inbox."""
+    inbox = Folder(study.release_dir).inbox
+    files = input_files(study).values()
+    return {
+        "settings": digest_bytes(json.dumps(snapshot(study)).encode()),
+        "inputs": [fingerprint(path) if path.exists() else None for path in files],
+        "inbox": fingerprint(inbox) if inbox.is_dir() else None,
+    }
+
+
+def note_run(folder: Folder, seen: Json, *, problems: list[str], refusal: str | None) -> None:
+    """Remember a run that began in the surroundings `seen`, and what it could not accept."""
+    notes = {"seen": seen, "log_head": _head(folder), "problems": problems, "refusal": refusal}
+    _remember(folder.private / _LAST_RUN, notes)
+
+
+def last_run(folder: Folder) -> Json:
+    return _recall(folder.private / _LAST_RUN)
+
+
+def nothing_new(study: Study) -> bool:
+    """Whether a run now would find exactly what the last one found."""
+    folder = Folder(study.release_dir)
+    notes = last_run(folder)
+    return (
+        not interrupted(folder)
+        and notes.get("log_head") == _head(folder)
+        and notes.get("seen") == surroundings(study)
+    )
+
+
+def input_digests(study: Study) -> dict[str, str]:
+    """The SHA-256 of each input, by role. A file is read again only if it was touched."""
+    cache = Folder(study.release_dir).private / _DIGESTS
+    known = _recall(cache)
+    marks = {role: (fingerprint(path), path) for role, path in input_files(study).items()}
+    digests = {mark: known.get(mark) or digest_input(path) for mark, path in marks.values()}
+    _remember(cache, digests)
+    return {role: digests[mark] for role, (mark, _) in marks.items()}
+
+
+def _head(folder: Folder) -> str:
+    return (folder / LOG_HEAD).read_text() if (folder / LOG_HEAD).exists() else ""
+
+
+def _recall(path: Path) -> Json:
+    return read_json(path) if path.exists() else {}
+
+
+def _remember(path: Path, content: Json) -> None:
+    if _recall(path) != content:
+        draft = path.with_suffix(".draft")
+        write_json(draft, content)
+        draft.replace(path)

@@ -1,0 +1,65 @@
+"""Where a release stands and what to do next. It takes no lock and opens no table."""
+
+from linkqa.release.folder import RESULTS, STATUS, Folder, Json, numbered, read_json
+from linkqa.release.last_run import last_run, nothing_new
+from linkqa.study.model import Study
+
+
+def read_status(study: Study) -> Json:
+    """What the last run published, with whatever has come up since.
+
+    For a complete release with nothing new, this is the object in its results.json.
+    """
+    folder = Folder(study.release_dir)
+    published = [folder / name for name in (RESULTS, STATUS) if (folder / name).exists()]
+    status = read_json(published[0]) if published else _not_started(study)
+    status["release_dir"] = str(folder.root)
+    seal = folder / f"{numbered('seals', status['revision'] or 0)}.json"
+    if status["state"] == "complete" and seal.exists():
+        status["sign_off"] = read_json(seal)
+    notes = last_run(folder)
+    status |= {key: notes[key] for key in ("problems", "refusal") if notes.get(key)}
+    return status
+
+
+def next_step(study: Study, status: Json) -> str:
+    """One or two sentences that tell the user what to do."""
+    folder = Folder(study.release_dir)
+    if "refusal" in status:
+        return "Mend what the last run refused, then run `linkqa run` again."
+    if status["state"] == "not_started":
+        return "Run `linkqa run` to validate the inputs and draw the first round."
+    if not nothing_new(study):
+        return "The inbox, the study file or the release has changed. Run `linkqa run`."
+    if status["state"] == "awaiting_review":
+        return (
+            f"Have clerks fill in the sheets in {folder.outbox} and save them in {folder.inbox}, "
+            "or serve their page with `linkqa review`. Then run `linkqa run` again."
+        )
+    if gate_result(status) == "inconclusive":
+        return "The gate is inconclusive. Raise design.budget and run `linkqa run` to review more."
+    if "sign_off" in status:
+        return "Nothing: the release is signed off. `linkqa verify` checks it at any time."
+    return "Read the report, then seal this revision with `linkqa sign-off`."
+
+
+def gate_result(status: Json) -> str | None:
+    """pass, fail or inconclusive, once a release with a requirement is complete."""
+    result: str | None = (status.get("gate") or {}).get("result")
+    return result
+
+
+def _not_started(study: Study) -> Json:
+    return {
+        "name": study.name,
+        "release": study.release,
+        "state": "not_started",
+        "revision": None,
+        "round": 0,
+        "reviewed": 0,
+        "outstanding": 0,
+        "links": None,
+        "non_links": None,
+        "estimates": {},
+        "regressions": {},
+    }
