@@ -50,16 +50,18 @@ def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
         text = io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding)
         head = text.read(_BLOCK)
         delimiter, above, header = find_header(path, split_head(head), expected)
-        titles = csv.reader(io.StringIO(head), delimiter=delimiter)
-        list(islice(titles, above))
-        readable = path
+        rest = io.StringIO(head)
+        list(islice(csv.reader(rest, delimiter=delimiter), above))
+        # DuckDB miscounts the lines to skip when a title has a line break in it.
+        wrapped_title = head.count("\n", 0, rest.tell()) != above
         mixed_line_ends = isinstance(text.newlines, tuple)
         misnamed = (stored == "gzip") != (path.suffix == ".gz")
-        if encoding != "utf_8" or mixed_line_ends or misnamed:
+        readable = path
+        if encoding != "utf_8" or wrapped_title or mixed_line_ends or misnamed:
             with _new_copy(scratch) as (readable, copy):
-                copy.write(head)
+                copy.write("title\n" * above + rest.read())
                 shutil.copyfileobj(text, copy, _BLOCK)
-    return Layout(path, header.columns, readable, delimiter, titles.line_num)
+    return Layout(path, header.columns, readable, delimiter, above)
 
 
 def _first_block_beyond_ascii(file: io.BufferedReader | gzip.GzipFile) -> bytes:

@@ -10,11 +10,13 @@ from linkqa.errors import InputError
 def recognise_text(data: bytes, path: Path) -> CharsetMatch:
     """The reading of bytes from `path`: `str()` gives the text and `.encoding` its encoding."""
     # Left to choose among all code pages, the library takes short lists of Western names for
-    # Baltic or Chinese. Its test for noise is switched off, because ids and scores are not prose.
+    # Baltic or Chinese. Ids and scores are not prose, so it samples nothing for plausibility
+    # either: the first candidate that decodes the whole wins.
     match = from_bytes(
         data,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=float("inf"),
+        steps=1,
+        chunk_size=0,
         preemptive_behaviour=False,
     ).best()
     if match is None:
