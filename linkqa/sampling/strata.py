@@ -16,7 +16,8 @@ class Stratum:
     """Pairs that are sampled at one rate. Each side lists its strata riskiest first.
 
     Successive bands of one ranking share a `group`. `prior_rate` is an error rate known before
-    any review: supplied, predicted or carried from an earlier release.
+    any review: supplied, predicted or carried from an earlier release. In a design with twins,
+    each stratum is halved at random, and `twin` is 0 or 1.
     """
 
     side: Side
@@ -24,6 +25,7 @@ class Stratum:
     population: int
     group: str = ""
     prior_rate: float | None = None
+    twin: int = 0
 
 
 class Outcome(IntEnum):
