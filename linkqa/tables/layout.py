@@ -5,7 +5,6 @@ UTF-8 copy that keeps the rows in their places.
 """
 
 import csv
-import gzip
 import io
 import os
 import shutil
@@ -24,6 +23,8 @@ from linkqa.tables.workbook import open_worksheet
 
 MAX_WORKBOOK_BYTES = 2 * 2**30
 _BLOCK = 2**20
+_OPENING = 64 * 2**20
+"""How much of a file, up to the end of a line, stands for a whole that may not fit in memory."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
     if stored == "workbook":
         return _copy_worksheet(path, expected, scratch)
     with open_bytes(path) as file:
-        encoding = recognise_text(_first_block_beyond_ascii(file), path).encoding
+        opening = file.read(_OPENING) + file.readline(_BLOCK).removesuffix(b"\n")
+        encoding = recognise_text(opening, path).encoding
         file.seek(0)
-        text = io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding)
-        head = text.read(_BLOCK)
+        text = io.TextIOWrapper(file, encoding)
+        head = text.read(_BLOCK).removeprefix("\ufeff")
         delimiter, above, header = find_header(path, split_head(head), expected)
         rest = io.StringIO(head)
         list(islice(csv.reader(rest, delimiter=delimiter), above))
@@ -62,18 +64,6 @@ def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
                 copy.write("title\n" * above + rest.read())
                 shutil.copyfileobj(text, copy, _BLOCK)
     return Layout(path, header.columns, readable, delimiter, above)
-
-
-def _first_block_beyond_ascii(file: io.BufferedReader | gzip.GzipFile) -> bytes:
-    """ASCII reads the same in UTF-8 and Windows text, and the first accent may come late."""
-    while (block := file.read(_BLOCK)) and block.isascii():
-        pass
-    # Whatever the encoding, a character is not cut in two after a pair of ASCII bytes.
-    for _ in range(1000):
-        if block[-2:].isascii():
-            break
-        block += file.read(2)
-    return block
 
 
 def _copy_worksheet(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
