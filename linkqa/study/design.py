@@ -1,10 +1,14 @@
 """The sections of a study file that say how pairs are sampled and what the linkage must reach."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from linkqa.study.section import Section
+
+MethodName = Literal["adaptive", "neyman", "inverse", "stratified_inverse"]
+Rate = Annotated[float, Field(ge=0, le=1)]
+SideRates = Rate | tuple[Rate, ...] | dict[str, Rate]
 
 
 class StratumVariable(Section):
@@ -14,9 +18,11 @@ class StratumVariable(Section):
     with `cuts` gives bands of probability, and `pass` is a link's pass.
     """
 
-    column: str
-    recode: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    cuts: tuple[float, ...] = ()
+    column: str = Field(description="A column of the pairs or records, or rivals, score or pass.")
+    recode: dict[str, tuple[str, ...]] = Field(
+        default_factory=dict, description="New categories, each with the values that it merges."
+    )
+    cuts: tuple[float, ...] = Field((), description="The edges at which a number is banded.")
 
     @model_validator(mode="before")
     @classmethod
@@ -24,17 +30,58 @@ class StratumVariable(Section):
         return {"column": value} if isinstance(value, str) else value
 
 
+class Rates(Section):
+    """Expected error rates: one for a whole side, a list in stratum order, or a map by name."""
+
+    links: SideRates | None = Field(None, description="The share of links that are false.")
+    non_links: SideRates | None = Field(None, description="The share of non-links that match.")
+
+
 class Design(Section):
     """How many pairs are reviewed, and in which strata."""
 
-    method: Literal["adaptive", "neyman", "inverse", "stratified_inverse"] = "adaptive"
-    measure: Literal["f", "precision", "recall", "both"] = "f"
-    target_cv: float | None = Field(0.1, gt=0, le=1)
-    budget: int = Field(6000, ge=1)
-    search_records: int = Field(200, ge=0)
-    seed: int | None = Field(None, ge=0)
-    strata: tuple[StratumVariable, ...] | None = None
-    twins: bool = False
+    method: MethodName = Field("adaptive", description="How reviews are shared among strata.")
+    measure: Literal["f", "precision", "recall", "both"] = Field(
+        "f", description="What the target is for; both means precision and recall."
+    )
+    target_cv: float | None = Field(
+        0.1,
+        ge=0.0001,
+        le=1,
+        description="The cv to reach on the error, such as 1 - F; null spends the whole budget.",
+    )
+    budget: int = Field(6000, ge=1, description="The most pairs to review, repeats apart.")
+    search_records: int = Field(
+        200, ge=0, description="Records to search for partners that blocking lost."
+    )
+    seed: int | None = Field(None, ge=0, description="Drawn and recorded when left out.")
+    strata: tuple[StratumVariable, ...] | None = Field(
+        None, description="Variables that form the strata, in place of the automatic ones."
+    )
+    rates: Rates = Field(
+        default_factory=Rates.model_construct, description="Error rates expected before any review."
+    )
+    twins: bool = Field(
+        False, description="Adaptive: allocate each half of a stratum from the other's verdicts."
+    )
+    minimum_errors: int = Field(
+        5, ge=3, description="Stratified inverse: the errors to find in every stratum at first."
+    )
+    most_consecutive: int = Field(
+        10, ge=1, description="Stratified inverse: the most steps running in one stratum."
+    )
+    gain: Literal["per_error", "per_review"] = Field(
+        "per_error", description="Stratified inverse: what each step's gain is measured against."
+    )
+    stratum_cap: int | None = Field(
+        None, ge=2, description="Inverse designs: the most pairs to review in one stratum."
+    )
+
+    @model_validator(mode="after")
+    def _twins_are_adaptive(self) -> Self:
+        if self.twins and self.method != "adaptive":
+            raise ValueError("twins needs method: adaptive")
+        return self
 
     def stratum_variables(self) -> tuple[StratumVariable, ...]:
         """The variables that form the strata. With none, each side is one stratum."""
@@ -46,6 +93,10 @@ class Design(Section):
 class Requirement(Section):
     """The least accuracy at which a release passes its gate."""
 
-    precision: float | None = Field(None, gt=0, lt=1)
-    recall: float | None = Field(None, gt=0, lt=1)
-    f: float | None = Field(None, gt=0, lt=1)
+    precision: float | None = Field(None, gt=0, lt=1, description="The least precision.")
+    recall: float | None = Field(
+        None, gt=0, lt=1, description="The least recall, overall if records are searched."
+    )
+    f: float | None = Field(
+        None, gt=0, lt=1, description="The least F, overall if records are searched."
+    )

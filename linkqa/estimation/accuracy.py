@@ -1,0 +1,151 @@
+"""A linkage's accuracy, from the outcomes of its sample."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linkqa.estimation.measures import Estimate, Measure, measures
+from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers, tally_total
+from linkqa.sampling.goal import targeted_measures
+from linkqa.sampling.strata import Outcomes, Stratum
+from linkqa.sampling.tally import Floats, Tally, tally_outcomes
+from linkqa.study.design import Design
+
+__all__ = ["ESTIMATOR_VERSION", "Accuracy", "estimate_accuracy", "measures"]
+
+ESTIMATOR_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy:
+    """The estimates of one release. With links only, `missed_matches` is None."""
+
+    design: Design
+    strata: Sequence[Stratum]
+    tally: Tally
+    links: int
+    false_links: Total
+    missed_matches: Total | None
+
+    @property
+    def estimates(self) -> dict[Measure, Estimate]:
+        """Precision, and recall among candidate pairs and F where there are non-links."""
+        return measures(self.links, self.false_links, self.missed_matches)
+
+    @property
+    def rates(self) -> Floats:
+        """Each stratum's error rate; NaN where it has no review."""
+        tally = self.tally
+        rates = decided_rates(tally.reviewed - tally.unsure, tally.errors)
+        return np.where(tally.reviewed > 0, rates, np.nan)
+
+    @property
+    def weights(self) -> Floats:
+        """How many pairs each reviewed pair of a stratum stands for; NaN where it has no review."""
+        reviewed = self.tally.reviewed
+        return np.where(reviewed > 0, self.tally.population / np.maximum(reviewed, 1), np.nan)
+
+    def totals_at(self, confidence: float) -> tuple[Total, Total | None]:
+        """The false links and the missed matches, with limits at another confidence."""
+        false_links, missed = _side_totals(self.tally, confidence)
+        return false_links, None if self.missed_matches is None else missed
+
+    def to_dict(self) -> dict[str, Any]:
+        totals = {"false_links": self.false_links, "true_links": self._true_links()}
+        if self.missed_matches is not None:
+            totals["missed_matches"] = self.missed_matches
+        return {
+            "estimates": {name: found.to_dict() for name, found in self.estimates.items()},
+            "totals": {name: total.to_dict() for name, total in totals.items()},
+            "strata": [self._stratum_row(number) for number in range(len(self.strata))],
+            "target": self._target(),
+        }
+
+    def _true_links(self) -> Total:
+        false_links = self.false_links
+        best_case, worst_case = (self.links - case for case in false_links.cases)
+        return replace(
+            false_links,
+            estimate=self.links - false_links.estimate,
+            low=self.links - false_links.high,
+            high=self.links - false_links.low,
+            best_case=best_case,
+            worst_case=worst_case,
+        )
+
+    def _stratum_row(self, number: int) -> dict[str, Any]:
+        stratum, tally = self.strata[number], self.tally.select(np.array([number]))
+        total = tally_total(tally)
+        size = stratum.population or math.nan
+        same_side = self.tally.is_link == self.tally.is_link[number]
+        weights = np.where(same_side, np.nan_to_num(self.weights, nan=np.inf), 0)
+        weights[self.tally.reviewed == self.tally.population] = 0
+        return {
+            "stratum": number,
+            "side": stratum.side,
+            "label": stratum.label,
+            "group": stratum.group,
+            "twin": stratum.twin,
+            "population": stratum.population,
+            "issued": int(tally.issued[0]),
+            "reviewed": int(tally.reviewed[0]),
+            "errors": int(tally.errors[0]),
+            "unsure": int(tally.unsure[0]),
+            "pending": int(tally.pending_errors[0] + tally.pending_correct[0]),
+            "prior_rate": stratum.prior_rate,
+            **known_numbers(
+                weight=self.weights[number],
+                rate=total.estimate / size,
+                rate_low=total.low / size,
+                rate_high=total.high / size,
+                rate_se=math.sqrt(total.variance) / size,
+            ),
+            "total": total.to_dict(),
+            "sets_upper_limit": bool(weights[number] > 0 and weights.argmax() == number),
+        }
+
+    def _target(self) -> dict[str, Any]:
+        target_cv, estimates = self.design.target_cv, self.estimates
+        names = targeted_measures(self.design, self.tally)
+        cvs = [0.0 if _is_exact(estimates[name]) else estimates[name].error_cv for name in names]
+        error_cv = float(np.max(cvs))
+        return {
+            "method": self.design.method,
+            "measure": "both" if len(names) > 1 else names[0],
+            "target_cv": target_cv,
+            **known_numbers(error_cv=error_cv),
+            "met": None if target_cv is None else error_cv <= target_cv,
+            "budget": self.design.budget,
+            "strata_without_reviews": int(
+                ((self.tally.reviewed == 0) & (self.tally.population > 0)).sum()
+            ),
+        }
+
+
+def estimate_accuracy(
+    strata: Sequence[Stratum],
+    outcomes: Outcomes,
+    *,
+    design: Design,
+    links: int,
+    has_non_links: bool,
+    rounds: Sequence[Sequence[int]] = (),
+) -> Accuracy:
+    """Estimate the false links, the missed matches and the measures from all rounds together."""
+    tally = tally_outcomes(strata, outcomes)
+    false_links, missed = _side_totals(tally, CONFIDENCE)
+    return Accuracy(design, strata, tally, links, false_links, missed if has_non_links else None)
+
+
+def _side_totals(tally: Tally, confidence: float) -> tuple[Total, Total]:
+    return (
+        tally_total(tally.select(tally.is_link), confidence=confidence),
+        tally_total(tally.select(~tally.is_link), confidence=confidence),
+    )
+
+
+def _is_exact(estimate: Estimate) -> bool:
+    return estimate.low == estimate.high

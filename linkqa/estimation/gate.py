@@ -1,0 +1,105 @@
+"""The release gate: does the linkage reach what the study requires?
+
+Every look at the data is a chance to pass by luck, so those chances share 5% between them. The
+first look is judged on the published 95% interval, which leaves 2.5% below its lower limit. Look k
+gets 2.5% / k^3, which is 3% over all looks. The other 2% pays for stopping early after a round.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, Literal
+
+from linkqa.estimation.accuracy import Accuracy
+from linkqa.estimation.measures import MEASURES, Estimate, Measure, measures
+from linkqa.estimation.totals import CONFIDENCE, Total, add_totals, known_numbers
+from linkqa.study.design import Requirement
+
+Result = Literal["pass", "fail", "inconclusive"]
+
+FIRST_LOOK_TAIL = (1 - CONFIDENCE) / 2
+EARLY_STOP_TAIL = 0.0199
+
+
+def look_tail(look: int) -> float:
+    """The chance of a lucky pass that the gate's `look`-th judgement may take."""
+    if look < 1:
+        raise ValueError("looks are counted from 1")
+    return FIRST_LOOK_TAIL / look**3
+
+
+def round_tail(rounds: int, look: int) -> float:
+    """The chance of a lucky pass that stopping after this many rounds may take."""
+    return min(look_tail(look), EARLY_STOP_TAIL * 4 / ((rounds + 3) * (rounds + 4)))
+
+
+def required_values(require: Requirement) -> dict[Measure, float]:
+    """The least value of each measure that the requirement names."""
+    values = {name: getattr(require, name) for name in MEASURES}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def judge(
+    require: Requirement, accuracy: Accuracy, *, look: int = 1, lost: Total | None = None
+) -> dict[str, Any]:
+    """Pass if every required measure's interval is at or above its requirement.
+
+    One interval wholly below its requirement fails the release. With `lost`, the estimate of the
+    matches outside the frame, recall and F are judged overall.
+    """
+    tail = look_tail(look)
+    estimates = gate_estimates(accuracy.links, *accuracy.totals_at(1 - 2 * tail), lost, tail)
+    judged: dict[str, dict[str, Any]] = {}
+    for name, required in required_values(require).items():
+        found = estimates.get(name, _NOT_ESTIMATED)
+        overall = lost is not None and name != "precision" and name in estimates
+        judged[name] = {
+            "required": required,
+            "judged_on": f"{name}_overall" if overall else name,
+            **known_numbers(estimate=found.estimate, low=found.low, high=found.high),
+            "result": result_of(found, required),
+        }
+    return {
+        "result": joint_result([measure["result"] for measure in judged.values()]),
+        "look": look,
+        "confidence": round(1 - 2 * tail, 10),
+        "measures": judged,
+    }
+
+
+def gate_estimates(
+    links: int, false_links: Total, missed: Total | None, lost: Total | None, tail: float
+) -> dict[Measure, Estimate]:
+    """The measures that the gate judges, from totals whose limits each leave `tail` outside."""
+    if missed is not None and lost is not None:
+        missed = add_totals(missed, _widened(lost, tail))
+    return measures(links, false_links, missed)
+
+
+def result_of(estimate: Estimate, required: float) -> Result:
+    """Where one interval stands against its requirement."""
+    # A census that is exactly at its requirement must not fail on the last bit of a float.
+    if estimate.low >= required - 1e-12:
+        return "pass"
+    return "fail" if estimate.high < required else "inconclusive"
+
+
+def joint_result(results: list[Result]) -> Result:
+    """The gate's result from those of its measures."""
+    if "fail" in results:
+        return "fail"
+    return "inconclusive" if "inconclusive" in results else "pass"
+
+
+_NOT_ESTIMATED = Estimate(*[math.nan] * 6)
+
+
+def _widened(total: Total, tail: float) -> Total:
+    """Stretch a 95% interval as an exponential tail would, which is further than a gamma's."""
+    if math.isnan(total.estimate):
+        return total
+    stretch = math.log(tail) / math.log(FIRST_LOOK_TAIL)
+    return replace(
+        total,
+        low=max(0.0, total.estimate - (total.estimate - total.low) * stretch),
+        high=total.estimate + (total.high - total.estimate) * stretch,
+    )

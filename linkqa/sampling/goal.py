@@ -1,0 +1,57 @@
+"""What a design is asked for, what it knows when it plans a round, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from linkqa.estimation.measures import Measure
+from linkqa.estimation.totals import Total
+from linkqa.sampling.strata import Outcomes, Stratum
+from linkqa.sampling.tally import Tally
+from linkqa.study.design import Design, Requirement
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The design, and whatever else the sample must serve.
+
+    `link_share` is the least share of reviews that links get. `look` counts the times that the
+    gate will have been judged, this one included. `lost` is the estimate of the matches outside the
+    frame, once records have been searched.
+    """
+
+    design: Design
+    require: Requirement | None = None
+    link_share: float = 0.0
+    look: int = 1
+    lost: Total | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.link_share < 1:
+            raise ValueError("link_share must be at least 0 and below 1")
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """The cumulative sample size of each stratum. A finished design adds no pairs, and says why."""
+
+    sizes: tuple[int, ...]
+    finished: bool
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """A sample so far. `rounds` holds the cumulative sizes after each earlier round."""
+
+    design: Design
+    strata: Sequence[Stratum]
+    outcomes: Outcomes
+    rounds: Sequence[Sequence[int]]
+    tally: Tally
+
+
+def targeted_measures(design: Design, tally: Tally) -> tuple[Measure, ...]:
+    """The measures that the target is for. With no non-links to sample, that is precision."""
+    if not tally.population[~tally.is_link].any():
+        return ("precision",)
+    return ("precision", "recall") if design.measure == "both" else (design.measure,)

@@ -1,0 +1,44 @@
+"""A measure's error as a weighted sum over strata, which is the form that allocation needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkqa.estimation.measures import Measure, measure_at, sensitivities
+from linkqa.sampling.goal import targeted_measures
+from linkqa.sampling.tally import Floats, Tally
+from linkqa.study.design import Design
+
+_LEAST_VALUE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """The cv of the measure's error is sqrt(sum of influence^2 * variance) / errors."""
+
+    influence: Floats
+    errors: float
+
+
+def objective(measure: Measure, tally: Tally, rates: Floats, *, lost: float = 0.0) -> Objective:
+    """A measure's objective if the strata had these error rates."""
+    errors = tally.population * rates
+    false_links = float(errors[tally.is_link].sum())
+    missed = float(errors[~tally.is_link].sum()) + lost
+    value = measure_at(measure, tally.population[tally.is_link].sum(), false_links, missed)
+    # A value of 0 would give the non-links no influence, and so no reviews to correct it.
+    per_false, per_missed = sensitivities(measure, value if value > _LEAST_VALUE else _LEAST_VALUE)
+    counted = {"precision": false_links, "recall": missed, "f": false_links + missed}
+    return Objective(np.where(tally.is_link, per_false, per_missed), counted[measure])
+
+
+def objectives(design: Design, tally: Tally, rates: Floats) -> list[Objective]:
+    """The objective of each measure that the design's target is for."""
+    return [objective(measure, tally, rates) for measure in targeted_measures(design, tally)]
+
+
+def joint_influence(goals: list[Objective]) -> Floats:
+    """The influence under which Neyman allocation minimises the sum of the squared cvs."""
+    squares = [(goal.influence / max(goal.errors, 1)) ** 2 for goal in goals]
+    influence: Floats = np.sqrt(np.sum(squares, axis=0))
+    return influence

@@ -1,0 +1,1 @@
+"""Audits repeated against known truth, through the same design code as the pipeline."""
