@@ -1,11 +1,30 @@
 """The section of a study file that says what the predictors of error learn from."""
 
+from pydantic import Field
+
 from linkqa.study.section import Section, StudyPath
+
+MOST_COVARIATES = 30
 
 
 class Predictors(Section):
     """Covariates that may predict false links and missed matches."""
 
-    columns: tuple[str, ...] = ()
-    labels: StudyPath | None = None
-    use_earlier_releases: bool = True
+    columns: tuple[str, ...] = Field(
+        (),
+        max_length=MOST_COVARIATES,
+        description="Fields of the records, or columns of the pairs, to try beside the score and "
+        "the pass. Left empty, the report's subgroups are tried.",
+    )
+    labels: StudyPath | None = Field(
+        None,
+        description="Pairs whose true status is already known, to learn from before any review: "
+        "Splink's label format, or id_l, id_r and verdict.",
+    )
+    use_earlier_releases: bool = Field(
+        True, description="Whether strata and prior rates may come from this study's last release."
+    )
+
+    def covariates(self, subgroups: tuple[str, ...]) -> tuple[str, ...]:
+        """The names to try, given the report's subgroups."""
+        return tuple(dict.fromkeys(self.columns or subgroups))

@@ -1,0 +1,1 @@
+"""A synthetic linkage with known truth, and a study of it."""

@@ -1,0 +1,34 @@
+"""A whole synthetic linkage on disk: two files of records, scored pairs, links and the truth."""
+
+from pathlib import Path
+
+import numpy as np
+
+from linkqa.demo.linker import decide, score_pairs
+from linkqa.demo.persons import census_records, make_persons, register_records
+
+
+def make_linkage(
+    folder: Path, *, persons: int, rng: np.random.Generator, covariates_matter: bool = True
+) -> None:
+    """Write pairs.parquet, links.csv, left.csv, right.csv and truth.csv for about `persons`.
+
+    False links gather in one `region`, and missed matches in one mode of `collection`. With
+    `covariates_matter` off there are as many errors of each kind, and no column foretells them.
+    """
+    everyone = make_persons(persons, rng, covariates_matter=covariates_matter)
+    left = census_records(everyone, rng, covariates_matter=covariates_matter)
+    right = register_records(everyone, rng)
+    pairs = score_pairs(left, right, rng)
+    truth = left.merge(right, on="person", suffixes=("_l", "_r"))[["unique_id_l", "unique_id_r"]]
+
+    folder.mkdir(parents=True, exist_ok=True)
+    pairs.to_parquet(folder / "pairs.parquet", index=False)
+    tables = {
+        "links": decide(pairs),
+        "left": left.drop(columns="person"),
+        "right": right.drop(columns="person"),
+        "truth": truth.set_axis(["id_l", "id_r"], axis="columns"),
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
