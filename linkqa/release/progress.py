@@ -41,6 +41,12 @@ def look(log: Log) -> int:
     return len(results_seen | {0})
 
 
+def next_look(log: Log) -> int:
+    """Which look a round that is drawn now would be for."""
+    draws = (entry.number for entry in log.of("issue") if entry.details["new_units"])
+    return look(log) + (log.last("complete") > max(draws, default=0))
+
+
 def revision_is_due(log: Log) -> bool:
     """Whether anything that bears on the results has happened since the last revision."""
     return any(

@@ -43,6 +43,18 @@ def next_step(study: Study, status: Json) -> str:
     return "Read the report, then seal this revision with `linkqa sign-off`."
 
 
+def waiting_for(status: Json) -> str:
+    """What a release that awaits review is waiting for."""
+    kinds = {"pairs": "pairs", "repeats": "repeat reviews", "searches": "record searches"}
+    counts = [f"{count:,} {kinds[kind]}" for kind, count in status["awaited"].items() if count]
+    return f"Round {status['round']} is waiting for {' and '.join(counts)}."
+
+
+def failed_regressions(status: Json) -> list[str]:
+    details = status.get("regression_details", {})
+    return [f"Regression {name}: {fit['error']}" for name, fit in details.items() if "error" in fit]
+
+
 def gate_result(status: Json) -> str | None:
     """pass, fail or inconclusive, once a release with a requirement is complete."""
     result: str | None = (status.get("gate") or {}).get("result")

@@ -1,0 +1,65 @@
+"""Drawing a release's sample again from its inputs and its seed."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.frame.build import build_frame
+from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.framing import PRIOR
+from linkqa.predictors.learn import Prior
+from linkqa.release.digests import digest_input
+from linkqa.release.folder import Folder, read_json
+from linkqa.release.pins import read_pins
+
+_DRAWN = ["stratum", "position", "id_l", "id_r", "source_l", "source_r"]
+
+
+def find_inputs(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
+    """A release's inputs by role, looked for under their pinned names in the given folders."""
+    found = {}
+    for role, file in read_pins(Folder(root))["inputs"].items():
+        places = [folder / file["name"] for folder in folders if (folder / file["name"]).exists()]
+        if places:
+            found[role] = places[0]
+        elif role != "labels":
+            raise InputError(f"--inputs: no folder given holds {file['name']}, the {role} file.")
+    return found
+
+
+def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
+    """Each input that is not the pinned one or, if all are, how a fresh draw differs."""
+    pinned = read_pins(evidence.folder)["inputs"]
+    roles = evidence.study.inputs.files()
+    altered = [
+        f"The {role} file is not the {pinned[role]['name']} that the release pinned."
+        for role in roles
+        if role not in inputs or digest_input(inputs[role]) != pinned[role]["sha256"]
+    ]
+    if altered:
+        return altered
+    located = evidence.study.inputs.model_copy(update={role: inputs[role] for role in roles})
+    # The copy under audit may be read-only, and a temporary folder is its owner's alone.
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as out:
+        frame = build_frame(
+            evidence.study.model_copy(update={"inputs": located}),
+            Path(scratch),
+            Path(out),
+            seed=evidence.log.of("draw")[-1].details["seed"],
+            depth=evidence.frame.depth,
+            risk=Prior.from_dict(read_json(evidence.frame_dir / PRIOR)).risk,
+        )
+        redrawn = _reserve(Path(out))
+    sizes = [[stratum.population for stratum in one.strata] for one in (frame, evidence.frame)]
+    if sizes[0] != sizes[1]:
+        return ["The inputs give strata of other sizes than the release's."]
+    differing = len(redrawn ^ _reserve(evidence.frame_dir))
+    return [f"{differing:,} pairs are in only one of the two draws."] if differing else []
+
+
+def _reserve(frame_dir: Path) -> set[tuple[object, ...]]:
+    reserve = pd.read_parquet(frame_dir / "reserve.parquet", columns=_DRAWN)
+    return set(reserve.itertuples(index=False, name=None))

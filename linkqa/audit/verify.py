@@ -1,0 +1,110 @@
+"""Whether a release folder is what its log says, and whether its figures follow from its verdicts."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from linkqa.audit.redraw import redraw_differences
+from linkqa.errors import DamagedReleaseError, InputError
+from linkqa.lifecycle.evidence import Evidence
+from linkqa.release.folder import LOG_HEAD, PINS, RESULTS, Folder, numbered, read_json
+from linkqa.release.integrity import differences, manifest_differences
+from linkqa.release.log import Log, read_log
+from linkqa.release.pins import read_pins
+from linkqa.release.transaction import interrupted
+
+# Quantiles may differ in their last digits between builds of SciPy.
+_TOLERANCE = 1e-9
+_PAIR = ["unit", "id_l", "id_r", "source_l", "source_r"]
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What was found to hold, and what differs. The checks stop at the first kind that fails."""
+
+    held: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)
+
+    def check(self, claim: str, found: list[str]) -> bool:
+        self.differences.extend(found)
+        if not found:
+            self.held.append(claim)
+        return not found
+
+
+def verify(root: Path, *, digest: str | None = None) -> Verification:
+    """Check a release. `digest` is a manifest's SHA-256 that was kept outside the folder."""
+    folder, result = Folder(root), Verification()
+    if not any((folder / name).exists() for name in (LOG_HEAD, PINS)) and not folder.started:
+        raise InputError(f"{root} is not a release folder. Give WORKSPACE/STUDY/RELEASE.")
+    if interrupted(folder):
+        raise InputError(f"{root}: a run is writing here, or was cut off. Run `linkqa run` first.")
+    try:
+        log = read_log(folder)
+    except DamagedReleaseError as damage:
+        return Verification(differences=[str(damage)])
+    result.held.append(f"The log's {len(log.entries)} entries form an unbroken chain.")
+    if not result.check(f"All {len(log.files())} files are as logged.", differences(folder, log)):
+        return result
+    read_pins(folder)
+    if not result.check(
+        "Manifests and seals agree with the log.", manifest_differences(folder, log)
+    ):
+        return result
+    _check_revisions(folder, log, result)
+    if digest is not None:
+        known = [entry.details["manifest_sha256"] for entry in log.of("complete")]
+        missing = [] if digest.strip().lower() in known else ["No manifest has the given digest."]
+        result.check("A manifest has the given digest.", missing)
+    return result
+
+
+def check_draw(root: Path, inputs: dict[str, Path], result: Verification) -> None:
+    """Add to a verification by redrawing the sample from the inputs, given by role."""
+    evidence = Evidence(Folder(root), read_log(Folder(root)))
+    found = redraw_differences(evidence, inputs)
+    result.check("The pinned inputs and the seed give this sample.", found)
+
+
+def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
+    if not log.of("complete"):
+        result.held.append("The release is not complete, so it has no results to recompute.")
+    for entry in log.of("complete"):
+        number = entry.details["revision"]
+        evidence = Evidence(folder, Log(log.lines[: entry.number], log.entries[: entry.number]))
+        name = f"{numbered('revisions', number)}/{RESULTS}"
+        published, figures = read_json(folder / name), evidence.figures()
+        recomputed = {key: figures[key] for key in ("estimates", "totals")}
+        gate = evidence.gate()
+        recomputed["gate"] = gate and {"result": gate["result"]}
+        found = [f"{name}: {mismatch}" for mismatch in _mismatches(published, recomputed)]
+        result.check(
+            f"Revision {number}'s estimates follow from the verdicts. Its manifest's SHA-256 is "
+            f"{entry.details['manifest_sha256']}",
+            found + _undrawn_pairs(evidence),
+        )
+
+
+def _undrawn_pairs(evidence: Evidence) -> list[str]:
+    """The reviewed pairs must be the first of each stratum's reserve, with none passed over."""
+    reserve = pd.read_parquet(evidence.frame_dir / "reserve.parquet")
+    issued = reserve["stratum"].map(dict(enumerate(map(len, evidence.outcomes))))
+    drawn = set(reserve.loc[reserve["position"] < issued, _PAIR].itertuples(index=False))
+    strangers = set(evidence.pairs[_PAIR].itertuples(index=False)) - drawn
+    return [f"{len(strangers):,} reviewed pairs are not the ones drawn."] if strangers else []
+
+
+def _mismatches(published: Any, recomputed: Any, path: str = "") -> Iterator[str]:
+    if isinstance(published, dict) and isinstance(recomputed, dict):
+        for key, value in recomputed.items():
+            yield from _mismatches(published.get(key), value, f"{path}.{key}".lstrip("."))
+        return
+    numbers = isinstance(published, int | float) and isinstance(recomputed, int | float)
+    if published != recomputed and not (
+        numbers and math.isclose(published, recomputed, rel_tol=_TOLERANCE, abs_tol=1e-12)
+    ):
+        yield f"{path} is {published}, but the verdicts give {recomputed}."

@@ -1,0 +1,109 @@
+"""What a release's verdicts say, as of a point in its log.
+
+It is read from the record alone, so a run and an auditor reach their figures by the same code.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
+from linkqa.estimation.gate import judge
+from linkqa.frame.model import Frame, read_frame
+from linkqa.release import pins, progress
+from linkqa.release.folder import Folder, Json
+from linkqa.release.log import Log
+from linkqa.review.ledger import Ledger, read_ledger
+from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
+from linkqa.sampling.strata import Outcomes
+from linkqa.search.estimate import Lost, estimate_lost, overall
+from linkqa.study.model import Study
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each part is worked out when it is first asked for."""
+
+    folder: Folder
+    log: Log
+
+    @cached_property
+    def study(self) -> Study:
+        """The settings in force. Its paths are bare names."""
+        return pins.in_force(pins.logged_study(self.log), self.log)
+
+    @property
+    def frame_dir(self) -> Path:
+        return self.folder / progress.frame_name(self.log)
+
+    @cached_property
+    def frame(self) -> Frame:
+        return read_frame(self.frame_dir)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return read_ledger(self.folder, self.log)
+
+    @cached_property
+    def outstanding(self) -> Outstanding:
+        return outstanding(self.ledger, self.study.review, self.log)
+
+    @cached_property
+    def _units(self) -> pd.DataFrame:
+        units = unit_outcomes(self.ledger, self.study.review, self.log)
+        return units.sort_values(["stratum", "position"], ignore_index=True)
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """The pairs that were issued, with their outcomes, by stratum and in draw order."""
+        return self._units[self._units["kind"] == "pair"]
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """The records that were issued for a search, with the partners found."""
+        return self._units[self._units["kind"] == "record"]
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        strata, outcomes = self.pairs["stratum"].to_numpy(), self.pairs["outcome"].to_numpy(np.int8)
+        return [outcomes[strata == number] for number in range(len(self.frame.strata))]
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return estimate_accuracy(
+            self.frame.strata,
+            self.outcomes,
+            design=self.study.design,
+            links=self.frame.links,
+            has_non_links=self.frame.non_links is not None,
+            rounds=progress.round_sizes(self.log),
+        )
+
+    @cached_property
+    def lost(self) -> Lost | None:
+        """The matches outside the frame, if records were searched."""
+        if self.records.empty:
+            return None
+        return estimate_lost(self.frame_dir, self.records, self.accuracy.false_links)
+
+    def figures(self) -> Json:
+        """The estimates and all that stands beside them."""
+        within = self.accuracy.to_dict()
+        beyond = overall(self.frame, self.accuracy, self.lost, self.study.require)
+        return {**within, **beyond, "estimates": within["estimates"] | beyond["estimates"]}
+
+    def gate(self) -> Json | None:
+        if self.study.require is None:
+            return None
+        lost = self.lost.total if self.lost else None
+        return judge(self.study.require, self.accuracy, look=progress.look(self.log), lost=lost)
+
+    def sample(self) -> pd.DataFrame:
+        """The issued pairs as the reserve describes them, with outcomes and sampling weights."""
+        reserve = pd.read_parquet(self.frame_dir / "reserve.parquet")
+        sample = self.pairs[["unit", "outcome"]].merge(reserve, on="unit", validate="one_to_one")
+        weights = np.asarray(self.accuracy.weights, dtype=float)[sample["stratum"]]
+        return sample[[*reserve.columns, "outcome"]].assign(sampling_weight=weights)

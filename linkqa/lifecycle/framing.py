@@ -1,0 +1,188 @@
+"""The one pass over all pairs, from ingest to an ordered reserve for each stratum.
+
+Its steps share a DuckDB session and a transaction. So a release whose inputs fail validation has
+pinned nothing, and starts afresh once they are mended.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.breakdowns.linked import who_is_missed
+from linkqa.errors import InputError
+from linkqa.estimation.accuracy import ESTIMATOR_VERSION
+from linkqa.frame import cut_off as cut_offs
+from linkqa.frame import draw as draws
+from linkqa.frame import ingest as ingests
+from linkqa.frame import stratify as strata
+from linkqa.frame import validate as validation
+from linkqa.frame.model import Frame, read_frame, write_frame
+from linkqa.frame.session import Session, open_session
+from linkqa.lifecycle.run import Run
+from linkqa.predictors.learn import Prior, learn
+from linkqa.release import pins, progress
+from linkqa.release.digests import digest_bytes
+from linkqa.release.folder import (
+    FORMAT_VERSION,
+    PINS,
+    Folder,
+    Json,
+    numbered,
+    read_json,
+    write_json,
+)
+from linkqa.release.last_run import input_digests
+from linkqa.release.series import earlier_releases
+from linkqa.release.transaction import Transaction
+from linkqa.sampling.rates import with_supplied_rates
+from linkqa.search.draw import draw_records
+
+MOST_REVIEWS = 1_000_000
+PRIOR = "prior.json"
+WHO_IS_MISSED = "who_is_missed.json"
+# The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
+_RESERVE_FACTOR = 2
+
+
+@dataclass(frozen=True)
+class Framing:
+    """A frame in the making. `inputs` are the digests of the files that it is made from."""
+
+    run: Run
+    session: Session
+    writes: Transaction
+    seed: int
+    inputs: dict[str, str]
+
+    @property
+    def folder(self) -> Folder:
+        return self.run.folder
+
+    def record(self, step: str, details: Json) -> Json:
+        self.writes.record(step, details, inputs=self.inputs)
+        return details
+
+
+def frame_is_due(run: Run) -> bool:
+    """Whether the release has no reserve yet, or one too shallow for its budget."""
+    if not run.folder.started:
+        return True
+    design, drawn = run.study.design, run.log.of("draw")[-1].details
+    frame = read_frame(run.folder / progress.frame_name(run.log))
+    largest = max((stratum.population for stratum in frame.strata), default=0)
+    too_few_records = bool(frame.records) and design.search_records > drawn["search_depth"]
+    return too_few_records or min(design.budget, largest) > frame.depth
+
+
+@contextmanager
+def open_framing(run: Run) -> Iterator[Framing]:
+    """Pin the study, if this is its first run, and commit the frame if every step succeeds."""
+    study, inputs = run.study, input_digests(run.given)
+    seed = secrets.randbits(48) if study.design.seed is None else study.design.seed
+    with run.transaction() as writes, open_session(study, run.folder.scratch) as session:
+        framing = Framing(run, session, writes, seed, inputs)
+        if not run.folder.started:
+            framing.record("pin", {"settings": pins.snapshot(run.given), "seed": seed})
+        yield framing
+        if input_digests(run.given) != inputs:
+            raise InputError(
+                "An input changed while it was being read. Run again once it is whole."
+            )
+
+
+def ingest(framing: Framing) -> Json:
+    return framing.record("ingest", ingests.ingest(framing.session))
+
+
+def validate(framing: Framing) -> Json:
+    return framing.record("validate", validation.validate(framing.session))
+
+
+def cut_off(framing: Framing) -> Json:
+    return framing.record("cut_off", cut_offs.cut_off(framing.session))
+
+
+def fit_predictors(framing: Framing) -> Prior:
+    """Learn from earlier releases. A deeper reserve keeps the first one's strata."""
+    run = framing.run
+    if run.folder.started:
+        return Prior.from_dict(read_json(run.folder / progress.frame_name(run.log) / PRIOR))
+    prior = learn(framing.session, earlier_releases(run.study))
+    framing.record("fit_predictors", prior.summary())
+    return prior
+
+
+def stratify(framing: Framing, prior: Prior) -> None:
+    _refuse_too_many_reviews(framing)
+    seed = _draw_seed(framing, prior)
+    strata.stratify(framing.session, seed, prior.risk)
+    framing.record("stratify", {"seed": seed})
+
+
+def draw(framing: Framing, prior: Prior) -> Frame:
+    """Draw the reserves of pairs and of records, and keep all that later rounds will need."""
+    session, seed, design = framing.session, _draw_seed(framing, prior), framing.run.study.design
+    out = framing.writes.directory(numbered("frames", len(framing.run.log.of("draw")) + 1))
+    depth = min(_RESERVE_FACTOR * design.budget, MOST_REVIEWS)
+    search_depth = _RESERVE_FACTOR * design.search_records
+    frame = prior.with_rates(draws.draw(session, seed, depth, out), out)
+    frame = replace(frame, strata=tuple(with_supplied_rates(design, frame.strata)))
+    write_frame(frame, out)
+    write_json(out / PRIOR, prior.to_dict())
+    write_json(out / WHO_IS_MISSED, who_is_missed(session))
+    if search_depth:
+        draw_records(session, frame, seed, search_depth, out)
+    if not framing.run.folder.started:
+        write_json(framing.writes.path(PINS), _pins(framing, frame, out))
+    details = {"seed": seed, "depth": depth, "search_depth": search_depth}
+    framing.record("draw", {**details, "draw_version": frame.draw_version})
+    return frame
+
+
+def _draw_seed(framing: Framing, prior: Prior) -> int:
+    """The study's seed, unless the strata were learned from verdicts.
+
+    The same seed could then draw the very pairs that they were learned from, and bias the estimates.
+    """
+    if prior.risk is None:
+        return framing.seed
+    return int(digest_bytes(f"{framing.seed}/{framing.run.given.release}".encode())[:12], 16)
+
+
+def _refuse_too_many_reviews(framing: Framing) -> None:
+    session, budget = framing.session, framing.run.study.design.budget
+    if budget <= MOST_REVIEWS:
+        return
+    [(pairs,)] = session.connection.sql(f"SELECT count(*) FROM ({session.pairs_sql()})").fetchall()
+    if pairs > MOST_REVIEWS:
+        raise InputError(f"design.budget: a release takes at most {MOST_REVIEWS:,} reviews.")
+
+
+def _pins(framing: Framing, frame: Frame, out: Path) -> Json:
+    study = framing.run.given
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": study.name,
+        "release": study.release,
+        "seed": framing.seed,
+        "draw_version": frame.draw_version,
+        "estimator_version": ESTIMATOR_VERSION,
+        "review_key": _review_key(framing, out),
+        "inputs": {
+            role: {"name": path.name, "sha256": framing.inputs[role]}
+            for role, path in pins.input_files(study).items()
+        },
+    }
+
+
+def _review_key(framing: Framing, out: Path) -> str:
+    """What review ids derive from. A sheet from any other sample can never pass for one of ours."""
+    study = framing.run.given
+    columns = ["unit", "id_l", "id_r", "source_l", "source_r"]
+    reserve = pd.read_parquet(out / "reserve.parquet", columns=columns).sort_values("unit")
+    drawn = "".join(reserve[column].str.cat(sep="\x1f") for column in columns)
+    return digest_bytes(repr((study.name, study.release, framing.seed, drawn)).encode())

@@ -1,0 +1,94 @@
+"""The object that `status --json` prints: provisional while a release waits, then its results."""
+
+import pandas as pd
+
+from linkqa import __version__
+from linkqa.breakdowns.build import break_down
+from linkqa.estimation.trend import trend
+from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.framing import WHO_IS_MISSED
+from linkqa.lifecycle.run import Run
+from linkqa.release import pins, progress
+from linkqa.release.folder import (
+    FORMAT_VERSION,
+    REPORT,
+    RESULTS,
+    STATUS,
+    Json,
+    read_json,
+    write_json,
+)
+from linkqa.release.series import earlier_releases
+from linkqa.review.summary import summarise
+from linkqa.sampling.strata import Outcome
+
+
+def is_waiting(run: Run) -> bool:
+    """Whether clerks have reviews that the release still waits for."""
+    waiting = Evidence(run.folder, run.log).outstanding
+    return bool(waiting.pairs or waiting.repeats or waiting.searches)
+
+
+def wait(run: Run) -> Json:
+    """Publish where the release stands. Results that it has reopened stay in their revision."""
+    evidence = Evidence(run.folder, run.log)
+    status = _standing(evidence, state="awaiting_review", revision=None)
+    if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status:
+        with run.transaction() as writes:
+            write_json(writes.path(STATUS), status)
+            counts = {key: status[key] for key in ("round", "reviewed", "outstanding")}
+            writes.record("wait", counts, removes=(RESULTS, REPORT))
+    return status
+
+
+def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
+    """All of a revision's results but its predictors and regressions."""
+    log, frame_dir = evidence.log, evidence.frame_dir
+    domains = pd.read_parquet(frame_dir / "domains.parquet")
+    missed = read_json(frame_dir / WHO_IS_MISSED)
+    report = evidence.study.report
+    results = _standing(evidence, state="complete", revision=len(log.of("complete")) + 1) | {
+        "closed": progress.ending(log, evidence.study.design) == "close",
+        "stop_reason": log.of("stop", "close")[-1].details.get("reason", "closed"),
+        "gate": evidence.gate(),
+        "settings": pins.snapshot(evidence.study),
+        "inputs": pins.read_pins(run.folder)["inputs"],
+        "validation": evidence.frame.validation,
+        "findings": evidence.frame.findings,
+        "breakdowns": break_down(evidence.frame, domains, sample, report, who_is_missed=missed),
+        "who_is_missed": missed,
+        "records": evidence.frame.records,
+        "linkqa_version": __version__,
+    }
+    earlier = [read_json(folder / RESULTS) for folder in earlier_releases(run.given)]
+    return results | {"trend": trend([*earlier, results])}
+
+
+def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:
+    study, log, waiting = evidence.study, evidence.log, evidence.outstanding
+    review = summarise(evidence.ledger, study.review, log)
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": study.name,
+        "release": study.release,
+        "linkage": study.linkage,
+        "state": state,
+        "revision": revision,
+        "release_dir": str(evidence.folder.root),
+        "round": len(log.of("allocate")),
+        "budget": study.design.budget,
+        "reviewed": int((evidence.pairs["outcome"] != Outcome.UNREVIEWED).sum()),
+        "outstanding": waiting.pairs + waiting.repeats + waiting.searches,
+        "awaited": {
+            "pairs": waiting.pairs,
+            "repeats": waiting.repeats,
+            "searches": waiting.searches,
+        },
+        "links": evidence.frame.links,
+        "non_links": evidence.frame.non_links,
+        "simulated": review["simulated"],
+        "seed": study.design.seed,
+        **evidence.figures(),
+        "review": review,
+        "regressions": {},
+    }

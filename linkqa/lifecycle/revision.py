@@ -1,0 +1,167 @@
+"""A numbered revision of the results: estimates, corrected links, regressions and the report.
+
+Its steps share a transaction, which ends with a manifest of every file behind the revision.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.contracts.judge import check_table
+from linkqa.errors import InputError
+from linkqa.lifecycle.corrected import CORRECTED_LINKS, write_corrected_links
+from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.results import final_results
+from linkqa.lifecycle.run import Run
+from linkqa.predictors.learn import explain
+from linkqa.regression.handoff import join_records
+from linkqa.regression.release import fit_release
+from linkqa.release import progress
+from linkqa.release.failures import keep_traceback
+from linkqa.release.folder import (
+    FORMAT_VERSION,
+    MANIFEST,
+    REPORT,
+    RESULTS,
+    STATUS,
+    Folder,
+    Json,
+    numbered,
+    write_json,
+)
+from linkqa.release.integrity import require_intact
+from linkqa.release.transaction import Transaction
+from linkqa.report.page import write_report
+from linkqa.review.labels import write_splink_labels
+from linkqa.sampling.strata import Outcome
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A revision in the making. Each step adds its part to `results`."""
+
+    run: Run
+    evidence: Evidence
+    writes: Transaction
+    number: int
+    results: Json = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Folder:
+        return self.run.folder
+
+    @property
+    def name(self) -> str:
+        return numbered("revisions", self.number)
+
+    @property
+    def out(self) -> Path:
+        return self.writes.directory(self.name)
+
+    @property
+    def seed(self) -> int:
+        return int(self.results["seed"])
+
+
+def revision_is_due(run: Run) -> bool:
+    return progress.revision_is_due(run.log) or not (run.folder / RESULTS).exists()
+
+
+@contextmanager
+def open_revision(run: Run) -> Iterator[Revision]:
+    log = run.log
+    require_intact(run.folder, log)
+    with run.transaction() as writes:
+        yield Revision(run, Evidence(run.folder, log), writes, len(log.of("complete")) + 1)
+
+
+def estimate(revision: Revision) -> Json:
+    """Estimate accuracy, overall and in parts, and keep the weighted sample."""
+    sample = revision.evidence.sample()
+    check_table("sample", sample, source="sample.parquet")
+    sample.to_parquet(revision.out / "sample.parquet", index=False)
+    write_splink_labels(sample, revision.out / "splink_labels.csv")
+    revision.results.update(final_results(revision.run, revision.evidence, sample))
+    revision.writes.record("estimate", {"estimates": revision.results["estimates"]})
+    return revision.results
+
+
+def explain_errors(revision: Revision) -> Json:
+    """Find what predicted this release's errors, and keep the model for the next."""
+    sample = pd.read_parquet(revision.out / "sample.parquet")
+    explanation = explain(sample, revision.run.study, revision.seed)
+    write_json(revision.out / "predictors.json", explanation.to_dict())
+    used = revision.evidence.log.of("fit_predictors")[0].details
+    predictors = {"used": used, "learned": explanation.summary()}
+    revision.results["predictors"] = predictors
+    revision.writes.record("explain_errors", {})
+    return predictors
+
+
+def correct(revision: Revision) -> Json:
+    """Take confirmed false links out and put found matches in."""
+    counts = write_corrected_links(revision.run, revision.evidence, revision.out)
+    revision.results["corrected_links"] = counts
+    revision.writes.record("correct", counts)
+    return counts
+
+
+def regress(revision: Revision, name: str) -> Json:
+    """Fit one of the study's regressions. If it fails, the results say why and the rest stands."""
+    run, results = revision.run, revision.results
+    regression = run.study.regressions[name]
+    try:
+        links = revision.out / CORRECTED_LINKS
+        fitted = fit_release(
+            regression,
+            join_records(run.study, regression, links, run.folder.scratch),
+            audits=_audits(revision.evidence),
+            precision=results["estimates"]["precision"],
+            minimum_cell=run.study.report.minimum_cell,
+            seed=revision.seed,
+        )
+        results["regressions"][name], details = fitted.fits, fitted.details
+    except InputError as refusal:
+        details = {"error": str(refusal)}
+    except (ArithmeticError, ValueError) as failure:
+        details = {"error": keep_traceback(run.folder, failure)}
+    results.setdefault("regression_details", {})[name] = details
+    revision.writes.record("regress", {"name": name, "error": details.get("error")})
+    return details
+
+
+def publish(revision: Revision) -> str:
+    """Write the results, the report and the manifest, and return the manifest's digest."""
+    writes, out = revision.writes, revision.out
+    revision.results.setdefault("regression_details", {})
+    write_json(out / RESULTS, revision.results)
+    write_report(revision.results, out)
+    # The copies at the top of the folder are replaced by each revision, so no manifest lists them.
+    behind = writes.log.files() | writes.unlogged()
+    files = {name: sha for name, sha in behind.items() if name not in (STATUS, RESULTS, REPORT)}
+    manifest = {"format_version": FORMAT_VERSION, "revision": revision.number}
+    write_json(out / MANIFEST, manifest | {"log_head": writes.log.head, "files": files})
+    for name in (RESULTS, REPORT):
+        shutil.copyfile(out / name, writes.path(name))
+    digest = writes.unlogged()[f"{revision.name}/{MANIFEST}"]
+    details = {"revision": revision.number, "manifest_sha256": digest}
+    writes.record("complete", details, removes=(STATUS,))
+    return digest
+
+
+def _audits(evidence: Evidence) -> pd.DataFrame:
+    errors, correct = (
+        (Outcome.ERROR, Outcome.PENDING_ERROR),
+        (Outcome.CORRECT, Outcome.PENDING_CORRECT),
+    )
+    rows = []
+    for number, stratum in enumerate(evidence.frame.strata):
+        if stratum.side == "link":
+            outcomes = pd.Series(evidence.outcomes[number])
+            false, right = int(outcomes.isin(errors).sum()), int(outcomes.isin(correct).sum())
+            rows.append((number, stratum.population, false + right, false))
+    return pd.DataFrame(rows, columns=["stratum", "population", "reviewed", "false_links"])

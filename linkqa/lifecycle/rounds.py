@@ -1,0 +1,92 @@
+"""Rounds of review: take in verdicts, allocate the next round, and issue it.
+
+Apparent errors are the pairs that wait for a second review, so a round is allocated only once the
+last one's repeats are back, unless an operator has closed it.
+"""
+
+import numpy as np
+import pandas as pd
+
+from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.run import Run
+from linkqa.release import progress
+from linkqa.release.folder import Json
+from linkqa.review import collect as inbox
+from linkqa.review.issue import issue_batch
+from linkqa.sampling.rounds import Goal, next_round
+from linkqa.search.allocate import search_units
+
+# A design aimed at F starves the links, whose audited error rates a regression depends on.
+LINK_SHARE_FOR_REGRESSIONS = 0.5
+_UNIT = ["unit", "kind", "stratum", "position", "side", "id_l", "id_r", "source_l", "source_r"]
+
+
+def collect(run: Run) -> int:
+    """Copy new verdicts into the record, and return how many there were."""
+    returned = inbox.collect(run)
+    run.problems[:] = returned.problems
+    return returned.verdicts + (inbox.answer_from_truth(run, run.truth) if run.truth else 0)
+
+
+def allocation_is_due(run: Run) -> bool:
+    log = run.log
+    if progress.ending(log, run.study.design) or log.last("allocate") > log.last("issue", "close"):
+        return False
+    evidence = Evidence(run.folder, log)
+    waiting, require = evidence.outstanding, evidence.study.require
+    gate_needs_search = require is not None and bool(require.recall or require.f)
+    if waiting.pairs or waiting.repeats or (waiting.searches and gate_needs_search):
+        return False
+    return not waiting.repeats_due or log.last("close_round") > log.last("issue")
+
+
+def allocate(run: Run) -> Json:
+    """Log the sizes of the next round, or why there is none."""
+    evidence = Evidence(run.folder, run.log)
+    study, rounds = evidence.study, progress.round_sizes(evidence.log)
+    goal = Goal(
+        design=study.design,
+        require=study.require,
+        link_share=LINK_SHARE_FOR_REGRESSIONS if study.regressions else 0.0,
+        look=progress.next_look(evidence.log),
+        lost=evidence.lost.total if evidence.lost else None,
+    )
+    allocation = next_round(goal, evidence.frame.strata, evidence.outcomes, rounds)
+    details: Json = {"effort": progress.effort(study.design), "reason": allocation.reason}
+    if not allocation.finished:
+        details |= {"round": len(rounds) + 1, "sizes": [int(size) for size in allocation.sizes]}
+    with run.transaction() as writes:
+        writes.record("stop" if allocation.finished else "allocate", details)
+    return details
+
+
+def issue_is_due(run: Run) -> bool:
+    """Whether there are new units, or repeats for a batch that has come back."""
+    evidence = Evidence(run.folder, run.log)
+    if progress.ending(evidence.log, evidence.study.design) == "close":
+        return False
+    waiting = evidence.outstanding
+    repeats = waiting.repeats_due and not waiting.pairs and not waiting.repeats
+    return bool(repeats) or len(_new_units(evidence)) > 0
+
+
+def issue(run: Run) -> Json:
+    """Write the sheets for all that is due."""
+    units = _new_units(Evidence(run.folder, run.log))
+    return issue_batch(run, units, simulated=run.truth is not None)
+
+
+def _new_units(evidence: Evidence) -> pd.DataFrame:
+    parts = []
+    issued = np.array([len(outcomes) for outcomes in evidence.outcomes])
+    wanted = np.array([issued, *progress.round_sizes(evidence.log)][-1])
+    if (wanted > issued).any():
+        stored = [column for column in _UNIT if column != "kind"]
+        reserve = pd.read_parquet(evidence.frame_dir / "reserve.parquet", columns=stored)
+        stratum, position = reserve["stratum"], reserve["position"]
+        new = (issued[stratum] <= position) & (position < wanted[stratum])
+        parts.append(reserve[new].assign(kind="pair"))
+    if evidence.frame.records and (size := evidence.study.design.search_records):
+        parts.append(search_units(evidence.frame_dir, size=size, issued=evidence.records))
+    filled = [part[_UNIT] for part in parts if len(part)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=_UNIT)

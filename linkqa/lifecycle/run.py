@@ -1,0 +1,60 @@
+"""One run on a release: it holds the lock, checks the pins, and notes what it found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from linkqa.errors import InputError
+from linkqa.release import pins
+from linkqa.release.access import share_work_area
+from linkqa.release.last_run import input_digests, note_run, surroundings
+from linkqa.release.session import Release, open_release
+from linkqa.study.model import Study
+
+
+@dataclass(frozen=True)
+class Run(Release):
+    """An open release, the table of true pairs that stands in for clerks, and the inbox's faults."""
+
+    truth: Path | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def open_run(
+    study: Study, *, truth: Path | None = None, prefect_run: str | None = None
+) -> Iterator[Run]:
+    """Hold the release for a run. How the run ends is remembered for `status` and the sweep."""
+    with open_release(study, prefect_run=prefect_run) as release:
+        run = Run(release.given, release.actor, truth)
+        seen = surroundings(study)
+        try:
+            yield run
+        except InputError as refusal:
+            note_run(run.folder, seen, problems=run.problems, refusal=str(refusal))
+            raise
+        note_run(run.folder, seen, problems=run.problems, refusal=None)
+
+
+def check_pins(run: Run) -> list[str]:
+    """Refuse a change to what the release has fixed, and log the settings that may change."""
+    study, changed = run.given, []
+    if run.truth is not None and not run.truth.exists():
+        raise InputError(f"{run.truth}: no such file. --truth takes a table of true pairs.")
+    if run.folder.started:
+        changed = pins.amendments(study, run.log)
+        pinned = {
+            role: file["sha256"] for role, file in pins.read_pins(run.folder)["inputs"].items()
+        }
+        pins.check_inputs(study, input_digests(study), pinned)
+    share_work_area(run.folder, study.review.group)
+    if changed:
+        details = {
+            "settings": pins.snapshot(study),
+            "changed": changed,
+            "changes_results": any(key.startswith("regressions") for key in changed),
+        }
+        with run.transaction() as writes:
+            writes.record("amend", details)
+    return changed

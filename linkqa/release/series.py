@@ -1,0 +1,62 @@
+"""A study's releases in order: each learns from those before it, and is compared with them."""
+
+import re
+from pathlib import Path
+
+from linkqa.release.folder import RESULTS, Folder
+from linkqa.release.log import read_log
+from linkqa.release.pins import logged_study
+from linkqa.study.load import load_releases, load_study, release_order
+from linkqa.study.model import Study
+
+
+def earlier_releases(study: Study) -> list[Path]:
+    """The folders of the study's complete releases that precede this one, oldest first.
+
+    Names that differ only in their numbers, such as 2026-q3 and 2026-q4, give their own order.
+    Others, such as jan and feb, are in the order in which they began.
+    """
+    own = study.release_dir
+    folders = {own, *(results.parent for results in own.parent.glob(f"*/{RESULTS}"))}
+    ordered = sorted(folders, key=lambda folder: release_order(folder.name))
+    if len({re.sub(r"\d+", "0", folder.name) for folder in folders}) > 1:
+        ordered.sort(key=_began)
+    return ordered[: ordered.index(own)]
+
+
+def releases_to_advance(path: Path) -> list[Study]:
+    """The releases of a study file whose inputs have arrived, oldest first."""
+    studies = load_releases(path)
+    return [*map(_as_finished, studies[:-1]), *studies[-1:]]
+
+
+def release_to_advance(path: Path, release: str | None) -> Study:
+    """The named release, or else the latest. Even a finished one takes the file's regressions."""
+    study = load_study(path, release)
+    if study.release not in [earlier.release for earlier in load_releases(path)[:-1]]:
+        return study
+    return _as_finished(study).model_copy(update={"regressions": study.regressions})
+
+
+def _as_finished(study: Study) -> Study:
+    """A study file moves on with its newest release. A finished one keeps what it had fixed."""
+    folder = Folder(study.release_dir)
+    if not (folder / "revisions").exists():
+        return study
+    logged = logged_study(read_log(folder))
+    labels = logged.predictors.labels and study.predictors.labels
+    files = {role: study.inputs.files().get(role) for role in logged.inputs.files()}
+    return logged.model_copy(
+        update={
+            "workspace": study.workspace,
+            "resources": study.resources,
+            "review": logged.review.model_copy(update={"group": study.review.group}),
+            "inputs": logged.inputs.model_copy(update=files),
+            "predictors": logged.predictors.model_copy(update={"labels": labels}),
+        }
+    )
+
+
+def _began(folder: Path) -> tuple[bool, str]:
+    entries = read_log(Folder(folder)).entries
+    return not entries, entries[0].time if entries else ""

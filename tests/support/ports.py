@@ -1,0 +1,8 @@
+"""Ports for the servers that tests start on loopback."""
+
+import socket
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
