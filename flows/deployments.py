@@ -1,0 +1,43 @@
+"""A study's deployments. They share its name, by which the sweep finds the one that advances it."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import cast
+
+from prefect import serve
+from prefect.deployments.runner import RunnerDeployment
+from prefect.types.entrypoint import EntrypointType
+
+from linkqa.flows.advance import advance_release
+from linkqa.flows.operate import close_round, raise_budget, sign_off
+from linkqa.flows.sweep import sweep
+
+# Each run may take the memory that its study allows.
+RUNS_AT_ONCE = 4
+
+
+def serve_studies(
+    studies: Mapping[str, Path], *, every_seconds: float, quiet_seconds: float
+) -> None:
+    """Register each study's deployments and carry out their runs, until stopped."""
+    deployments = [
+        deployment
+        for name, path in studies.items()
+        for deployment in _deployments(name, path, every_seconds, quiet_seconds)
+    ]
+    serve(*deployments, print_starting_message=False, limit=RUNS_AT_ONCE, query_seconds=2)
+
+
+def _deployments(
+    name: str, path: Path, every_seconds: float, quiet_seconds: float
+) -> Iterator[RunnerDeployment]:
+    for flow in (advance_release, raise_budget, close_round, sign_off, sweep):
+        settling = {"quiet_seconds": quiet_seconds} if flow is sweep else {}
+        deployment = flow.to_deployment(
+            name,
+            parameters={"study": str(path), **settling},
+            interval=every_seconds if flow is sweep else None,
+            tags=[f"study:{name}"],
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        yield cast(RunnerDeployment, deployment)

@@ -1,0 +1,87 @@
+"""A Prefect server for one machine. Left to its defaults it has no password and trusts any origin."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from prefect import get_client
+from prefect.settings import get_current_settings, temporary_settings
+
+from linkqa.errors import InputError
+
+_PASSWORD_SETTING = "PREFECT_SERVER_API_AUTH_STRING"
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    password_source: str
+
+
+@contextmanager
+def running_server(host: str, port: int) -> Iterator[Server]:
+    """Run a server with its UI. Within the block, this process and its children are its clients."""
+    _require_free(host, port)
+    settings = get_current_settings()
+    settings.home.mkdir(parents=True, exist_ok=True)
+    if settings.server.api.auth_string:
+        password, source = settings.server.api.auth_string.get_secret_value(), _PASSWORD_SETTING
+    else:
+        file = settings.home / "linkqa-password"
+        password, source = _kept_password(file), str(file)
+    address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    client = {"PREFECT_API_URL": f"{address}/api", "PREFECT_API_AUTH_STRING": password}
+    server = {
+        _PASSWORD_SETTING: password,
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        # By default the UI is unpacked inside Prefect's package, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(settings.home / "linkqa-ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }
+    application = ["--factory", "prefect.server.api.server:create_app", "--log-level", "error"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "uvicorn", *application, "--host", host, "--port", str(port)],
+        env=os.environ | server,
+    )
+    try:
+        with temporary_settings(client):
+            _await_health(process)
+            yield Server(address, source)
+    finally:
+        process.terminate()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def _kept_password(path: Path) -> str:
+    path.touch(mode=0o600)
+    if not path.read_text().strip():
+        path.write_text(f"operator:{secrets.token_urlsafe(18)}\n")
+    return path.read_text().strip()
+
+
+def _require_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as failure:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {failure.strerror}. Choose another --port or --host."
+        ) from None
+
+
+def _await_health(process: subprocess.Popen[bytes]) -> None:
+    with get_client(sync_client=True) as client:
+        while client.api_healthcheck() is not None:
+            if process.poll() is not None:
+                raise ChildProcessError("Prefect's server did not start. Its reason is above.")
+            time.sleep(0.5)

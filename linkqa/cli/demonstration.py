@@ -1,0 +1,80 @@
+"""The demo: two releases with simulated clerks, and their estimates beside the truth."""
+
+from itertools import count
+from pathlib import Path
+
+import typer
+
+from linkqa.cli.advancing import run_flow
+from linkqa.cli.describe import columns
+from linkqa.cli.embedded import prefect_server
+from linkqa.demo.study import RELEASES, truth_file, write_demo
+from linkqa.errors import InputError
+from linkqa.release.folder import REPORT, Json
+from linkqa.release.headline import MEASURE_NAMES, caveats, proportion
+from linkqa.release.status import read_status
+from linkqa.study.load import load_study
+from linkqa.study.model import Study
+
+_DEFAULT = "linkqa-demo"
+
+
+def demonstrate(folder: Path | None) -> int:
+    """Run the demo, and return the exit status."""
+    folder = folder or _unused_folder()
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} already holds files. Give the demo a new or empty folder.")
+    typer.echo(f"Making two censuses of fictional persons, and linking each, in {folder}")
+    typer.echo("The clerks are simulated: a table of true pairs answers every review.")
+    path = write_demo(folder)
+    with prefect_server():
+        for release in RELEASES:
+            study, truth = load_study(path, release), truth_file(folder, release)
+            typer.echo(f"\nRelease {release}")
+            if failure := run_flow(path, study, truth):
+                return failure
+            typer.echo("\n".join(_beside_truth(read_status(study), _true_measures(study, truth))))
+    typer.echo(f"\nReport: {study.release_dir / REPORT}")
+    return 0
+
+
+def _unused_folder() -> Path:
+    names = (Path(f"{_DEFAULT}-{number}" if number > 1 else _DEFAULT) for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _beside_truth(status: Json, truth: dict[str, float]) -> list[str]:
+    rows = [
+        (
+            MEASURE_NAMES[measure],
+            proportion(found["estimate"]),
+            f"{proportion(found['low'])} to {proportion(found['high'])}",
+            proportion(truth[measure]),
+        )
+        for measure, found in status["estimates"].items()
+    ]
+    pairs = status["links"] + status["non_links"]
+    reviewed = f"{status['reviewed']:,} of {pairs:,} pairs were reviewed."
+    table = columns([("Measure", "Estimate", "95% interval", "Truth"), *rows])
+    return ["", *table, "", reviewed, *caveats(status)]
+
+
+def _true_measures(study: Study, truth: Path) -> dict[str, float]:
+    import pandas as pd
+
+    files = study.inputs.files()
+    ids = [study.columns.id_l, study.columns.id_r]
+    tables = (
+        pd.read_csv(truth, dtype=str),
+        pd.read_csv(files["links"], dtype=str)[ids],
+        pd.read_parquet(files["pairs"], columns=ids),
+    )
+    matches, links, pairs = (set(table.itertuples(index=False, name=None)) for table in tables)
+    found, among_candidates = len(matches & links), len(matches & (links | pairs))
+    return {
+        "precision": found / len(links),
+        "recall": found / among_candidates,
+        "f": 2 * found / (len(links) + among_candidates),
+        "recall_overall": found / len(matches),
+        "f_overall": 2 * found / (len(links) + len(matches)),
+    }

@@ -1,0 +1,71 @@
+"""A release's status in words, for the terminal."""
+
+from linkqa.release.folder import REPORT, Json
+from linkqa.release.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
+from linkqa.release.status import next_step, waiting_for
+from linkqa.study.model import Study
+
+_MOST_PROBLEMS = 20
+
+
+def describe(study: Study, status: Json) -> str:
+    state = status["state"].replace("_", " ")
+    revision = f", revision {status['revision']}" if status["revision"] else ""
+    blocks = [[f"{status['name']} {status['release']}: {state}{revision}"]]
+    if status["state"] != "not_started":
+        blocks[0] += _progress(status)
+        blocks += [_estimates(status), caveats(status), _regressions(status)]
+    blocks += [_problems(status), _places(study, status), [f"Next: {next_step(study, status)}"]]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def columns(rows: list[tuple[str, ...]]) -> list[str]:
+    """Rows of text as aligned lines."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _progress(status: Json) -> list[str]:
+    non_links = "no" if status["non_links"] is None else f"{status['non_links']:,}"
+    lines = [
+        f"{status['links']:,} links and {non_links} non-links; "
+        f"{status['cut_off']['size']:,} in the cut-off stratum.",
+        f"{status['reviewed']:,} pairs reviewed, of a budget of {status['budget']:,}.",
+    ]
+    if status["state"] == "awaiting_review":
+        return [*lines, waiting_for(status)]
+    return [*lines, f"Sampling ended after round {status['round']}: {status['stop_reason']}."]
+
+
+def _estimates(status: Json) -> list[str]:
+    if not status["reviewed"]:
+        return []
+    provisional = ["Provisional, until the reviews are in:"] if not status["revision"] else []
+    return provisional + columns([ESTIMATE_COLUMNS, *estimate_rows(status)])
+
+
+def _regressions(status: Json) -> list[str]:
+    return [
+        f"Regression {name} failed: {details['error']}"
+        if "error" in details
+        else f"Regression {name}: fitted {', '.join(status['regressions'][name])}."
+        for name, details in status.get("regression_details", {}).items()
+    ]
+
+
+def _problems(status: Json) -> list[str]:
+    lines = [f"The last run was refused: {status['refusal']}"] if "refusal" in status else []
+    if problems := status.get("problems"):
+        lines += ["In the inbox:", *(f"  {problem}" for problem in problems[:_MOST_PROBLEMS])]
+        if (more := len(problems) - _MOST_PROBLEMS) > 0:
+            lines.append(f"  and {more:,} more, which `linkqa status --json` lists.")
+    return lines
+
+
+def _places(study: Study, status: Json) -> list[str]:
+    if status["state"] != "complete":
+        return []
+    lines = [f"Report: {study.release_dir / REPORT}"]
+    if seal := status.get("sign_off"):
+        lines.append(f"Signed off by {seal['name']}. Manifest SHA-256: {seal['manifest_sha256']}")
+    return lines

@@ -1,0 +1,58 @@
+"""Prefect for a command: the user's own server if one is configured, or else an embedded one."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+
+from linkqa.errors import InputError
+
+# A first start builds Prefect's database, and a busy machine can miss Prefect's limit of 20 s.
+_STARTUP_SECONDS = 300
+
+
+@contextmanager
+def prefect_server() -> Iterator[None]:
+    """Let flows run within the block."""
+    # Tasks tell the terminal of their progress themselves, and Prefect's log still has it all.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    from filelock import FileLock
+    from prefect import get_client
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.server.api.server import SubprocessASGIServer
+    from prefect.settings import get_current_settings, temporary_settings
+
+    settings = get_current_settings()
+    if settings.api.url:
+        if get_client(sync_client=True).api_healthcheck() is not None:
+            raise InputError(
+                "No Prefect server answers at PREFECT_API_URL. Start it, or unset that setting "
+                "to use the embedded server."
+            )
+        yield
+        return
+    logging.getLogger("linkqa").info("Starting Prefect's embedded server")
+    settings.home.mkdir(parents=True, exist_ok=True)
+    server = SubprocessASGIServer()
+    # Even on loopback, any other user or web page could otherwise read from it and write to it.
+    password = f"linkqa:{secrets.token_urlsafe()}"
+    os.environ["PREFECT_SERVER_API_AUTH_STRING"] = password
+    os.environ["PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS"] = "http://127.0.0.1"
+    try:
+        # Two servers that start together would both try to build the database.
+        with FileLock(settings.home / "linkqa-start.lock"), ThreadPoolExecutor(1) as pool:
+            starting = pool.submit(server.start, _STARTUP_SECONDS)
+            # The lifecycle's libraries take as long to import as the server takes to start.
+            import_module("linkqa.flows.advance")
+            starting.result()
+        client = {"PREFECT_API_URL": server.api_url, "PREFECT_API_AUTH_STRING": password}
+        with temporary_settings(client):
+            yield
+    finally:
+        APILogWorker.drain_all(timeout=10)
+        EventsWorker.drain_all(timeout=10)
+        server.stop()

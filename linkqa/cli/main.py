@@ -1,0 +1,76 @@
+"""The `linkqa` command. Each subcommand imports its libraries when it runs, so help is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from linkqa import __version__
+from linkqa.cli.demo import demo
+from linkqa.cli.exits import BAD_INPUT, FAILURE
+from linkqa.cli.init import init
+from linkqa.cli.operate import close, raise_budget, sign_off
+from linkqa.cli.plan import plan
+from linkqa.cli.regress import regress
+from linkqa.cli.review import review
+from linkqa.cli.run import run
+from linkqa.cli.serve import serve
+from linkqa.cli.simulate import simulate
+from linkqa.cli.status import status
+from linkqa.cli.verify import verify
+from linkqa.errors import InputError
+
+# Typer's own tracebacks can print local variables, which here would be records.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo,
+    init,
+    plan,
+    run,
+    status,
+    review,
+    raise_budget,
+    close,
+    sign_off,
+    verify,
+    serve,
+    simulate,
+    regress,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"linkqa {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _linkqa(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure the precision and recall of a record linkage from a clerical sample."""
+
+
+def main() -> None:
+    """Run a command, with progress and errors on standard error."""
+    progress = logging.getLogger("linkqa")
+    progress.setLevel(logging.INFO)
+    progress.handlers, progress.propagate = [logging.StreamHandler()], False
+    try:
+        app(prog_name="linkqa")
+    except InputError as refusal:
+        typer.echo(str(refusal), err=True)
+        sys.exit(BAD_INPUT)
+    except OSError as failure:
+        typer.echo(str(failure), err=True)
+        sys.exit(FAILURE)

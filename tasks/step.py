@@ -1,0 +1,107 @@
+"""What makes a lifecycle step a Prefect task, with nothing personal reaching Prefect.
+
+Prefect stores exception messages and their causes, and a library's error may quote a cell. So only
+our own messages leave a task. Nothing is cached or persisted, since the release folder is the truth.
+"""
+
+import errno
+import logging
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+import duckdb
+from prefect import get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import State
+
+from linkqa.errors import InputError
+from linkqa.release.failures import keep_traceback
+from linkqa.release.folder import Folder
+
+
+class _InRelease(Protocol):
+    @property
+    def folder(self) -> Folder: ...
+
+
+class StepError(RuntimeError):
+    """A failure that is not the input's fault, told in safe words."""
+
+
+class PassingFaultError(StepError):
+    """A fault of the disk or the network, which a later attempt may not meet."""
+
+
+Work = TypeVar("Work", bound=_InRelease)
+Result = TypeVar("Result")
+Rest = ParamSpec("Rest")
+
+_PASSING = {
+    errno.EAGAIN,
+    errno.EBUSY,
+    errno.ECONNRESET,
+    errno.EHOSTDOWN,
+    errno.EHOSTUNREACH,
+    errno.EIO,
+    errno.ENETUNREACH,
+    errno.ESTALE,
+    errno.ETIMEDOUT,
+}
+# Steps hand over through the folder, so Prefect is told of their order for the sake of its graph.
+_previous: ContextVar[tuple[State[Any], ...]] = ContextVar("previous", default=())
+
+
+def step(
+    function: Callable[Concatenate[Work, Rest], Result],
+) -> Callable[Concatenate[Work, Rest], Result]:
+    """Run a function as a task of the same name. Prefect sees neither its arguments nor its result."""
+    name = function.__name__.replace("_", " ").capitalize()
+
+    @task(name=name, task_run_name=name, description=function.__doc__)
+    def run(call: Callable[[], None]) -> None:
+        call()
+
+    run = run.with_options(cache_policy=NO_CACHE, persist_result=False, retries=0, log_prints=False)
+
+    @wraps(function)
+    def as_task(work: Work, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:
+        results: list[Result] = []
+        call = partial(safely, work.folder, lambda: results.append(function(work, *args, **kwargs)))
+        state = run(call, wait_for=list(_previous.get()), return_state=True)
+        _previous.set((state,) if state.is_completed() else ())
+        state.result()
+        return results[0]
+
+    return as_task
+
+
+def start_graph() -> None:
+    """Begin a flow run's chain of steps."""
+    _previous.set(())
+
+
+def safely(folder: Folder, call: Callable[[], Result]) -> Result:
+    """Make the call, and let no error out but one in our own words, with no cause attached."""
+    try:
+        return call()
+    except (InputError, StepError) as failure:
+        kind = InputError if isinstance(failure, InputError) else type(failure)
+        safe: Exception = kind(str(failure))
+    except Exception as failure:
+        kind = PassingFaultError if _is_passing(failure) else StepError
+        safe = kind(f"The run failed: {keep_traceback(folder, failure)}")
+    raise safe
+
+
+def say(message: str) -> None:
+    """Tell both the flow run's log and the terminal."""
+    get_run_logger().info(message)
+    logging.getLogger("linkqa").info(message)
+
+
+def _is_passing(failure: Exception) -> bool:
+    if isinstance(failure, duckdb.IOException):
+        return "No space left" not in str(failure)
+    return isinstance(failure, OSError) and failure.errno in _PASSING
