@@ -49,6 +49,12 @@ def waiting_releases(path: Path) -> dict[str, list[Path]]:
     return {release: files for release, files in awaited.items() if files}
 
 
+def study_name(path: Path) -> str:
+    """The name in a valid study file, even while none of its releases has arrived."""
+    document = read_document(path)
+    return _study(document, document.settings.get("release") or _ONLY_RELEASE).name
+
+
 def release_order(release: str) -> tuple[list[str | int], str]:
     """A sort key that puts 2026-9 before 2026-10."""
     parts = re.split(r"(\d+)", release.casefold())

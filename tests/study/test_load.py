@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from linkqa.errors import InputError
-from linkqa.study.load import load_releases, load_study, waiting_releases
+from linkqa.study.load import load_releases, load_study, study_name, waiting_releases
 
 CLEAN = """\
 name: Zürich
@@ -139,6 +139,10 @@ def test_a_release_waits_for_all_its_files(write, tmp_path):
 def test_a_release_can_be_named_after_its_inputs_are_removed(write, tmp_path):
     arrive(tmp_path, "qa/a/old/results.json")
     assert load_study(write(PATTERN), "old").release == "old"
+
+
+def test_a_study_has_a_name_before_any_release_arrives(write):
+    assert study_name(write(PATTERN)) == "a"
 
 
 def test_loading_imports_no_heavy_library():
