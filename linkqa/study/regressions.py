@@ -1,10 +1,31 @@
 """The section of a study file that names regressions to fit across the links."""
 
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
 from linkqa.study.section import Section
 
 
 class Regression(Section):
-    """One model. Columns of the records take the suffix _l or _r."""
+    """One model. A bare formula stands for a section that has only that."""
 
-    formula: str
-    estimators: tuple[str, ...] = ()
+    formula: str = Field(
+        description="Such as income_r ~ age_l + C(sex_l). Record columns take the suffix _l or _r."
+    )
+    family: Literal["gaussian", "logistic", "poisson"] = Field(
+        "gaussian", description="The kind of response: continuous, 0 or 1, or a count."
+    )
+    estimators: tuple[str, ...] = Field(
+        (), description="Estimators to report beside naive, corrected and robust."
+    )
+    blocks: str | None = Field(
+        None,
+        description="A record column, such as region_l, that false links never cross. Estimators "
+        "that draw a false link's response from its block use it; by default there is one block.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_formula(cls, value: Any) -> Any:
+        return {"formula": value} if isinstance(value, str) else value

@@ -1,0 +1,130 @@
+"""The estimating equations that every estimator solves, and their sandwich variance.
+
+An estimator sets a sum over links, sum g(x) psi(y, x; b, rates), to zero. With A its derivative in
+b, B its variance at known rates, and a_h its derivative in the audited rate of stratum h,
+
+    Var(b) = A^-1 (B + sum_h var(rate_h) a_h a_h') A^-T.
+
+Everything is a sum of p by p products, so time and memory are linear in the number of links.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, stats
+
+from linkqa.errors import InputError
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.intp]
+
+MAX_PASSES = 500
+TOLERANCE = 1e-8
+SCALE_FLOOR = 1e-6
+"""The least residual scale, as a share of the response's standard deviation."""
+
+_CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class Fit:
+    """An estimate in the working basis. Intervals use Student's t with `df` degrees of freedom."""
+
+    params: Array
+    covariance: Array
+    rows: int
+    scale: float | None = None
+    df: float = np.inf
+    notes: tuple[str, ...] = ()
+    diagnostic: Mapping[str, Any] = field(default_factory=dict)
+    false_line: "Fit | None" = None
+    suspect: Mask | None = None
+
+
+def chunks(rows: int) -> Iterator[slice]:
+    """Runs of rows whose temporaries fit in the processor's cache."""
+    return (slice(start, start + _CHUNK) for start in range(0, rows, _CHUNK))
+
+
+def cross(left: Array, weights: Array, right: Array | None = None) -> Array:
+    """sum_i weights_i left_i right_i', with no temporary as large as the rows."""
+    right = left if right is None else right
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for rows in chunks(len(left)):
+        total += (left[rows].T * weights[rows]) @ right[rows]
+    return total
+
+
+def group_sums(rows: Array, weights: Array | float, codes: Codes, groups: int) -> Array:
+    """sum_i weights_i rows_i within each group."""
+    return np.column_stack([np.bincount(codes, column * weights, groups) for column in rows.T])
+
+
+def solve(matrix: Array, right: Array) -> Array:
+    """matrix^-1 right, or a refusal if the equations do not fix every coefficient."""
+    sizes = np.sqrt(np.abs(np.diag(matrix)))
+    usable = np.isfinite(matrix).all() and sizes.all()
+    if not usable or np.linalg.cond(matrix / np.outer(sizes, sizes)) > 1e14:
+        raise InputError(
+            "The links that carry weight in this fit do not determine every coefficient: among "
+            "them the terms are collinear. Leave out a term, or group its categories."
+        )
+    return np.linalg.solve(matrix, right).astype(np.float64)
+
+
+def iterate(step: Callable[[Array], Array], start: Array, unit: float) -> Array:
+    """Add `step(params)` until it is negligible beside `unit`, the scale of a coefficient."""
+    params, last, damping = start, np.zeros_like(start), 1.0
+    for _ in range(MAX_PASSES):
+        change = step(params)
+        if not np.isfinite(change).all():
+            break
+        if np.abs(change).max() <= TOLERANCE * unit + 1e-14 * np.abs(params).max():
+            return params + change
+        # Weights that depend on the estimate can make it swing between two values.
+        if change @ last < -0.5 * (last @ last):
+            damping = max(damping / 2, 1 / 16)
+        params, last = params + damping * change, change
+    raise InputError(
+        f"No convergence in {MAX_PASSES} passes. A term may predict the response perfectly, or "
+        "too few links may bear on one. Try a simpler formula."
+    )
+
+
+def sandwich(bread: Array, meat: Array) -> Array:
+    """A^-1 B A^-T."""
+    covariance = solve(bread, solve(bread, meat).T)
+    return (covariance + covariance.T) / 2
+
+
+def residual_variance(
+    squares: Array, known: Array, df: float, floor: float, share: Array | float = 1.0
+) -> float:
+    """The s >= floor that solves sum squares / (share s + known) = df."""
+
+    def excess(variance: float) -> float:
+        return df / max(float((squares / (share * variance + known)).sum()), 1e-300) - 1
+
+    ceiling = float((squares / share).sum()) / df
+    if excess(floor) >= 0:
+        return floor
+    # The reciprocal is nearly linear in s, so the root takes few passes over the rows.
+    return optimize.brentq(excess, floor, ceiling * (1 + 1e-9), xtol=floor * 1e-10, rtol=1e-10)
+
+
+def wald_test(difference: Array, covariance: Array, df: float = np.inf) -> dict[str, Any]:
+    """Whether a vector is zero, on the directions in which it has any variance."""
+    values, vectors = np.linalg.eigh(covariance)
+    varies = values > max(1e-12 * values.max(initial=0), 0)
+    rank = int(varies.sum())
+    if not rank:
+        return {"statistic": None, "df": 0, "p_value": None}
+    statistic = float(((difference @ vectors[:, varies]) ** 2 / values[varies]).sum())
+    tail = (
+        stats.chi2.sf(statistic, rank) if np.isinf(df) else stats.f.sf(statistic / rank, rank, df)
+    )
+    return {"statistic": statistic, "df": rank, "p_value": float(tail)}

@@ -1,0 +1,232 @@
+"""The expressions inside a formula, such as log(income_r / 12).
+
+A study file must not be able to run code, and formula libraries hand expressions to `eval`. Here
+they are parsed and walked instead, so nothing happens that is not written in this module.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms import basis_spline, poly
+
+from linkqa.errors import InputError
+from linkqa.regression.core import Array
+
+MAX_DEGREE = 30
+
+_ELEMENTWISE: dict[str, Callable[[Array], Array]] = {
+    "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "floor": np.floor,
+}
+FUNCTIONS = ("C", "I", *_ELEMENTWISE, "center", "scale", "poly", "bs")
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.BitAnd: np.minimum,
+    ast.BitOr: np.maximum,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_QUOTED = re.compile(r"""("[^"]*"|'[^']*')|`([^`]+)`""")
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Values to be coded as categories, each compared with `reference` or else the first."""
+
+    values: "pd.Series[Any]"
+    reference: str | float | None = None
+
+
+Value = Array | Categories | dict[int, Array]
+
+
+@dataclass(frozen=True)
+class Expression:
+    """One factor of a formula. `state` keeps what its first data taught it, such as a mean."""
+
+    text: str
+    tree: ast.expr
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    state: dict[ast.AST, dict[str, Any]] = field(default_factory=dict)
+
+    def columns(self) -> dict[str, bool]:
+        """The columns that it reads, and whether it takes each as labels rather than numbers."""
+        nodes = list(ast.walk(self.tree))
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        labels = [argument for node in nodes for argument in _label_arguments(node)]
+        names = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+        return {self._column(node): node in labels for node in names}
+
+    def evaluate(self, data: pd.DataFrame) -> Value:
+        """Its value in each row: NaN where that is undefined, as the log of zero is."""
+        node = self.tree
+        if isinstance(node, ast.Name) and not _is_numeric(column := data[self._column(node)]):
+            return Categories(column)
+        with np.errstate(all="ignore"):
+            if isinstance(node, ast.Call) and _function(node) == "C":
+                labels = self._operand(node.args[0], data)
+                return Categories(pd.Series(labels, index=data.index), _option(node))
+            if isinstance(node, ast.Call) and _function(node) in ("poly", "bs"):
+                return self._basis(node, data)
+            return self._numbers(node, data)
+
+    def _column(self, node: ast.Name) -> str:
+        return self.aliases.get(node.id, node.id)
+
+    def _operand(self, node: ast.expr, data: pd.DataFrame) -> Any:
+        if isinstance(node, ast.Name):
+            return data[self._column(node)]
+        return node.value if _is_text(node) else self._numbers(node, data)  # type: ignore[attr-defined]
+
+    def _numbers(self, node: ast.expr, data: pd.DataFrame) -> Array:
+        match node:
+            case ast.Name() if _is_numeric(column := data[self._column(node)]):
+                values = column.to_numpy(dtype=float, na_value=np.nan)
+            case ast.Constant(value=float() | int() as number):
+                values = np.full(len(data), float(number))
+            case ast.UnaryOp(op, operand):
+                values = _OPERATORS[type(op)](self._numbers(operand, data))
+            case ast.BinOp(left, op, right):
+                values = _OPERATORS[type(op)](self._numbers(left, data), self._numbers(right, data))
+            case ast.Compare(left, [op], [right]):
+                values = self._compare(op, self._operand(left, data), self._operand(right, data))
+            case ast.Call() if _function(node) not in ("C", "poly", "bs"):
+                values = self._call(node, self._numbers(node.args[0], data))
+            case _:
+                raise InputError(f"{self.text} does arithmetic on something that is not a number.")
+        infinite = np.isinf(values)
+        return np.where(infinite, np.nan, values) if infinite.any() else values
+
+    def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Array:
+        if _is_numeric(left) != _is_numeric(right):
+            raise InputError(
+                f"{self.text} compares text with a number. Put text in quotes, and numbers not."
+            )
+        if not _is_numeric(left):
+            left, right = (np.asarray(side, dtype=object) for side in (left, right))
+        outcome = np.asarray(_OPERATORS[type(op)](left, right), dtype=float)
+        return np.where(np.asarray(pd.isna(left)) | np.asarray(pd.isna(right)), np.nan, outcome)
+
+    def _call(self, node: ast.Call, values: Array) -> Array:
+        name = _function(node)
+        if name in _ELEMENTWISE:
+            return _ELEMENTWISE[name](values)
+        if name == "I" or np.isnan(values).all():
+            return values
+        if node not in self.state:
+            self.state[node] = {"mean": np.nanmean(values), "sd": np.nanstd(values, ddof=1)}
+        centred: Array = values - self.state[node]["mean"]
+        return centred / self.state[node]["sd"] if name == "scale" else centred
+
+    def _basis(self, node: ast.Call, data: pd.DataFrame) -> dict[int, Array]:
+        values, size = self._numbers(node.args[0], data), _option(node)
+        least = 1 if _function(node) == "poly" else 3
+        if not isinstance(size, int) or not least <= size <= MAX_DEGREE:
+            raise InputError(
+                f"{self.text} needs a whole number from {least} to {MAX_DEGREE} after the comma."
+            )
+        known, state = ~np.isnan(values), self.state.setdefault(node, {})
+        if not state and len(np.unique(values[known])) <= size:
+            raise InputError(f"{self.text} has too few distinct values for {size} terms.")
+        basis = np.full((len(values), size), np.nan)
+        if _function(node) == "poly":
+            basis[known] = poly(values[known], degree=size, _state=state)
+        else:
+            spline = basis_spline(values[known], df=size, extrapolation="extend", _state=state)
+            basis[known] = np.column_stack(list(spline.values()))
+        return dict(enumerate(basis.T, 1))
+
+
+def column_expression(name: str) -> Expression:
+    """The factor that is one column."""
+    return Expression(name, ast.Name(name))
+
+
+def parse_expression(text: str) -> Expression:
+    """Refuse anything but columns, numbers, arithmetic, comparisons and the listed functions."""
+    aliases: dict[str, str] = {}
+
+    def unquote(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
+        aliases[alias := f"_quoted_{len(aliases)}"] = match[2]
+        return alias
+
+    # np.log is how statsmodels' users spell log. It is a spelling only: no module is reached.
+    plain = re.sub(rf"\bnp\.(?=({'|'.join(_ELEMENTWISE)})\()", "", _QUOTED.sub(unquote, text))
+    tree = ast.parse(plain.strip(), mode="eval").body
+    for node in ast.walk(tree):
+        if not _is_allowed(node):
+            raise InputError(
+                f"The formula may not use {text}. It may hold columns, numbers, arithmetic, "
+                f"comparisons and these functions: {', '.join(FUNCTIONS)}."
+            )
+    return Expression(text, tree, aliases)
+
+
+def _is_allowed(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Name(name), [_, *rest], keywords) if name in FUNCTIONS:
+            option = {"C": "reference", "poly": "degree", "bs": "df"}.get(name)
+            values = [*rest, *(keyword.value for keyword in keywords)]
+            return (
+                len(values) <= (option is not None)
+                and all(keyword.arg == option for keyword in keywords)
+                and all(isinstance(value, ast.Constant) for value in values)
+            )
+        case ast.Constant(value):
+            return isinstance(value, str) or (isinstance(value, int | float) and abs(value) < 1e300)
+        case ast.Compare(left, ops, [right]):
+            return len(ops) == 1 and not (_is_text(left) and _is_text(right))
+    plain = (ast.Name, ast.Load, ast.BinOp, ast.UnaryOp, ast.keyword)
+    return isinstance(node, plain) or type(node) in _OPERATORS
+
+
+def _function(node: ast.Call) -> str:
+    return ast.unparse(node.func)
+
+
+def _option(node: ast.Call) -> Any:
+    given = [*node.args[1:], *(keyword.value for keyword in node.keywords)]
+    return ast.literal_eval(given[0]) if given else None
+
+
+def _label_arguments(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.Call) and _function(node) == "C":
+        return node.args[:1]
+    if isinstance(node, ast.Compare) and any(map(_is_text, [node.left, *node.comparators])):
+        return [node.left, *node.comparators]
+    return []
+
+
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _is_numeric(values: Any) -> bool:
+    return not isinstance(values, str) and pd.api.types.is_numeric_dtype(values)

@@ -1,0 +1,186 @@
+"""What an analyst knows of how the rows were linked.
+
+A stratum says how often a link is false. A block says where a false link's response came from.
+They are separate inputs, because treating review strata as blocks over-corrects.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.regression.core import Array, Codes, Mask, cross, group_sums
+from linkqa.regression.formula import find_column
+
+PerLink = float | str | Mapping[Any, float]
+"""One number, the name of a column, or a number for each stratum."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linkage:
+    """The chance that each link is right, and the audit behind it.
+
+    precision: the chance that an unreviewed link is right. Left out, it is the share of right
+        links among the verdicts in its stratum, which must then be a random sample.
+    audited: the number of links in the random audit that gave that share.
+    variance: the share's variance, in place of `audited`. Zero says that it is known exactly.
+    stratum: the column of groups that share one audit. By default these are the blocks, unless
+        `precision` is one number.
+    block: the column of groups within which false links stay. By default there is one.
+    verdict: a column that is 1 for a link confirmed right, 0 for one confirmed false, and missing
+        for the rest.
+    records: the two columns of record ids, if a record can be in several links.
+    """
+
+    precision: PerLink | None = None
+    audited: PerLink | None = None
+    variance: PerLink | None = None
+    stratum: str | None = None
+    block: str | None = None
+    verdict: str | None = None
+    records: tuple[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.precision is None and self.verdict is None:
+            raise InputError("Give the links' precision, or a column of verdicts from an audit.")
+        if self.precision is not None and (self.audited is None) == (self.variance is None):
+            raise InputError(
+                "Give one of audited (how many links were checked for each rate) and variance "
+                "(0 if the rates are known exactly)."
+            )
+
+
+@dataclass(frozen=True)
+class Rates:
+    """For each link, the chance that it is right; for each stratum, that chance's variance."""
+
+    right: Array
+    reviewed: Mask
+    stratum: Codes
+    variance: Array
+    audited: Array
+
+    @property
+    def false(self) -> Mask:
+        """The links confirmed false."""
+        return self.reviewed & (self.right == 0)
+
+    def take(self, rows: Mask) -> "Rates":
+        return replace(
+            self, right=self.right[rows], reviewed=self.reviewed[rows], stratum=self.stratum[rows]
+        )
+
+    def slopes(self, rows: Array, weights: Array) -> Array:
+        """For each stratum, sum weights * rows over the links that its audited rate stands for."""
+        return group_sums(rows, weights * ~self.reviewed, self.stratum, len(self.variance))
+
+    def audit_term(self, slopes: Array) -> Array:
+        """What the audit adds to the variance of equations with these slopes in the rates."""
+        return cross(slopes, self.variance)
+
+
+def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
+    """The rates of every row, including any that a formula will drop: they were audited too."""
+    one_rate = isinstance(linkage.precision, int | float)
+    stratum, labels = group_codes(data, linkage.stratum or (None if one_rate else linkage.block))
+    verdict = _verdicts(linkage, data)
+    reviewed = ~np.isnan(verdict)
+
+    def per_link(value: PerLink, name: str, most: float) -> Array:
+        values = _per_link(value, name, data, stratum, labels)
+        for row in np.flatnonzero(~((values >= 0) & (values <= most)) & ~reviewed)[:1]:
+            kind = "a share from 0 to 1" if most == 1 else "a number of links"
+            raise InputError(f"{name} must be {kind}, and is not for data row {row + 1:,}.")
+        return values
+
+    audited = np.bincount(stratum, reviewed, len(labels)).astype(float)
+    if linkage.precision is None:
+        if not audited.all():
+            raise InputError(
+                f"{(audited == 0).sum():,} of {len(labels):,} strata have no verdict, so their "
+                "precision is unknown. Audit them, or merge them with others."
+            )
+        right = (np.bincount(stratum, verdict == 1) / audited)[stratum]
+    else:
+        right = per_link(linkage.precision, "precision", 1)
+        if linkage.stratum is None and linkage.block is None and not reviewed.any():
+            stratum = np.unique(right, return_inverse=True)[1]
+
+    def by_stratum(values: Array) -> Array:
+        totals = np.bincount(stratum, np.where(reviewed, 0, values))
+        return totals / np.maximum(np.bincount(stratum, ~reviewed), 1)
+
+    if linkage.variance is not None:
+        variance = by_stratum(per_link(linkage.variance, "variance", 1))
+        audited = np.full(len(variance), np.inf)
+    else:
+        if linkage.audited is not None:
+            audited = by_stratum(per_link(linkage.audited, "audited", 1e15))
+        variance = rate_variance(by_stratum(right), audited)
+    return Rates(np.where(reviewed, verdict, right), reviewed, stratum, variance, audited)
+
+
+def rate_variance(rate: Array, audited: Array) -> Array:
+    """t(1 - t) / m at t = (j + 1/2) / (m + 1), so that a clean audit still leaves some doubt."""
+    smoothed = (rate * audited + 0.5) / (audited + 1)
+    return smoothed * (1 - smoothed) / np.maximum(audited, 1)
+
+
+def group_codes(data: pd.DataFrame, name: str | None) -> tuple[Codes, "pd.Index[Any]"]:
+    """Each row's group as a number from 0, and the groups' labels."""
+    if name is None:
+        return np.zeros(len(data), dtype=np.intp), pd.Index([0])
+    codes, labels = pd.factorize(data[find_column(name, data.columns)], sort=True)
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise InputError(f"{name} is missing in data row {row + 1:,}. Every link needs one.")
+    return codes, pd.Index(labels)
+
+
+def record_codes(linkage: Linkage, data: pd.DataFrame) -> Codes | None:
+    """Each link's two records as numbers, or None if no record is in two links.
+
+    An id that is in both columns is one record, as it is in a dedupe.
+    """
+    if linkage.records is None:
+        return None
+    ids = pd.concat([data[find_column(name, data.columns)] for name in linkage.records])
+    codes, distinct = pd.factorize(ids, use_na_sentinel=False)
+    return codes.reshape(2, -1).T if len(distinct) < len(codes) else None
+
+
+def _verdicts(linkage: Linkage, data: pd.DataFrame) -> Array:
+    if linkage.verdict is None:
+        return np.full(len(data), np.nan)
+    verdict = _numbers(data, linkage.verdict)
+    for row in np.flatnonzero(~np.isin(verdict, (0, 1)) & ~np.isnan(verdict))[:1]:
+        raise InputError(
+            f"{linkage.verdict} must be 1 (right), 0 (false) or missing (not reviewed), "
+            f"and is not in data row {row + 1:,}."
+        )
+    return verdict
+
+
+def _per_link(
+    value: PerLink, name: str, data: pd.DataFrame, stratum: Codes, labels: "pd.Index[Any]"
+) -> Array:
+    if isinstance(value, str):
+        return _numbers(data, value)
+    if isinstance(value, int | float | np.number):
+        return np.full(len(data), float(value))
+    given = dict(value)
+    if lacking := sum(label not in given for label in labels):
+        raise InputError(
+            f"{name} is not given for {lacking:,} of {len(labels):,} strata or blocks."
+        )
+    return np.array([given[label] for label in labels], dtype=float)[stratum]
+
+
+def _numbers(data: pd.DataFrame, name: str) -> Array:
+    column = data[find_column(name, data.columns)]
+    try:
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers.") from None

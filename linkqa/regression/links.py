@@ -1,0 +1,73 @@
+"""The linked rows as arrays: all that an estimator sees."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from linkqa.errors import InputError
+from linkqa.regression.blocks import Blocks
+from linkqa.regression.core import SCALE_FLOOR, Array, Codes, Mask, cross, group_sums
+from linkqa.regression.families import Family
+from linkqa.regression.linkage import Rates
+
+
+@dataclass(frozen=True)
+class Links:
+    """Covariates in the working basis, responses as linked, and what is known of each link."""
+
+    x: Array
+    y: Array
+    rates: Rates
+    blocks: Blocks
+    family: Family
+    records: Codes | None = None
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a large coefficient in the working basis."""
+        return float(self.y.std()) if self.family.name == "gaussian" else 1.0
+
+    @property
+    def least_scale(self) -> float:
+        return SCALE_FLOOR * self.unit
+
+    @property
+    def df(self) -> int:
+        return self.x.shape[0] - self.x.shape[1]
+
+    def take(self, rows: Mask) -> "Links":
+        if rows.all():
+            return self
+        if rows.sum() < self.x.shape[1] + 2:
+            raise InputError(
+                f"Too few rows: {rows.sum():,} links are left for {self.x.shape[1]} coefficients."
+            )
+        return replace(
+            self,
+            x=self.x.T[:, rows].T,
+            y=self.y[rows],
+            rates=self.rates.take(rows),
+            blocks=self.blocks.take(rows),
+            records=None if self.records is None else self.records[rows],
+        )
+
+    def without_false(self) -> "Links":
+        """The links that were not confirmed false."""
+        return self.take(~self.rates.false)
+
+    def slope_directions(self) -> Array:
+        """Rows that span the coefficients other than a constant."""
+        mean = self.x.mean(axis=0)
+        values, vectors = np.linalg.eigh(self.x.T @ self.x / len(self.y) - np.outer(mean, mean))
+        return vectors[:, values > 1e-9].T
+
+    def shared_record_term(self, scores: Array) -> Array:
+        """What links that share a record add to the variance of the sum of their scores."""
+        if self.records is None:
+            return np.zeros((scores.shape[1],) * 2)
+        count = int(self.records.max()) + 1
+        sums = sum(group_sums(scores, 1.0, side, count) for side in self.records.T)
+        # The estimate need not be positive, and dependence is never allowed to narrow an interval.
+        values, vectors = np.linalg.eigh(np.transpose(sums) @ sums - 2 * scores.T @ scores)
+        return cross(vectors.T, np.maximum(values, 0))

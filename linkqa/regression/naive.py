@@ -1,0 +1,81 @@
+"""Fits that take every link to be right: least squares, GLMs and M-estimators."""
+
+import numpy as np
+
+from linkqa.regression.core import Array, Fit, cross, iterate, sandwich, solve
+from linkqa.regression.links import Links
+from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
+
+
+def naive(links: Links) -> Fit:
+    """Ordinary least squares, or the family's maximum likelihood fit."""
+    x, y, family = links.x, links.y, links.family
+    identity = np.eye(x.shape[1])
+    if family.name == "gaussian":
+        inverse = solve(x.T @ x, identity)
+        params = inverse @ (y @ x)
+        variance = float(((y - x @ params) ** 2).sum()) / links.df
+        return Fit(params, variance * inverse, len(y), variance, df=links.df)
+
+    def step(params: Array) -> Array:
+        mean = family.mean(x @ params)
+        return bounded(solve(cross(x, family.variance(mean)), (y - mean) @ x))
+
+    params = iterate(step, constant_line(links), links.unit)
+    information = cross(x, family.variance(family.mean(x @ params)))
+    return Fit(params, solve(information, identity), len(y))
+
+
+def m_estimator(links: Links, *, psi: PsiName = "biweight") -> Fit:
+    """Reweighted least squares on the scale of the median absolute residual."""
+    params = naive(links).params
+    for function in stages(psi):
+        params = _reweight(links, function, params)
+    return _m_fit(links, function, params, _scale(links, params))
+
+
+def penalised(links: Links, *, threshold: float | None = None) -> Fit:
+    """Slawski and Ben-David's fit: minimise |y - Xb - e|^2 / 2 + threshold * sum |e|.
+
+    That is Huber's regression with a fixed threshold, by default 1.345 robust scales. A link whose
+    e is not zero is suspect. It needs no rates, and so keeps much of the bias.
+    """
+    start = m_estimator(links, psi="huber").params
+    scale = _scale(links, start) if threshold is None else threshold / HUBER.tuning
+    return _m_fit(links, HUBER, _reweight(links, HUBER, start, scale), scale)
+
+
+def constant_line(links: Links) -> Array:
+    """The coefficients that come nearest to predicting the mean response for every link."""
+    line: Array = links.x.mean(axis=0) * links.family.link(np.asarray(links.y.mean()))
+    return line
+
+
+def bounded(step: Array) -> Array:
+    """Fisher scoring overshoots from a poor start, so no step moves x'b by more than about 2."""
+    return step / max(1.0, float(np.linalg.norm(step)) / 2)
+
+
+def _scale(links: Links, params: Array) -> float:
+    return max(mad_scale(links.y - links.x @ params), links.least_scale)
+
+
+def _reweight(links: Links, psi: Psi, start: Array, scale: float | None = None) -> Array:
+    def step(params: Array) -> Array:
+        residuals = links.y - links.x @ params
+        weights = psi.weight(residuals / (scale or max(mad_scale(residuals), links.least_scale)))
+        return solve(cross(links.x, weights), (weights * residuals) @ links.x)
+
+    return iterate(step, start, links.unit)
+
+
+def _m_fit(links: Links, psi: Psi, params: Array, scale: float) -> Fit:
+    """Huber's covariance with its small-sample factor, which is statsmodels' H1."""
+    rows, terms = links.x.shape
+    u = (links.y - links.x @ params) / scale
+    slopes, gram = psi.slope(u), links.x.T @ links.x
+    factor = 1 + terms / rows * slopes.var() / slopes.mean() ** 2
+    meat = gram * (factor * scale) ** 2 * (psi(u) ** 2).sum() / links.df
+    notes = (ZERO_SCALE,) if scale <= links.least_scale else ()
+    covariance = sandwich(gram * slopes.mean(), meat)
+    return Fit(params, covariance, rows, scale**2, notes=notes, suspect=np.abs(u) > psi.tuning)

@@ -1,0 +1,190 @@
+"""A release's regression: naive, corrected and robust side by side, safe to publish."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.regression.categories import cell_sizes
+from linkqa.regression.core import Mask
+from linkqa.regression.estimators import IGNORE_LINKAGE, estimator_name
+from linkqa.regression.linkage import Linkage
+from linkqa.regression.model import Model
+from linkqa.regression.results import Results
+from linkqa.regression.sensitivity import shift_rates
+from linkqa.regression.two_lines import LEAST_PRECISION
+from linkqa.release.folder import Json
+from linkqa.study.regressions import Regression
+
+STANDARD_FITS = {"naive": "naive", "corrected": "two_lines", "robust": "robust_two_lines"}
+VERDICTS = {"confirmed": 1.0, "found": 1.0, "false": 0.0}
+BLOCK = "(block)"
+"""The hand-off table's column of blocks. No record column can take this name."""
+
+_SIGNIFICANCE = 0.05
+_NOT_FOR_RELEASES = {
+    "mle": "It needs two complete registers in which every record is linked.",
+    "robust_mle": "It needs two complete registers in which every record is linked.",
+    "donor_pool": "It needs the donors' moments, which only the library takes. Name free_pool.",
+}
+_READINGS = {
+    (True, True): "False links follow a line of their own: they partly resemble right links, so a "
+    "correction that takes them for random would overshoot.",
+    (True, False): "False links follow much the same line as right links, so they do little harm.",
+    (False, True): "False links differ from right links and show no slope of their own, as random "
+    "partners would.",
+    (False, False): "The confirmed false links cannot tell whether false links are random or "
+    "resemble right ones.",
+}
+
+
+@dataclass(frozen=True)
+class ReleaseFit:
+    """`fits` is fit -> term -> estimate, se, low, high. `details` is all that goes beside them."""
+
+    fits: Json
+    details: Json
+
+
+def fit_release(
+    regression: Regression,
+    table: pd.DataFrame,
+    *,
+    audits: pd.DataFrame,
+    precision: Json,
+    minimum_cell: int,
+) -> ReleaseFit:
+    """Fit the hand-off table. A fit that is refused gives its reason, and the others stand."""
+    model = _model(regression, table, audits, precision, minimum_cell)
+    status = table["review_status"][model.design.kept]
+    if len(status) < minimum_cell:
+        raise InputError(f"Too few rows: fewer than {minimum_cell} links have every value.")
+    as_linked = model.with_links(model.links.take((status != "found").to_numpy()))
+
+    results: dict[str, Results] = {}
+    refusals = {}
+    for name in dict.fromkeys([*STANDARD_FITS, *regression.estimators]):
+        try:
+            estimator = STANDARD_FITS.get(name) or estimator_name(name)
+            if estimator in IGNORE_LINKAGE:
+                results[name] = as_linked.fit(estimator)
+            else:
+                _require_correctable(estimator, precision)
+                results[name] = model.fit(estimator)
+        except InputError as refusal:
+            refusals[name] = str(refusal)
+    if not results:
+        raise InputError(refusals["naive"])
+
+    shown = _shown_terms(model, np.ones(len(status), dtype=bool), minimum_cell)
+    corrected = results.get("corrected")
+    details = {
+        "formula": regression.formula,
+        "family": regression.family,
+        "rows": len(status),
+        "review_status": {str(key): int(n) for key, n in sorted(status.value_counts().items())},
+        "dropped": dict(model.design.dropped),
+        "withheld_terms": len(model.design.coding.names) - len(shown),
+        "refusals": refusals,
+        "notes": {name: list(fit.notes) for name, fit in results.items() if fit.notes},
+        "diagnostic": corrected and _diagnostic(model, corrected, minimum_cell),
+        "sensitivity": _sensitivity(model, corrected, precision, shown) if corrected else [],
+    }
+    return ReleaseFit({name: _only(fit, shown) for name, fit in results.items()}, details)
+
+
+def _model(
+    regression: Regression,
+    table: pd.DataFrame,
+    audits: pd.DataFrame,
+    precision: Json,
+    minimum_cell: int,
+) -> Model:
+    # A stratum with no review borrows the overall precision, and has the widest variance.
+    audited = table["stratum"].map(audits.set_index("stratum")["reviewed"])
+    known: dict[str, Any] = {
+        "(precision)": table["probability_right"].fillna(precision.get("estimate") or 1.0),
+        "(audited)": audited.astype(float).fillna(0),
+        "(stratum)": table["stratum"].fillna(-1),
+        "(verdict)": table["review_status"].map(VERDICTS),
+    }
+    linkage = Linkage(
+        precision="(precision)",
+        audited="(audited)",
+        stratum="(stratum)",
+        verdict="(verdict)",
+        block=BLOCK if BLOCK in table else None,
+        records=("(left record)", "(right record)"),
+    )
+    data = table.assign(**known)
+    return Model(
+        regression.formula, data, linkage, family=regression.family, minimum_cell=minimum_cell
+    )
+
+
+def _require_correctable(estimator: str, precision: Json) -> None:
+    if estimator in _NOT_FOR_RELEASES:
+        raise InputError(f"{estimator} cannot be used in a release. {_NOT_FOR_RELEASES[estimator]}")
+    if precision.get("estimate") is None:
+        raise InputError("Too few links were reviewed to estimate precision, so none is corrected.")
+    if precision["low"] < LEAST_PRECISION:
+        raise InputError(
+            f"Precision is too low to correct: it is {precision['estimate']:.2f}, with a lower "
+            f"limit of {precision['low']:.2f}. Under one half, a corrected fit stays biased and "
+            "its interval does not hold. Raise the linker's threshold, or review more links."
+        )
+
+
+def _shown_terms(model: Model, rows: Mask, minimum_cell: int) -> list[str]:
+    """The terms that do not single out a small group, as one cell of an interaction can."""
+    coding, links = model.design.coding, model.links
+    x = links.x if rows.all() else links.x[rows]
+    records = None if links.records is None else links.records[rows]
+    shown = []
+    for name, back in zip(coding.names, np.linalg.inv(coding.basis).T, strict=True):
+        values = x @ back
+        zero, one = np.abs(values) < 1e-9 * np.linalg.norm(back), np.abs(values - 1) < 1e-9
+        groups = [~zero, zero] if (zero | one).all() and zero.any() else [~zero]
+        if all(_holds(group, records, minimum_cell) for group in groups):
+            shown.append(name)
+    return shown
+
+
+def _holds(group: Mask, records: np.ndarray | None, minimum_cell: int) -> bool:
+    if group.sum() < minimum_cell or records is None:
+        return bool(group.sum() >= minimum_cell)
+    return bool(cell_sizes(np.zeros(group.sum(), dtype=np.intp), records[group])[0] >= minimum_cell)
+
+
+def _only(results: Results, terms: list[str]) -> Json:
+    return {term: row for term, row in results.to_dict().items() if term in terms}
+
+
+def _diagnostic(model: Model, corrected: Results, minimum_cell: int) -> Json:
+    diagnostic, line = corrected.diagnostic, corrected.false_line
+    if line is None or diagnostic["confirmed_false"] < minimum_cell:
+        reading = "Too few links were confirmed false to show how false links behave."
+        return {"confirmed_false": diagnostic["confirmed_false"], "reading": reading}
+    sloped, differs = (
+        diagnostic[test]["p_value"] is not None and diagnostic[test]["p_value"] < _SIGNIFICANCE
+        for test in ("unrelated", "harmless")
+    )
+    shown = _shown_terms(model, model.links.rates.false, minimum_cell)
+    return diagnostic | {"reading": _READINGS[sloped, differs], "false_line": _only(line, shown)}
+
+
+def _sensitivity(model: Model, corrected: Results, precision: Json, shown: list[str]) -> list[Json]:
+    """The corrected fit at each limit of precision's interval, and at its estimate."""
+    points = []
+    for value in sorted({precision[key] for key in ("low", "estimate", "high")}):
+        rates = shift_rates(model.links.rates, value - precision["estimate"])
+        moved = model.with_links(replace(model.links, rates=rates))
+        try:
+            fit = corrected if rates is model.links.rates else moved.fit(corrected.estimator)
+        except InputError:
+            continue
+        estimates = {term: row["estimate"] for term, row in _only(fit, shown).items()}
+        points.append({"precision": value, "estimates": estimates})
+    return points

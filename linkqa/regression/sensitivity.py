@@ -1,0 +1,35 @@
+"""How a corrected fit would move if precision were elsewhere in its interval."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize
+
+from linkqa.regression.core import Array
+from linkqa.regression.linkage import Rates
+
+
+def shift_rates(rates: Rates, change: float) -> Rates:
+    """The rates with `change` added to the links' overall precision, or as much as can be.
+
+    Reviewed links stay as they are. Each stratum takes a share in proportion to its size and to
+    the variance of its rate, which is the likeliest way for the total to be off.
+    """
+    strata, open_links = len(rates.variance), ~rates.reviewed
+    sizes = np.bincount(rates.stratum, open_links, strata)
+    rate = np.bincount(rates.stratum, rates.right * open_links, strata) / np.maximum(sizes, 1)
+    pace = sizes * rates.variance
+    if not change or not pace.any():
+        return rates
+
+    def moves(distance: float) -> Array:
+        return np.clip(rate + distance * pace, 0, 1) - rate
+
+    def shortfall(distance: float) -> float:
+        return float(sizes @ moves(distance) / len(open_links)) - change
+
+    distance = float(np.sign(change) / pace[pace > 0].min())
+    if shortfall(distance) * change > 0:
+        distance = optimize.brentq(shortfall, 0, distance, xtol=1e-300, rtol=1e-12, maxiter=500)
+    right = rates.right + moves(distance)[rates.stratum] * open_links
+    return replace(rates, right=np.clip(right, 0, 1))
