@@ -1,0 +1,1 @@
+"""Judging tables by the Great Expectations suites in data_contracts."""

@@ -1,0 +1,140 @@
+"""Columns that a study names, for subgroups, predictors, strata or the cut-off.
+
+A name may be a field of the records, a field that the pairs hold for both records, either of those
+with the suffix of one side, or a column of the pair itself. The record files come first, since
+they also cover links that are not among the pairs.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from linkqa.errors import InputError
+from linkqa.frame import cells
+from linkqa.frame.files import InputFile, no_such_column
+from linkqa.frame.pair_tables import Carried
+from linkqa.frame.records import record_fields, record_role, sided_fields
+from linkqa.frame.session import Session
+from linkqa.frame.sources import key_sql
+from linkqa.frame.sql import quote
+from linkqa.study.model import Study
+from linkqa.tables.header import fold
+
+BUILT_IN = ("pass", "match_key", "score")
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """The fields that hold a named column, by "left", "right" or "own".
+
+    `whole` says that the name is one value of the pair, not a field of each record.
+    """
+
+    fields: Mapping[str, str]
+    in_records: bool
+    whole: bool = False
+
+    def values(self) -> dict[str, str]:
+        """SQL for each value as a category, which is NULL where it is missing."""
+        return {
+            side: cells.category(quote(f"{side}:{field}")) for side, field in self.fields.items()
+        }
+
+
+def covariate_names(study: Study) -> Sequence[str]:
+    return study.predictors.covariates(study.report.subgroups)
+
+
+def find_attributes(session: Session, files: Sequence[InputFile]) -> dict[str, Attribute]:
+    """Locate every column that the study names, among its records and its `files` of pairs."""
+    study = session.study
+    if clash := [name for name in study.report.subgroups if fold(name) in BUILT_IN]:
+        raise InputError(
+            f"The report always breaks its figures down by {clash[0]}. "
+            "Remove it from report.subgroups in the study file."
+        )
+    variables = [variable.column for variable in study.design.stratum_variables()]
+    named = {
+        "cut_off.differ": study.cut_off.differ,
+        "design.strata": [name for name in variables if name not in ("rivals", *BUILT_IN)],
+        "report.subgroups": study.report.subgroups,
+        "predictors.columns": covariate_names(study),
+    }
+    attributes = {}
+    for setting, wanted in named.items():
+        for name in wanted:
+            if (attribute := _find(session, files, name)) is None:
+                raise no_such_column(name, setting, list(session.files.values()))
+            attributes[name] = attribute
+    if lopsided := [name for name in study.cut_off.differ if len(attributes[name].fields) < 2]:
+        raise InputError(
+            f"cut_off.differ compares the two records of a pair, but there is only one value of "
+            f"{lopsided[0]}. Name a field that both records have, without its suffix."
+        )
+    return attributes
+
+
+def carried_for(attributes: Iterable[Attribute]) -> Carried:
+    """The columns that must be read from the files of pairs."""
+    fields = [item for each in attributes if not each.in_records for item in each.fields.items()]
+    return Carried(
+        sided=tuple(dict.fromkeys(field for side, field in fields if side != "own")),
+        own=tuple(dict.fromkeys(field for side, field in fields if side == "own")),
+    )
+
+
+def with_record_fields(session: Session, pairs: str, wanted: Iterable[str] | None = None) -> str:
+    """Join the named attributes, or else all of them, on from the record files."""
+    ingested = session.ingested
+    attributes = [ingested.attributes[name] for name in (ingested.attributes if wanted is None else wanted)]
+    for side in _SIDES:
+        fields = {a.fields[side] for a in attributes if a.in_records and side in a.fields}
+        if fields:
+            taken = ", ".join(f"record.{quote(f)} AS {quote(f'{side}:{f}')}" for f in sorted(fields))
+            key = key_sql("record.id", "record.source", several=ingested.several_sources)
+            pairs = (
+                f"SELECT pair.*, {taken} FROM ({pairs}) AS pair "
+                f"LEFT JOIN frame.{record_role(session, side)}_records AS record "
+                f"ON pair.key_{side[0]} = {key}"
+            )
+    return pairs
+
+
+def covariate_columns(session: Session) -> dict[str, str]:
+    """SQL for "covariate:<name>_l" and "covariate:<name>_r", or "covariate:<name>" if whole."""
+    columns = {}
+    for name in covariate_names(session.study):
+        attribute = session.ingested.attributes[name]
+        for side, value in attribute.values().items():
+            columns[f"covariate:{name}" + ("" if attribute.whole else f"_{side[0]}")] = value
+    return columns
+
+
+def _find(session: Session, files: Sequence[InputFile], name: str) -> Attribute | None:
+    if attribute := _find_field(session, files, name):
+        return attribute
+    for suffixes in (session.study.columns.suffixes, ("_l", "_r")):
+        for side, suffix in zip(_SIDES, suffixes, strict=True):
+            both = name.endswith(suffix) and _find_field(session, files, name.removesuffix(suffix))
+            if both and side in both.fields:
+                return Attribute({side: both.fields[side]}, both.in_records, whole=True)
+    if any(file.column(name) for file in files):
+        return Attribute({"own": fold(name)}, in_records=False, whole=True)
+    return None
+
+
+def _find_field(session: Session, files: Sequence[InputFile], name: str) -> Attribute | None:
+    in_records = {
+        side: field
+        for side in (_SIDES if session.study.inputs.left else ())
+        for field in record_fields(session, record_role(session, side))
+        if fold(field) == fold(name)
+    }
+    if in_records:
+        return Attribute(dict(in_records.items()), in_records=True)
+    for file in files:
+        for field in sided_fields(session.study, file):
+            if fold(field) == fold(name):
+                return Attribute({"left": field, "right": field}, in_records=False)
+    return None

@@ -1,0 +1,215 @@
+"""An input as DuckDB reads it: Parquet, delimited text or a workbook, whole or as a folder of parts.
+
+Parquet is read where it lies. Text is parsed once, with every column declared as text, and the
+columns that are wanted are kept as Parquet in the scratch folder. Either way a view has `row`,
+which numbers the rows from 0 and carries the part's number in its high bits.
+"""
+
+import csv
+import difflib
+import glob
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from linkqa.errors import InputError
+from linkqa.frame.session import Session
+from linkqa.frame.sql import aliased, literal, literals, names, quote
+from linkqa.release.digests import parts
+from linkqa.tables.formats import IncompleteFileError, open_bytes
+from linkqa.tables.header import Header, fold
+from linkqa.tables.layout import Layout, locate
+
+_PART_SHIFT = 40
+_MOST_REJECTS = 100_000
+
+
+@dataclass(frozen=True)
+class Column:
+    """How SQL names a column of an input, and its DuckDB type."""
+
+    sql: str
+    type: str = "VARCHAR"
+
+
+@dataclass(frozen=True)
+class InputFile(Header):
+    """The columns of an input. Text has one layout for each of its parts, and Parquet has none."""
+
+    types: tuple[str, ...]
+    parts: tuple[Path, ...]
+    layouts: tuple[Layout, ...] = ()
+
+    def column(self, name: str | None) -> Column | None:
+        place = self.index(name) if name else None
+        return None if place is None else self.column_at(place)
+
+    def column_at(self, place: int) -> Column:
+        name = f"cell_{place}" if self.layouts else f"input.{quote(self.columns[place])}"
+        return Column(name, self.types[place])
+
+    def require(self, name: str, setting: str) -> Column:
+        if column := self.column(name):
+            return column
+        raise no_such_column(name, setting, [self])
+
+
+def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputError:
+    known = {fold(column): column for file in files for column in file.columns}
+    similar = difflib.get_close_matches(fold(name), known, 1, 0.7)
+    hint = f" Did you mean {known[similar[0]]}?" if similar else ""
+    where = " or ".join(dict.fromkeys(file.source.name for file in files))
+    return InputError(
+        f"There is no column named {name} in {where}.{hint} Check {setting} in the study file."
+    )
+
+
+def open_file(session: Session, path: Path, expected: Sequence[str]) -> InputFile:
+    """Find an input's columns. In text, the header is the first row with the expected names."""
+    found = tuple(parts(path))
+    if not found:
+        raise InputError(f"{path.name} is a folder with no parts in it. Export the table again.")
+    if _is_parquet(found[0]):
+        with read_errors(path):
+            described = session.rows(f"DESCRIBE FROM {_read_parquet(found, path.is_dir())}")
+        columns, types = zip(*(row[:2] for row in described), strict=True)
+        return InputFile(path, columns, types, found)
+    # Spark writes an empty part for an empty partition.
+    found = tuple(part for part in found if part.stat().st_size) or found
+    layouts = tuple(locate(part, expected, session.scratch) for part in found)
+    for layout in layouts:
+        if layout.columns != layouts[0].columns:
+            raise InputError(
+                f"{path.name}: {layout.source.name} and {found[0].name} have different columns. "
+                "Keep only the parts of one table in the folder."
+            )
+    columns = layouts[0].columns
+    return InputFile(path, columns, ("VARCHAR",) * len(columns), found, layouts)
+
+
+def select_rows(session: Session, file: InputFile, columns: Mapping[str, str]) -> str:
+    """A query for `row` and the given expressions, over every row that is not blank."""
+    row = "file_row_number"
+    if len(file.parts) > 1:
+        row = f"(file_index::BIGINT << {_PART_SHIFT}) + file_row_number"
+    if not file.layouts:
+        table = _read_parquet(file.parts, file.source.is_dir())
+        return f"SELECT {row} AS row, {aliased(columns)} FROM {table} AS input"
+    copies = [_parse(session, layout, columns) for layout in file.layouts]
+    return f"SELECT {row} AS row, {names(columns)} FROM {_read_parquet(copies)} WHERE NOT blank"
+
+
+def first_values(session: Session, file: InputFile, cells: Sequence[str]) -> tuple[str, ...]:
+    """The first row in which none of the expressions is NULL, without reading the rest."""
+    table = _read_parquet(file.parts, file.source.is_dir())
+    if file.layouts:
+        table = f"({' UNION ALL '.join(f'FROM {_read_text(each)}' for each in file.layouts)})"
+    known = " AND ".join(f"({cell}) IS NOT NULL" for cell in cells)
+    with read_errors(file.source):
+        rows = session.rows(f"SELECT {', '.join(cells)} FROM {table} input WHERE {known} LIMIT 1")
+    return rows[0] if rows else ("",) * len(cells)
+
+
+def name_rows(file: InputFile, rows: Sequence[int]) -> list[str]:
+    """Rows as their user would look for them: in text, by their number in a spreadsheet."""
+    named = []
+    for row in rows:
+        part, place = divmod(row, 1 << _PART_SHIFT)
+        number = _spreadsheet_row(file.layouts[part], place) if file.layouts else place + 1
+        of_part = f" of {file.parts[part].name}" if file.source.is_dir() else ""
+        named.append(f"row {number:,}{of_part}")
+    return named
+
+
+@contextmanager
+def read_errors(path: Path) -> Iterator[None]:
+    """DuckDB's messages quote cells, so none of them is passed on."""
+    try:
+        yield
+    except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
+        if "No space left" in str(error):
+            raise
+        mend = "Check that every part is whole and has the same columns"
+        raise InputError(
+            f"{path.name} is damaged or incomplete, and cannot be read to its end. "
+            f"{mend if path.is_dir() else 'Copy or export it again'}."
+        ) from None
+
+
+def _is_parquet(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            if file.read(4) != b"PAR1":
+                return False
+            file.seek(-4, io.SEEK_END)
+            if file.read(4) != b"PAR1":
+                raise IncompleteFileError(path, "its Parquet footer is missing")
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    return True
+
+
+def _read_parquet(paths: Sequence[Path], folder: bool = False) -> str:
+    # Spark keeps a partition's column in the name of its folder.
+    partitioned = folder and all("=" in path.parent.name for path in paths)
+    return (
+        f"read_parquet([{literals(glob.escape(str(path)) for path in paths)}], "
+        f"hive_partitioning = {partitioned}, hive_types_autocast = false)"
+    )
+
+
+def _read_text(layout: Layout, faults: str = "ignore_errors = true") -> str:
+    columns = ", ".join(f"cell_{place}: 'VARCHAR'" for place in range(len(layout.columns)))
+    return (
+        f"read_csv({literal(glob.escape(str(layout.path)))}, auto_detect = false, header = true, "
+        f"skip = {layout.skip}, delim = {literal(layout.delimiter)}, quote = '\"', escape = '\"', "
+        f"columns = {{{columns}}}, hive_partitioning = false, {faults})"
+    )
+
+
+def _parse(session: Session, layout: Layout, columns: Mapping[str, str]) -> Path:
+    copy = session.scratch / f"table-{len(list(session.scratch.glob('table-*')))}.parquet"
+    cells = (f"cell_{place}" for place in range(len(layout.columns)))
+    blank = " AND ".join(f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}) = ''))" for cell in cells)
+    table = _read_text(layout, f"store_rejects = true, rejects_limit = {_MOST_REJECTS}")
+    session.connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+    with read_errors(layout.source):
+        session.save(f"SELECT {aliased(columns)}, {blank} AS blank FROM {table}", copy)
+    _refuse_broken_rows(session, layout)
+    return copy
+
+
+def _refuse_broken_rows(session: Session, layout: Layout) -> None:
+    rejects = session.rows("SELECT line, error_type, csv_line FROM reject_errors ORDER BY line")
+    blank = re.compile(rf'[\s"\x1a{re.escape(layout.delimiter)}]*')
+    broken = {line: kind for line, kind, text in rejects if not blank.fullmatch(text)}
+    if not broken and len(rejects) < _MOST_REJECTS:
+        return
+    line, kind = next(iter(broken.items())) if broken else rejects[0][:2]
+    problem = {
+        "MISSING COLUMNS": "fewer cells than the header",
+        "TOO MANY COLUMNS": "more cells than the header",
+        "INVALID ENCODING": "text that is not UTF-8",
+    }.get(kind, "a stray or unclosed quotation mark")
+    count = "1 row" if len(broken) == 1 else f"{len(broken) or len(rejects):,} rows"
+    raise InputError(
+        f"{layout.source.name}: {'at least ' if len(rejects) >= _MOST_REJECTS else ''}{count} "
+        f"cannot be read (first: row {line:,}, which has {problem}).\nRemove any notes below the "
+        "table, put quotation marks round cells that hold the separator, and check that the file "
+        "is whole."
+    )
+
+
+def _spreadsheet_row(layout: Layout, place: int) -> int:
+    """DuckDB does not count the empty lines that it skips, and a spreadsheet does."""
+    with open_bytes(layout.path) as file:
+        text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
+        rows = islice(enumerate(csv.reader(text, delimiter=layout.delimiter), 1), layout.skip + 1, None)
+        kept = (number for number, cells in rows if len(cells) >= len(layout.columns))
+        return next(islice(kept, place, None), layout.skip + place + 2)

@@ -1,0 +1,133 @@
+"""Every file of pairs, whichever linker wrote it, as one shape of table."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from linkqa.frame import cells
+from linkqa.frame.files import Column, InputFile, no_such_column, select_rows
+from linkqa.frame.session import Session
+from linkqa.frame.sources import key_sql, source_sql
+from linkqa.frame.sql import aliased, quote
+from linkqa.study.inputs import ROW_NUMBER, Columns
+
+LARGEST_WEIGHT = 1000
+"""Probabilities of 0 and 1 have this weight, with a sign, in place of an infinite one."""
+
+
+@dataclass(frozen=True)
+class Carried:
+    """The columns that the study needs from its files of pairs.
+
+    A `sided` field becomes "left:<name>" and "right:<name>", and an `own` column "own:<name>".
+    """
+
+    sided: tuple[str, ...] = ()
+    own: tuple[str, ...] = ()
+
+    def columns(self) -> list[str]:
+        sided = [f"{side}:{name}" for name in self.sided for side in ("left", "right")]
+        return [*sided, *(f"own:{name}" for name in self.own)]
+
+
+def optional_names(columns: Columns) -> dict[str, str]:
+    """The names under which the scores and the pass are looked for."""
+    return {
+        "probability": columns.probability or "match_probability",
+        "weight": columns.weight or "match_weight",
+        "pass": columns.pass_ or "pass",
+    }
+
+
+def has_column(session: Session, files: Sequence[InputFile], what: str) -> bool:
+    return any(_optional(session.study.columns, file, what) for file in files)
+
+
+def check_named_columns(columns: Columns, files: Sequence[InputFile]) -> None:
+    """A column that the study names must be in one of the files."""
+    named = columns.model_dump(
+        by_alias=True, include={"probability", "weight", "pass_", "source_l", "source_r"}
+    )
+    for setting, name in named.items():
+        if name and not any(file.column(name) for file in files):
+            raise no_such_column(name, f"columns.{setting}", files)
+
+
+def identity_cells(session: Session, file: InputFile, ids: Sequence[str]) -> dict[str, str]:
+    """Expressions for a pair's ids and sources."""
+    by_row = session.study.columns.record_id == ROW_NUMBER
+    source_l, source_r = source_sql(session, file, of_pairs=True)
+    return {
+        "id_l": cells.identifier(file.require(ids[0], "columns.id_l"), row_number=by_row),
+        "id_r": cells.identifier(file.require(ids[1], "columns.id_r"), row_number=by_row),
+        "source_l": source_l,
+        "source_r": source_r,
+    }
+
+
+def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision: str | None) -> str:
+    """A query for the file's pairs as it states them."""
+    columns = session.study.columns
+    probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
+    wanted = identity_cells(session, file, (columns.id_l, columns.id_r)) | {
+        "stated_probability": cells.number(probability),
+        "stated_weight": cells.number(weight),
+        "unreadable_probability": cells.not_a_number(probability),
+        "unreadable_weight": cells.not_a_number(weight),
+        "pass": cells.text(_optional(columns, file, "pass")),
+        "match_key": cells.text(file.column("match_key")),
+    }
+    if decision:
+        wanted["decision"] = cells.yes_or_no(file.require(decision, "inputs.decision"))
+    for name in carried.sided:
+        for side, suffix in zip(("left", "right"), columns.suffixes, strict=True):
+            wanted[f"{side}:{name}"] = cells.text(file.column(name + suffix))
+    wanted |= {f"own:{name}": cells.text(file.column(name)) for name in carried.own}
+    return select_rows(session, file, wanted)
+
+
+def with_scores(session: Session, file: InputFile, stated: str) -> str:
+    """Add a probability and a weight in log2 odds, each from the other where only one is stated."""
+    columns = session.study.columns
+    scale = f" * '{math.log2(math.e)!r}'::DOUBLE" if columns.weight_base == "e" else ""
+    weight = f"stated_weight{scale}"
+    # least() and greatest() skip NULLs, and would give every unscored pair a weight.
+    finite = (
+        f"CASE WHEN abs({weight}) > {LARGEST_WEIGHT} THEN sign(stated_weight) * {LARGEST_WEIGHT}.0 "
+        f"ELSE {weight} END"
+    )
+    from_probability = (
+        f"CASE WHEN stated_probability <= 0 THEN -{LARGEST_WEIGHT} "
+        f"WHEN stated_probability >= 1 THEN {LARGEST_WEIGHT} "
+        "ELSE log2(stated_probability / (1 - stated_probability)) END"
+    )
+    if not _optional(columns, file, "probability"):
+        from_probability = cells.NO_NUMBER
+    scores = {
+        "weight": f"coalesce({finite}, {from_probability})",
+        "probability": f"coalesce(stated_probability, 1 / (1 + pow(2, -({finite}))))",
+    }
+    return f"SELECT *, {aliased(scores)} FROM ({stated})"
+
+
+def with_keys(session: Session, pairs: str, *, several: bool, sided: Sequence[str] = ()) -> str:
+    """Add `key_l` and `key_r`. In a dedupe, put the record with the smaller key on the left."""
+    keys = {f"key_{s}": key_sql(f"id_{s}", f"source_{s}", several=several) for s in "lr"}
+    keyed = f"SELECT *, {aliased(keys)} FROM ({pairs})"
+    if session.study.linkage != "dedupe":
+        return keyed
+    twos = [(f"{name}_l", f"{name}_r") for name in ("id", "source", "key")]
+    twos += [(f"left:{name}", f"right:{name}") for name in sided]
+    swapped: Mapping[str, str] = {
+        this: f"CASE WHEN pair.key_l > pair.key_r THEN pair.{quote(that)} ELSE pair.{quote(this)} END"
+        for left, right in twos
+        for this, that in ((left, right), (right, left))
+    }
+    return f"SELECT * REPLACE ({aliased(swapped)}) FROM ({keyed}) AS pair"
+
+
+def _optional(columns: Columns, file: InputFile, what: str) -> Column | None:
+    name = optional_names(columns)[what]
+    # A study that names match_probability as its weight does not also mean it as a probability.
+    taken = {"probability": columns.weight, "weight": columns.probability}.get(what)
+    return None if taken and file.column(taken) == file.column(name) else file.column(name)

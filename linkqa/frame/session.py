@@ -1,0 +1,135 @@
+"""One DuckDB connection that holds a linkage while it is checked, stratified and drawn from.
+
+The stages keep their tables and views in the schema `frame`, and their findings on the Session.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from linkqa.errors import InputError
+from linkqa.frame.model import Json
+from linkqa.frame.sql import literal
+from linkqa.study.model import Study
+
+if TYPE_CHECKING:
+    from linkqa.frame.decision import Decision
+    from linkqa.frame.files import InputFile
+    from linkqa.frame.ingest import Ingested
+    from linkqa.frame.stratify import Stratification
+
+
+@dataclass(eq=False)
+class Session:
+    """A study's pairs. Each stage sets the attribute that the later ones read."""
+
+    connection: duckdb.DuckDBPyConnection
+    study: Study
+    scratch: Path
+    files: dict[str, "InputFile"] = field(default_factory=dict)
+    ingested: "Ingested" = field(init=False, repr=False)
+    decision: "Decision" = field(init=False, repr=False)
+    validation: Json = field(init=False, repr=False)
+    cut_off: int = field(init=False, repr=False)
+    stratification: "Stratification" = field(init=False, repr=False)
+
+    def progress(self) -> float | None:
+        """The share of the running statement that is done. Any thread may ask."""
+        try:
+            percent = self.connection.query_progress()
+        except duckdb.ConnectionException:
+            return None
+        return min(percent / 100, 1.0) if percent >= 0 else None
+
+    def pairs_sql(self, *, stratified: bool = True) -> str:
+        """Every pair, once the cut-off is known: its identity, `place`, scores, domains, covariates.
+
+        Once there are strata it also has `stratum`, `margin` and `rank_group`. Those are worked out
+        again for each query, so pass `stratified=False` if they are not needed. The links implied
+        by large clusters are counted but not listed: see `clusters.large_members_sql`.
+        """
+        ranked = stratified and hasattr(self, "stratification")
+        return f"SELECT * FROM frame.{'stratified_pairs' if ranked else 'placed_pairs'}"
+
+    def links_sql(self) -> str:
+        """The identity, pass and scores of every listed link. It reads no input again."""
+        return "SELECT id_l, id_r, source_l, source_r, pass, probability, weight FROM frame.links"
+
+    def define(self, name: str, select: str) -> None:
+        """Make or replace a view in the schema `frame`."""
+        self.connection.execute(f"CREATE OR REPLACE VIEW frame.{name} AS {select}")
+
+    def store(self, name: str, select: str) -> int:
+        """Make or replace a table in the schema `frame`, and count its rows."""
+        return self.count(f"CREATE OR REPLACE TABLE frame.{name} AS {select}")
+
+    def save(self, select: str, path: Path) -> None:
+        """Write a query's rows as Parquet."""
+        self.connection.execute(f"COPY ({select}) TO {literal(path)} (FORMAT parquet)")
+
+    def rows(self, select: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        return self.connection.execute(select, values).fetchall()
+
+    def count(self, select: str) -> int:
+        """The one number that a statement gives, or 0 for NULL."""
+        return int(self.rows(select)[0][0] or 0)
+
+
+@contextmanager
+def open_session(study: Study, scratch: Path) -> Iterator[Session]:
+    """Copies and spilled data go in a private folder under `scratch`, which is removed at the end.
+
+    `resources.spill` takes the place of `scratch`.
+    """
+    with _private_folder(study.resources.spill or scratch) as folder:
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,
+            "memory_limit": study.resources.memory,
+            "temp_directory": str(folder / "spill"),
+        }
+        if study.resources.threads:
+            settings["threads"] = study.resources.threads
+        with closing(duckdb.connect(config=settings)) as connection, _shortages_named(folder):
+            connection.execute(
+                "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
+                "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
+            )
+            yield Session(connection, study, folder)
+
+
+@contextmanager
+def _private_folder(parent: Path) -> Iterator[Path]:
+    try:
+        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(prefix="linkqa-", dir=parent)
+    except OSError as error:
+        raise InputError(
+            f"{parent} cannot hold temporary files: {error.strerror}. "
+            "Set resources.spill to a folder that can."
+        ) from None
+    with folder as name:
+        yield Path(name).absolute()
+
+
+@contextmanager
+def _shortages_named(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        if "No space left" in str(error) or "max_temp_directory_size" in str(error):
+            raise InputError(
+                f"The disk that holds {folder.parent} is full. "
+                "Make room, or set resources.spill to a folder on another disk."
+            ) from None
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise InputError(
+                "The pairs do not fit in the memory allowed, even when spilled to disk. "
+                "Raise resources.memory, or lower resources.threads."
+            ) from None
+        raise

@@ -1,0 +1,105 @@
+"""A record's source is part of its identity, but often only the linker's own output states it.
+
+The first input decides whether there are sources. An input without the columns takes the one
+source that the first has on that side. Where a side has several, every input must state them.
+"""
+
+from typing import Literal
+
+from linkqa.errors import InputError
+from linkqa.frame import cells
+from linkqa.frame.files import Column, InputFile, first_values, open_file
+from linkqa.frame.session import Session
+from linkqa.frame.sql import literal
+from linkqa.study.inputs import ROW_NUMBER
+
+PAIR_ROLES = ("pairs", "links", "non_links")
+RecordRole = Literal["left", "right", "clusters"]
+
+
+def input_file(session: Session, role: str) -> InputFile:
+    """The study's input in this role, which is opened once."""
+    if role not in session.files:
+        columns = session.study.columns
+        expected = [columns.id_l, columns.id_r]
+        if role not in PAIR_ROLES:
+            expected = [name for name in [record_id(session, role)] if name != ROW_NUMBER]
+        session.files[role] = open_file(session, session.study.inputs.files()[role], expected)
+    return session.files[role]
+
+
+def record_id(session: Session, role: str) -> str:
+    columns = session.study.columns
+    return (role == "right" and columns.record_id_right) or columns.record_id
+
+
+def first_role(session: Session) -> str:
+    given = session.study.inputs.files()
+    return next(role for role in (*PAIR_ROLES, "clusters") if role in given)
+
+
+def source_columns(session: Session, file: InputFile, *, of_pairs: bool) -> list[Column]:
+    """The left and right source columns of pairs, the one of records, or none."""
+    columns = session.study.columns
+    if "" in (columns.source_l, columns.source_r):
+        return []
+    wanted = [columns.record_source or "source_dataset"]
+    if of_pairs:
+        wanted = [columns.source_l or "source_dataset_l", columns.source_r or "source_dataset_r"]
+    found = [column for name in wanted if (column := file.column(name))]
+    return found if len(found) == len(wanted) else []
+
+
+def first_sources(session: Session) -> tuple[str, str]:
+    """The left and right source in the first input's first row, or empty text if it has none."""
+    role = first_role(session)
+    file = input_file(session, role)
+    found = source_columns(session, file, of_pairs=role in PAIR_ROLES)
+    if not found:
+        return "", ""
+    values = first_values(session, file, [cells.text(column) for column in found])
+    return values[0], values[-1]
+
+
+def source_sql(session: Session, file: InputFile, *, of_pairs: bool) -> tuple[str, str]:
+    """Expressions for the source of a file's left and right records."""
+    left, right = first_sources(session)
+    own = source_columns(session, file, of_pairs=of_pairs) if left else []
+    return (cells.text(own[0]), cells.text(own[-1])) if own else (literal(left), literal(right))
+
+
+def has_several_sources(session: Session, views: dict[str, str]) -> bool:
+    """Whether ids alone are ambiguous. `views` maps each input's role to its view."""
+    left, right = first_sources(session)
+    if not left:
+        return False
+    stating = [
+        role
+        for role in views
+        if source_columns(session, session.files[role], of_pairs=role in PAIR_ROLES)
+    ]
+    other = f"source_l <> {literal(left)} OR source_r <> {literal(right)}"
+    others = {"right": f"source <> {literal(right)}"} | dict.fromkeys(PAIR_ROLES, other)
+    several = (session.study.linkage == "dedupe" and left != right) or any(
+        session.rows(
+            f"SELECT 1 FROM {views[role]} "
+            f"WHERE {others.get(role, f'source <> {literal(left)}')} LIMIT 1"
+        )
+        for role in stating
+    )
+    if several and (silent := [role for role in views if role not in stating]):
+        raise sources_needed(session.files[silent[0]])
+    return several
+
+
+def sources_needed(file: InputFile) -> InputError:
+    return InputError(
+        f"{file.source.name} does not say which source each record comes from, and the other "
+        "inputs have several. Add the source columns to it. If the ids alone identify the "
+        'records, set columns.source_l and columns.source_r to "" in the study file.'
+    )
+
+
+def key_sql(record: str, source: str, *, several: bool) -> str:
+    """One text that identifies a record on its side."""
+    return f"({source} || chr(31) || {record})" if several else record

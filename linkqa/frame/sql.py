@@ -1,0 +1,31 @@
+"""Names and values in SQL. A view cannot take parameters, so its values are quoted here."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+
+def quote(name: str) -> str:
+    """An identifier."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: str | float | Path) -> str:
+    """A value. A float keeps every digit, which DuckDB's decimal literals would not."""
+    if isinstance(value, float):
+        return f"'{value!r}'::DOUBLE"
+    if isinstance(value, int):
+        return str(value)
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def literals(values: Iterable[str | float | Path]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def names(columns: Iterable[str]) -> str:
+    return ", ".join(map(quote, columns))
+
+
+def aliased(columns: Mapping[str, str]) -> str:
+    """A select list from column names and their expressions."""
+    return ", ".join(f"{expression} AS {quote(name)}" for name, expression in columns.items())
