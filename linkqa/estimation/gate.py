@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from linkqa.estimation.accuracy import Accuracy
-from linkqa.estimation.measures import MEASURES, Estimate, Measure, measures
+from linkqa.estimation.measures import MEASURES, NO_ERRORS, Estimate, Measure, measures
 from linkqa.estimation.totals import CONFIDENCE, Total, add_totals, known_numbers
 from linkqa.study.design import Requirement
 
@@ -51,7 +51,7 @@ def judge(
     judged: dict[str, dict[str, Any]] = {}
     for name, required in required_values(require).items():
         found = estimates.get(name, _NOT_ESTIMATED)
-        overall = lost is not None and name != "precision" and name in estimates
+        overall = lost is not None and name != "precision"
         judged[name] = {
             "required": required,
             "judged_on": f"{name}_overall" if overall else name,
@@ -70,8 +70,8 @@ def gate_estimates(
     links: int, false_links: Total, missed: Total | None, lost: Total | None, tail: float
 ) -> dict[Measure, Estimate]:
     """The measures that the gate judges, from totals whose limits each leave `tail` outside."""
-    if missed is not None and lost is not None:
-        missed = add_totals(missed, _widened(lost, tail))
+    if lost is not None:
+        missed = add_totals(missed or NO_ERRORS, widened(lost, tail))
     return measures(links, false_links, missed)
 
 
@@ -93,7 +93,7 @@ def joint_result(results: list[Result]) -> Result:
 _NOT_ESTIMATED = Estimate(*[math.nan] * 6)
 
 
-def _widened(total: Total, tail: float) -> Total:
+def widened(total: Total, tail: float) -> Total:
     """Stretch a 95% interval as an exponential tail would, which is further than a gamma's."""
     if math.isnan(total.estimate):
         return total

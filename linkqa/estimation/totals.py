@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaincinv
 
-from linkqa.sampling.tally import Floats, Tally
+from linkqa.sampling.tally import Counts, Floats, Tally
 
 CONFIDENCE = 0.95
 _NEARLY_ZERO = 1e-12
@@ -131,6 +131,14 @@ def tally_total(tally: Tally, *, confidence: float = CONFIDENCE) -> Total:
     )
 
 
+def side_totals(tally: Tally, *, confidence: float = CONFIDENCE) -> tuple[Total, Total]:
+    """The false links and the missed matches."""
+    return (
+        tally_total(tally.select(tally.is_link), confidence=confidence),
+        tally_total(tally.select(~tally.is_link), confidence=confidence),
+    )
+
+
 def add_totals(first: Total, second: Total) -> Total:
     """The sum of two independent estimates. Distances to the limits add in quadrature."""
     estimate = first.estimate + second.estimate
@@ -166,7 +174,9 @@ def gamma_quantile(probability: float, mean: ArrayLike, variance: ArrayLike) -> 
     return quantile
 
 
-def unseen_moments(population: Floats, reviewed: Floats, errors: Floats) -> tuple[Floats, ...]:
+def unseen_moments(
+    population: Floats | Counts, reviewed: Floats, errors: Floats
+) -> tuple[Floats, Floats, Floats]:
     """The mean and variance of the errors not reviewed, and the most pairs one review stands for.
 
     Strata lie along the last axis. The 3 keeps the variance up where nearly all pairs are errors.

@@ -1,31 +1,84 @@
-"""The default design: each round's verdicts steer the next round towards the errors."""
+"""The default design: each round's verdicts steer the next round towards the errors.
+
+With a target, it stops once the error's cv is within the target and the interval's half-width is
+within 2.5 times that. The second condition is what shows that the clean strata are clean.
+"""
 
 import numpy as np
 
-from linkqa.estimation.totals import decided_rates
-from linkqa.sampling.allocation import pilot, spread
+from linkqa.estimation.totals import CONFIDENCE
+from linkqa.sampling.allocation import pilot, pilot_size, spread
+from linkqa.sampling.forecast import Shortfall, decided_at, least_need, limit_distances, next_total
 from linkqa.sampling.goal import Audit
-from linkqa.sampling.objective import joint_influence, objectives
-from linkqa.sampling.tally import Counts
+from linkqa.sampling.objective import Objective, joint_influence, objectives
+from linkqa.sampling.planning import deviation, own_evidence, prior_rates
+from linkqa.sampling.tally import Counts, Floats
+from linkqa.sampling.twins import spread_by_halves, twin_evidence
 
-STAGES = (0.1, 0.3, 0.6, 1.0)
+BUDGET_STAGES = (0.3, 0.6, 1.0)
+HALF_WIDTH_IN_CVS = 2.5
+STOPPING_CREDIT = 0.2
+"""The part of an error that each stratum is credited with when the cv is judged."""
 
 
 def adaptive_round(audit: Audit) -> Counts:
-    """The cumulative sizes after the next round."""
-    design, tally = audit.design, audit.tally
-    issued, cv = int(tally.issued.sum()), design.target_cv
+    """The cumulative sizes after the next round; those so far once the target is met."""
+    design, strata, tally = audit.design, audit.strata, audit.tally
+    issued = int(tally.issued.sum())
     if not issued:
-        first = design.budget * STAGES[0] if cv is None else 2 / cv**2
-        size = min(design.budget, max(round(first), 10 * len(audit.strata)))
-        return pilot(size, tally.population, tally.issued)
-    rates = (tally.errors + 0.5) / (tally.reviewed + 1)
-    deviations = np.sqrt(rates * (1 - rates))
-    goals = objectives(design, tally, decided_rates(tally.reviewed - tally.unsure, tally.errors))
-    if cv is not None:
-        unseen = tally.population * (tally.population - tally.reviewed)
-        variances = unseen * deviations**2 / np.maximum(tally.reviewed, 1)
-        if all(goal.influence**2 @ variances <= (cv * goal.errors) ** 2 for goal in goals):
+        return pilot(pilot_size(design, len(strata)), tally.population, _pilot_weights(audit))
+
+    goals = objectives(design, tally, tally.observed_rates)
+    influence = joint_influence(goals)
+    deviations = (twin_evidence if design.twins else own_evidence)(strata, tally).deviations()
+    if design.target_cv is None:
+        stages = (round(share * design.budget) for share in BUDGET_STAGES)
+        total = next((stage for stage in stages if stage > 1.2 * issued), design.budget)
+        weights = influence * tally.population * deviations
+    else:
+        shortfall = _target_shortfall(audit, goals, design.target_cv)
+        if shortfall(tally.issued.astype(np.float64)) <= 1:
             return tally.issued
-    weights = joint_influence(goals) * tally.population * deviations
-    return spread(min(design.budget, 2 * issued), weights, tally.issued, tally.population)
+        need = least_need(tally, influence, deviations, shortfall, budget=design.budget)
+        # Each round costs the clerks a turnaround, so late rounds take longer strides.
+        growth = 1.04 if len(audit.rounds) < 5 else 1.1
+        total = min(next_total(issued, need.total, least_growth=growth), design.budget)
+        weights = need.weights
+    if design.twins:
+        return spread_by_halves(total, weights, strata, tally)
+    return spread(total, weights, tally.issued, tally.population)
+
+
+def _pilot_weights(audit: Audit) -> Floats:
+    """Prior rates direct half of the pilot at most, in case they are wrong."""
+    population = audit.tally.population
+    weights = np.sqrt(population)
+    neyman = population * deviation(prior_rates(audit.strata))
+    known = ~np.isnan(neyman)
+    if neyman[known].sum() > 0:
+        weights[known] += neyman[known] * weights[known].sum() / neyman[known].sum()
+        weights[known] /= 2
+    return weights
+
+
+def _target_shortfall(audit: Audit, goals: list[Objective], target_cv: float) -> Shortfall:
+    tally = audit.tally
+    credited = own_evidence(audit.strata, tally).credited_rates(STOPPING_CREDIT)
+    # Never below the published variance, so that a design that stops has met its target.
+    per_pair = np.maximum(deviation(credited), deviation(tally.observed_rates)) ** 2
+    per_pair *= np.maximum(tally.decided, 2) / np.maximum(tally.decided - 1, 1)
+
+    def shortfall(sizes: Floats) -> Floats:
+        decided = decided_at(tally, sizes)
+        variances = per_pair * tally.population * (tally.population - decided) / decided
+        ratios = []
+        for goal in goals:
+            below, above = limit_distances(tally, sizes, goal.influence, (1 - CONFIDENCE) / 2)
+            spread_of_error = np.maximum(
+                np.sqrt(variances @ goal.influence**2), (below + above) / 2 / HALF_WIDTH_IN_CVS
+            )
+            ratios.append(spread_of_error / (target_cv * max(goal.errors, 0.1)))
+        worst: Floats = np.max(ratios, axis=0)
+        return worst
+
+    return shortfall

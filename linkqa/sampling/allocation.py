@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkqa.sampling.tally import Counts, Floats
+from linkqa.study.design import Design
 
 LEAST_IN_PILOT = 5
+PILOT_SHARE = 0.1
 
 
 def spread(total: int, weights: ArrayLike, least: Counts, most: Counts) -> Counts:
@@ -29,10 +31,26 @@ def spread(total: int, weights: ArrayLike, least: Counts, most: Counts) -> Count
     return _largest_remainders(exact, total)
 
 
-def pilot(total: int, population: Counts, least: Counts) -> Counts:
-    """A first sample in proportion to the root of each stratum's size, with a few pairs in each."""
-    few = spread(total, np.ones(len(least)), least, np.clip(LEAST_IN_PILOT, least, population))
-    return spread(total, np.sqrt(population), few, population)
+def pilot(total: int, population: Counts, weights: Floats | None = None) -> Counts:
+    """A first sample: a few pairs in each stratum, and the rest by the root of its size."""
+    few = np.minimum(LEAST_IN_PILOT, population)
+    few = spread(total, np.ones(len(few)), np.zeros_like(few), few)
+    return spread(total, np.sqrt(population) if weights is None else weights, few, population)
+
+
+def pilot_size(design: Design, strata: int) -> int:
+    """Enough reviews to see roughly where the errors are."""
+    if design.target_cv is None:
+        size = max(round(PILOT_SHARE * design.budget), LEAST_IN_PILOT * strata)
+    else:
+        size = max(round(2 / design.target_cv**2), 2 * LEAST_IN_PILOT * strata)
+    return min(size, max(design.budget // 3, min(2 * strata, design.budget)))
+
+
+def shrink(total: int, least: Counts, wanted: Counts) -> Counts:
+    """Cut the steps from `least` up to `wanted` in proportion, until the sizes sum to `total`."""
+    steps = np.maximum(wanted - least, 0)
+    return least + spread(total - int(least.sum()), steps, np.zeros_like(steps), steps)
 
 
 def _largest_remainders(exact: Floats, total: int) -> Counts:

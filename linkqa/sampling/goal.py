@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from linkqa.estimation.measures import Measure
 from linkqa.estimation.totals import Total
 from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Tally
+from linkqa.sampling.tally import Mask, Tally
 from linkqa.study.design import Design, Requirement
 
 
@@ -51,7 +53,16 @@ class Audit:
 
 
 def targeted_measures(design: Design, tally: Tally) -> tuple[Measure, ...]:
-    """The measures that the target is for. With no non-links to sample, that is precision."""
+    """The measures that the target is for. With one side empty, it is the other's."""
     if not tally.population[~tally.is_link].any():
         return ("precision",)
+    if not tally.population[tally.is_link].any():
+        return ("recall",)
     return ("precision", "recall") if design.measure == "both" else (design.measure,)
+
+
+def targeted_strata(design: Design, tally: Tally) -> Mask:
+    """The strata whose errors count towards the target."""
+    if targeted_measures(design, tally) == ("precision",):
+        return tally.is_link
+    return np.ones_like(tally.is_link)

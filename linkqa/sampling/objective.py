@@ -6,30 +6,35 @@ import numpy as np
 
 from linkqa.estimation.measures import Measure, measure_at, sensitivities
 from linkqa.sampling.goal import targeted_measures
-from linkqa.sampling.tally import Floats, Tally
+from linkqa.sampling.tally import Floats, Mask, Tally
 from linkqa.study.design import Design
 
-_LEAST_VALUE = 0.01
+_LEAST_VALUE, _MOST_VALUE = 0.05, 0.9999
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The cv of the measure's error is sqrt(sum of influence^2 * variance) / errors."""
+    """The cv of the measure's error is sqrt(sum of influence^2 * variance) / errors.
+
+    `errors` is the expected number in the `counted` strata.
+    """
 
     influence: Floats
+    counted: Mask
     errors: float
 
 
-def objective(measure: Measure, tally: Tally, rates: Floats, *, lost: float = 0.0) -> Objective:
+def objective(measure: Measure, tally: Tally, rates: Floats) -> Objective:
     """A measure's objective if the strata had these error rates."""
     errors = tally.population * rates
     false_links = float(errors[tally.is_link].sum())
-    missed = float(errors[~tally.is_link].sum()) + lost
+    missed = float(errors[~tally.is_link].sum())
     value = measure_at(measure, tally.population[tally.is_link].sum(), false_links, missed)
-    # A value of 0 would give the non-links no influence, and so no reviews to correct it.
-    per_false, per_missed = sensitivities(measure, value if value > _LEAST_VALUE else _LEAST_VALUE)
-    counted = {"precision": false_links, "recall": missed, "f": false_links + missed}
-    return Objective(np.where(tally.is_link, per_false, per_missed), counted[measure])
+    # At a value of 0 or 1 one side has no influence, and would get no reviews to correct it.
+    per_false, per_missed = sensitivities(measure, min(_MOST_VALUE, max(_LEAST_VALUE, value)))
+    counted = np.where(tally.is_link, measure != "recall", measure != "precision")
+    influence = np.where(tally.is_link, per_false, per_missed)
+    return Objective(influence, counted, float(errors[counted].sum()))
 
 
 def objectives(design: Design, tally: Tally, rates: Floats) -> list[Objective]:

@@ -1,24 +1,106 @@
 """The one function from the outcomes so far to the next round, for pipeline and simulator alike."""
 
+import math
 from collections.abc import Sequence
 
-from linkqa.sampling.adaptive import adaptive_round
+import numpy as np
+
+from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
+from linkqa.sampling.forecast import next_total
 from linkqa.sampling.goal import Allocation, Audit, Goal
+from linkqa.sampling.methods import METHODS
+from linkqa.sampling.planning import own_evidence
+from linkqa.sampling.requirement import gate_need
 from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import tally_outcomes
+from linkqa.sampling.tally import Counts, tally_outcomes
 
 __all__ = ["Allocation", "Goal", "next_round"]
+
+GATE_GROWTH = 1.15
 
 
 def next_round(
     goal: Goal, strata: Sequence[Stratum], outcomes: Outcomes, rounds: Sequence[Sequence[int]]
 ) -> Allocation:
-    """The cumulative sample sizes after the next round, or the reason why there is none."""
-    tally = tally_outcomes(strata, outcomes)
-    sizes = adaptive_round(Audit(goal.design, strata, outcomes, rounds, tally))
+    """The cumulative sample sizes after the next round, or the reason why there is none.
+
+    `rounds` holds the cumulative sizes after each earlier round. Pairs that were issued and never
+    reviewed count against the budget. A design that has finished resumes if it is given a larger
+    budget or a tighter target.
+    """
+    design, tally = goal.design, tally_outcomes(strata, outcomes)
+    audit = Audit(design, strata, outcomes, rounds, tally)
+    sizes = tally.issued
+    if (sizes == tally.population).all():
+        reason = "every pair has been issued"
+    elif sizes.sum() >= design.budget:
+        reason = "the budget is spent"
+    else:
+        reason, sizes = METHODS[design.method].done, _planned_sizes(goal, audit)
     if (sizes > tally.issued).any():
         return Allocation(tuple(sizes.tolist()), False, "more reviews are needed")
-    spent = tally.issued.sum() >= goal.design.budget
-    return Allocation(
-        tuple(sizes.tolist()), True, "the budget is spent" if spent else "the target is met"
+    return Allocation(tuple(sizes.tolist()), True, reason)
+
+
+def _planned_sizes(goal: Goal, audit: Audit) -> Counts:
+    design, tally = goal.design, audit.tally
+    if design.target_cv is None and design.budget >= tally.population.sum():
+        return tally.population
+    sizes = np.maximum(METHODS[design.method].plan(audit), tally.issued)
+    most = design.budget
+    least = _first_reviews(audit, most)
+    if goal.require is not None and not tally.issued.any():
+        # Keep most of the budget until verdicts show what the gate needs.
+        most = max(most // 3, pilot_size(design, len(sizes)))
+    elif goal.require is not None:
+        sizes, least, most = _with_gate(goal, audit, sizes, least)
+    sizes = shrink(most, least, sizes)
+    return _with_link_share(goal, audit, sizes) if goal.link_share else sizes
+
+
+def _first_reviews(audit: Audit, budget: int) -> Counts:
+    """A stratum with no review prevents a point estimate, so it comes before everything else."""
+    tally = audit.tally
+    few = LEAST_IN_PILOT if tally.issued.any() else 1
+    wanted = np.minimum(tally.issued + few * (tally.reviewed == 0), tally.population)
+    return shrink(budget, tally.issued, wanted)
+
+
+def _with_gate(
+    goal: Goal, audit: Audit, sizes: Counts, least: Counts
+) -> tuple[Counts, Counts, int]:
+    """The sizes wanted, the sizes that must be issued, and the most that this round may reach."""
+    tally, budget = audit.tally, goal.design.budget
+    need = gate_need(goal, audit)
+    if need is None:
+        return sizes, least, budget
+    issued = int(tally.issued.sum())
+    total = min(next_total(issued, min(need.total, 2 * budget), least_growth=GATE_GROWTH), budget)
+    step = need.sizes(tally, total)
+    if need.total > budget:
+        # The gate may well stay open, so it shares what is left with the design's own target.
+        return np.maximum(sizes, step), least, budget
+    step = shrink(budget, least, step)
+    return sizes, step, budget - max(need.total - total, 0)
+
+
+def _with_link_share(goal: Goal, audit: Audit, sizes: Counts) -> Counts:
+    """Add links until they have their share. Non-links give way only where the budget binds."""
+    tally, share, budget = audit.tally, goal.link_share, goal.design.budget
+    is_link = tally.is_link
+    least = _first_reviews(audit, budget)
+    links, non_links = int(sizes[is_link].sum()), int(sizes[~is_link].sum())
+    most = links + non_links if goal.design.target_cv is None else budget
+    wanted = min(
+        math.ceil(non_links * share / (1 - share)),
+        math.ceil(most * share),
+        int(tally.population[is_link].sum()),
+        most - int(least[~is_link].sum()),
     )
+    if wanted <= links:
+        return sizes
+    weights = tally.population * own_evidence(audit.strata, tally).deviations()
+    shared = sizes.copy()
+    shared[is_link] = spread(wanted, weights[is_link], sizes[is_link], tally.population[is_link])
+    shared[~is_link] = shrink(most - wanted, least[~is_link], sizes[~is_link])
+    return shared

@@ -31,6 +31,16 @@ class Tally:
     pending_errors: Counts
     pending_correct: Counts
 
+    @property
+    def decided(self) -> Counts:
+        """The reviewed pairs that are not unsure."""
+        return self.reviewed - self.unsure
+
+    @property
+    def observed_rates(self) -> Floats:
+        """The share of decided pairs that are errors; 0 where none is decided."""
+        return self.errors / np.maximum(self.decided, 1)
+
     def select(self, strata: Mask | Counts) -> Self:
         """The tally of some of the strata."""
         return type(self)(*(getattr(self, field.name)[strata] for field in fields(self)))

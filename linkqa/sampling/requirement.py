@@ -1,0 +1,108 @@
+"""The reviews that it takes to decide the gate.
+
+A design aimed at F spends little on a side that has few of the errors, and so cannot certify
+precision. Each requirement is a linear bound on the false links and missed matches, so the room
+that is left under it says how short the interval must become.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linkqa.estimation.gate import (
+    gate_estimates,
+    look_tail,
+    required_values,
+    result_of,
+    round_tail,
+    widened,
+)
+from linkqa.estimation.measures import NO_ERRORS, Measure, sensitivities
+from linkqa.estimation.totals import side_totals
+from linkqa.sampling.forecast import Need, least_need, limit_distances
+from linkqa.sampling.goal import Audit, Goal
+from linkqa.sampling.planning import own_evidence
+from linkqa.sampling.tally import Floats, Tally
+
+
+@dataclass(frozen=True, eq=False)
+class _Bound:
+    """One requirement. `room` is positive if the estimate meets it, in weighted errors."""
+
+    influence: Floats
+    room: float
+    lost_distance: float
+
+
+def gate_need(goal: Goal, audit: Audit) -> Need | None:
+    """What deciding the gate should take. None if it is decided, or no review of pairs can."""
+    tally = audit.tally
+    if goal.lost is not None and math.isnan(goal.lost.estimate):
+        goal = replace(goal, lost=None)
+    early = round_tail(len(audit.rounds), goal.look)
+    undecided = _undecided(goal, tally, early)
+    need = _need(goal, audit, undecided, early)
+    if need is None or need.total <= goal.design.budget:
+        return need
+    # Too dear to settle early, but the look at the end of the budget is less strict.
+    return _need(goal, audit, undecided, look_tail(goal.look)) or need
+
+
+def _undecided(goal: Goal, tally: Tally, tail: float) -> dict[Measure, float]:
+    """The requirements that are still open. One failure closes them all."""
+    if goal.require is None:
+        return {}
+    false_links, missed = side_totals(tally, confidence=1 - 2 * tail)
+    links = int(tally.population[tally.is_link].sum())
+    estimates = gate_estimates(links, false_links, missed, goal.lost, tail)
+    required = required_values(goal.require)
+    if tally.is_link.all() and goal.lost is None:
+        required = {name: value for name, value in required.items() if name == "precision"}
+    results = {name: result_of(estimates[name], value) for name, value in required.items()}
+    if "fail" in results.values() or not links:
+        return {}
+    return {name: value for name, value in required.items() if results[name] == "inconclusive"}
+
+
+def _need(goal: Goal, audit: Audit, undecided: dict[Measure, float], tail: float) -> Need | None:
+    tally = audit.tally
+    bounds = [_bound(goal, tally, name, value, tail) for name, value in undecided.items()]
+    bounds = [bound for bound in bounds if _can_be_decided(bound, tally, tail)]
+    if not bounds:
+        return None
+
+    def shortfall(sizes: Floats) -> Floats:
+        ratios = []
+        for bound in bounds:
+            below, above = limit_distances(tally, sizes, bound.influence, tail)
+            distance = np.hypot(above if bound.room >= 0 else below, bound.lost_distance)
+            ratios.append(distance / max(abs(bound.room), 0.1))
+        worst: Floats = np.max(ratios, axis=0)
+        return worst
+
+    squares = [(bound.influence / max(abs(bound.room), 1)) ** 2 for bound in bounds]
+    deviations = own_evidence(audit.strata, tally).deviations()
+    influence = np.sqrt(np.sum(squares, axis=0))
+    return least_need(tally, influence, deviations, shortfall, budget=goal.design.budget)
+
+
+def _bound(goal: Goal, tally: Tally, measure: Measure, required: float, tail: float) -> _Bound:
+    per_false, per_missed = sensitivities(measure, required)
+    influence = np.where(tally.is_link, per_false, per_missed)
+    allowed = (2 if measure == "f" else 1) * (1 - required) * tally.population[tally.is_link].sum()
+    lost = widened(goal.lost or NO_ERRORS, tail)
+    room = allowed - influence @ (tally.population * tally.observed_rates)
+    room -= per_missed * lost.estimate
+    distance = lost.high - lost.estimate if room >= 0 else lost.estimate - lost.low
+    return _Bound(influence, float(room), per_missed * distance)
+
+
+def _can_be_decided(bound: _Bound, tally: Tally, tail: float) -> bool:
+    """Not once its strata are all issued, or the doubt about lost matches swamps that of the pairs."""
+    if not (bound.influence * (tally.population - tally.issued)).any():
+        return False
+    if bound.lost_distance <= abs(bound.room):
+        return True
+    _, above = limit_distances(tally, tally.issued.astype(np.float64), bound.influence, tail)
+    return bool(above > bound.lost_distance / 2)

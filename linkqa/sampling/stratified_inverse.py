@@ -1,0 +1,148 @@
+"""Stratified inverse sampling, the four steps of Smith and others.
+
+1. Find a minimum number of errors in every stratum.  2. Estimate the cv.  3. If it is too large,
+find one more error in the stratum where that should lower it most.  4. Repeat until the target is
+met or every stratum is at its cap.
+
+The steps take one error at a time, and clerks work in batches. So each round replays the steps on
+the verdicts so far, and carries on with guessed errors to see what to issue. Once a replay needs no
+guess, it has stopped exactly where a clerk working pair by pair would have.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkqa.sampling.allocation import pilot
+from linkqa.sampling.goal import Audit, targeted_strata
+from linkqa.sampling.inverse import Stop, error_places, next_batches, stratum_caps
+from linkqa.sampling.objective import joint_influence, objectives
+from linkqa.sampling.tally import Counts, Floats, Tally
+from linkqa.study.design import Design
+
+
+@dataclass(frozen=True)
+class Sequel:
+    """One stratum's errors in draw order: those seen, and after them guesses at the rate so far."""
+
+    population: int
+    places: Sequence[int]
+    seen: int
+    cap: int
+
+    def place(self, error: int) -> float:
+        """The place of the `error`-th error."""
+        found = len(self.places)
+        if error <= found:
+            return self.places[error - 1]
+        return self.seen + (error - found) * (self.seen + 1) / (found + 0.5)
+
+
+@dataclass(frozen=True)
+class _Standing:
+    """A stratum's estimate once `errors` are wanted, and what one more would take off its variance."""
+
+    errors: int
+    total: float
+    variance: float
+    gain: float
+
+
+def errors_to_find(
+    design: Design, tally: Tally, sequels: Sequence[Sequel], *, as_published: bool = False
+) -> list[int]:
+    """Run the four steps, and return the number of errors that they ask of each stratum.
+
+    As published, a stratum that opens with nothing but errors has no variance, and stays at 100%
+    for good. Here it is credited with half a correct pair unless `as_published` is set.
+    """
+
+    def stand(number: int, errors: int) -> _Standing:
+        return _standing(sequels[number], errors, design.gain == "per_review", as_published)
+
+    standings = [stand(number, design.minimum_errors) for number in range(len(sequels))]
+    totals, variances, gains = (
+        np.array([getattr(standing, name) for standing in standings])
+        for name in ("total", "variance", "gain")
+    )
+    goals = objectives(design, tally, totals / np.maximum(tally.population, 1))
+    importance = joint_influence(goals) ** 2
+    gains *= importance
+    squares = np.array([goal.influence**2 for goal in goals])
+    counted = np.array([goal.counted for goal in goals]) * (design.target_cv or 0)
+    latest, run = -1, 0
+    while (squares @ variances > (counted @ totals) ** 2).any() and gains.any():
+        number = _best(gains, barred=latest if run >= design.most_consecutive else -1)
+        latest, run = number, run + 1 if number == latest else 1
+        standing = standings[number] = stand(number, standings[number].errors + 1)
+        totals[number], variances[number] = standing.total, standing.variance
+        gains[number] = standing.gain * importance[number]
+    return [standing.errors for standing in standings]
+
+
+def stratified_inverse_round(audit: Audit) -> Counts:
+    """The next batch of each stratum in which the steps want an error that has not been seen."""
+    caps = _caps(audit)
+    if audit.design.target_cv is None:
+        return pilot(audit.design.budget, caps)
+    if not audit.tally.issued.any():
+        return next_batches(audit, np.full(len(caps), 2 * audit.design.minimum_errors), caps)
+    wanted = np.array(errors_to_find(audit.design, audit.tally, _sequels(audit, caps)))
+    # The steps asked of a stratum rest on guesses, so it at most doubles its errors in one round.
+    wanted = np.minimum(wanted, np.maximum(2 * audit.tally.errors, audit.design.minimum_errors))
+    return next_batches(audit, wanted, caps)
+
+
+def stratified_inverse_stops(audit: Audit) -> dict[int, Stop]:
+    """The stop of each stratum that found the errors that the steps ask of it."""
+    if audit.design.target_cv is None or not audit.tally.issued.any():
+        return {}
+    sequels = _sequels(audit, _caps(audit))
+    wanted = errors_to_find(audit.design, audit.tally, sequels)
+    return {
+        number: Stop(errors, sequel.places[errors - 1])
+        for number, (sequel, errors) in enumerate(zip(sequels, wanted, strict=True))
+        if errors <= len(sequel.places) and sequel.place(errors) <= sequel.cap
+    }
+
+
+def _caps(audit: Audit) -> Counts:
+    """A clean stratum never finds its errors, so by default the strata divide the budget."""
+    design, tally = audit.design, audit.tally
+    room = stratum_caps(audit, tally.population)
+    weights = np.sqrt(tally.population) * np.where(targeted_strata(design, tally), 1, 1e3)
+    return stratum_caps(audit, pilot(design.budget, room, weights))
+
+
+def _sequels(audit: Audit, caps: Counts) -> list[Sequel]:
+    tally = audit.tally
+    decided_caps = np.maximum(caps - (tally.issued - tally.decided), 0)
+    columns = tally.population.tolist(), error_places(audit), tally.decided.tolist()
+    return [Sequel(*row) for row in zip(*columns, decided_caps.tolist(), strict=True)]
+
+
+def _standing(sequel: Sequel, errors: int, per_review: bool, as_published: bool) -> _Standing:
+    size, place = sequel.population, sequel.place(errors)
+    if place > sequel.cap:
+        found = sum(sequel.place(error) <= sequel.cap for error in range(1, errors))
+        rate = found / max(sequel.cap, 1)
+        variance = size * (size - sequel.cap) * rate * (1 - rate) / max(sequel.cap - 1, 1)
+        return _Standing(errors, size * rate, variance, 0.0)
+    rate = min((errors - 1) / (place - 1), 1)
+    correct = 1 - rate if as_published else max(1 - rate, 0.5 / place)
+
+    def haldane(errors: int, place: float) -> float:
+        return (size * rate) ** 2 * correct / (errors - 2) * max(1 - (place - 1) / size, 0)
+
+    variance = haldane(errors, place)
+    gain = variance - haldane(errors + 1, place + 1 / rate)
+    return _Standing(errors, size * rate, variance, gain * (rate if per_review else 1))
+
+
+def _best(gains: Floats, *, barred: int) -> int:
+    best = int(gains.argmax())
+    if best != barred or np.count_nonzero(gains) == 1:
+        return best
+    return int(np.where(np.arange(len(gains)) == barred, -math.inf, gains).argmax())
