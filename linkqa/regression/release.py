@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linkqa.errors import InputError
-from linkqa.regression.categories import cell_sizes
-from linkqa.regression.core import Mask
+from linkqa.regression.disclosure import only_terms, shown_terms
 from linkqa.regression.estimators import IGNORE_LINKAGE, estimator_name
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
@@ -21,7 +19,8 @@ from linkqa.study.regressions import Regression
 STANDARD_FITS = {"naive": "naive", "corrected": "two_lines", "robust": "robust_two_lines"}
 VERDICTS = {"confirmed": 1.0, "found": 1.0, "false": 0.0}
 BLOCK = "(block)"
-"""The hand-off table's column of blocks. No record column can take this name."""
+RECORDS = ("(left record)", "(right record)")
+"""Columns of the hand-off table, under names that no record's column can take."""
 
 _SIGNIFICANCE = 0.05
 _NOT_FOR_RELEASES = {
@@ -78,7 +77,7 @@ def fit_release(
     if not results:
         raise InputError(refusals["naive"])
 
-    shown = _shown_terms(model, np.ones(len(status), dtype=bool), minimum_cell)
+    shown = shown_terms(model, minimum_cell)
     corrected = results.get("corrected")
     details = {
         "formula": regression.formula,
@@ -92,7 +91,7 @@ def fit_release(
         "diagnostic": corrected and _diagnostic(model, corrected, minimum_cell),
         "sensitivity": _sensitivity(model, corrected, precision, shown) if corrected else [],
     }
-    return ReleaseFit({name: _only(fit, shown) for name, fit in results.items()}, details)
+    return ReleaseFit({name: only_terms(fit, shown) for name, fit in results.items()}, details)
 
 
 def _model(
@@ -116,7 +115,7 @@ def _model(
         stratum="(stratum)",
         verdict="(verdict)",
         block=BLOCK if BLOCK in table else None,
-        records=("(left record)", "(right record)"),
+        records=RECORDS,
     )
     data = table.assign(**known)
     return Model(
@@ -137,31 +136,6 @@ def _require_correctable(estimator: str, precision: Json) -> None:
         )
 
 
-def _shown_terms(model: Model, rows: Mask, minimum_cell: int) -> list[str]:
-    """The terms that do not single out a small group, as one cell of an interaction can."""
-    coding, links = model.design.coding, model.links
-    x = links.x if rows.all() else links.x[rows]
-    records = None if links.records is None else links.records[rows]
-    shown = []
-    for name, back in zip(coding.names, np.linalg.inv(coding.basis).T, strict=True):
-        values = x @ back
-        zero, one = np.abs(values) < 1e-9 * np.linalg.norm(back), np.abs(values - 1) < 1e-9
-        groups = [~zero, zero] if (zero | one).all() and zero.any() else [~zero]
-        if all(_holds(group, records, minimum_cell) for group in groups):
-            shown.append(name)
-    return shown
-
-
-def _holds(group: Mask, records: np.ndarray | None, minimum_cell: int) -> bool:
-    if group.sum() < minimum_cell or records is None:
-        return bool(group.sum() >= minimum_cell)
-    return bool(cell_sizes(np.zeros(group.sum(), dtype=np.intp), records[group])[0] >= minimum_cell)
-
-
-def _only(results: Results, terms: list[str]) -> Json:
-    return {term: row for term, row in results.to_dict().items() if term in terms}
-
-
 def _diagnostic(model: Model, corrected: Results, minimum_cell: int) -> Json:
     diagnostic, line = corrected.diagnostic, corrected.false_line
     if line is None or diagnostic["confirmed_false"] < minimum_cell:
@@ -171,8 +145,11 @@ def _diagnostic(model: Model, corrected: Results, minimum_cell: int) -> Json:
         diagnostic[test]["p_value"] is not None and diagnostic[test]["p_value"] < _SIGNIFICANCE
         for test in ("unrelated", "harmless")
     )
-    shown = _shown_terms(model, model.links.rates.false, minimum_cell)
-    return diagnostic | {"reading": _READINGS[sloped, differs], "false_line": _only(line, shown)}
+    shown = shown_terms(model, minimum_cell, among=model.links.rates.false)
+    return diagnostic | {
+        "reading": _READINGS[sloped, differs],
+        "false_line": only_terms(line, shown),
+    }
 
 
 def _sensitivity(model: Model, corrected: Results, precision: Json, shown: list[str]) -> list[Json]:
@@ -185,6 +162,6 @@ def _sensitivity(model: Model, corrected: Results, precision: Json, shown: list[
             fit = corrected if rates is model.links.rates else moved.fit(corrected.estimator)
         except InputError:
             continue
-        estimates = {term: row["estimate"] for term, row in _only(fit, shown).items()}
+        estimates = {term: row["estimate"] for term, row in only_terms(fit, shown).items()}
         points.append({"precision": value, "estimates": estimates})
     return points

@@ -16,6 +16,7 @@ DROP_CAUSES = {
     "undefined": "an undefined value, such as the log of zero",
     "rare_category": "a category too rare to show",
 }
+_CLAIMS = {"unrelated": "are unrelated to the terms", "harmless": "follow the right links' line"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,10 +120,8 @@ class Results:
             describe_rows(self.nobs, self.dropped),
             table.to_string(float_format="{:.6g}".format),
             *self.notes,
+            *describe_tests(self.diagnostic),
         ]
-        for name, test in self.diagnostic.items():
-            if isinstance(test, dict) and test["p_value"] is not None:
-                lines.append(f"Test that false links are {name}: p = {test['p_value']:.3g}")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
@@ -133,3 +132,12 @@ def describe_rows(rows: int, dropped: dict[str, int]) -> str:
     """A sentence on the rows that were fitted and dropped."""
     causes = [f"{n:,} dropped for {DROP_CAUSES[cause]}" for cause, n in dropped.items() if n]
     return "; ".join([f"{rows:,} links fitted", *causes]) + "."
+
+
+def describe_tests(diagnostic: dict[str, Any]) -> list[str]:
+    """A line for each test of how false links behave."""
+    return [
+        f"Test that false links {claim}: p = {diagnostic[name]['p_value']:.3g}"
+        for name, claim in _CLAIMS.items()
+        if diagnostic.get(name, {}).get("p_value") is not None
+    ]

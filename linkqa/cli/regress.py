@@ -1,0 +1,113 @@
+"""`linkqa regress`: fit linked data that came without a release."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linkqa.cli.options import AsJson
+from linkqa.errors import InputError
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+def regress(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="One row a link: CSV, Parquet or Excel.")
+    ],
+    formula: Annotated[str, typer.Argument(metavar="FORMULA", help='Such as "y ~ x + C(group)".')],
+    precision: Annotated[
+        str | None, _option("SHARE|COLUMN", "The share of links that are right.")
+    ] = None,
+    error_rate: Annotated[
+        str | None, _option("SHARE|COLUMN", "The share of links that are false.")
+    ] = None,
+    rates: Annotated[
+        Path | None,
+        _option("FILE", "One row a block or stratum: its column, precision and audited."),
+    ] = None,
+    audited: Annotated[
+        str | None, _option("COUNT|COLUMN", "How many links were checked for each rate.")
+    ] = None,
+    known_rates: Annotated[
+        bool, typer.Option("--known-rates", help="The rates are exact, not from an audit.")
+    ] = False,
+    block: Annotated[str | None, _option("COLUMN", "Groups that false links never cross.")] = None,
+    stratum: Annotated[
+        str | None, _option("COLUMN", "Groups that share one audit. By default, the blocks.")
+    ] = None,
+    verdict: Annotated[
+        str | None,
+        _option("COLUMN", "A random audit's verdicts: 1 right, 0 false, empty if not reviewed."),
+    ] = None,
+    population: Annotated[
+        Path | None, _option("FILE", "The whole register, if the links are a sample of it.")
+    ] = None,
+    family: Annotated[
+        str, typer.Option(metavar="NAME", help="gaussian, logistic or poisson.")
+    ] = "gaussian",
+    estimator: Annotated[
+        list[str] | None, _option("NAME", "Another estimator to fit. May be repeated.")
+    ] = None,
+    minimum_cell: Annotated[
+        int, typer.Option(metavar="COUNT", min=1, help="Pool categories with fewer rows.")
+    ] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a regression to a linked file, corrected for its false links."""
+    from linkqa.regression.standalone import FileLinkage, fit_file
+
+    linkage = FileLinkage(
+        precision=precision,
+        error_rate=error_rate,
+        audited=audited,
+        known_rates=known_rates,
+        rates=rates,
+        block=block,
+        stratum=stratum,
+        verdict=verdict,
+    )
+    fitted = fit_file(
+        file,
+        formula,
+        linkage,
+        family=family,
+        estimators=estimator or (),
+        population=population,
+        minimum_cell=minimum_cell,
+    )
+    if as_json:
+        typer.echo(json.dumps({"fits": fitted.fits, **fitted.details}, indent=2, allow_nan=False))
+    else:
+        typer.echo(_describe(fitted.fits, fitted.details))
+    if refusals := fitted.details["refusals"]:
+        raise InputError("\n".join(f"{name} was refused. {why}" for name, why in refusals.items()))
+
+
+def _describe(fits: dict[str, Any], details: dict[str, Any]) -> str:
+    import pandas as pd
+
+    from linkqa.regression.results import describe_rows, describe_tests
+
+    blocks = [f"{details['formula']}\n{describe_rows(details['rows'], details['dropped'])}"]
+    if details["withheld_terms"]:
+        blocks.append(f"Terms withheld for describing too few rows: {details['withheld_terms']}.")
+    for name, terms in fits.items():
+        estimator = details["estimators"][name]
+        table = pd.DataFrame(terms).T.rename(index=_printable)
+        lines = [
+            name if name == estimator else f"{name} ({estimator})",
+            table.to_string(float_format="{:.6g}".format),
+            *details["notes"].get(name, ()),
+            *describe_tests(details["diagnostics"].get(name, {})),
+        ]
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)
+
+
+def _printable(label: str) -> str:
+    """A category's label must not reach the terminal as a control sequence."""
+    return "".join(character if character.isprintable() else " " for character in label)

@@ -1,0 +1,96 @@
+"""Means for small areas, from a linked sample and the register that it was drawn from."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.regression.blocks import BlockMeans
+from linkqa.regression.core import group_sums
+from linkqa.regression.formula import find_column
+from linkqa.regression.linkage import Linkage, group_codes
+from linkqa.regression.model import Model
+from linkqa.regression.results import Results
+from linkqa.regression.small_area import Areas, eblup, robust_eblup
+
+_CELL = "(cell)"
+
+
+@dataclass(frozen=True)
+class AreaMeans:
+    """`means` has a row for each area of the population: estimate, mse and the links sampled."""
+
+    means: pd.DataFrame
+    regression: Results
+    effect_variance: float
+
+
+def area_means(
+    formula: str,
+    data: pd.DataFrame,
+    linkage: Linkage,
+    *,
+    area: str,
+    population: pd.DataFrame | BlockMeans,
+    robust: bool = False,
+    replicates: int = 200,
+    rng: np.random.Generator | int | None = None,
+) -> AreaMeans:
+    """Predict each area's mean response, correcting for false links inside area-by-block cells.
+
+    `population` is the register, or BlockMeans indexed by (area, block), or by area where the
+    linkage has no blocks. `robust` resists outliers, and bootstraps its MSE `replicates` times.
+    """
+    keys = [area, *([linkage.block] if linkage.block else [])]
+    if linkage.stratum is None and not isinstance(linkage.precision, int | float):
+        linkage = replace(linkage, stratum=linkage.block)
+    if isinstance(population, pd.DataFrame):
+        population = _with_cells(population, keys)
+    data = _with_cells(data, keys)
+    model = Model(formula, data, replace(linkage, block=_CELL), population=population)
+    labels, means = _population_means(model, population, area)
+    code = labels.get_indexer(pd.Index(data[find_column(area, data.columns)]))[model.design.kept]
+    links = model.links.without_false()
+    areas = Areas(code[~model.links.rates.false], means)
+    sampled = np.bincount(areas.code, minlength=len(labels))
+    if (sampled > 0).sum() < 3 or sampled.max() < 2:
+        raise InputError("Too few rows: the sample needs three areas, and one with two links.")
+    if robust:
+        fitted = robust_eblup(links, areas, replicates=replicates, rng=np.random.default_rng(rng))
+    else:
+        fitted = eblup(links, areas)
+    table = pd.DataFrame({"estimate": fitted.means, "mse": fitted.mse, "sampled": sampled}, labels)
+    name = "robust_eblup" if robust else "eblup"
+    regression = Results(name, fitted.fit, model.design, links.family, model.index)
+    return AreaMeans(table.rename_axis(area), regression, fitted.effect_variance)
+
+
+def _with_cells(data: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    for key in keys:
+        group_codes(data, key)
+    columns = [data[find_column(key, data.columns)] for key in keys]
+    cells = columns[0] if len(keys) == 1 else pd.MultiIndex.from_arrays(columns).to_flat_index()
+    return data.assign(**{_CELL: cells.to_numpy()})
+
+
+def _population_means(
+    model: Model, population: pd.DataFrame | BlockMeans, area: str
+) -> tuple["pd.Index[Any]", np.ndarray]:
+    coding = model.design.coding
+    if isinstance(population, BlockMeans):
+        table = population.table.assign(Intercept=1.0)
+        code, labels = pd.factorize(table.index.get_level_values(0), sort=True)
+        x = table[list(coding.names)].to_numpy(dtype=float) @ coding.basis
+        sizes = table["size"].to_numpy(dtype=float)
+    else:
+        code, labels = group_codes(population, area)
+        x, sizes = coding.encode(population), np.ones(len(population))
+    sizes = np.where(np.isnan(x[:, 0]), 0, sizes)
+    totals = np.bincount(code, sizes, len(labels))
+    if not (totals > 0).all():
+        raise InputError(f"{(~(totals > 0)).sum():,} areas have no record with every covariate.")
+    return pd.Index(labels), group_sums(np.nan_to_num(x), sizes, code, len(labels)) / totals[
+        :, None
+    ]

@@ -1,0 +1,49 @@
+"""A file of linked rows that came without a release, read as a study's inputs are."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.frame import cells
+from linkqa.frame.files import name_rows, open_file, read_errors, select_rows
+from linkqa.frame.session import open_session
+from linkqa.regression.columns import read_column
+from linkqa.regression.formula import find_column
+from linkqa.study.inputs import Inputs
+from linkqa.study.model import Study
+
+
+def read_linked_file(
+    path: Path, columns: Mapping[str, bool], *, optional: Mapping[str, bool] | None = None
+) -> pd.DataFrame:
+    """The named columns of a CSV, Parquet or Excel file. True marks those that hold labels."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    study = Study(name="regress", release="1", inputs=Inputs(links=path))
+    with open_session(study, Path(tempfile.gettempdir())) as session:
+        file = open_file(session, path, list(columns))
+        kinds = {name: kind for name, kind in (optional or {}).items() if file.column(name)}
+        kinds |= columns
+        found = [find_column(name, file.columns) for name in kinds]
+        texts = {
+            f"field_{place}": cells.text(file.column_at(file.columns.index(name)))
+            for place, name in enumerate(found)
+        }
+        with read_errors(path):
+            query = f"{select_rows(session, file, texts)} ORDER BY row"
+            rows = session.connection.execute(query).to_arrow_table().to_pandas()
+        if rows.empty:
+            raise InputError(f"{path.name} has no rows.")
+
+        def locate(position: int) -> str:
+            return f"in {name_rows(file, [int(rows['row'].iloc[position])])[0]} of {path.name}"
+
+        return pd.DataFrame(
+            {
+                name: read_column(rows[field], name, as_labels=kinds[name], locate=locate)
+                for name, field in zip(kinds, texts, strict=True)
+            }
+        )

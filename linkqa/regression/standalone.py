@@ -1,0 +1,160 @@
+"""Regression on a linked file whose error rates came from someone else's audit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.regression.disclosure import only_terms, shown_terms
+from linkqa.regression.estimators import estimator_name
+from linkqa.regression.formula import parse_formula
+from linkqa.regression.linkage import Linkage, PerLink
+from linkqa.regression.linked_file import read_linked_file
+from linkqa.regression.model import Model
+from linkqa.regression.release import ReleaseFit
+from linkqa.regression.results import Results
+from linkqa.tables.numbers import parse_number
+
+_PRECISION, _AUDITED = "(precision)", "(audited)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileLinkage:
+    """The options of `linkqa regress` that describe the linkage. A rate is a number or a column."""
+
+    precision: str | None = None
+    error_rate: str | None = None
+    audited: str | None = None
+    known_rates: bool = False
+    rates: Path | None = None
+    block: str | None = None
+    stratum: str | None = None
+    verdict: str | None = None
+
+    def __post_init__(self) -> None:
+        ways = [way for way in (self.precision, self.error_rate, self.rates) if way is not None]
+        if len(ways) > 1 or not (ways or self.verdict):
+            raise InputError(
+                "Say how often links are right with one of --precision, --error-rate and --rates, "
+                "or give an audit's verdicts with --verdict."
+            )
+        if self.rates and not (self.stratum or self.block):
+            raise InputError("--rates needs --block or --stratum, to say which rate is each row's.")
+        if self.known_rates and self.audited:
+            raise InputError("Give --audited or --known-rates, not both.")
+        if ways and not (self.rates or self.audited or self.known_rates):
+            raise InputError(
+                "Give --audited, the number of links checked for each rate, so that the standard "
+                "errors allow for the audit. If the rates are exact, say --known-rates."
+            )
+
+
+def fit_file(
+    path: Path,
+    formula: str,
+    given: FileLinkage,
+    *,
+    family: str = "gaussian",
+    estimators: Sequence[str] = (),
+    population: Path | None = None,
+    minimum_cell: int = 10,
+) -> ReleaseFit:
+    """Naive, corrected and robust fits and any others named, in the form that a release keeps."""
+    parsed, extra = parse_formula(formula), [estimator_name(name) for name in estimators]
+    groups = dict.fromkeys(filter(None, (given.block, given.stratum)), True)
+    values = (given.precision, given.error_rate, given.audited, given.verdict)
+    numbers = {value: False for value in values if value and _number(value) is None}
+    data = read_linked_file(path, groups | parsed.columns() | numbers)
+    register = None
+    if population is not None:
+        needed = dict.fromkeys(filter(None, [given.block]), True) | parsed.columns(response=False)
+        register = read_linked_file(population, needed, optional=parsed.response.columns())
+    data, linkage = _with_rates(data, given)
+    model = Model(
+        formula, data, linkage, family=family, population=register, minimum_cell=minimum_cell
+    )
+
+    corrected = model.default_estimator()
+    names = {"naive": "naive", "corrected": corrected}
+    if family == "gaussian":
+        names["robust"] = f"robust_{corrected}"
+    names |= {name: name for name in extra}
+    results: dict[str, Results] = {}
+    refusals = {}
+    for label, name in names.items():
+        try:
+            results[label] = model.fit(name)
+        except InputError as refusal:
+            refusals[label] = str(refusal)
+    if not results:
+        raise InputError(refusals["naive"])
+    shown = shown_terms(model, minimum_cell)
+    details = {
+        "formula": formula,
+        "family": family,
+        "estimators": names,
+        "rows": len(model.links.y),
+        "dropped": dict(model.design.dropped),
+        "withheld_terms": len(model.design.coding.names) - len(shown),
+        "refusals": refusals,
+        "notes": {label: list(fit.notes) for label, fit in results.items() if fit.notes},
+        "diagnostics": {label: fit.diagnostic for label, fit in results.items() if fit.diagnostic},
+    }
+    return ReleaseFit({label: only_terms(fit, shown) for label, fit in results.items()}, details)
+
+
+def _with_rates(data: pd.DataFrame, given: FileLinkage) -> tuple[pd.DataFrame, Linkage]:
+    precision, audited = _per_link(given.precision), _per_link(given.audited)
+    if (error_rate := _per_link(given.error_rate)) is not None:
+        precision = 1 - error_rate if isinstance(error_rate, float) else _PRECISION
+        if isinstance(error_rate, str):
+            data = data.assign(**{_PRECISION: 1 - _numeric(data[error_rate])})
+    if given.rates is not None:
+        needs_sizes = audited is None and not given.known_rates
+        rates = _rates_of_rows(given.rates, data[given.stratum or given.block], needs_sizes)
+        data, precision = data.assign(**rates), _PRECISION
+        audited = _AUDITED if needs_sizes else audited
+    return data, Linkage(
+        precision=precision,
+        audited=audited,
+        variance=0.0 if given.known_rates else None,
+        stratum=given.stratum,
+        block=given.block,
+        verdict=given.verdict,
+    )
+
+
+def _rates_of_rows(
+    path: Path, groups: "pd.Series[str]", needs_sizes: bool
+) -> dict[str, "pd.Series[float]"]:
+    key = str(groups.name)
+    columns = {"precision": _PRECISION} | ({"audited": _AUDITED} if needs_sizes else {})
+    as_labels = not pd.api.types.is_numeric_dtype(groups)
+    rates = read_linked_file(path, {key: as_labels} | dict.fromkeys(columns, False)).set_index(key)
+    if not rates.index.is_unique:
+        raise InputError(f"{path.name} lists a {key} twice. Keep one row for each.")
+    if lacking := groups[~groups.isin(rates.index)].nunique():
+        raise InputError(
+            f"{path.name} has no row for {lacking:,} of the values of {key}. Add them."
+        )
+    return {target: groups.map(_numeric(rates[name])) for name, target in columns.items()}
+
+
+def _numeric(column: "pd.Series[float]") -> "pd.Series[float]":
+    if not pd.api.types.is_numeric_dtype(column):
+        raise InputError(f"{column.name} must hold numbers.")
+    return column
+
+
+def _per_link(option: str | None) -> PerLink | None:
+    number = None if option is None else _number(option)
+    return option if number is None else number
+
+
+def _number(option: str) -> float | None:
+    try:
+        return parse_number(option)
+    except ValueError:
+        return None
