@@ -1,19 +1,64 @@
 """The section of a study file that says how clerks get their pairs."""
 
+import re
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from linkqa.study.section import Section
+
+LONGEST_NAME = 40
 
 
 class Review(Section):
     """Who reviews, in which format, and how their verdicts are checked."""
 
-    format: Literal["csv", "xlsx", "crow"] = "csv"
-    reviewers: tuple[str, ...] = ()
-    fields: tuple[str, ...] | None = None
-    repeats: bool = True
-    repeat_share: float = Field(0.05, ge=0, le=1)
-    group: str | None = None
-    overdue_days: float = Field(14, gt=0)
+    format: Literal["csv", "xlsx", "crow"] = Field(
+        "csv", description="How sheets are written. Any of these forms is read back."
+    )
+    reviewers: tuple[str, ...] = Field(
+        (), description="Each gets their own sheets, and a repeat goes to someone else."
+    )
+    fields: tuple[str, ...] | None = Field(
+        None, description="The record columns that clerks see, in order. By default, all."
+    )
+    repeats: bool = Field(
+        True,
+        description="Review again each verdict that contradicts the linker, and a third time "
+        "where the two disagree.",
+    )
+    repeat_share: float = Field(
+        0.05, ge=0, le=1, description="The share of the other verdicts that is reviewed again."
+    )
+    group: str | None = Field(
+        None, description="The group of this machine that may read the outbox and fill the inbox."
+    )
+    overdue_days: float = Field(
+        14, gt=0, description="The days after which unreturned sheets count as overdue."
+    )
+
+    @field_validator("reviewers")
+    @classmethod
+    def _can_be_told_apart(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        check_reviewers(names)
+        return names
+
+
+def file_name_part(name: str) -> str:
+    """A name as it stands in a file's name, on any system.
+
+    >>> file_name_part("Zoë O'Neil")
+    'zoë-o-neil'
+    """
+    return "-".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def check_reviewers(names: tuple[str, ...]) -> None:
+    """Raise ValueError unless each reviewer can have files under their own name."""
+    parts = [file_name_part(name) for name in names]
+    if not all(parts) or any(len(name) > LONGEST_NAME or not name.isprintable() for name in names):
+        raise ValueError(
+            f"a reviewer's name needs a letter or digit, and at most {LONGEST_NAME} characters"
+        )
+    if len(set(parts)) < len(parts):
+        raise ValueError("reviewers' names must differ in more than letter case and punctuation")

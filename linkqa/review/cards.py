@@ -1,0 +1,78 @@
+"""All that a clerk is shown: two records side by side, and nothing of the linker's opinion.
+
+A pair has one card. A search has one for each proposed partner, numbered from 1, and card 0 for
+the record alone. A batch keeps its cards, so the page needs neither the pairs nor the records.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.frame.records import pair_fields
+from linkqa.release.folder import Folder
+from linkqa.review.ledger import Partner, batch_name
+from linkqa.search.propose import propose
+from linkqa.study.model import Study
+
+CARDS_FILE = "cards.parquet"
+IDENTITY = ["id_l", "id_r", "source_l", "source_r"]
+_FIELD = "field:"
+
+
+def make_cards(
+    study: Study, assignments: pd.DataFrame, frame_dir: Path, scratch: Path
+) -> pd.DataFrame:
+    """Cards in the assignments' order: review_id, proposal, the ids, and "field:<name>_l" and _r."""
+    pairs = assignments[assignments["kind"] == "pair"].assign(proposal=0)
+    records = assignments[assignments["kind"] == "record"]
+    parts = [pairs, *(_search_cards(study, records, frame_dir, scratch) if len(records) else [])]
+    cards = pd.concat(parts).sort_values(["review_id", "proposal"], ignore_index=True)
+    fields = pair_fields(study, cards, frame_dir, scratch).reset_index(drop=True)
+    shown = fields.fillna("").astype("str").add_prefix(_FIELD)
+    return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown], axis=1)
+
+
+def read_cards(folder: Folder, batch: int) -> pd.DataFrame:
+    return pd.read_parquet(folder / batch_name(batch) / CARDS_FILE)
+
+
+def read_proposals(folder: Folder, reviews: pd.DataFrame) -> dict[str, list[Partner]]:
+    """For each search among these reviews, the records that were proposed, in order."""
+    proposals: dict[str, list[Partner]] = {}
+    for batch in reviews.loc[reviews["proposals"] > 0, "batch"].unique():
+        cards = read_cards(folder, batch).merge(reviews[["review_id", "side"]], on="review_id")
+        for card in cards[cards["proposal"] > 0].to_dict("records"):
+            end = ends(card["side"])[1]
+            partner = card[f"source_{end}"], card[f"id_{end}"]
+            proposals.setdefault(card["review_id"], []).append(partner)
+    return proposals
+
+
+def field_names(cards: pd.DataFrame) -> list[str]:
+    """The fields on these cards, in order. One that only one record file has is among them."""
+    named = (name[len(_FIELD) : -2] for name in cards.columns if name.startswith(_FIELD))
+    return list(dict.fromkeys(named))
+
+
+def field_column(name: str, end: str) -> str:
+    """Where the cards hold a field of the "l" or the "r" record."""
+    return f"{_FIELD}{name}_{end}"
+
+
+def ends(side: str) -> tuple[str, str]:
+    """The end of a card at which a searched record stands, and the end of its proposals."""
+    return ("r", "l") if side == "right" else ("l", "r")
+
+
+def _search_cards(
+    study: Study, records: pd.DataFrame, frame_dir: Path, scratch: Path
+) -> list[pd.DataFrame]:
+    proposals = propose(study, records, frame_dir, scratch)
+    proposed = records.drop(columns=["id_r", "source_r"]).merge(
+        proposals.rename(columns={"rank": "proposal", "id": "id_r", "source": "source_r"}),
+        on="unit",
+    )
+    cards = pd.concat([records.assign(proposal=0, id_r="", source_r=""), proposed])
+    turned = {"id_l": "id_r", "id_r": "id_l", "source_l": "source_r", "source_r": "source_l"}
+    from_right = cards["side"] == "right"
+    return [cards[~from_right], cards[from_right].rename(columns=turned)]

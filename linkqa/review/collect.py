@@ -1,0 +1,137 @@
+"""Taking verdicts into the record, from the inbox or from a table of true pairs."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.contracts.judge import check_table
+from linkqa.errors import InputError
+from linkqa.frame.truth import is_match
+from linkqa.release.digests import digest_input
+from linkqa.release.session import Release
+from linkqa.review.answers import Answer, Problems
+from linkqa.review.cards import read_proposals
+from linkqa.review.changes import news
+from linkqa.review.inbox import Returned, list_files, take
+from linkqa.review.ledger import (
+    FOUND,
+    MATCH,
+    NON_MATCH,
+    NONE,
+    VERDICT_COLUMNS,
+    VERDICTS_FILE,
+    Ledger,
+    encode_partners,
+    read_ledger,
+    returns_name,
+    typed,
+)
+from linkqa.review.outcomes import awaited
+from linkqa.review.returns import Issued, read_return
+from linkqa.review.typed_ids import identify_partners
+from linkqa.search.partners import true_partners
+
+
+@dataclass(frozen=True)
+class Collected:
+    """How many verdicts were new, and what could not be read. No problem quotes a cell."""
+
+    verdicts: int
+    problems: list[str]
+
+
+def collect(release: Release) -> Collected:
+    """Record the inbox's new verdicts, with a copy of each file that gave one."""
+    folder, problems = release.folder, Problems()
+    ledger = read_ledger(folder, release.log)
+    sent = ledger.reviews[ledger.reviews["sheet"] != ""]
+    issued = Issued.of(sent, read_proposals(folder, sent), release.given.review.reviewers)
+    files, answers = {}, []
+    for file, read in _read_folder(release, folder.inbox, issued, problems):
+        files[file.name] = file
+        answers += read
+    answers = identify_partners(release, ledger, issued.proposals, answers, problems)
+    new = news(answers, ledger.verdicts, problems)
+    if new:
+        used = [files[name] for name in dict.fromkeys(answer.file for answer in new)]
+        _record(release, pd.DataFrame(map(vars, new)), ledger, files=used)
+    _notice_verdicts_in_outbox(release, issued, answers, ledger, problems)
+    return Collected(len(new), problems.messages())
+
+
+def answer_from_truth(release: Release, truth: Path) -> int:
+    """Answer every awaited review as a perfect clerk would, and return how many there were."""
+    study, scratch, log = release.study, release.folder.scratch, release.log
+    ledger = read_ledger(release.folder, log)
+    waiting = awaited(ledger, log).assign(partners="")
+    if waiting.empty:
+        return 0
+    searches = waiting["kind"] == "record"
+    if not searches.all():
+        matches = is_match(study, truth, waiting[~searches].reset_index(drop=True), scratch)
+        waiting.loc[~searches, "verdict"] = [MATCH if match else NON_MATCH for match in matches]
+    if searches.any():
+        found = true_partners(study, truth, waiting[searches].reset_index(drop=True), scratch)
+        partners = [encode_partners(found.get(unit, ())) for unit in waiting.loc[searches, "unit"]]
+        waiting.loc[searches, "partners"] = partners
+        waiting.loc[searches, "verdict"] = [FOUND if some else NONE for some in partners]
+    verdicts = waiting.assign(
+        comment="", reviewer="", file=truth.name, row=0, sha256=digest_input(truth), simulated=True
+    )
+    _record(release, verdicts, ledger, files=[])
+    return len(verdicts)
+
+
+def _read_folder(
+    release: Release, folder: Path, issued: Issued, problems: Problems
+) -> Iterator[tuple[Returned, list[Answer]]]:
+    for path in list_files(folder):
+        try:
+            if file := take(path, folder, release.folder.scratch / "returned"):
+                yield file, read_return(file, issued, problems)
+        except InputError as fault:
+            problems.add("", str(fault))
+
+
+def _record(
+    release: Release, verdicts: pd.DataFrame, ledger: Ledger, *, files: Sequence[Returned]
+) -> None:
+    verdicts = typed(verdicts, VERDICT_COLUMNS)
+    check_table("verdicts", verdicts, source=VERDICTS_FILE)
+    simulated = bool(verdicts["simulated"].any())
+    details = {
+        "verdicts": len(verdicts),
+        "changed": int(verdicts["review_id"].isin(ledger.verdicts["review_id"]).sum()),
+        "files": [file.name for file in files],
+        "simulated": simulated,
+    }
+    with release.transaction() as writes:
+        kept = returns_name(len(writes.log.of("collect")) + 1)
+        verdicts.to_parquet(writes.path(f"{kept}/{VERDICTS_FILE}"), index=False)
+        for file in files:
+            shutil.copyfile(file.copy, writes.path(f"{kept}/files/{file.name}"))
+        inputs = {"truth": verdicts["sha256"].iloc[0]} if simulated else None
+        writes.record("collect", details, inputs=inputs)
+
+
+def _notice_verdicts_in_outbox(
+    release: Release, issued: Issued, returned: Sequence[Answer], ledger: Ledger, problems: Problems
+) -> None:
+    """Report sheets that were filled in where they lay, which would otherwise wait for ever."""
+    waiting = set(awaited(ledger, release.log)["review_id"]) - {a.review_id for a in returned}
+    outbox = release.folder.outbox
+    blank = {sha for e in release.log.of("issue") for sha in e.details.get("sheets", {}).values()}
+    for path in list_files(outbox) if waiting else ():
+        try:
+            file = take(path, outbox, release.folder.scratch / "returned")
+            if file is None or file.sha256 in blank:
+                continue
+            answers = read_return(file, issued, Problems())
+        except InputError:
+            continue
+        if any(answer.review_id in waiting for answer in answers):
+            cause = "it has verdicts, but only the inbox is read. Copy it to the inbox."
+            problems.add(f"outbox/{file.name}", cause)

@@ -1,0 +1,122 @@
+"""A batch: new units and the repeats that are due, assigned and written out for clerks."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.frame.model import read_frame
+from linkqa.release import progress
+from linkqa.release.folder import OUTBOX, Json
+from linkqa.release.pins import read_pins
+from linkqa.release.session import Release
+from linkqa.release.transaction import Transaction
+from linkqa.review import crow
+from linkqa.review.assign import assign, check_draws, name_sheets
+from linkqa.review.cards import CARDS_FILE, make_cards
+from linkqa.review.ledger import (
+    ASSIGNMENT_COLUMNS,
+    ASSIGNMENTS_FILE,
+    UNIT_COLUMNS,
+    UNITS_FILE,
+    batch_name,
+    read_ledger,
+    typed,
+)
+from linkqa.review.outcomes import due_repeats
+from linkqa.review.sheets import pair_sheet, search_sheet
+from linkqa.study.review import file_name_part
+from linkqa.tables.write import write_csv
+
+_LONGEST_PREFIX = 60
+
+
+def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Json:
+    """Record a batch and put its sheets in the outbox. A simulated batch has no sheets."""
+    folder, log, study = release.folder, release.log, release.study
+    ledger, pins, batch = read_ledger(folder, log), read_pins(folder), len(log.of("issue")) + 1
+    draws = check_draws(units["unit"].tolist(), seed=pins["seed"])
+    new = typed(units.assign(check_draw=draws), UNIT_COLUMNS).fillna("")
+    new_pairs = int((new["kind"] == "pair").sum())
+    repeats = due_repeats(ledger, study.review, log, new_pairs=new_pairs)
+    due = pd.concat([new.assign(attempt=1), repeats.assign(attempt=repeats["issued"] + 1)])
+    assignments = assign(
+        due[[*UNIT_COLUMNS, "attempt"]],
+        ledger,
+        key=pins["review_key"],
+        reviewers=() if simulated else study.review.reviewers,
+    ).assign(batch=batch, sheet="", proposals=0)
+    details = {
+        "batch": batch,
+        "new_units": len(new),
+        "pairs": new_pairs,
+        "searches": len(new) - new_pairs,
+        "repeats": len(repeats),
+        "simulated": simulated,
+    }
+    with release.transaction() as writes:
+        kept = writes.directory(batch_name(batch))
+        if len(assignments) and not simulated:
+            assignments = _send_out(release, writes, assignments, batch)
+        new.to_parquet(kept / UNITS_FILE, index=False)
+        typed(assignments, ASSIGNMENT_COLUMNS).to_parquet(kept / ASSIGNMENTS_FILE, index=False)
+        writes.record("issue", details)
+    return details
+
+
+def _send_out(
+    release: Release, writes: Transaction, assignments: pd.DataFrame, batch: int
+) -> pd.DataFrame:
+    """Write the cards and the sheets. Return the assignments with `sheet` and `proposals`."""
+    folder, study = release.folder, release.study
+    frame_dir = folder / progress.frame_name(writes.log)
+    cards = make_cards(study, assignments, frame_dir, folder.scratch)
+    cards.to_parquet(writes.path(f"{batch_name(batch)}/{CARDS_FILE}"), index=False)
+    label = file_name_part(f"{study.name} {study.release}")[-_LONGEST_PREFIX:]
+    assignments = assignments.assign(
+        sheet=name_sheets(assignments, _unused_prefix(folder.outbox, f"{label}_{batch:03d}")),
+        proposals=assignments["review_id"].map(cards.groupby("review_id")["proposal"].max()),
+    )
+    id_names = read_frame(frame_dir).id_names
+    placed = cards.merge(assignments[["review_id", "kind", "side", "sheet"]], on="review_id")
+    for name, on_sheet in placed.groupby("sheet"):
+        extension = "xlsx" if study.review.format == "xlsx" else "csv"
+        path = writes.path(f"{OUTBOX}/{name}.{extension}")
+        _write_sheet(path, on_sheet, study.review.format, id_names)
+    if study.review.format == "crow":
+        _write_crow_config(release, writes, cards, batch)
+    return assignments
+
+
+def _write_sheet(path: Path, cards: pd.DataFrame, form: str, id_names: tuple[str, ...]) -> None:
+    if form == "crow":
+        crow.write_crow(path, cards)
+        return
+    searches = cards["kind"].iloc[0] == "record"
+    sheet = search_sheet(cards) if searches else pair_sheet(cards, id_names)
+    if form == "xlsx":
+        from linkqa.review.workbook import write_workbook  # openpyxl is slow to load.
+
+        write_workbook(path, sheet)
+    else:
+        write_csv(path, sheet.columns, sheet.rows)
+
+
+def _write_crow_config(
+    release: Release, writes: Transaction, cards: pd.DataFrame, batch: int
+) -> None:
+    """One INI serves every batch, until the fields change or someone edits it."""
+    draft, sent = release.folder.scratch / crow.CONFIG, release.folder.outbox / crow.CONFIG
+    crow.write_config(draft, cards, release.folder.inbox)
+    if not sent.exists():
+        draft.replace(writes.path(f"{OUTBOX}/{crow.CONFIG}"))
+    elif sent.read_bytes() != draft.read_bytes():
+        prefix = _unused_prefix(release.folder.outbox, f"{batch:03d}")
+        draft.replace(writes.path(f"{OUTBOX}/{prefix}_{crow.CONFIG}"))
+
+
+def _unused_prefix(outbox: Path, prefix: str) -> str:
+    """A start of a name that no file in the outbox has, so that none is ever overwritten."""
+    names = [path.name.casefold() for path in outbox.iterdir()]
+    while any(name.startswith(f"{prefix}_") for name in names):
+        prefix += "b"
+    return prefix

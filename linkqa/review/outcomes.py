@@ -1,0 +1,121 @@
+"""What the standing verdicts say of each unit, and which reviews are still needed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from linkqa.release import pins, progress
+from linkqa.release.log import Log
+from linkqa.review.adjudication import MOST_REVIEWS, adjudicate
+from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, Ledger, decode_partners
+from linkqa.sampling.strata import Outcome
+from linkqa.study.review import Review
+
+
+@dataclass(frozen=True)
+class Outstanding:
+    """The assignments that are awaited, and the repeats that are yet to be issued."""
+
+    pairs: int
+    repeats: int
+    searches: int
+    repeats_due: int
+
+
+def unit_outcomes(ledger: Ledger, settings: Review, log: Log) -> pd.DataFrame:
+    """Each unit that was issued, with its `outcome`, its `reviews` and whether it is `disputed`.
+
+    A searched record's outcome is CORRECT once it is answered. Its `partners` are () if it has
+    none, and None while that is not known.
+    """
+    units = judged_units(ledger, settings)
+    searched = ledger.reviews[ledger.reviews["verdict"].isin([FOUND, NONE])]
+    found = dict(zip(searched["unit"], map(decode_partners, searched["partners"]), strict=True))
+    partners = pd.Series([found.get(unit) for unit in units["unit"].tolist()], dtype=object)
+    internal = ["check_draw", "issued", "unsettled", "simulated"]
+    return units.drop(columns=internal).assign(partners=partners)
+
+
+def judged_units(ledger: Ledger, settings: Review) -> pd.DataFrame:
+    """The units with all that follows from their votes."""
+    reviews, votes = ledger.reviews, unit_votes(ledger)
+    decision = adjudicate(votes, repeats=settings.repeats)
+    rows, outcome = _unit_rows(ledger), decision.outcome
+    # A table of true pairs does not slip, so its word is final.
+    by_truth = reviews["simulated"].to_numpy()
+    outcome[rows[by_truth]] = _votes(reviews)[by_truth]
+    simulated = np.bincount(rows[by_truth], minlength=len(votes)) > 0
+    return ledger.units.assign(
+        outcome=outcome,
+        reviews=(votes != Outcome.UNREVIEWED).sum(axis=1),
+        disputed=decision.disputed,
+        issued=np.bincount(rows, minlength=len(votes)),
+        unsettled=decision.unsettled & ~simulated,
+        simulated=simulated,
+    )
+
+
+def unit_votes(ledger: Ledger) -> NDArray[np.int8]:
+    """A row for each unit, with what its first, second and third reviews say of the linker."""
+    votes = np.full((len(ledger.units), MOST_REVIEWS), Outcome.UNREVIEWED, dtype=np.int8)
+    votes[_unit_rows(ledger), ledger.reviews["attempt"].to_numpy() - 1] = _votes(ledger.reviews)
+    return votes
+
+
+def awaited(ledger: Ledger, log: Log) -> pd.DataFrame:
+    """The reviews that have no verdict, but for those that an operator has stopped waiting for."""
+    reviews = ledger.reviews
+    return reviews[(reviews["verdict"] == "") & (reviews["batch"] > progress.closed_batches(log))]
+
+
+def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
+    waiting = awaited(ledger, log)
+    searches = int((waiting["kind"] == "record").sum())
+    repeats = int((waiting["attempt"] > 1).sum())
+    return Outstanding(
+        pairs=len(waiting) - searches - repeats,
+        repeats=repeats,
+        searches=searches,
+        repeats_due=len(due_repeats(ledger, settings, log)),
+    )
+
+
+def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 0) -> pd.DataFrame:
+    """The pairs to review again now, in a batch that also has `new_pairs`."""
+    units = judged_units(ledger, settings)
+    if not settings.repeats or _is_closed(log):
+        return units.iloc[:0]
+    answered = (units["reviews"] == units["issued"]) & ~units["simulated"]
+    pairs = units[(units["kind"] == "pair") & answered]
+    unchecked = pairs[(pairs["reviews"] == 1) & ~pairs["unsettled"]].sort_values("check_draw")
+    checks = int((unchecked["check_draw"] < settings.repeat_share).sum())
+    if len(settings.reviewers) < 2 and settings.repeat_share > 0:
+        # A lone reviewer may remember a pair. If most repeats were of verdicts that contradicted
+        # the linker, meeting one again would be a hint to answer the other way.
+        contradicting = int((pairs["unsettled"] & (pairs["reviews"] == 1)).sum())
+        checks = max(checks, contradicting - new_pairs)
+    return pd.concat([pairs[pairs["unsettled"]], unchecked.head(checks)])
+
+
+def _is_closed(log: Log) -> bool:
+    if not log.of("close"):
+        return False
+    return progress.ending(log, pins.in_force(pins.logged_study(log), log).design) == "close"
+
+
+def _unit_rows(ledger: Ledger) -> NDArray[np.intp]:
+    return pd.Index(ledger.units["unit"]).get_indexer(pd.Index(ledger.reviews["unit"]))
+
+
+def _votes(reviews: pd.DataFrame) -> NDArray[np.int8]:
+    verdict, side = reviews["verdict"], reviews["side"]
+    contradicts = ((side == "link") & (verdict == NON_MATCH)) | (
+        (side == "non_link") & (verdict == MATCH)
+    )
+    return np.select(
+        [verdict == "", verdict == UNSURE, contradicts],
+        [Outcome.UNREVIEWED, Outcome.UNSURE, Outcome.ERROR],
+        default=Outcome.CORRECT,
+    ).astype(np.int8)

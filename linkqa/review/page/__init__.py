@@ -1,0 +1,1 @@
+"""The page on which clerks review one pair at a time."""

@@ -1,0 +1,71 @@
+"""The release as the page knows it: the record at one moment, read without the lock."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from linkqa.release import progress
+from linkqa.release.folder import Folder
+from linkqa.release.log import read_log
+from linkqa.review.assign import times_seen
+from linkqa.review.cards import read_cards, read_proposals
+from linkqa.review.ledger import WITHDRAWN, Partner, read_ledger
+
+
+@dataclass(frozen=True)
+class Task:
+    """An assignment that was sent to clerks. `reviewer` is who it was assigned to, if anyone."""
+
+    review_id: str
+    unit: str
+    kind: str
+    side: str
+    source_l: str
+    id_l: str
+    batch: int
+    reviewer: str
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """`tasks` are those of batches still open, in the order of serving.
+
+    `answered_in` names the file that gave each standing verdict.
+    """
+
+    head: str = ""
+    tasks: dict[str, Task] = field(default_factory=dict)
+    answered_in: dict[str, str] = field(default_factory=dict)
+    seen: dict[str, Counter[str]] = field(default_factory=dict)
+    proposals: dict[str, list[Partner]] = field(default_factory=dict)
+    cards: dict[int, pd.DataFrame] = field(default_factory=dict)
+
+    def cards_of(self, task: Task) -> pd.DataFrame:
+        cards = self.cards[task.batch]
+        return cards.loc[task.review_id : task.review_id]  # type: ignore[misc]
+
+
+def read_shelf(folder: Folder, earlier: Shelf) -> Shelf:
+    """The record as it stands now. A batch's cards never change, so `earlier`'s are kept."""
+    log = read_log(folder)
+    ledger = read_ledger(folder, log)
+    reviews = ledger.reviews
+    sent = reviews[(reviews["sheet"] != "") & (reviews["batch"] > progress.closed_batches(log))]
+    # Pairs go before searches, because the next round waits for them.
+    rows = sent.sort_values(["kind", "batch", "review_id"])[list(Task.__annotations__)]
+    latest = ledger.verdicts.drop_duplicates("review_id", keep="last")
+    standing = latest[latest["verdict"] != WITHDRAWN]
+    return Shelf(
+        head=log.head,
+        tasks={row[0]: Task(*row) for row in rows.to_numpy().tolist()},
+        answered_in=dict(standing[["review_id", "file"]].to_numpy().tolist()),
+        seen=dict(times_seen(ledger)),
+        proposals=read_proposals(folder, sent),
+        cards={
+            batch: earlier.cards[batch]
+            if batch in earlier.cards
+            else read_cards(folder, batch).set_index("review_id")
+            for batch in sent["batch"].unique().tolist()
+        },
+    )

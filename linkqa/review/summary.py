@@ -1,0 +1,116 @@
+"""How far the clerks can be trusted: their repeats, and how often those agree.
+
+Every verdict that contradicts the linker is repeated, but only a share of the rest. The raw
+agreement of the repeats would so be that of the hardest pairs. Each repeat is therefore weighted
+to stand for all first reviews that said the same of the linker.
+"""
+
+import numpy as np
+import pandas as pd
+
+from linkqa.release import progress
+from linkqa.release.folder import Json
+from linkqa.release.log import Log
+from linkqa.review.ledger import Ledger
+from linkqa.review.outcomes import judged_units, unit_votes
+from linkqa.sampling.strata import Outcome
+from linkqa.study.review import Review
+
+_PENDING = [Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]
+
+
+def summarise(ledger: Ledger, settings: Review, log: Log) -> Json:
+    """Counts and rates alone: no comment, id or record value."""
+    reviews, units = ledger.reviews, judged_units(ledger, settings)
+    answered, pairs = reviews[reviews["verdict"] != ""], units[units["kind"] == "pair"]
+    by_clerks = answered[~answered["simulated"] & (answered["kind"] == "pair")]
+    twice = _first_and_second(ledger)
+    closed = (reviews["verdict"] == "") & (reviews["batch"] <= progress.closed_batches(log))
+    repeats = by_clerks[by_clerks["attempt"] > 1]
+    return {
+        "simulated": bool(answered["simulated"].any()),
+        "lone_reviewer": len(by_clerks) > 0 and len(set(by_clerks["answered_by"]) - {""}) < 2,
+        "reviews": len(answered),
+        "searches": int((answered["kind"] == "record").sum()),
+        "repeats": int((answered["attempt"] > 1).sum()),
+        "independent_repeats": _independent(by_clerks, repeats),
+        "reviewed_twice": len(twice),
+        "agreement": agreement(twice["first"], twice["second"], twice["weight"]),
+        "kappa": kappa(twice["first"], twice["second"], twice["weight"]),
+        "raw_agreement": agreement(twice["first"], twice["second"], twice["weight"] * 0 + 1),
+        "by_reviewer": [_reviewer(name, own, twice) for name, own in _named(by_clerks)],
+        "unsure": int((pairs["outcome"] == Outcome.UNSURE).sum()),
+        "disputed": int(pairs["disputed"].sum()),
+        "pending": int(pairs["outcome"].isin(_PENDING).sum()),
+        "overturned": int(overturned(ledger, units).sum()),
+        "changed": _changed(ledger),
+        "closed_outstanding": int(closed.sum()),
+    }
+
+
+def agreement(first: pd.Series, second: pd.Series, weights: pd.Series) -> float | None:
+    """The weighted share of pairs on which two reviews give the same verdict."""
+    return float(np.average(first == second, weights=weights)) if len(first) else None
+
+
+def kappa(first: pd.Series, second: pd.Series, weights: pd.Series) -> float | None:
+    """Cohen's kappa: (observed - chance) / (1 - chance). None if every verdict is the same."""
+    observed = agreement(first, second, weights)
+    if observed is None or len({*first, *second}) < 2:
+        return None
+    shares = [weights.groupby(verdicts).sum() / weights.sum() for verdicts in (first, second)]
+    chance = float(shares[0].mul(shares[1], fill_value=0).sum())
+    return (observed - chance) / (1 - chance)
+
+
+def overturned(ledger: Ledger, units: pd.DataFrame) -> pd.Series:
+    """Which of the judged units were first called errors, and then found correct."""
+    return (units["outcome"] == Outcome.CORRECT) & (unit_votes(ledger)[:, 0] == Outcome.ERROR)
+
+
+def _first_and_second(ledger: Ledger) -> pd.DataFrame:
+    """The pairs that clerks reviewed twice: both verdicts, both reviewers, and a weight."""
+    reviews = ledger.reviews
+    real = reviews[(reviews["verdict"] != "") & ~reviews["simulated"] & (reviews["kind"] == "pair")]
+    first, second = (real[real["attempt"] == n].set_index("unit") for n in (1, 2))
+    votes = pd.Series(unit_votes(ledger)[:, 0], index=ledger.units["unit"])
+    table = pd.DataFrame(
+        {
+            "first": first["verdict"],
+            "first_by": first["answered_by"],
+            "contradicts": votes.reindex(first.index) == Outcome.ERROR,
+            "second": second["verdict"].reindex(first.index),
+            "second_by": second["answered_by"].reindex(first.index),
+        }
+    )
+    alike = table.groupby("contradicts")["second"]
+    return table.assign(weight=alike.transform("size") / alike.transform("count")).dropna()
+
+
+def _named(reviews: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    return [(str(name), own) for name, own in reviews.groupby("answered_by") if name]
+
+
+def _reviewer(name: str, own: pd.DataFrame, twice: pd.DataFrame) -> Json:
+    shared = twice[(twice["first_by"] == name) | (twice["second_by"] == name)]
+    compared = shared["first"], shared["second"], shared["weight"]
+    return {
+        "reviewer": name,
+        "reviews": len(own),
+        "unsure": int((own["verdict"] == "unsure").sum()),
+        "reviewed_twice": len(shared),
+        "agreement": agreement(*compared),
+        "kappa": kappa(*compared),
+    }
+
+
+def _independent(reviews: pd.DataFrame, repeats: pd.DataFrame) -> int:
+    """The repeats that are known to be by someone who had not judged the pair before."""
+    new_eyes = ~reviews.duplicated(["unit", "answered_by"])
+    unknown = reviews.loc[reviews["answered_by"] == "", "unit"]
+    return int((new_eyes[repeats.index] & ~repeats["unit"].isin(unknown)).sum())
+
+
+def _changed(ledger: Ledger) -> int:
+    said = ledger.verdicts.drop_duplicates(["review_id", "verdict", "partners"])
+    return int(said.loc[said.duplicated("review_id"), "review_id"].nunique())

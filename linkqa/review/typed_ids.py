@@ -1,0 +1,107 @@
+"""Ids that a clerk typed in as partners, checked against the record file."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from linkqa.frame.records import records_sql
+from linkqa.frame.session import open_session
+from linkqa.release.session import Release
+from linkqa.review.answers import Answer, Problems
+from linkqa.review.ledger import FOUND, Ledger, Partner, decode_partners, encode_partners
+from linkqa.study.model import Study
+
+Record = dict[str, str]
+"""A record's id, source and fields."""
+
+_FIND_RECORDS = """
+    SELECT * FROM ({records})
+    WHERE id IN (SELECT unnest($typed)) OR source || ':' || id IN (SELECT unnest($typed))
+"""
+
+
+class UnknownPartnerError(Exception):
+    """A typed id names no one record. The message says how to mend it, and does not quote it."""
+
+
+def partner_side(study: Study, side: str) -> Literal["left", "right"]:
+    """The file that holds the partners of a record from the file `side`."""
+    return "left" if side == "right" or study.linkage == "dedupe" else "right"
+
+
+def find_records(
+    study: Study, side: Literal["left", "right"], typed: Collection[str], scratch: Path
+) -> dict[str, list[Record]]:
+    """The records that each text could name, as an id or as source:id."""
+    with open_session(study, scratch) as session:
+        query = _FIND_RECORDS.format(records=records_sql(session, side))
+        table = session.connection.execute(query, {"typed": list(typed)}).df()
+    found = defaultdict(list)
+    for values in table.fillna("").to_numpy().tolist():
+        record = dict(zip(table.columns, map(str, values), strict=True))
+        found[record["id"]].append(record)
+        found[f"{record['source']}:{record['id']}"].append(record)
+    return found
+
+
+def one_partner(candidates: Sequence[Record], *, itself: Partner | None) -> Record:
+    """The record that a typed id names. `itself` is the searched record, in a dedupe."""
+    others = [record for record in candidates if (record["source"], record["id"]) != itself]
+    if not candidates:
+        raise UnknownPartnerError(
+            "the partner's id is not in the record file. Check it, leading zeros included, and "
+            "put a semicolon between several."
+        )
+    if not others:
+        raise UnknownPartnerError("the partner's id is the record's own. Give its partner's.")
+    if len(others) > 1:
+        raise UnknownPartnerError("several sources have the partner's id. Write it as source:id.")
+    return others[0]
+
+
+def as_typed(partner: Partner) -> str:
+    source, record_id = partner
+    return f"{source}:{record_id}" if source else record_id
+
+
+def identify_partners(
+    release: Release,
+    ledger: Ledger,
+    proposals: Mapping[str, Sequence[Partner]],
+    answers: Sequence[Answer],
+    problems: Problems,
+) -> list[Answer]:
+    """The answers with each typed id's source filled in, less those that name no record."""
+    study, reviews = release.given, ledger.reviews
+    searches = reviews[reviews["kind"] == "record"].set_index("review_id").to_dict("index")
+    known = {
+        key: {*proposals.get(str(key), ()), *decode_partners(search["partners"])}
+        for key, search in searches.items()
+    }
+    wanted = defaultdict(set)
+    for answer in answers:
+        for partner in set(decode_partners(answer.partners)) - known.get(answer.review_id, set()):
+            wanted[partner_side(study, searches[answer.review_id]["side"])].add(as_typed(partner))
+    scratch = release.folder.scratch
+    records = {side: find_records(study, side, ids, scratch) for side, ids in wanted.items()}
+
+    def identify(partner: Partner, review_id: str) -> Partner:
+        if partner in known[review_id]:
+            return partner
+        search = searches[review_id]
+        itself = (search["source_l"], search["id_l"]) if study.linkage == "dedupe" else None
+        candidates = records[partner_side(study, search["side"])][as_typed(partner)]
+        record = one_partner(candidates, itself=itself)
+        return record["source"], record["id"]
+
+    identified = [answer for answer in answers if answer.verdict != FOUND]
+    for answer in (answer for answer in answers if answer.verdict == FOUND):
+        try:
+            partners = [identify(one, answer.review_id) for one in decode_partners(answer.partners)]
+        except UnknownPartnerError as fault:
+            problems.add(answer.file, str(fault), answer.row)
+        else:
+            identified.append(replace(answer, partners=encode_partners(partners)))
+    return identified
