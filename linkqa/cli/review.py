@@ -16,7 +16,7 @@ def review(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Who gets a link. Repeat it for several. By default the study's reviewers, or you.",
+            help="Who gets a link. Repeat it for several. By default, all in the study.",
             show_default=False,
         ),
     ] = None,

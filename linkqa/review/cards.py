@@ -22,7 +22,7 @@ _FIELD = "field:"
 def make_cards(
     study: Study, assignments: pd.DataFrame, frame_dir: Path, scratch: Path
 ) -> pd.DataFrame:
-    """Cards in the assignments' order: review_id, proposal, the ids, and "field:<name>_l" and _r."""
+    """Cards in order of review id and proposal, with the ids and "field:<name>_l" and _r."""
     pairs = assignments[assignments["kind"] == "pair"].assign(proposal=0)
     records = assignments[assignments["kind"] == "record"]
     parts = [pairs, *(_search_cards(study, records, frame_dir, scratch) if len(records) else [])]

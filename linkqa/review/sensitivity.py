@@ -1,0 +1,59 @@
+"""What the estimates would be if the clerks were wrong where there is most reason to doubt them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from linkqa.estimation.accuracy import Accuracy
+from linkqa.release.folder import Json
+from linkqa.review.ledger import Ledger
+from linkqa.review.outcomes import judged_units
+from linkqa.review.summary import overturned
+from linkqa.sampling.strata import Outcome, Outcomes
+from linkqa.study.review import Review
+
+_DOUBTFUL = [Outcome.UNSURE, Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]
+
+
+def sensitivity(
+    ledger: Ledger, settings: Review, *, strata: int, estimate: Callable[[Outcomes], Accuracy]
+) -> Json:
+    """Precision, recall and F in each case that could differ from the estimate.
+
+    `best_case` and `worst_case` count every unsure, waiting or disputed pair as correct, and as an
+    error. `recurring_slips` supposes that a clerk who checks their own slip repeats it half the
+    time, so that for each error that was overturned, another was wrongly confirmed.
+    """
+    units = judged_units(ledger, settings)
+    units = units.assign(overturned=overturned(ledger, units))
+    pairs = units[units["kind"] == "pair"].sort_values(["stratum", "position"])
+    outcome, cases = pairs["outcome"], {}
+    if (doubtful := outcome.isin(_DOUBTFUL) | pairs["disputed"]).any():
+        cases["best_case"] = outcome.mask(doubtful, Outcome.CORRECT)
+        cases["worst_case"] = outcome.mask(doubtful, Outcome.ERROR)
+    if (slips := _likeliest_slips(pairs, ledger)).any():
+        cases["recurring_slips"] = outcome.mask(slips, Outcome.CORRECT)
+    stratum = pairs["stratum"].to_numpy()
+    figures = {}
+    for name, case in cases.items():
+        outcomes = [case.to_numpy(np.int8)[stratum == number] for number in range(strata)]
+        estimates = estimate(outcomes).to_dict()["estimates"]
+        figures[name] = {key: found and found["estimate"] for key, found in estimates.items()}
+    return figures
+
+
+def _likeliest_slips(pairs: pd.DataFrame, ledger: Ledger) -> pd.Series:
+    """Of the errors that one clerk alone has seen, as many as that side had overturned.
+
+    Slips fall evenly on the strata, so an error is likeliest to be one where errors are rarest.
+    """
+    reviews = ledger.reviews
+    named = reviews[reviews["answered_by"] != ""]
+    clerks = pairs["unit"].map(named.groupby("unit")["answered_by"].nunique()).fillna(0)
+    alone = (clerks < 2) & ~pairs["simulated"]
+    is_error = pairs["outcome"] == Outcome.ERROR
+    rate = is_error.groupby(pairs["stratum"]).transform("mean")
+    rank = rate[is_error & alone].groupby(pairs["side"]).rank(method="first")
+    caught = (pairs["overturned"] & alone).groupby(pairs["side"]).transform("sum")
+    return rank.reindex(pairs.index) <= caught
