@@ -1,7 +1,7 @@
 """Errors crowd at the risky end of a ranking, so bands are narrow there and wide in the tail."""
 
-GROWTH = 3
-MOST_BANDS = 8
+GROWTH = 2
+MOST_BANDS = 12
 SMALLEST_BAND = 30
 
 
@@ -12,7 +12,7 @@ def band_edges(size: int, *, smallest: int = SMALLEST_BAND) -> tuple[int, ...]:
     The last edge is `size`, and an empty group has no bands.
 
     >>> band_edges(1000)
-    (37, 111, 333, 1000)
+    (31, 62, 125, 250, 500, 1000)
     """
     if size <= 0:
         return ()

@@ -13,7 +13,7 @@ from linkqa.sampling.strata import Stratum
 from linkqa.sampling.tally import Counts, Floats, Tally
 
 CREDIT = 0.5
-CREDIT_DECAY = 0.5
+CREDIT_DECAY = 0.6
 PRIOR_ERRORS = 2
 """A prior rate counts for as much as the reviews that would find this many errors."""
 PRIOR_REACH = 2

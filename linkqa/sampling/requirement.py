@@ -99,7 +99,7 @@ def _bound(goal: Goal, tally: Tally, measure: Measure, required: float, tail: fl
 
 
 def _can_be_decided(bound: _Bound, tally: Tally, tail: float) -> bool:
-    """Not once its strata are all issued, or the doubt about lost matches swamps that of the pairs."""
+    """Not once its strata are all issued, or lost matches are in far more doubt than the pairs."""
     if not (bound.influence * (tally.population - tally.issued)).any():
         return False
     if bound.lost_distance <= abs(bound.room):

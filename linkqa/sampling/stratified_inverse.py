@@ -42,7 +42,7 @@ class Sequel:
 
 @dataclass(frozen=True)
 class _Standing:
-    """A stratum's estimate once `errors` are wanted, and what one more would take off its variance."""
+    """A stratum's estimate at `errors` errors, and the gain from one more."""
 
     errors: int
     total: float
