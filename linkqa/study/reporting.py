@@ -8,5 +8,14 @@ from linkqa.study.section import Section
 class Reporting(Section):
     """Subgroups, and the smallest group of people whose label or count may be shown."""
 
-    subgroups: tuple[str, ...] = ()
-    minimum_cell: int = Field(10, ge=1)
+    subgroups: tuple[str, ...] = Field(
+        (),
+        description="Columns by which to give link rates, precision and recall. "
+        "Numbers and dates are banded.",
+    )
+    minimum_cell: int = Field(
+        10,
+        ge=1,
+        description="The fewest records behind any category that is named or counted. "
+        "Smaller ones are pooled.",
+    )

@@ -1,0 +1,1 @@
+"""Where a linkage goes wrong: by pass, subgroup and score, and among unlinked records."""

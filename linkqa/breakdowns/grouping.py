@@ -1,0 +1,147 @@
+"""From a column's values to the groups that a report shows: bands, categories and one pool."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from linkqa.release.folder import Json
+from linkqa.tables.numbers import MISSING as NO_NUMBER
+from linkqa.tables.numbers import Mark, decimal_mark, number_pattern
+
+MISSING = "missing"
+POOLED = "(pooled)"
+
+MOST_UNBANDED = 20
+"""A column with more distinct numbers than this is a measurement, and with fewer a code."""
+BANDS = 5
+LEAST_PARSED = 0.9
+"""The share of a column's values that must be numbers or dates for it to be read as such."""
+
+Kind = Literal["text", "code", "number", "year", "month"]
+_ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T].*)?"
+_LOCAL_DATE = r"\d\d?[/.-]\d\d?[/.-]\d{4}"
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How one column is read. It holds no value of the column, only rounded band edges."""
+
+    kind: Kind = "text"
+    edges: tuple[float, ...] = ()
+    mark: Mark = "."
+
+    def numbers(self, values: "pd.Series[str]") -> "pd.Series[float]":
+        """Each value as a number (a date's year), or NaN."""
+        return _years(values) if self.kind in ("year", "month") else _numbers(values, self.mark)
+
+    def labels(self, values: "pd.Series[str]") -> "pd.Series[str]":
+        """Each value's band or category. Text in a numeric column keeps a category of its own."""
+        if self.kind == "text":
+            return values
+        values = values.mask(values.str.lower().isin(NO_NUMBER), MISSING)
+        numbers = self.numbers(values)
+        if self.kind == "month":
+            return values.mask(numbers.notna(), values.str[:7])
+        if not self.edges:
+            # One file may hold 34 where the other holds 34.0.
+            return values.mask(numbers.notna(), numbers.map("{:.15g}".format))
+        bands = np.array(self.bands())[np.searchsorted(self.edges, numbers, side="right")]
+        return values.mask(numbers.notna(), bands)
+
+    def bands(self) -> list[str]:
+        """The bands' labels, lowest first."""
+        if not self.edges:
+            return []
+        edges = [f"{edge:.12g}" if abs(edge) < 1e4 else f"{edge:,.12g}" for edge in self.edges]
+        between = [f"{low} to under {high}" for low, high in pairwise(edges)]
+        return [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
+
+    def in_order(self, labels: "pd.Index[str]") -> list[str]:
+        """Bands and numbers ascending, then text, then missing values and the pool."""
+        ranks = {label: float(rank) for rank, label in enumerate(self.bands())}
+        ranks |= _numbers(labels.to_series(), ".").dropna().to_dict()
+        return sorted(
+            labels,
+            key=lambda label: (
+                label == POOLED,
+                label == MISSING,
+                ranks.get(label, math.inf),
+                label.casefold(),
+                label,
+            ),
+        )
+
+    def to_dict(self) -> Json:
+        return {"kind": self.kind, "edges": list(self.edges), "mark": self.mark}
+
+    @classmethod
+    def from_dict(cls, saved: Json) -> Self:
+        return cls(saved["kind"], tuple(saved["edges"]), saved["mark"])
+
+
+def choose_grouping(records: "pd.Series[int]", minimum_cell: int) -> Grouping:
+    """The grouping that suits a column. `records` counts the records that hold each value."""
+    records = records[(records.index != MISSING) & ~records.index.str.lower().isin(NO_NUMBER)]
+    values = records.index.to_series()
+
+    def mostly(flags: "pd.Series[bool]") -> bool:
+        return bool(records[flags].sum() > LEAST_PARSED * records.sum())
+
+    years = _years(values)
+    if mostly(years.notna()):
+        if years.nunique() <= 2 and mostly(values.str.fullmatch(_ISO_DATE)):
+            return Grouping("month")
+        return Grouping("year", _edges(years, records, minimum_cell))
+    mark = decimal_mark(values.iloc[:1000]) or "."
+    numbers = _numbers(values, mark)
+    # A leading zero marks a code, such as an area's, whose order means nothing.
+    if not mostly(numbers.notna()) or values.str.match(r"0\d").any():
+        return Grouping()
+    edges = _edges(numbers, records, minimum_cell)
+    return Grouping("number" if edges else "code", edges, mark)
+
+
+def _edges(
+    numbers: "pd.Series[float]", records: "pd.Series[int]", minimum_cell: int
+) -> tuple[float, ...]:
+    """Round values near the quantiles, or none where there are few enough values to list."""
+    known = numbers.notna()
+    bands = min(BANDS, records[known].sum() // minimum_cell)
+    if numbers.nunique() <= MOST_UNBANDED or bands < 2:
+        return ()
+    quantiles = np.quantile(
+        numbers[known],
+        np.linspace(0, 1, 2 * bands + 1)[1:-1],
+        weights=records[known],
+        method="inverted_cdf",
+    )
+    # Each edge is the roundest value between the middles of the bands on either side of it.
+    edges = {_roundest(*quantiles[index - 1 : index + 2]) for index in range(1, 2 * bands - 1, 2)}
+    lowest = numbers.min()
+    useful = tuple(sorted(edge for edge in edges if edge > lowest))
+    # Where nearly every record holds the lowest value, as with zero incomes, band the others.
+    return useful or _edges(numbers.where(numbers > lowest), records, minimum_cell)
+
+
+def _roundest(below: float, edge: float, above: float) -> float:
+    room = (above - below) / 2 or abs(edge) / 10 or 1
+    power = 10.0 ** math.floor(math.log10(room))
+    step = 5 * power if 5 * power <= room else power
+    return float(f"{round(edge / step) * step:.12g}")
+
+
+def _numbers(values: "pd.Series[str]", mark: Mark) -> "pd.Series[float]":
+    cells = values.where(values.str.fullmatch(number_pattern(mark)))
+    digits = cells.str.replace(rf"[^\deE+\-{mark}]", "", regex=True).str.replace(",", ".")
+    numbers = pd.to_numeric(digits, errors="coerce").astype(float)
+    return numbers.where(np.isfinite(numbers))
+
+
+def _years(values: "pd.Series[str]") -> "pd.Series[float]":
+    iso = values.str[:4].where(values.str.fullmatch(_ISO_DATE))
+    years = iso.fillna(values.str[-4:].where(values.str.fullmatch(_LOCAL_DATE)))
+    return pd.to_numeric(years, errors="coerce").astype(float)

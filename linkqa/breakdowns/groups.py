@@ -1,0 +1,77 @@
+"""Accuracy within each pass, match key or subgroup, and which groups stand out."""
+
+import math
+
+from linkqa.estimation.domains import Domain, DomainErrors, correct_pairs, domain_errors
+from linkqa.estimation.measures import Estimate, measures
+from linkqa.estimation.trend import change
+from linkqa.release.folder import Json
+from linkqa.sampling.tally import Tally
+
+FEWEST_REVIEWS = 30
+WIDEST = 0.3
+NARROW = 0.05
+WIDEST_RELATIVE = 1.3
+COUNTS = ("non_links", "reviewed_links", "reviewed_non_links", "found_false", "found_missed")
+"""The keys that count pairs a few at a time. Subgroups, which are groups of people, omit them."""
+
+
+def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -> list[Json]:
+    """The estimates of each domain, each compared with those of all the others together."""
+    whole = sum(domains.values(), Domain.empty(len(tally.population)))
+    rows = []
+    for category, domain in domains.items():
+        row = _row(tally, domain, with_recall=with_recall)
+        rest = _row(tally, whole - domain, with_recall=with_recall)
+        for name, found in row["estimates"].items():
+            found["against_rest"] = _against(rest["estimates"][name], found)
+        rows.append({"category": category, **row})
+    return rows
+
+
+def is_unreliable(found: Estimate, *sides: DomainErrors) -> bool:
+    """Whether an estimate is too uncertain to quote without its interval.
+
+    It is if it rests on few reviews, if its interval is very wide, or if the interval is both
+    noticeably wide and large beside the error that it measures.
+    """
+    if math.isnan(found.estimate):
+        return True
+    width = found.high - found.low
+    few = any(side.reviewed < min(FEWEST_REVIEWS, side.size) for side in sides)
+    vague = width > max(NARROW, WIDEST_RELATIVE * (1 - found.estimate))
+    return few or vague or width >= WIDEST
+
+
+def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:
+    links = domain_errors(tally, domain, "link")
+    row: Json = {
+        "links": links.size,
+        "reviewed_links": links.reviewed,
+        "found_false": links.found,
+        "false_links": links.total.to_dict(),
+        "true_links": correct_pairs(links).to_dict(),
+    }
+    rests_on = {"precision": [links]}
+    missed = None
+    if with_recall:
+        non_links = domain_errors(tally, domain, "non_link")
+        missed = non_links.total
+        rests_on |= {"recall": [non_links], "f": [links, non_links]}
+        row |= {
+            "non_links": non_links.size,
+            "reviewed_non_links": non_links.reviewed,
+            "found_missed": non_links.found,
+            "missed_matches": missed.to_dict(),
+        }
+    row["estimates"] = {
+        name: found.to_dict() | {"unreliable": is_unreliable(found, *rests_on[name])}
+        for name, found in measures(links.size, links.total, missed).items()
+    }
+    return row
+
+
+def _against(rest: Json, found: Json) -> str | None:
+    if any(side[key] is None for side in (rest, found) for key in ("estimate", "low", "high")):
+        return None
+    return {"rose": "higher", "fell": "lower", None: None}[change(rest, found)["direction"]]

@@ -1,0 +1,102 @@
+"""Count every record, linked and unlinked, in each category of the study's subgroups."""
+
+import pandas as pd
+
+from linkqa.breakdowns.grouping import MISSING
+from linkqa.breakdowns.link_rates import compare_linked
+from linkqa.frame import cells
+from linkqa.frame.clusters import large_members_sql
+from linkqa.frame.records import records_sql
+from linkqa.frame.session import Session
+from linkqa.frame.sources import key_sql
+from linkqa.frame.sql import quote
+from linkqa.release.folder import Json
+
+_SIDES = ("left", "right")
+_END_OF_LINK = "SELECT id_{end} AS id, source_{end} AS source, {own} AS links FROM ({links})"
+_BY_VALUE = """
+SELECT coalesce({value}, $missing) AS value,
+       count(linked.key) AS linked,
+       count(*) - count(linked.key) AS unlinked,
+       coalesce(sum(linked.links), 0)::BIGINT AS links
+FROM ({records}) AS record
+LEFT JOIN (SELECT {key} AS key, sum(links) AS links FROM ({ends}) AS record GROUP BY ALL) AS linked
+       ON linked.key = {key}
+GROUP BY ALL ORDER BY value
+"""
+# With no file of records, the people behind a category are the records that its pairs name.
+_BY_VALUE_OF_PAIRS = """
+SELECT value,
+       count(*) FILTER (links > 0) AS linked,
+       count(*) FILTER (links = 0) AS unlinked,
+       sum(links)::BIGINT AS links
+FROM (
+    SELECT {value} AS value, count(*) FILTER (place = 'link') AS links
+    FROM ({pairs}) GROUP BY value, id_{end}, source_{end}
+)
+GROUP BY value ORDER BY value
+"""
+
+
+def who_is_missed(session: Session) -> Json:
+    """Link rates in each file, overall and by subgroup, with small categories already pooled."""
+    study = session.study
+    return {
+        "minimum_cell": study.report.minimum_cell,
+        "files": [_whole_file(session, side) for side in _files(session)],
+        "variables": [_variable(session, name) for name in dict.fromkeys(study.report.subgroups)],
+    }
+
+
+def _files(session: Session) -> list[str]:
+    return [side for side in _SIDES if getattr(session.study.inputs, side) is not None]
+
+
+def _whole_file(session: Session, side: str) -> Json:
+    linked, unlinked = map(int, _count_records(session, side, "NULL")[["linked", "unlinked"]].sum())
+    records = linked + unlinked
+    return {"file": side, "records": records, "linked": linked, "link_rate": linked / records}
+
+
+def _variable(session: Session, name: str) -> Json:
+    attribute = session.ingested.attributes[name]
+    owner = next((side for side in _SIDES if side in attribute.fields), None)
+    if attribute.in_records:
+        files = {"left": attribute.fields[owner or "left"]}
+        if session.study.linkage != "dedupe":
+            files = dict(attribute.fields)
+        counts = {
+            side: _count_records(session, side, cells.category(f"record.{quote(field)}"), owner)
+            for side, field in files.items()
+        }
+    else:
+        counts = {"pairs": _count_in_pairs(session, name, owner or "left")}
+    compared = compare_linked(counts, minimum_cell=session.study.report.minimum_cell)
+    return {"variable": name, "side": owner, **compared}
+
+
+def _count_records(
+    session: Session, side: str, value: str, owner: str | None = None
+) -> pd.DataFrame:
+    """A file's records by value. `links` counts the links whose `owner` record has that value."""
+    dedupe, links = session.study.linkage == "dedupe", session.links_sql()
+    ends = [
+        _END_OF_LINK.format(end=end[0], own=int(end == owner), links=links)
+        for end in (_SIDES if dedupe else [side])
+    ]
+    if members := large_members_sql(session):
+        ends.append(f"SELECT id, source, 0 AS links FROM ({members})")
+    query = _BY_VALUE.format(
+        value=value,
+        records=records_sql(session, "left" if side == "left" else "right"),
+        key=key_sql("record.id", "record.source", several=session.ingested.several_sources),
+        ends=" UNION ALL ".join(ends),
+    )
+    return session.connection.execute(query, {"missing": MISSING}).df().set_index("value")
+
+
+def _count_in_pairs(session: Session, name: str, owner: str) -> pd.DataFrame:
+    query = _BY_VALUE_OF_PAIRS.format(
+        value=quote(f"domain:{name}"), pairs=session.pairs_sql(stratified=False), end=owner[0]
+    )
+    return session.connection.execute(query).df().set_index("value")

@@ -1,0 +1,124 @@
+"""What the sample says of the linker's scores: other thresholds, and calibration.
+
+Both rest on the fixed bins of match weight, in log2 odds, by which the frame counts its pairs.
+"""
+
+import math
+from bisect import bisect_right
+from dataclasses import replace
+
+from scipy.special import expit
+
+from linkqa.breakdowns.grouping import MISSING
+from linkqa.estimation.domains import Domain, DomainErrors, correct_pairs, domain_errors
+from linkqa.estimation.measures import measures
+from linkqa.estimation.totals import Total, add_totals, known_numbers
+from linkqa.frame.domains import SCORE_EDGES
+from linkqa.release.folder import Json
+from linkqa.sampling.tally import Tally
+
+ROUND_PROBABILITIES = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
+_SAME_EDGE = 1e-3
+
+
+def thresholds(tally: Tally, bins: dict[str, Domain], *, with_recall: bool) -> list[Json]:
+    """Accuracy if the links were just the scored pairs at or above each threshold.
+
+    Unscored pairs keep their decision, and no rule resolves a record that is linked twice. Only
+    the linker's errors are estimated, and the rest follows from the bins' known sizes: errors are
+    rare, so this is far more precise than weighting up the matches in the sample.
+    """
+    nothing = Domain.empty(len(tally.population))
+    scored = _scored(bins)
+    if not scored:
+        return []
+    unscored = bins.get(MISSING, nothing)
+    all_scored = sum(scored.values(), nothing)
+    rows = []
+    for edge in _edges_within(min(scored), max(scored)):
+        above = sum((scored[low] for low in scored if low > edge - _SAME_EDGE), nothing)
+        below = all_scored - above
+        kept = domain_errors(tally, above + unscored, "link")
+        dropped = domain_errors(tally, below, "link")
+        added = domain_errors(tally, above, "non_link")
+        links = kept.size + added.size
+        false_links = add_totals(kept.total, correct_pairs(added))
+        row = {"weight": edge, "probability": _probability(edge), "links": links}
+        totals = {"false_links": false_links}
+        if with_recall:
+            left_out = domain_errors(tally, below + unscored, "non_link")
+            totals["missed_matches"] = add_totals(left_out.total, correct_pairs(dropped))
+        found = measures(links, false_links, totals.get("missed_matches"))
+        rows.append(
+            row
+            | {name: _limits(total) for name, total in totals.items()}
+            | {
+                "estimates": {
+                    name: known_numbers(estimate=one.estimate, low=one.low, high=one.high)
+                    for name, one in found.items()
+                }
+            }
+        )
+    return rows
+
+
+def calibration(tally: Tally, bins: dict[str, Domain]) -> list[Json]:
+    """The share of true matches among the pairs in each range of match probability."""
+    cuts = [math.log2(p / (1 - p)) - _SAME_EDGE for p in ROUND_PROBABILITIES]
+    ranges: dict[int, Domain] = {}
+    for low, domain in _scored(bins).items():
+        index = bisect_right(cuts, low)
+        ranges[index] = ranges[index] + domain if index in ranges else domain
+    ends = (0.0, *ROUND_PROBABILITIES, 1.0)
+    return [
+        _calibration_row(
+            domain_errors(tally, domain, "link"),
+            domain_errors(tally, domain, "non_link"),
+            *ends[index : index + 2],
+        )
+        for index, domain in ranges.items()
+    ]
+
+
+def _calibration_row(
+    links: DomainErrors, non_links: DomainErrors, start: float, end: float
+) -> Json:
+    pairs = links.size + non_links.size
+    matches = add_totals(correct_pairs(links), non_links.total)
+    share = replace(
+        matches,
+        estimate=matches.estimate / pairs,
+        low=matches.low / pairs,
+        high=matches.high / pairs,
+    )
+    return {
+        "probability_from": start,
+        "probability_to": end,
+        "pairs": pairs,
+        "reviewed": links.reviewed + non_links.reviewed,
+        "matches": _limits(share),
+        "scores_are": "too high" if share.high < start else "too low" if share.low > end else None,
+    }
+
+
+def _scored(bins: dict[str, Domain]) -> dict[float, Domain]:
+    by_edge = {float(name): domain for name, domain in bins.items() if name != MISSING}
+    return dict(sorted(by_edge.items()))
+
+
+def _edges_within(lowest: float, highest: float) -> list[float]:
+    return [
+        float(edge)
+        for edge in SCORE_EDGES
+        if math.isfinite(edge) and lowest - _SAME_EDGE < edge < highest + _SAME_EDGE
+    ]
+
+
+def _probability(weight: float) -> float:
+    exact = float(expit(weight * math.log(2)))
+    near = (p for p in ROUND_PROBABILITIES if abs(math.log2(p / (1 - p)) - weight) < _SAME_EDGE)
+    return next(near, exact)
+
+
+def _limits(total: Total) -> Json:
+    return known_numbers(estimate=total.estimate, low=total.low, high=total.high)

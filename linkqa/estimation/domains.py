@@ -1,0 +1,101 @@
+"""Errors in a domain: a pass, a subgroup or a range of scores, which cuts across the strata.
+
+Risky strata are sampled most, so the share of errors among a domain's reviewed pairs is far too
+high. Instead each error in the domain counts for as many pairs as a review of its stratum does.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from linkqa.estimation.totals import Total, decided_rates, estimate_total
+from linkqa.sampling.strata import Outcome, Side
+from linkqa.sampling.tally import Counts, Mask, Tally
+
+ISSUED_OUTCOMES = len(Outcome) - 1
+"""Every outcome but UNREVIEWED. Their values index the last axis of `Domain.outcomes`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """Some of the frame's pairs: how many each stratum holds, and how their reviews came out."""
+
+    sizes: Counts
+    outcomes: Counts
+
+    @classmethod
+    def empty(cls, strata: int) -> Self:
+        return cls(np.zeros(strata, np.int64), np.zeros((strata, ISSUED_OUTCOMES), np.int64))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.sizes + other.sizes, self.outcomes + other.outcomes)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.sizes - other.sizes, self.outcomes - other.outcomes)
+
+
+@dataclass(frozen=True)
+class DomainErrors:
+    """The links, or the non-links, of a domain. `found` counts the errors among those reviewed."""
+
+    size: int
+    reviewed: int
+    found: int
+    total: Total
+
+
+def domain_errors(tally: Tally, domain: Domain, side: Side) -> DomainErrors:
+    """Estimate a domain's false links or missed matches. `tally` is of the whole sample.
+
+    Only the strata that hold members of the domain widen its interval, and no figure exceeds the
+    members that could be errors. An unsure pair counts at its stratum's decided rate, so that the
+    estimates of domains that partition the frame add up to the frame's.
+    """
+    held = (tally.is_link == (side == "link")) & (domain.sizes > 0)
+    outcomes = domain.outcomes[held]
+    return DomainErrors(
+        size=int(domain.sizes[held].sum()),
+        reviewed=int(outcomes.sum()),
+        found=int(outcomes[:, [Outcome.ERROR, Outcome.PENDING_ERROR]].sum()),
+        total=_total(tally, domain, held),
+    )
+
+
+def _total(tally: Tally, domain: Domain, held: Mask) -> Total:
+    population, reviewed = tally.population[held], tally.reviewed[held]
+    sizes, outcomes = domain.sizes[held], domain.outcomes[held]
+    if outcomes.sum() == sizes.sum():
+        # Every member was reviewed, so nothing is left to infer from the rest of its stratum.
+        population = reviewed
+    correct, errors, unsure, pending_correct, pending_errors = outcomes.T
+    most = float((sizes - correct).sum())
+    total = estimate_total(
+        population,
+        reviewed,
+        errors + pending_errors,
+        unsure,
+        pending_errors=pending_errors,
+        pending_correct=pending_correct,
+        most=most,
+    )
+    if math.isnan(total.estimate) or not unsure.any():
+        return total
+    rates = decided_rates(reviewed - tally.unsure[held], tally.errors[held])
+    estimate = (population / reviewed) @ (errors + pending_errors + unsure * rates)
+    return replace(total, estimate=min(float(estimate), most))
+
+
+def correct_pairs(errors: DomainErrors) -> Total:
+    """The pairs of a domain on which the linker was right: its true links or true non-links."""
+    size, total = errors.size, errors.total
+    fewest, most = total.cases
+    return Total(
+        size - total.estimate,
+        size - total.high,
+        size - total.low,
+        total.variance,
+        size - most,
+        size - fewest,
+    )

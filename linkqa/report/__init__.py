@@ -1,0 +1,1 @@
+"""The report of a release: one offline HTML file, and its tables as CSV."""

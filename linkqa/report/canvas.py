@@ -1,0 +1,70 @@
+"""The look that all charts share. Figures are made without pyplot, so no global state is touched."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from linkqa.release.folder import Json
+
+# From Okabe and Ito's palette, which survives colour blindness. Shapes and dashes survive print.
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#007a5a", "#59626d"
+WIDTH = 8.0
+TYPE = 8.5
+_LONGEST_LABEL = 44
+
+
+def canvas(height: float, panels: int = 1) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the page, with panels side by side."""
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    row = [figure.add_subplot(1, panels, place + 1) for place in range(panels)]
+    for axes in row:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(GREY)
+        axes.tick_params(labelsize=TYPE, color=GREY)
+        axes.ticklabel_format(useOffset=False, style="plain")
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.set_axisbelow(True)
+    return figure, row
+
+
+def plain(text: str, longest: int = _LONGEST_LABEL) -> str:
+    """A user's text as a label: one short line, in which $ starts no mathematics."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    if len(line) > longest:
+        line = f"{line[: longest // 2]}\N{HORIZONTAL ELLIPSIS}{line[1 - longest // 2 :]}"
+    return line.replace("$", r"\$")
+
+
+def parts(estimates: Sequence[Json | None]) -> NDArray[np.float64]:
+    """Three rows: the estimates, their lower limits and their upper limits. Unknown is NaN."""
+    keys = ("estimate", "low", "high")
+    return np.array([[(found or {}).get(key) for found in estimates] for key in keys], dtype=float)
+
+
+def interval_rows(
+    axes: Axes, estimates: Sequence[Json | None], labels: Sequence[str], colours: Sequence[str]
+) -> None:
+    """A dot and a line for each estimate, from the top down. An unreliable one's dot is hollow."""
+    middle, low, high = parts(estimates)
+    places = np.arange(len(estimates))
+    fills = [
+        "white" if (found or {}).get("unreliable") else colour
+        for found, colour in zip(estimates, colours, strict=True)
+    ]
+    axes.hlines(places, low, high, colors=list(colours), linewidth=1.8)
+    axes.scatter(middle, places, s=26, c=fills, edgecolors=list(colours), zorder=3, clip_on=False)
+    axes.set_yticks(places[: len(labels)], [plain(label) for label in labels])
+    axes.tick_params(axis="y", length=0)
+    axes.set_ylim(len(estimates) - 0.4, -0.6)
+    axes.grid(axis="x", color="#e3e6ea")
+    axes.spines["left"].set_visible(False)
+
+
+def within_unit(limits: tuple[float, float]) -> tuple[float, float]:
+    """An axis for a proportion, which has no ticks below 0 or above 1."""
+    return max(limits[0], 0), min(limits[1], 1)

@@ -1,0 +1,173 @@
+"""The report's figures, from a release's results. Each is None where there is nothing to draw."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from linkqa.release.folder import Json
+from linkqa.report import names
+from linkqa.report.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    TYPE,
+    canvas,
+    interval_rows,
+    parts,
+    plain,
+    within_unit,
+)
+
+MOST_ROWS = 40
+MOST_RELEASES = 12
+_LINES = {
+    "precision": (BLUE, "-", "o"),
+    "recall": (ORANGE, "--", "s"),
+    "recall_overall": (GREY, ":", "D"),
+    "f": (GREEN, "-.", "^"),
+}
+
+
+def headline(results: Json) -> Figure | None:
+    """Each measure with its interval, and what the gate requires of it."""
+    estimates = names.estimates_in_order(results)
+    if all(found["estimate"] is None for found in estimates.values()):
+        return None
+    figure, [axes] = canvas(0.6 + 0.28 * len(estimates))
+    labels = [names.title(name) for name in estimates]
+    interval_rows(axes, list(estimates.values()), labels, [BLUE] * len(estimates))
+    for judged in (results.get("gate") or {}).get("measures", {}).values():
+        if judged["judged_on"] in estimates:
+            place = list(estimates).index(judged["judged_on"])
+            axes.plot(judged["required"], place, "|", color=ORANGE, markersize=16, mew=2)
+    axes.set_xlim(within_unit(axes.get_xlim()))
+    return figure
+
+
+def strata(results: Json) -> Figure | None:
+    """The errors estimated in each stratum. With many strata, those with the widest intervals."""
+    rows = [row for row in results["strata"] if row["reviewed"]]
+    widest = sorted(rows, key=lambda row: row["total"]["low"] - row["total"]["high"])[:MOST_ROWS]
+    rows = [row for row in rows if row in widest]
+    if not rows:
+        return None
+    figure, [axes] = canvas(0.8 + 0.2 * len(rows))
+    colours = {"link": BLUE, "non_link": ORANGE}
+    labels = [f"{names.SIDES[row['side']]}: {names.stratum_name(row, results)}" for row in rows]
+    interval_rows(axes, [row["total"] for row in rows], labels, [colours[r["side"]] for r in rows])
+    axes.set_xlim(0, max(1, axes.get_xlim()[1]))
+    sides = dict.fromkeys(row["side"] for row in rows)
+    axes.set_xlabel(f"Estimated {' or '.join(names.ERRORS[side] for side in sides)}", size=TYPE)
+    return figure
+
+
+def subgroups(results: Json) -> Figure | None:
+    """Precision and recall in each subgroup, against the whole linkage's."""
+    rows = [
+        (f"{subgroup['variable']}: {names.category(row, subgroup)}", row["estimates"])
+        for subgroup in results["breakdowns"]["subgroups"]
+        for row in subgroup["categories"]
+    ][:MOST_ROWS]
+    whole = {name: results["estimates"].get(name, {}).get("estimate") for name in _LINES}
+    shown = [name for name in ("precision", "recall") if whole[name] is not None]
+    if not rows or not shown:
+        return None
+    figure, panels = canvas(0.8 + 0.22 * len(rows), len(shown))
+    for axes, name in zip(panels, shown, strict=True):
+        found = [estimates[name] for _, estimates in rows]
+        colours = [ORANGE if one["against_rest"] == "lower" else BLUE for one in found]
+        labels = [label for label, _ in rows] if name == shown[0] else []
+        interval_rows(axes, found, labels, colours)
+        axes.axvline(whole[name], color=GREY, linestyle=":", linewidth=1)
+        axes.set_xlabel(names.title(name), size=TYPE)
+        axes.set_xlim(within_unit(axes.get_xlim()))
+    return figure
+
+
+def thresholds(results: Json) -> Figure | None:
+    """Precision, recall and F at each threshold, with their bands."""
+    rows = results["breakdowns"]["thresholds"]
+    if len(rows) < 2:
+        return None
+    curves = {
+        name: parts([row["estimates"][name] for row in rows]) for name in rows[0]["estimates"]
+    }
+    leading = curves.get("f", curves["precision"])
+    if np.isnan(leading[0]).all():
+        return None
+    figure, [axes] = canvas(3.3)
+    weights = [row["weight"] for row in rows]
+    for name, (middle, low, high) in curves.items():
+        colour, dashes, _ = _LINES[name]
+        axes.fill_between(weights, low, high, color=colour, alpha=0.16, linewidth=0)
+        axes.plot(weights, middle, dashes, color=colour, label=names.title(name))
+    present = results["estimates"].get("f", results["estimates"]["precision"])["estimate"]
+    if present is not None:
+        label = f"{'F' if 'f' in curves else 'Precision'} of the present links"
+        axes.axhline(present, color=GREY, linestyle=":", linewidth=1.2, label=label)
+    # The choice lies near the best threshold, which the curves' far ends would squeeze flat.
+    best = np.nanargmax(leading[0])
+    floor = 1 - max(0.01, 8 * (1 - leading[0, best]), 2 * (1 - leading[1, best]))
+    if "f" not in curves:
+        floor = float(np.nanmin(leading[1])) - 0.002
+    axes.set_ylim(max(0.0, min(floor, (present or 1) - 0.002)), 1)
+    axes.set_xlim(weights[0], weights[-1])
+    axes.set_xlabel(
+        "Threshold, as a match weight (log2 odds; 0 is a probability of 0.5)", size=TYPE
+    )
+    axes.locator_params(axis="x", nbins=10)
+    axes.grid(axis="y", color="#e3e6ea")
+    figure.legend(loc="outside upper center", ncols=4, fontsize=TYPE, frameon=False)
+    return figure
+
+
+def calibration(results: Json) -> Figure | None:
+    """The share of matches in each range of probability, against what the range claims."""
+    rows = results["breakdowns"]["calibration"]
+    middle, low, high = parts([row["matches"] for row in rows])
+    if np.isnan(middle).all():
+        return None
+    figure, [axes] = canvas(2.9)
+    places = np.arange(len(rows))
+    starts, ends = (np.array([row[f"probability_{end}"] for row in rows]) for end in ("from", "to"))
+    claimed = "What the scores claim"
+    axes.bar(places, ends - starts, 0.6, starts, color="#d9dde3", ec="#aab1bb", label=claimed)
+    axes.vlines(places, low, high, color=BLUE, linewidth=1.8)
+    axes.scatter(places, middle, s=28, color=BLUE, zorder=3, label="Estimated from the reviews")
+    axes.set_xticks(
+        places, [f"{start:g} to\n{end:g}" for start, end in zip(starts, ends, strict=True)]
+    )
+    axes.set_ylim(-0.03, 1.03)
+    axes.set_xlabel("The linker's match probability", size=TYPE)
+    axes.set_ylabel("Share that are true matches", size=TYPE)
+    figure.legend(loc="outside upper center", ncols=2, fontsize=TYPE, frameon=False)
+    return figure
+
+
+def trend(results: Json) -> Figure | None:
+    """Precision and recall over the study's latest releases."""
+    releases = results["trend"]["releases"][-MOST_RELEASES:]
+    shown = [
+        name
+        for name in ("precision", "recall", "recall_overall")
+        if any(name in release["estimates"] for release in releases)
+    ]
+    if len(releases) < 2 or not shown:
+        return None
+    figure, panels = canvas(2.6, len(shown))
+    places = np.arange(len(releases))
+    step = math.ceil(len(releases) * len(shown) / 18)
+    labels = [plain(release["release"], 16) for release in releases]
+    for axes, name in zip(panels, shown, strict=True):
+        middle, low, high = parts([release["estimates"].get(name) for release in releases])
+        colour, _, marker = _LINES[name]
+        axes.vlines(places, low, high, color=colour, linewidth=1.8)
+        axes.plot(places, middle, color=colour, marker=marker, markersize=5, lw=0.8, clip_on=False)
+        axes.set_xticks(places[::-step], labels[::-step], rotation=35, ha="right")
+        axes.set_xlim(-0.5, len(releases) - 0.5)
+        axes.set_ylim(within_unit(axes.get_ylim()))
+        axes.set_title(names.title(name), size=TYPE + 1)
+        axes.grid(axis="y", color="#e3e6ea")
+    return figure

@@ -1,0 +1,184 @@
+"""The methods of this release's audit, in words that can go into a publication as they are."""
+
+from linkqa.release.folder import Json
+from linkqa.report import names
+from linkqa.report.blocks import Section, sentences
+from linkqa.report.cautions import TARGETS
+from linkqa.report.numbers import count, counted, interval, listed, number, percent
+from linkqa.report.sections.coverage import cut_off_rules
+
+_LINKAGES = {
+    "one_to_one": "one-to-one linkage",
+    "many_to_many": "many-to-many linkage",
+    "dedupe": "deduplication",
+}
+_ALLOCATIONS = {
+    "adaptive": "adaptively, by Neyman allocation on the error rates found in earlier rounds",
+    "neyman": "by Neyman allocation",
+    "inverse": "by inverse sampling, which continues until a set number of errors is found",
+    "stratified_inverse": "by stratified inverse sampling, which continues in each stratum until a "
+    "set number of errors is found",
+}
+_RANKINGS = {
+    "one_to_one": "the rank of each pair's score against rival pairs for the same records",
+    "many_to_many": "the rank of each pair's score",
+    "dedupe": "the rank of each pair's score and, for non-links, whether the two records were "
+    "linked to a common third",
+}
+
+
+def methods(results: Json) -> Section:
+    paragraph = sentences(
+        _frame(results),
+        _sample(results),
+        _verdicts(results),
+        _estimator(results),
+        _search(results),
+        _found(results),
+        _gate(results),
+    )
+    return Section("methods", "Methods, for publication", [paragraph])
+
+
+def _is_census(results: Json) -> bool:
+    return all(row["reviewed"] == row["population"] for row in results["strata"])
+
+
+def _frame(results: Json) -> str:
+    pairs = counted(results["links"], "link")
+    if results["non_links"] is not None:
+        pairs += f" and {counted(results['non_links'], 'candidate pair')} left unlinked"
+    size = results["cut_off"]["size"]
+    return sentences(
+        f"We assessed the accuracy of a {_LINKAGES[results['linkage']]} with {pairs}, using linkqa "
+        f"{results['linkqa_version']}.",
+        f"We excluded {counted(size, 'unlinked pair')} with {cut_off_rules(results)}, and assumed "
+        "that none was a match."
+        if size
+        else None,
+    )
+
+
+def _sample(results: Json) -> str:
+    strata, design = results["strata"], results["settings"]["design"]
+    reviewed = [
+        counted(sum(row["reviewed"] for row in rows), noun)
+        for side, noun in (("link", "link"), ("non_link", "unlinked pair"))
+        if (rows := [row for row in strata if row["side"] == side])
+    ]
+    if _is_census(results):
+        return f"All {listed(reviewed)} were reviewed."
+    target = results["target"]
+    aim = f"within a budget of {counted(target['budget'], 'pair')}"
+    if target["target_cv"] is not None:
+        aim = (
+            f"aiming for a coefficient of variation of {target['target_cv']:g} on "
+            f"{TARGETS[target['measure']]} {aim}"
+        )
+    return sentences(
+        f"Pairs were divided into {counted(len(strata), 'stratum', 'strata')} {_strata(results)}.",
+        "Each stratum was one random half of a group, and was allocated from the other half's "
+        "verdicts alone."
+        if design["twins"]
+        else None,
+        f"A random sample was drawn without replacement in each, in "
+        f"{counted(results['round'], 'round')}.",
+        f"It was allocated {_ALLOCATIONS[design['method']]}, {aim}.",
+        "The accuracy requirement also steered the allocation." if results["gate"] else None,
+        f"In all, {listed(reviewed)} were reviewed.",
+        "The target was not met." if target["met"] is False else None,
+    )
+
+
+def _strata(results: Json) -> str:
+    design = results["settings"]["design"]
+    given = design["strata"]
+    if given is None:
+        given = [] if design["method"] == "inverse" else [{"column": "rivals", "cuts": []}]
+    scored = bool(results["breakdowns"]["calibration"])
+    ranked = _RANKINGS[results["linkage"]] if scored else "pass"
+    by = [] if results["non_links"] is None else ["link status"]
+    by += [ranked if one["column"] == "rivals" else one["column"] for one in given]
+    split = results["predictors"]["used"]["strata_split_by"]
+    if learned := list(dict.fromkeys(name for side in split.values() for name in side)):
+        by.append(f"risk predicted from earlier reviews (using {listed(learned)})")
+    return f"by {listed(by)}" if by else "of all links"
+
+
+def _verdicts(results: Json) -> str:
+    review, settings = results["review"], results["settings"]["review"]
+    missing = review["closed_outstanding"]
+    clerks = len(review["by_reviewer"])
+    who = counted(clerks, "clerical reviewer") if clerks > 1 else "clerical review"
+    if review["lone_reviewer"] and clerks:
+        who = "a single clerical reviewer"
+    judged = f"Pairs were judged by {who}, blind to their score and link status."
+    if results["simulated"]:
+        share = "Some verdicts" if review["lone_reviewer"] or clerks else "Verdicts"
+        judged = f"{share} were simulated from a table of true pairs, not given by clerks."
+    kappa = "" if review["kappa"] is None else f" (Cohen's kappa {number(review['kappa'], 2)})"
+    return sentences(
+        judged,
+        f"Verdicts that contradicted the linker, and {settings['repeat_share'] * 100:g}% of the "
+        f"others, were sent for a second review, and disagreements for a third; first and second "
+        f"reviews agreed for {percent(review['agreement'])} of pairs{kappa}."
+        if review["reviewed_twice"]
+        else None,
+        f"The audit was closed with {counted(missing, 'review')} outstanding." if missing else None,
+    )
+
+
+def _estimator(results: Json) -> str | None:
+    unsure = results["review"]["unsure"]
+    errors = "False links" if results["non_links"] is None else "False links and missed matches"
+    inverse = "inverse" in results["settings"]["design"]["method"]
+    rate = (
+        "each stratum's error rate, by Haldane's estimator,"
+        if inverse
+        else "each stratum's error rate"
+    )
+    return sentences(
+        None
+        if _is_census(results)
+        else f"{errors} were estimated by weighting {rate} by its size, with 95% intervals from a "
+        "finite-population form of the Fay\N{EN DASH}Feuer gamma interval.",
+        f"The {counted(unsure, 'pair')} left unsure counted as correct for one limit and as "
+        "errors for the other."
+        if unsure
+        else None,
+    )
+
+
+def _search(results: Json) -> str:
+    search = results["search"]
+    if search is None:
+        return "Matches that the linker never compared were not estimated."
+    how = "looked up in the same table" if results["simulated"] else "searched for"
+    return (
+        "To include matches that the linker never compared, the partners of a stratified random "
+        f"sample of {count(search['searched'])} of {counted(search['records'], 'record')} were "
+        f"{how}; overall recall assumes that this found every partner."
+    )
+
+
+def _found(results: Json) -> str | None:
+    found = [
+        f"{names.MEASURES[name]} {'was ' if name == 'precision' else ''}{interval(estimate)}"
+        for name, estimate in names.estimates_in_order(results).items()
+        if estimate["estimate"] is not None
+    ]
+    return f"With 95% intervals, {listed(found)}." if found else None
+
+
+def _gate(results: Json) -> str | None:
+    if (gate := results["gate"]) is None:
+        return None
+    required = [
+        f"{names.MEASURES[one['judged_on']]} of at least {one['required']:.10g}"
+        for one in gate["measures"].values()
+    ]
+    outcome = {"pass": "was met", "fail": "was not met", "inconclusive": "was left undecided"}
+    return (
+        f"The requirement, set before any review, for {listed(required)} "
+        f"{outcome[gate['result']]}, judged on {gate['confidence'] * 100:.4g}% intervals."
+    )

@@ -1,0 +1,156 @@
+"""The estimates in full, and the strata that they are built from."""
+
+from linkqa.release.folder import Json
+from linkqa.report import charts, names
+from linkqa.report.blocks import Block, Section, chart, sentences
+from linkqa.report.cautions import TARGETS
+from linkqa.report.numbers import count, counted, number, proportion
+from linkqa.report.table import Column, Estimated, Table
+
+
+def estimates(results: Json) -> Section:
+    marks = " A bar marks what the gate requires." if results["gate"] else ""
+    return Section(
+        "estimates",
+        "Estimates",
+        [
+            *chart(
+                charts.headline(results),
+                f"Estimates with 95% intervals.{marks}",
+                "A dot and a line for each measure. The next table has the same figures.",
+            ),
+            _measures(results),
+            _totals(results),
+            _target(results),
+        ],
+    )
+
+
+def strata(results: Json) -> Section:
+    rows = [
+        row
+        | {
+            "name": names.stratum_name(row, results),
+            "pairs": names.SIDES[row["side"]],
+            "error_rate": {"estimate": row["rate"], "low": row["rate_low"]}
+            | {"high": row["rate_high"], "se": row["rate_se"]},
+            "estimated_errors": row["total"],
+        }
+        for row in results["strata"]
+    ]
+    table = Table(
+        "strata",
+        "The sample by stratum, riskiest first.",
+        [
+            Column("name", "Stratum"),
+            Column("pairs", "Side"),
+            Column("stratum"),
+            Column("population", "Pairs", count),
+            Column("issued"),
+            Column("reviewed", "Reviewed", count),
+            Column("errors", "Errors found", count),
+            Column("unsure", "Unsure" if any(row["unsure"] for row in rows) else "", count),
+            Column("weight", "Weight", number),
+            Estimated("error_rate", "Error rate", lambda rate: proportion(rate, 4)),
+            Estimated("estimated_errors", "Estimated errors", count),
+            Column("sets_upper_limit"),
+        ],
+        rows,
+        note="An error is a false link among links, and a missed match among non-links. The weight "
+        "is the pairs that one review stands for. A row in bold has its side's largest weight.",
+        stress=lambda row: row["sets_upper_limit"],
+    )
+    blocks: list[Block] = [
+        sentences(*(_widest(row) for row in rows if row["sets_upper_limit"] and row["reviewed"])),
+        *chart(
+            charts.strata(results),
+            "Where the errors are, and where the uncertainty is: estimates with 95% intervals.",
+            "A dot and a line for each stratum. The next table has the same figures.",
+        ),
+        table,
+    ]
+    return Section("strata", "Strata", blocks)
+
+
+def _measures(results: Json) -> Table:
+    found = names.estimates_in_order(results)
+    rows = [
+        {"measure": names.title(name), "estimate": one, **_cases(one)}
+        for name, one in found.items()
+    ]
+    return Table(
+        "estimates",
+        "Accuracy, with 95% intervals.",
+        [
+            Column("measure", "Measure"),
+            Estimated("estimate", "Estimate"),
+            Column("estimate.se", "Standard error", _two_digits),
+            Column("estimate.cv", "cv", _two_digits),
+            Column("estimate.error_cv", "cv of its error", _two_digits),
+            Column("best_case", "Best case", proportion),
+            Column("worst_case", "Worst case", proportion),
+        ],
+        rows,
+        note="The cv is the standard error over the estimate, and the cv of its error is the "
+        "standard error over one minus the estimate. An interval is wider than two standard errors "
+        "suggest, as it allows for errors in strata where the sample found few or none.",
+    )
+
+
+def _totals(results: Json) -> Table:
+    totals = results["totals"]
+    counts = {
+        "True links": totals["true_links"],
+        "False links": totals["false_links"],
+        "Missed matches among candidate pairs": totals.get("missed_matches"),
+        "Missed matches outside the sampled pairs": (results["search"] or {}).get("lost"),
+    }
+    return Table(
+        "totals",
+        f"The counts behind those measures, for {counted(results['links'], 'link')}"
+        + (f" and {counted(results['non_links'], 'non-link')}." if results["non_links"] else "."),
+        [
+            Column("count", "Count"),
+            Estimated("estimate", "Estimate", count),
+            Column("estimate.se", "Standard error", _two_digits),
+            Column("estimate.cv", "cv", _two_digits),
+            Column("best_case", "Best case", count),
+            Column("worst_case", "Worst case", count),
+        ],
+        [{"count": name, "estimate": one, **_cases(one)} for name, one in counts.items() if one],
+    )
+
+
+def _cases(found: Json) -> Json:
+    """The best and worst cases, where verdicts in doubt set them apart."""
+    cases = {case: found[case] for case in ("best_case", "worst_case")}
+    return cases if len(set(cases.values())) > 1 else {}
+
+
+def _two_digits(value: float | None) -> str:
+    return number(value, 2)
+
+
+def _target(results: Json) -> str:
+    target = results["target"]
+    aim = "The design had a fixed budget and no target."
+    if target["target_cv"] is not None:
+        aim = (
+            f"The target, a cv of {target['target_cv']:g} on {TARGETS[target['measure']]}, was "
+            f"{'met' if target['met'] else 'not met'}"
+            + ("." if target["error_cv"] is None else f": it is {number(target['error_cv'])}.")
+        )
+    reason = "an operator closed the release" if results["closed"] else results["stop_reason"]
+    return (
+        f"{aim} Reviewing took {counted(results['round'], 'round')} and "
+        f"{count(results['reviewed'])} of a budget of {counted(target['budget'], 'pair')}. "
+        f"Why it stopped: {reason}."
+    )
+
+
+def _widest(row: Json) -> str:
+    return (
+        f"The upper limit for {names.ERRORS[row['side']]} is set by the stratum "
+        f"\N{LEFT DOUBLE QUOTATION MARK}{row['name']}\N{RIGHT DOUBLE QUOTATION MARK}, where each "
+        f"review stands for {number(row['weight'])} pairs."
+    )

@@ -1,0 +1,114 @@
+"""The release among its study's others, and what it was made from."""
+
+from linkqa.release.folder import Json
+from linkqa.report import charts, names
+from linkqa.report.blocks import Block, Caution, Section, chart, sentences
+from linkqa.report.numbers import count, interval, listed, signed
+from linkqa.report.table import Column, Estimated, Table
+
+_CAUTIONS = {
+    "simulated": "only one of them has simulated verdicts",
+    "cut_off": "their cut-offs differ",
+}
+
+
+def trend(results: Json) -> Section:
+    releases = results["trend"]["releases"]
+    if len(releases) < 2:
+        return Section("trend", "Trend", ["No earlier release of this study is complete."])
+    before, latest = releases[-2:]
+    blocks: list[Block] = [changes(results) or "The last two releases share no estimate."]
+    if latest["cautions"]:
+        causes = listed([_CAUTIONS[name] for name in latest["cautions"]])
+        text = f"This release and {before['release']} were not audited alike: {causes}."
+        blocks.append(Caution("Compare with care.", text))
+    blocks += chart(
+        charts.trend(results),
+        "The study's releases, with 95% intervals.",
+        "A dot and a line for each release. The next table has the same figures.",
+    )
+    return Section("trend", "Trend", [*blocks, _releases(releases), *_changes(releases)])
+
+
+def changes(results: Json) -> str:
+    """Which measures have moved since the last release by more than sampling error."""
+    releases = results["trend"]["releases"]
+    found = {name: releases[-1]["changes"].get(name) for name in names.MEASURES}
+    if not any(found.values()):
+        return ""
+    since = f"Since release {releases[-2]['release']},"
+    moved = [
+        f"{names.MEASURES[name]} {change['direction']} by {interval(_size(change), _plain)}"
+        for name, change in found.items()
+        if change and change["exceeds_sampling_error"]
+    ]
+    if not moved:
+        return f"{since} no measure has changed by more than sampling error."
+    rest = any(change and not change["exceeds_sampling_error"] for change in found.values())
+    return sentences(
+        f"{since} {listed(moved)}, which is more than sampling error.",
+        "The other changes are within it." if rest else None,
+    )
+
+
+def provenance(results: Json) -> Section:
+    rows = [{"role": role} | file for role, file in results["inputs"].items()]
+    columns = [Column("name", "File"), Column("role", "Role"), Column("sha256", "SHA-256")]
+    text = (
+        f"This is revision {results['revision']}, made by linkqa {results['linkqa_version']} with "
+        f"the seed {results['seed']}. The command linkqa verify checks the release's audit trail "
+        "and works its figures out again. Every figure here is in results.json, unrounded."
+    )
+    return Section("provenance", "Provenance", [text, Table("inputs", "Inputs.", columns, rows)])
+
+
+def _size(change: Json) -> Json:
+    low, high = sorted(abs(change[end]) for end in ("low", "high"))
+    return {"estimate": abs(change["estimate"]), "low": low, "high": high}
+
+
+def _plain(value: float | None) -> str:
+    return _difference(value).lstrip("+")
+
+
+def _difference(value: float | None) -> str:
+    return signed(value, 4)
+
+
+def _releases(releases: list[Json]) -> Table:
+    simulated = any(release["simulated"] for release in releases)
+    columns = [
+        Column("release", "Release"),
+        Column("links", "Links", count),
+        *(Estimated(f"estimates.{name}", names.title(name)) for name in names.MEASURES),
+        Column("simulated", "Simulated" if simulated else ""),
+    ]
+    return Table(
+        "trend", "Each release, latest first, with 95% intervals.", columns, releases[::-1]
+    )
+
+
+def _changes(releases: list[Json]) -> list[Table]:
+    rows = [
+        {"release": release["release"], "measure": names.title(name), "change": change}
+        | {"exceeds_sampling_error": change["exceeds_sampling_error"]}
+        for release in releases[::-1]
+        for name in names.MEASURES
+        if (change := release["changes"].get(name))
+    ]
+    columns = [
+        Column("measure", "Measure"),
+        Column("release", "Release"),
+        Estimated("change", "Change", _difference),
+        Column("exceeds_sampling_error", "More than sampling error"),
+    ]
+    table = Table(
+        "changes",
+        "Changes since the release before, with 95% intervals.",
+        columns,
+        rows,
+        note="The two releases' samples are taken as independent.",
+        show=lambda row: row["release"] == releases[-1]["release"],
+        stress=lambda row: row["exceeds_sampling_error"],
+    )
+    return [table] if releases[-1]["changes"] else []

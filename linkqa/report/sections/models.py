@@ -1,0 +1,116 @@
+"""Models fitted to the release: what predicts an error, and the study's regressions."""
+
+from linkqa.regression import plots
+from linkqa.regression.results import describe_rows
+from linkqa.release.folder import Json
+from linkqa.report import names
+from linkqa.report.blocks import Block, Caution, Heading, Section, chart, sentences
+from linkqa.report.numbers import count, counted, listed, number, percent
+from linkqa.report.table import Column, Estimated, Table
+
+_FITS = {
+    "naive": "naive takes every link as right",
+    "corrected": "corrected allows for false links at the audited rates",
+    "robust": "robust also resists outliers",
+}
+
+
+def predictors(results: Json) -> Section:
+    found = results["predictors"]
+    blocks: list[Block] = [found["used"]["note"]]
+    for errors, side in found["learned"].items():
+        blocks += [Heading(names.capitalised(errors.replace("_", " "))), *_predictors(errors, side)]
+    return Section("predictors", "What predicts an error", blocks)
+
+
+def regressions(results: Json) -> Section:
+    blocks: list[Block] = []
+    for place, (name, details) in enumerate(results["regression_details"].items(), 1):
+        blocks.append(Heading(name))
+        if "error" in details:
+            blocks.append(Caution("Not fitted.", details["error"]))
+        else:
+            stem = names.file_stem(place, name)
+            blocks += _regression(results["regressions"][name], details, stem)
+    return Section("regressions", "Regressions on the linked data", blocks)
+
+
+def _predictors(errors: str, side: Json) -> list[Block]:
+    rows = [
+        category | {"variable": variable["name"], "times_chosen": variable["times_chosen"]}
+        for variable in side["variables"]
+        if variable["in_model"]
+        for category in variable["categories"]
+    ]
+    blocks: list[Block] = [side["note"]]
+    if rows:
+        columns = [
+            Column("variable", "Variable"),
+            Column("label", "Category"),
+            Column("times_chosen", f"Chosen, of {side['samples']} samples", count),
+            Column("odds_ratio", "Odds ratio", number),
+            Column("error_rate", "Error rate", percent),
+        ]
+        caption = f"Predictors of {errors.replace('_', ' ')}."
+        note = "Odds ratios are against each variable's first category."
+        blocks.append(Table(f"predictors_of_{errors}", caption, columns, rows, note))
+    conflicts = [
+        f"{one['name']} in {percent(one['share'])}" for one in side["conflicts"] if one["share"]
+    ]
+    if conflicts:
+        blocks.append(f"The two records disagree on {listed(conflicts)} of these pairs.")
+    return blocks
+
+
+def _regression(fits: Json, details: Json, stem: str) -> list[Block]:
+    withheld = details["withheld_terms"]
+    explained = [meaning for fit, meaning in _FITS.items() if fit in fits]
+    blocks: list[Block] = [
+        sentences(
+            f"The model is {details['formula']} ({details['family']}).",
+            describe_rows(details["rows"], details["dropped"]),
+            f"Of the fits, {listed(explained)}." if explained else None,
+            f"{counted(withheld, 'term is', 'terms are')} withheld, for resting on too few records."
+            if withheld
+            else None,
+        ),
+        *(Caution(f"No {_fit(fit)} fit.", why) for fit, why in details["refusals"].items()),
+    ]
+    terms = dict.fromkeys(term for fit in fits.values() for term in fit)
+    if not terms:
+        return blocks
+    rows = [{"term": term} | {name: fit.get(term) for name, fit in fits.items()} for term in terms]
+    columns = [Estimated(name, names.capitalised(_fit(name)), _four_digits) for name in fits]
+    caption = "Coefficients, with 95% intervals."
+    return [
+        *blocks,
+        Table(f"regression_{stem}", caption, [Column("term", "Term"), *columns], rows),
+        *(
+            f"{names.capitalised(_fit(fit))}: {' '.join(notes)}"
+            for fit, notes in details["notes"].items()
+        ),
+        *chart(
+            plots.coefficient_plot(fits),
+            "The fits side by side.",
+            "A dot and a line for each coefficient and fit. The table above has the figures.",
+        ),
+        (details["diagnostic"] or {}).get("reading", ""),
+        *chart(
+            plots.false_line_plot(fits, details),
+            "Right links and confirmed false links, fitted apart.",
+            "Each coefficient with its interval, among right links and among false links.",
+        ),
+        *chart(
+            plots.sensitivity_plot(fits, details),
+            "How far the correction depends on the estimate of precision.",
+            "Each corrected coefficient at precision's lower limit, estimate and upper limit.",
+        ),
+    ]
+
+
+def _fit(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _four_digits(value: float | None) -> str:
+    return number(value, 4)

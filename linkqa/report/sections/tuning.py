@@ -1,0 +1,167 @@
+"""What to change in the linker: its passes, its threshold and its scores."""
+
+from linkqa.breakdowns.scores import ROUND_PROBABILITIES
+from linkqa.release.folder import Json
+from linkqa.report import charts, names
+from linkqa.report.blocks import Block, Section, chart, sentences
+from linkqa.report.numbers import count, interval, listed, number, percent, proportion, signed
+from linkqa.report.sections.groups import GROUP_NOTE, is_lower
+from linkqa.report.table import Column, Estimated, Table
+
+
+def passes(results: Json) -> Section:
+    breakdowns = results["breakdowns"]
+    blocks: list[Block] = []
+    if rows := breakdowns["passes"]:
+        columns = [
+            Column("category", "Pass"),
+            Column("links", "Links", count),
+            Column("reviewed_links", "Reviewed", count),
+            Column("found_false", "Found false", count),
+            Estimated("false_links", "False links", count),
+            Estimated("true_links"),
+            Estimated("estimates.precision", "Precision"),
+        ]
+        caption = "False links by the pass that made them, with 95% intervals."
+        blocks.append(Table("passes", caption, columns, rows, GROUP_NOTE, stress=is_lower))
+    if rows := breakdowns["match_keys"]:
+        columns = [
+            Column("category", "Match key"),
+            Column("links", "Links", count),
+            Column("non_links", "Non-links", count),
+            Estimated("false_links", "False links", count),
+            Estimated("missed_matches", "Missed matches", count),
+            Estimated("estimates.precision", "Precision"),
+            Estimated("estimates.recall", names.title("recall")),
+        ]
+        caption = "Errors by the blocking rule that proposed the pair, with 95% intervals."
+        blocks.append(Table("match_keys", caption, columns, rows, GROUP_NOTE, stress=is_lower))
+    if blocks:
+        lead = (
+            "Risky pairs are reviewed most, so the share found false among a pass's reviews "
+            "overstates its error rate. These estimates weight each review by its stratum."
+        )
+        blocks.insert(0, sentences(_worst_pass(results), lead))
+    return Section("passes", "Passes and match keys", blocks)
+
+
+def thresholds(results: Json) -> Section:
+    rows = results["breakdowns"]["thresholds"]
+    if len(rows) < 2:
+        return Section("thresholds", "Thresholds", [])
+    best = _best(rows)
+    rounds = [row for row in rows if row["probability"] in ROUND_PROBABILITIES]
+    shown = [*rounds, best] if len(rounds) > 2 else [*rows[:: len(rows) // 8 + 1], best]
+    table = Table(
+        "thresholds",
+        "Accuracy at other thresholds, with 95% intervals.",
+        [
+            Column("probability", "Probability", proportion),
+            Column("weight", "Weight", signed),
+            Column("links", "Links", count),
+            Estimated("false_links", "False links", count),
+            Estimated("missed_matches", "Missed matches", count),
+            Estimated("estimates.precision", "Precision"),
+            Estimated("estimates.recall", names.title("recall")),
+            Estimated("estimates.f", names.title("f")),
+        ],
+        rows,
+        note="The row in bold has the highest estimated F." if best else "",
+        show=lambda row: row in shown,
+        stress=lambda row: row is best,
+    )
+    rule = sentences(
+        "These figures are for a plain threshold: every scored pair at or above it is a link, and "
+        "no other. Unscored pairs keep their decision, and nothing resolves a record linked twice.",
+        "Pairs in the cut-off stay non-links." if results["cut_off"]["size"] else None,
+        "With links only, a threshold can remove links but add none."
+        if results["non_links"] is None
+        else None,
+    )
+    figure = chart(
+        charts.thresholds(results),
+        "Accuracy across thresholds. Each band joins 95% intervals that hold point by point.",
+        "Curves of accuracy against the threshold. The next table has points from them.",
+    )
+    return Section("thresholds", "Thresholds", [_advice(results, best), rule, *figure, table])
+
+
+def calibration(results: Json) -> Section:
+    rows = [
+        row | {"probability": f"{row['probability_from']:g} to {row['probability_to']:g}"}
+        for row in results["breakdowns"]["calibration"]
+    ]
+    if not rows:
+        unscored = "No pair has a score, so neither thresholds nor calibration can be assessed."
+        return Section("calibration", "Scores", [unscored])
+    table = Table(
+        "calibration",
+        "True matches by the linker's match probability, with 95% intervals.",
+        [
+            Column("probability", "Match probability"),
+            Column("pairs", "Pairs", count),
+            Column("reviewed", "Reviewed", count),
+            Estimated("matches", "Share that are true matches", lambda x: proportion(x, 4)),
+            Column("scores_are", "The scores are"),
+        ],
+        rows,
+        note="Scores are called too high or too low where the whole interval lies outside their "
+        "range. A match weight is read as the log odds of a match.",
+        stress=lambda row: row["scores_are"] is not None,
+    )
+    figure = chart(
+        charts.calibration(results),
+        "Calibration: well calibrated scores have each dot inside its grey range.",
+        "The share of true matches in each range of probability. The next table has the figures.",
+    )
+    return Section("calibration", "Calibration", [_miscalibrated(results, rows), *figure, table])
+
+
+def _worst_pass(results: Json) -> str | None:
+    rows, total = results["breakdowns"]["passes"], results["totals"]["false_links"]["estimate"]
+    if len(rows) < 2 or not total:
+        return None
+    worst = max(rows, key=lambda row: row["false_links"]["estimate"])
+    return (
+        f"Pass {worst['category']} made {percent(worst['links'] / results['links'])} of the links "
+        f"and an estimated {count(worst['false_links']['estimate'])} of the {count(total)} false ones."
+    )
+
+
+def _best(rows: list[Json]) -> Json | None:
+    known = [row for row in rows if row["estimates"].get("f", {}).get("estimate") is not None]
+    return max(known, key=lambda row: row["estimates"]["f"]["estimate"], default=None)
+
+
+def _advice(results: Json, best: Json | None) -> str:
+    present = results["estimates"].get("f")
+    if best is None or present is None or present["estimate"] is None:
+        return ""
+    found = best["estimates"]["f"]
+    verdict = "The intervals overlap, so this sample does not show either to be better."
+    if found["low"] > present["high"]:
+        verdict = "That threshold would do better, though picking the best of many flatters it."
+    elif found["high"] < present["low"]:
+        verdict = "No plain threshold does as well as the present decision."
+    return (
+        f"The best threshold tried is a match weight of {number(best['weight'])} (probability "
+        f"{proportion(best['probability'])}). Its F among candidate pairs is {interval(found)}, "
+        f"against {interval(present)} for the present links. {verdict}"
+    )
+
+
+def _miscalibrated(results: Json, rows: list[Json]) -> str:
+    said = [
+        f"{verdict} at probabilities of {listed(ranges)}"
+        for verdict in ("too high", "too low")
+        if (ranges := [row["probability"] for row in rows if row["scores_are"] == verdict])
+    ]
+    return sentences(
+        f"The linker's scores are {'; and '.join(said)}."
+        if said
+        else "No range of scores is clearly miscalibrated.",
+        "Only links were given, and they are likelier to match than other pairs of the same score."
+        if results["non_links"] is None
+        else None,
+        "The estimates in this report hold whether or not the scores are calibrated.",
+    )

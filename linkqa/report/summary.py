@@ -1,0 +1,179 @@
+"""The top of a report: what a reader must know even if they read no further."""
+
+from dataclasses import dataclass
+
+from linkqa.release.folder import Json
+from linkqa.report import names, numbers
+from linkqa.report.blocks import sentences
+from linkqa.report.numbers import count, counted, interval, listed, proportion
+from linkqa.report.sections.history import changes
+
+MOST_FINDINGS = 3
+_MEANINGS = {
+    "precision": "The share of links that are true matches.",
+    "recall": "The share of matches linked, among pairs that the linker compared.",
+    "recall_overall": "The share of all matches linked. It depends on the search finding partners.",
+    "f": "The harmonic mean of precision and recall among candidate pairs.",
+    "f_overall": "The harmonic mean of precision and overall recall.",
+}
+_GATE_TITLES = {"pass": "Gate passed", "fail": "Gate failed", "inconclusive": "Gate inconclusive"}
+
+
+@dataclass(frozen=True)
+class Headline:
+    """One headline figure."""
+
+    title: str
+    value: str
+    limits: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The gate's result, with a sentence for each requirement."""
+
+    result: str
+    title: str
+    reasons: list[str]
+
+
+def opening(results: Json) -> list[str]:
+    """A few plain paragraphs: how many links are wrong, how many matches are missed, and whose."""
+    accuracy = sentences(_precision(results), _recall(results), _overall(results))
+    findings = sentences(_standing_out(results), changes(results))
+    return [text for text in (accuracy, findings, _basis(results)) if text]
+
+
+def headlines(results: Json) -> list[Headline]:
+    """Every measure that the release estimates."""
+    found = []
+    for name, estimate in names.estimates_in_order(results).items():
+        form = numbers.proportions_like([estimate["estimate"]])
+        ends = numbers.limits(estimate, form)
+        limits = f"95%: {ends}" if ends not in ("", "exact") else ends
+        found.append(
+            Headline(names.title(name), form(estimate["estimate"]), limits, _MEANINGS[name])
+        )
+    return found
+
+
+def gate(results: Json) -> Gate | None:
+    """None where the study requires nothing."""
+    judged = results["gate"]
+    if judged is None:
+        return None
+    reasons = [_requirement(measure) for measure in judged["measures"].values()]
+    if judged["look"] > 1:
+        reasons.append(
+            f"This is look {judged['look']} at the gate, so it is judged on "
+            f"{judged['confidence'] * 100:.4g}% intervals. Reviewing more must not make a lucky "
+            "pass more likely."
+        )
+    if judged["result"] == "inconclusive":
+        reasons.append("An inconclusive gate is not a pass. More reviews may settle it.")
+    return Gate(judged["result"], _GATE_TITLES[judged["result"]], reasons)
+
+
+def _requirement(judged: Json) -> str:
+    required = judged["required"]
+    asked = f"{names.title(judged['judged_on'])} must be at least {required:.10g}"
+    if judged["low"] is None:
+        return f"{asked}, but this release cannot estimate it."
+    places = numbers.places_for([judged["estimate"], required])
+    low, high = (proportion(judged[end], places, beside=required) for end in ("low", "high"))
+    if judged["low"] == judged["high"]:
+        return f"{asked}, and it is exactly {low}."
+    return {
+        "pass": f"{asked}, and the lower limit of its interval is {low}.",
+        "fail": f"{asked}, but the upper limit of its interval is only {high}.",
+        "inconclusive": f"{asked}, and its interval, {low} to {high}, lies on both sides of that.",
+    }[judged["result"]]
+
+
+def _about(total: Json, noun: str, plural: str) -> str:
+    """An estimated count as the subject of a sentence."""
+    if total["low"] == total["high"]:
+        return counted(total["low"], noun, plural)
+    if total["estimate"] == 0:
+        return f"at most {counted(total['high'], noun, plural)} (none was found)"
+    ends = numbers.limits(total, count)
+    return f"an estimated {counted(total['estimate'], noun, plural)} (95% interval {ends})"
+
+
+def _precision(results: Json) -> str:
+    made = f"The linkage made {counted(results['links'], 'link')}"
+    false_links = results["totals"]["false_links"]
+    if not results["links"]:
+        return "The linkage made no links, so it has no precision."
+    if false_links["estimate"] is None:
+        return f"{made}. Too few were reviewed to estimate how many are false."
+    return f"{made}, with {_about(false_links, 'false link', 'false links')} among them."
+
+
+def _recall(results: Json) -> str | None:
+    missed = results["totals"].get("missed_matches")
+    if missed is None:
+        return None
+    if missed["estimate"] is None:
+        return "Too few non-links were reviewed to estimate how many matches it missed."
+    return f"Among the pairs that it compared, it missed {_about(missed, 'match', 'matches')}."
+
+
+def _overall(results: Json) -> str:
+    search, floor = results["search"], results["bounds"]["recall_at_least"]
+    if search and search["lost"]["estimate"] is not None:
+        lost = _about(search["lost"], "match", "matches")
+        if results["non_links"] is None:
+            return f"A search for records' partners shows that it missed {lost}."
+        where = (
+            "never compared or that were cut off"
+            if results["cut_off"]["size"]
+            else "never compared"
+        )
+        return f"A search for records' partners adds {lost} that it {where}."
+    unknown = "Overall recall is not estimated, since too few records were searched for partners"
+    if not search:
+        unknown = "Overall recall is not estimated, since no records were searched for partners"
+    if floor:
+        return f"{unknown}, but the sizes of the files put it at {proportion(floor)} or more."
+    return f"{unknown}." if results["non_links"] is None else f"{unknown}. It may be much lower."
+
+
+def _standing_out(results: Json) -> str:
+    """The subgroups and passes that fare clearly worse than the rest, worst first."""
+    breakdowns = results["breakdowns"]
+    groups = [
+        (f"where {subgroup['variable']} is {names.category(row, subgroup)}", row)
+        for subgroup in breakdowns["subgroups"]
+        for row in subgroup["categories"]
+    ] + [(f"in pass {row['category']}", row) for row in breakdowns["passes"]]
+    said = []
+    for name in ("recall", "precision"):
+        lower = [
+            (where, found)
+            for where, row in groups
+            if (found := row["estimates"].get(name)) and found["against_rest"] == "lower"
+        ]
+        lower.sort(key=lambda item: item[1]["high"])
+        places = [f"{where}, at {interval(found)}" for where, found in lower[:MOST_FINDINGS]]
+        if len(lower) > MOST_FINDINGS:
+            places.append(f"in {counted(len(lower) - MOST_FINDINGS, 'more group')}")
+        if places:
+            said.append(f"{names.title(name)} is lower than elsewhere {'; and '.join(places)}.")
+    return sentences(*said)
+
+
+def _basis(results: Json) -> str:
+    framed = sum(row["population"] for row in results["strata"])
+    kind = "simulated reviews" if results["simulated"] else "clerical reviews"
+    if not results["reviewed"]:
+        return "No pair was reviewed."
+    parts = [f"{kind} of {count(results['reviewed'])} of the {counted(framed, 'pair')}"]
+    if results["reviewed"] == framed:
+        parts = [f"{kind} of all {counted(framed, 'pair')}"]
+    if results["search"]:
+        parts.append(
+            f"a search for the partners of {counted(results['search']['searched'], 'record')}"
+        )
+    return f"These figures rest on {listed(parts)}."
