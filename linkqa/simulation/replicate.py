@@ -1,44 +1,17 @@
 """One simulated audit: rounds of the pipeline's own design, answered from the true error counts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
-from linkqa.estimation.measures import MEASURES, Measure, measure_at
 from linkqa.sampling.rounds import Goal, next_round
-from linkqa.sampling.strata import Outcomes, Stratum
+from linkqa.sampling.strata import Outcomes
 from linkqa.sampling.tally import Counts
 from linkqa.simulation.clerks import Clerks
+from linkqa.simulation.population import Population
 from linkqa.study.design import Design
-
-
-@dataclass(frozen=True)
-class Population:
-    """Strata with the true number of errors in each."""
-
-    strata: Sequence[Stratum]
-    errors: Sequence[int]
-    has_non_links: bool = True
-
-    def __post_init__(self) -> None:
-        if any(not 0 <= e <= s.population for s, e in zip(self.strata, self.errors, strict=True)):
-            raise ValueError("a stratum's errors must be between 0 and its population")
-
-    @property
-    def links(self) -> int:
-        return sum(stratum.population for stratum in self.strata if stratum.side == "link")
-
-    def truth(self) -> dict[Measure, float]:
-        """The true value of each measure that an audit can estimate."""
-        false_links = sum(
-            e for s, e in zip(self.strata, self.errors, strict=True) if s.side == "link"
-        )
-        missed = sum(self.errors) - false_links
-        names = MEASURES if self.has_non_links else MEASURES[:1]
-        return {name: measure_at(name, self.links, false_links, missed) for name in names}
 
 
 @dataclass(eq=False)
@@ -92,9 +65,8 @@ class Replicate:
             if count:
                 errors[start : start + count] = True
                 self.rng.shuffle(errors[start : start + size])
-        verdicts, repeats = self.clerks.review(errors, self.rng)
+        outcomes, repeats = self.clerks.review(errors, self.rng)
         self.repeats += repeats
-        outcomes = verdicts.astype(np.int8)
         self.outcomes = [
             np.concatenate([earlier, outcomes[start : start + size]]) if size else earlier
             for earlier, start, size in zip(self.outcomes, starts, new.tolist(), strict=True)

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from linkqa.estimation.totals import known_numbers, ratio
 from linkqa.sampling.rounds import Goal
 from linkqa.sampling.tally import Floats
 from linkqa.simulation.clerks import Clerks
-from linkqa.simulation.replicate import Population, Replicate
+from linkqa.simulation.population import Population
+from linkqa.simulation.replicate import Replicate
 
 _ROUNDING = 1e-12
 
@@ -43,13 +43,15 @@ def simulate(
         raise ValueError("replicates must be at least 1")
     truth = population.truth()
     costs, estimates = [], []
+    sizes = np.zeros(len(population.strata))
     gate: Counter[str] = Counter()
     for _ in range(replicates):
         audit = Replicate(population, rng, clerks or Clerks()).run(goal)
         accuracy = audit.accuracy(goal.design)
+        sizes += accuracy.tally.issued
         spent = audit.reviews >= goal.design.budget
         costs.append((audit.reviews, audit.repeats, len(audit.rounds), spent))
-        estimates.append([astuple(found)[:4] for found in accuracy.estimates.values()])
+        estimates.append([(e.estimate, e.low, e.high, e.se) for e in accuracy.estimates.values()])
         if goal.require is not None:
             gate[judge(goal.require, accuracy, look=goal.look, lost=goal.lost)["result"]] += 1
         on_replicate()
@@ -66,6 +68,7 @@ def simulate(
             rounds_mean=rounds.mean(),
             budget_spent=budget_spent.mean(),
         ),
+        "sizes_mean": (sizes / replicates).tolist(),
         **{
             name: _against_truth(value, *found)
             for (name, value), found in zip(truth.items(), by_measure, strict=True)

@@ -1,0 +1,134 @@
+"""`linkqa plan`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from linkqa.cli.options import AsJson, ReleaseName, StudyFile
+
+Json = dict[str, Any]
+
+_SOURCES = {
+    "assumed": "assumed; state your own with {option} or design.rates",
+    "stated": "as stated, with equal numbers of errors in the bands of a ranking",
+    "by stratum": "from each stratum's prior rate",
+}
+
+
+def plan(
+    study: StudyFile,
+    precision: Annotated[
+        float | None, typer.Option(min=0.01, max=1, help="The precision that you expect.")
+    ] = None,
+    recall: Annotated[
+        float | None,
+        typer.Option(min=0.01, max=1, help="The recall among candidate pairs that you expect."),
+    ] = None,
+    release: ReleaseName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the strata and the reviews that a target needs, before any are spent."""
+    import numpy as np
+    from rich.console import Console
+
+    from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_frame, study_goal
+    from linkqa.simulation.plan import plan_audit
+    from linkqa.simulation.scenario import scenario
+    from linkqa.study.load import load_study
+
+    settings = load_study(study, release)
+    with Console(stderr=True).status("Forming the strata") as progress:
+        frame = rehearse_frame(settings)
+        progress.update("Simulating audits")
+        expected = scenario(
+            frame.strata,
+            has_non_links=frame.non_links is not None,
+            precision=precision,
+            recall=recall,
+            require=settings.require,
+        )
+        rng = np.random.default_rng(rehearsal_seed(settings))
+        found = plan_audit(expected, study_goal(settings), policy=settings.review, rng=rng)
+    found |= {"links": frame.links, "non_links": frame.non_links, "cut_off": frame.cut_off}
+    if as_json:
+        typer.echo(json.dumps(found, indent=2))
+        return
+    blocks = [_assumed(found), _strata(found), _targets(found), _outlook(found), _advice(found)]
+    typer.echo("\n\n".join("\n".join(block) for block in blocks))
+
+
+def _assumed(found: Json) -> list[str]:
+    non_links = "no" if found["non_links"] is None else f"{found['non_links']:,}"
+    lines = [
+        f"{found['links']:,} links and {non_links} non-links; "
+        f"{found['cut_off']:,} in the cut-off stratum."
+    ]
+    assumed = found["assumed"]
+    for side, measure, name in (
+        ("links", "precision", "precision"),
+        ("non_links", "recall", "recall among candidate pairs"),
+    ):
+        if side in assumed["sources"] and assumed[measure] is not None:
+            source = _SOURCES[assumed["sources"][side]].format(option=f"--{measure}")
+            lines.append(f"Planned for a {name} of {assumed[measure]:.4f} ({source}).")
+    return lines
+
+
+def _strata(found: Json) -> list[str]:
+    from linkqa.cli.describe import columns
+
+    rows = [
+        (
+            row["side"].replace("_", "-"),
+            row["label"] + (" (twin)" if row["twin"] else ""),
+            f"{row['population']:,}",
+            f"{row['rate']:.2%}",
+            f"{row['reviews']:,}",
+        )
+        for row in found["strata"]
+    ]
+    return columns([("Side", "Stratum", "Pairs", "Error rate", "Reviews"), *rows])
+
+
+def _targets(found: Json) -> list[str]:
+    from linkqa.cli.describe import columns
+    from linkqa.simulation.plan import COMPARED
+
+    rows = [
+        (f"{row['target_cv']:g}", *(_count(row[method]) for method in COMPARED))
+        for row in found["targets"]
+    ]
+    heading = "Expected reviews with no budget. Neyman is given the rates above, and trusts them."
+    return [heading, *columns([("Target cv", *COMPARED), *rows])]
+
+
+def _outlook(found: Json) -> list[str]:
+    own, gate = found["study"], found["gate"]
+    lines = [
+        f"This study ({own['method']}, budget {own['budget']:,}): about "
+        f"{own['reviews_mean']:,.0f} reviews in {own['rounds_mean']:.0f} round(s), and "
+        f"{own['repeats_mean']:,.0f} repeats, which do not count against the budget."
+    ]
+    if own["target_cv"] is not None and own["budget_spent"] > 0.1:
+        lines.append(f"The budget ran out in {own['budget_spent']:.0%} of simulated audits.")
+    if own["budget"] < len(found["strata"]):
+        lines.append(
+            f"A point estimate needs a review in each of the {len(found['strata'])} strata."
+        )
+    if gate is not None:
+        results = ", ".join(f"{name} {share:.0%}" for name, share in gate["results"].items())
+        lines.append(f"Reviews to decide the gate: {_count(gate['reviews'])}.")
+        lines.append(f"Within the budget, on candidate pairs alone: {results}.")
+    return lines
+
+
+def _advice(found: Json) -> list[str]:
+    advice = found["recommendation"]
+    return [f"Recommended method: {advice['method']}.", advice["reason"]]
+
+
+def _count(reviews: int | None) -> str:
+    from linkqa.simulation.plan import MOST_REVIEWS
+
+    return f"over {MOST_REVIEWS:,}" if reviews is None else f"{reviews:,}"

@@ -1,0 +1,101 @@
+"""`linkqa simulate`."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linkqa.cli.options import AsJson, ReleaseName, StudyFile
+
+Json = dict[str, Any]
+
+MOST_REPLICATES = 1_000_000
+_MEASURES = {"precision": "Precision", "recall": "Recall among candidates", "f": "F"}
+
+
+def simulate(
+    study: StudyFile,
+    truth: Annotated[Path, typer.Option(help="A table of the true pairs: id_l, id_r.")],
+    replicates: Annotated[
+        int, typer.Option(min=1, max=MOST_REPLICATES, help="How many audits to simulate.")
+    ] = 1000,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Also simulate the other methods.")
+    ] = False,
+    slip_rate: Annotated[
+        float, typer.Option(min=0, max=0.5, help="The share of verdicts that are wrong.")
+    ] = 0.0,
+    recurring: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of slips that every repeat makes again.")
+    ] = 0.0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="For the simulated draws; the study's by default.")
+    ] = None,
+    release: ReleaseName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Repeat the study against known truth, and report its cost, bias and coverage."""
+    import numpy as np
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_methods, study_goal
+    from linkqa.simulation.clerks import Clerks
+    from linkqa.simulation.simulate import simulate as repeat_audit
+    from linkqa.study.load import load_study
+
+    settings = load_study(study, release)
+    clerks = Clerks(slip_rate, recurring, settings.review)
+    summaries = []
+    with Progress(console=Console(stderr=True)) as progress:
+        for variant, population in rehearse_methods(settings, truth, compare=compare):
+            bar = progress.add_task(variant.design.method, total=replicates)
+            summary = repeat_audit(
+                population,
+                study_goal(variant),
+                replicates=replicates,
+                rng=np.random.default_rng(rehearsal_seed(settings) if seed is None else seed),
+                clerks=clerks,
+                on_replicate=partial(progress.advance, bar),
+            )
+            summaries.append(summary | {"slip_rate": slip_rate, "recurring": recurring})
+    if as_json:
+        methods = {"methods": {found["method"]: found for found in summaries}} if compare else {}
+        typer.echo(json.dumps(summaries[0] | methods, indent=2))
+    else:
+        typer.echo("\n\n".join("\n".join(_describe(found)) for found in summaries))
+        typer.echo("\nBias, true cv and half-width are shares of the true error, such as 1 - F.")
+
+
+def _describe(found: Json) -> list[str]:
+    from linkqa.cli.describe import columns
+
+    lines = [
+        f"{found['method']}, {found['replicates']:,} audits with simulated verdicts: "
+        f"{found['reviews_mean']:,.0f} reviews on average (80% take {found['reviews_p10']:,.0f} to "
+        f"{found['reviews_p90']:,.0f}), {found['repeats_mean']:,.0f} repeats, "
+        f"{found['rounds_mean']:.1f} rounds."
+    ]
+    formats = {
+        "truth": ".4f",
+        "error_bias": "+.1%",
+        "true_error_cv": ".3f",
+        "half_width": ".3f",
+        "coverage": ".1%",
+    }
+    rows = [
+        (label, *(_shown(found[name][key], form) for key, form in formats.items()))
+        for name, label in _MEASURES.items()
+        if name in found
+    ]
+    lines += columns([("Measure", "Truth", "Bias", "True cv", "Half-width", "Coverage"), *rows])
+    if found["gate"]:
+        results = ", ".join(f"{name} {share:.1%}" for name, share in found["gate"].items())
+        lines.append(f"  Gate, on candidate pairs alone: {results}.")
+    return lines
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)

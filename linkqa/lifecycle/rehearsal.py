@@ -1,0 +1,89 @@
+"""A study's strata as its first run would form them, for plans and simulations.
+
+Nothing is pinned, and nothing is left in the release folder.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from linkqa.frame.cut_off import cut_off
+from linkqa.frame.draw import draw
+from linkqa.frame.ingest import ingest
+from linkqa.frame.model import Frame
+from linkqa.frame.session import Session, open_session
+from linkqa.frame.stratify import stratify
+from linkqa.frame.truth import true_errors
+from linkqa.frame.validate import validate
+from linkqa.lifecycle.rounds import LINK_SHARE_FOR_REGRESSIONS
+from linkqa.predictors.learn import learn
+from linkqa.release.series import earlier_releases
+from linkqa.sampling.methods import METHODS
+from linkqa.sampling.rates import with_supplied_rates
+from linkqa.sampling.rounds import Goal
+from linkqa.simulation.population import Population
+from linkqa.study.design import Rates
+from linkqa.study.model import Study
+
+
+def study_goal(study: Study) -> Goal:
+    """What the study's first look asks of its design."""
+    share = LINK_SHARE_FOR_REGRESSIONS if study.regressions else 0.0
+    return Goal(study.design, study.require, share)
+
+
+def rehearsal_seed(study: Study) -> int:
+    """The study's seed, or a fixed one, so that asking twice gives one answer."""
+    return study.design.seed or 0
+
+
+def rehearse_frame(study: Study) -> Frame:
+    """The study's strata, with any supplied or predicted rates."""
+    with _framed(study) as (_, frame):
+        return frame
+
+
+def rehearse_population(study: Study, truth: Path) -> Population:
+    """The study's strata, with the errors that a table of true pairs shows in each."""
+    with _framed(study) as (session, frame):
+        errors = true_errors(session, truth)
+        return Population(frame.strata, errors.by_stratum, frame.non_links is not None)
+
+
+def rehearse_methods(
+    study: Study, truth: Path, *, compare: bool
+) -> Iterator[tuple[Study, Population]]:
+    """The study and its population; then, to compare, the same under each other method."""
+    variants = [study]
+    for method in METHODS if compare else ():
+        if method != study.design.method:
+            design = study.design.model_copy(update={"method": method, "twins": False})
+            if design.stratum_variables() != study.design.stratum_variables():
+                design = design.model_copy(update={"rates": Rates.model_construct()})
+            variants.append(study.model_copy(update={"design": design}))
+    populations: dict[str, Population] = {}
+    for variant in variants:
+        strata = repr((variant.design.stratum_variables(), variant.design.twins))
+        if strata not in populations:
+            populations[strata] = rehearse_population(variant, truth)
+        yield variant, populations[strata]
+
+
+@contextmanager
+def _framed(study: Study) -> Iterator[tuple[Session, Frame]]:
+    seed = rehearsal_seed(study)
+    with (
+        tempfile.TemporaryDirectory(prefix="linkqa-") as scratch,
+        open_session(study, Path(scratch)) as session,
+    ):
+        ingest(session)
+        validate(session)
+        cut_off(session)
+        prior = learn(session, earlier_releases(study))
+        stratify(session, seed, prior.risk)
+        out = session.scratch / "frame"
+        out.mkdir()
+        frame = prior.with_rates(draw(session, seed, 1, out), out)
+        yield session, replace(frame, strata=with_supplied_rates(study.design, frame.strata))

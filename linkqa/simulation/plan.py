@@ -1,0 +1,125 @@
+"""What an audit should cost, worked out before any review by simulating it on a scenario."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from linkqa.estimation.totals import known_numbers
+from linkqa.sampling.rounds import Goal
+from linkqa.simulation.clerks import Clerks
+from linkqa.simulation.scenario import Scenario
+from linkqa.simulation.simulate import simulate
+from linkqa.study.design import Design, MethodName
+from linkqa.study.review import Review
+
+Json = dict[str, Any]
+
+TARGETS = (0.3, 0.2, 0.1, 0.05)
+COMPARED: tuple[MethodName, ...] = ("adaptive", "neyman", "inverse")
+MOST_REVIEWS = 200_000
+"""The budget in the simulations that ask what a target would cost without one."""
+REPLICATES = 20
+
+
+def plan_audit(
+    scenario: Scenario,
+    goal: Goal,
+    *,
+    policy: Review,
+    rng: np.random.Generator,
+) -> Json:
+    """The strata, the reviews for a range of targets, the study's own outlook, and advice."""
+    population, design = scenario.population, goal.design
+
+    def run(goal: Goal, replicates: int = REPLICATES, method: MethodName | None = None) -> Json:
+        pairs = population
+        if method == "inverse":
+            pairs = pairs.by_side()
+        elif method == "neyman":
+            pairs = pairs.with_true_rates()
+        clerks = Clerks(policy=policy)
+        return simulate(pairs, goal, replicates=replicates, rng=rng, clerks=clerks)
+
+    @cache
+    def cost(method: MethodName, target_cv: float) -> int | None:
+        twins = design.twins and method == "adaptive"
+        trial = _changed(design, method=method, target_cv=target_cv, twins=twins)
+        return _reviews(run(Goal(trial, link_share=goal.link_share), method=method))
+
+    own = run(goal, 5 * REPLICATES)
+    gate = None
+    if goal.require is not None:
+        # A target of 1 asks for next to nothing, which leaves the reviews that the gate needs.
+        alone = run(replace(goal, design=_changed(design, method="adaptive", target_cv=1.0)))
+        gate = {"reviews": _reviews(alone), "without_budget": alone["gate"], "results": own["gate"]}
+    target_cv = design.target_cv or 0.1
+    truth = known_numbers(**{str(name): value for name, value in population.truth().items()})
+    return {
+        "assumed": {**truth, "sources": scenario.sources},
+        "strata": _strata(scenario, own["sizes_mean"]),
+        "targets": [
+            {"target_cv": target, **{method: cost(method, target) for method in COMPARED}}
+            for target in sorted({*TARGETS, target_cv}, reverse=True)
+        ],
+        "study": {"target_cv": design.target_cv, "budget": design.budget, **own},
+        "gate": gate,
+        "recommendation": _recommend(
+            scenario, design, cost("adaptive", target_cv), cost("inverse", target_cv)
+        ),
+    }
+
+
+def _changed(design: Design, **settings: object) -> Design:
+    return design.model_copy(update={"budget": max(MOST_REVIEWS, design.budget), **settings})
+
+
+def _reviews(summary: Json) -> int | None:
+    """The mean reviews, unless most audits ran into the limit."""
+    return None if summary["budget_spent"] > 0.5 else round(summary["reviews_mean"])
+
+
+def _strata(scenario: Scenario, sizes: list[float]) -> list[Json]:
+    rows = zip(scenario.population.strata, scenario.population.errors, sizes, strict=True)
+    return [
+        {
+            "side": stratum.side,
+            "label": stratum.label,
+            "group": stratum.group,
+            "twin": stratum.twin,
+            "population": stratum.population,
+            "rate": errors / max(stratum.population, 1),
+            "reviews": round(reviews),
+        }
+        for stratum, errors, reviews in rows
+    ]
+
+
+def _recommend(
+    scenario: Scenario, design: Design, adaptive: int | None, inverse: int | None
+) -> Json:
+    """The paper's three-way choice, and the adaptive design wherever that should do better."""
+    classical: MethodName
+    if set(scenario.sources.values()) == {"by stratum"}:
+        classical = method = "neyman"
+        reason = (
+            "Every stratum has a prior rate, and Neyman allocation needs the fewest reviews, in "
+            "one round, if those are right. If you doubt them, adaptive uses them and corrects them."
+        )
+    elif design.strata:
+        classical, method = "stratified_inverse", "adaptive"
+        reason = (
+            "You have your own strata and no rates for them. Choose stratified_inverse instead if "
+            "every stratum needs an estimate of its own; it takes more reviews and more rounds."
+        )
+    elif inverse is not None and (adaptive is None or inverse < adaptive):
+        classical = method = "inverse"
+        reason = "There are no rates by stratum, and the strata are not expected to save reviews."
+    else:
+        classical, method = "inverse", "adaptive"
+        reason = (
+            "There are no rates by stratum. Inverse sampling needs none either, but adaptive "
+            "learns them as it goes and should take fewer reviews."
+        )
+    return {"method": method, "classical": classical, "reason": reason}

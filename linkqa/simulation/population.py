@@ -1,0 +1,68 @@
+"""A linkage as a simulation sees it: strata, and the true number of errors in each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+
+from linkqa.estimation.measures import MEASURES, Measure, measure_at
+from linkqa.sampling.strata import Stratum
+
+
+@dataclass(frozen=True)
+class Population:
+    """Strata with the true number of errors in each."""
+
+    strata: Sequence[Stratum]
+    errors: Sequence[int]
+    has_non_links: bool = True
+
+    def __post_init__(self) -> None:
+        if any(not 0 <= e <= s.population for s, e in zip(self.strata, self.errors, strict=True)):
+            raise ValueError("a stratum's errors must be between 0 and its population")
+
+    @property
+    def links(self) -> int:
+        return sum(stratum.population for stratum in self.strata if stratum.side == "link")
+
+    def truth(self) -> dict[Measure, float]:
+        """The true value of each measure that an audit can estimate."""
+        false_links = sum(
+            e for s, e in zip(self.strata, self.errors, strict=True) if s.side == "link"
+        )
+        missed = sum(self.errors) - false_links
+        names = MEASURES if self.has_non_links else MEASURES[:1]
+        return {name: measure_at(name, self.links, false_links, missed) for name in names}
+
+    def by_side(self) -> Self:
+        """The same pairs with each side as one stratum."""
+        strata, errors = [], []
+        rows = zip(self.strata, self.errors, strict=True)
+        for side, of_side in groupby(rows, key=lambda row: row[0].side):
+            members, counts = zip(*of_side, strict=True)
+            strata.append(Stratum(side, "all", sum(member.population for member in members)))
+            errors.append(sum(counts))
+        return replace(self, strata=strata, errors=errors)
+
+    def halved(self, rng: np.random.Generator) -> Self:
+        """The same pairs with each stratum split into twins at random."""
+        strata, errors = [], []
+        for stratum, count in zip(self.strata, self.errors, strict=True):
+            half = stratum.population // 2
+            in_half = int(rng.hypergeometric(count, stratum.population - count, half))
+            strata += [
+                replace(stratum, population=stratum.population - half, twin=0),
+                replace(stratum, population=half, twin=1),
+            ]
+            errors += [count - in_half, in_half]
+        return replace(self, strata=strata, errors=errors)
+
+    def with_true_rates(self) -> Self:
+        """The same pairs with each stratum's true error rate as its prior rate."""
+        strata = [
+            replace(stratum, prior_rate=count / max(stratum.population, 1))
+            for stratum, count in zip(self.strata, self.errors, strict=True)
+        ]
+        return replace(self, strata=strata)
