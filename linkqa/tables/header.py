@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import median_low
 
 from linkqa.errors import InputError
 
@@ -73,7 +74,11 @@ def find_header(
     that is about as full as the rows below it.
     """
     wanted = {fold(name) for name in expected}
-    for reading, rows in readings.items():
+    # A worksheet of notes has one column, and may stand before the table.
+    notes_last = sorted(
+        readings.items(), key=lambda item: max(map(_filled, item[1]), default=0) < 2
+    )
+    for reading, rows in notes_last:
         for above, row in enumerate(rows):
             if wanted <= set(map(fold, row)) if wanted else _is_full(row, rows):
                 header = Header(path, tuple(cell.strip() for cell in row))
@@ -96,7 +101,9 @@ def _filled(row: Sequence[str]) -> int:
 def _is_full(row: Sequence[str], rows: Rows) -> bool:
     # One short of the fullest row allows for the unnamed index column that R and pandas write.
     fullest = max(map(_filled, rows))
-    return _filled(row) >= max(fullest - 1, 2 if fullest > 1 else 1)
+    # A title with a comma in it may be as full as that, but is not as long as the rows.
+    usual = median_low([len(other) for other in rows if _filled(other)] or [0])
+    return _filled(row) >= max(fullest - 1, 2 if fullest > 1 else 1) and len(row) >= usual
 
 
 def _why_no_header(path: Path, rows: Rows, expected: Sequence[str]) -> str:

@@ -130,3 +130,9 @@ def test_a_sheet_past_a_limit_is_refused(tmp_path, monkeypatch, save, limit):
     monkeypatch.setattr(rows, limit, 8)
     with pytest.raises(InputError, match="the limit for"):
         read_rows(save(tmp_path / "t.csv", CLEAN), ["id"])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_header_is_found_where_no_name_is_expected(tmp_path, form):
+    found = locate(FORMS[form](tmp_path / "t.csv", CLEAN), [], tmp_path)
+    assert all(map(found.find, CLEAN[0]))

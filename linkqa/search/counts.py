@@ -1,0 +1,142 @@
+"""Lost matches in a file, from the lost partners of a stratified sample of its records."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linkqa.estimation.totals import CONFIDENCE, Total, estimate_total, gamma_quantile
+
+_TAIL = (1 - CONFIDENCE) / 2
+_LEAST_LARGE_COUNT = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """The answers from one stratum of records.
+
+    `lost` has the number of partners outside the frame for each record with a decided answer.
+    `mislinked` counts those that are linked to a record which is not their partner, and `surplus`
+    those with a lost partner and another partner besides.
+    """
+
+    population: int
+    lost: NDArray[np.int64]
+    unsure: int = 0
+    linked: bool = False
+    mislinked: int = 0
+    surplus: int = 0
+
+    @property
+    def answered(self) -> int:
+        return len(self.lost) + self.unsure
+
+
+def one_partner_total(strata: Sequence[Searched], false_links: Total) -> tuple[Total, Total]:
+    """The lost matches where a record has at most one partner, and the part that links hide.
+
+    A linked record can have a lost partner only if its link is false. A few dozen searches among
+    all the links say little about so rare a thing, but the review of pairs has counted the false
+    links, and the hidden matches are a share of those.
+    """
+    linked = [stratum for stratum in strata if stratum.linked]
+    unlinked = [stratum for stratum in strata if not stratum.linked]
+    if any(stratum.surplus for stratum in linked):
+        return count_total(strata), count_total(linked)
+    total = count_total if any(stratum.surplus for stratum in unlinked) else _binary_total
+    direct, open_, hidden = total(strata), total(unlinked), _binary_total(linked)
+    if math.isnan(false_links.estimate + open_.estimate) or hidden.low > false_links.high:
+        return direct, hidden
+    unlinked_share = open_.estimate / max(sum(stratum.population for stratum in unlinked), 1)
+    hidden = _share_of_false_links(linked, hidden, false_links, min(unlinked_share, 1))
+    estimate = open_.estimate + hidden.estimate
+    # The hidden part's limits are mostly bounds, not sampling error, so they add in full.
+    high = max(estimate, min(open_.high + hidden.high, direct.high))
+    best, worst = (case + hidden.estimate for case in open_.cases)
+    variance = open_.variance + hidden.variance
+    return Total(estimate, open_.low + hidden.low, high, variance, best, worst), hidden
+
+
+def _share_of_false_links(
+    linked: Sequence[Searched], direct: Total, false_links: Total, unlinked_share: float
+) -> Total:
+    """Few mislinked records are searched, so the unlinked records count as one more of them."""
+    seen = sum(stratum.mislinked for stratum in linked)
+    share = (sum(int(stratum.lost.sum()) for stratum in linked) + unlinked_share) / (seen + 1)
+    high = min(direct.high, false_links.high)
+    estimate = min(max(share * false_links.estimate, direct.low), high)
+    variance = share**2 * false_links.variance
+    variance += false_links.estimate**2 * share * (1 - share) / (seen + 2)
+    return Total(estimate, direct.low, high, min(variance, (high - direct.low) ** 2 / 4))
+
+
+def _binary_total(strata: Sequence[Searched]) -> Total:
+    if not strata:
+        return Total(0.0, 0.0, 0.0, 0.0)
+    return estimate_total(
+        [stratum.population for stratum in strata],
+        [stratum.answered for stratum in strata],
+        [int(stratum.lost.sum()) for stratum in strata],
+        [stratum.unsure for stratum in strata],
+    )
+
+
+def count_total(strata: Sequence[Searched]) -> Total:
+    """The lost partners of all records, where a record may have any number.
+
+    The limits are the gamma limits of `estimate_total`, with sums of squares in place of counts.
+    The *typical* count is that of the record to which a lost partner belongs, on average. A sample
+    tends to miss the largest counts, so the upper limit allows for one more record of the largest
+    weight with twice the typical count. An unsure record has none in the lower limit and the
+    typical count in the upper. While a stratum has no answer, there is only a lower limit.
+    """
+    answered = [stratum for stratum in strata if stratum.answered]
+    found = np.concatenate([[0], *(stratum.lost for stratum in answered)])
+    typical = max(1.0, float(found @ found) / max(float(found.sum()), 1))
+    size = np.array([stratum.population for stratum in answered], np.float64)
+    seen = np.array([stratum.answered for stratum in answered], np.float64)
+    unsure = np.array([stratum.unsure for stratum in answered], np.float64)
+    sums = np.array([stratum.lost.sum() for stratum in answered], np.float64)
+    squares = np.array([stratum.lost @ stratum.lost for stratum in answered], np.float64)
+    unseen = (size - seen) / seen
+
+    def moments(doubtful: float) -> tuple[float, float, float]:
+        """The partners found, and the mean and variance of those of the records not searched."""
+        x, xx = sums + unsure * doubtful, squares + unsure * doubtful**2
+        return x.sum(), unseen @ x, (unseen * (unseen + 1)) @ (xx - x**2 / (seen + 3))
+
+    fewest, mean, variance = moments(0)
+    low, best = fewest + math.floor(gamma_quantile(_TAIL, mean, variance)), fewest + mean
+    if len(answered) < len(strata):
+        return Total(math.nan, float(low), math.inf, math.nan)
+    most, mean, variance = moments(typical)
+    large = max(2 * typical, _LEAST_LARGE_COUNT)
+    extra = unseen.max(initial=0) * large
+    above = gamma_quantile(1 - _TAIL, mean + extra, variance + extra * (extra + large))
+    high = most + (max(1, math.ceil(above)) if extra else 0)
+
+    decided = seen - unsure
+    means = np.where(decided > 0, sums / np.maximum(decided, 1), typical / 2)
+    spread = np.where(decided > 1, (squares - sums * means) / np.maximum(decided - 1, 1), means**2)
+    estimate = min(float(size @ means), float(high))
+    variance = float((size * (size - decided)) @ (spread / np.maximum(decided, 1)))
+    return Total(estimate, float(low), float(high), variance, float(best), float(most + mean))
+
+
+def halved(partners: Total, found: int) -> Total:
+    """Matches from lost partners in a dedupe, where each match is the loss of two records.
+
+    `found` is the number of distinct matches that the search turned up, and so a lower bound.
+    """
+    best, worst = (max(case / 2, found) for case in partners.cases)
+    return replace(
+        partners,
+        estimate=max(partners.estimate / 2, found),
+        low=max(partners.low / 2, found),
+        high=max(partners.high / 2, found),
+        variance=partners.variance / 4,
+        best_case=best,
+        worst_case=worst,
+    )

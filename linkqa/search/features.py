@@ -1,0 +1,94 @@
+"""What makes two records alike, with no knowledge of what their fields mean.
+
+A record is a set of features. Runs of three characters survive typing errors, and are not tied to
+a field, so swapped names and differently named columns still meet. Whole values, and nearby
+amounts and dates, are tied to the fields that both files have.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from linkqa.tables.header import fold
+
+FEATURE_BITS = 22
+LONGEST_VALUE = 300
+"""Characters of a field that are compared. Free text past this adds time and no evidence."""
+
+_AMOUNT_STEPS = (0.01, 0.03, 0.1, 0.3)
+"""Widths of the bins of log(amount): amounts in one bin differ by at most about this share."""
+_DAY_STEPS = (4, 8, 16, 32)
+_AMOUNT = r"^-?\d{1,15}[.,]\d{1,15}$"
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+Features = tuple[NDArray[np.intp], NDArray[np.uint64]]
+"""The row and the code of each feature."""
+
+
+def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
+    """A row for each record, with 1 for each feature that it has. Every column is text.
+
+    `shared` names the fields that both files have.
+    """
+    places = {fold(name): place for place, name in enumerate(shared)}
+    found: list[Features] = [(np.zeros(0, np.intp), np.zeros(0, np.uint64))]
+    for name in records.column_names:
+        values = pc.fill_null(records[name], "").combine_chunks()
+        words = _words(values)
+        found.append(_trigrams(words))
+        if fold(name) in places:
+            for kind, (rows, codes) in enumerate([_whole(words), *_near(values)]):
+                tag = np.uint64(1 + 64 * places[fold(name)] + kind)
+                found.append((rows, codes * _MIX + tag))
+    rows, codes = (np.concatenate(part) for part in zip(*found, strict=True))
+    columns = ((codes * _MIX) >> np.uint64(64 - FEATURE_BITS)).astype(np.int32)
+    matrix = csr_array(
+        (np.ones(len(rows), np.float32), (rows.astype(np.int32), columns)),
+        shape=(records.num_rows, 2**FEATURE_BITS),
+    )
+    matrix.data[:] = 1
+    return matrix
+
+
+def _words(values: pa.Array) -> pa.Array:
+    """Lower case without accents, and a single space between words."""
+    text = pc.utf8_slice_codeunits(values, 0, LONGEST_VALUE)
+    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKD"))
+    text = pc.replace_substring_regex(text, r"[\x{0300}-\x{036f}'\x{2019}-]+", "")
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"[^\pL\pN\pM]+", " "))
+
+
+def _trigrams(words: pa.Array) -> Features:
+    text = " " + " \n ".join(words.to_pylist()) + " "
+    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    ends = points == ord("\n")
+    inside = np.flatnonzero(~(ends[:-2] | ends[1:-1] | ends[2:]))
+    wide = points.astype(np.uint64)
+    codes = (wide[:-2] << np.uint64(42)) | (wide[1:-1] << np.uint64(21)) | wide[2:]
+    return np.cumsum(ends)[inside], codes[inside]
+
+
+def _whole(words: pa.Array) -> Features:
+    rows = np.flatnonzero(pc.not_equal(words, "").to_numpy(zero_copy_only=False))
+    distinct = pc.dictionary_encode(words)
+    codes = pd.util.hash_array(distinct.dictionary.to_numpy(zero_copy_only=False), categorize=False)
+    return rows, codes[distinct.indices.to_numpy()[rows]]
+
+
+def _near(values: pa.Array) -> Iterator[Features]:
+    """Bins of amounts and ISO dates. Each width has two grids, so that no edge parts neighbours."""
+    decimals = pc.if_else(pc.match_substring_regex(values, _AMOUNT), values, None)
+    amounts = pc.cast(pc.replace_substring(decimals, ",", "."), pa.float64())
+    sizes = np.log1p(np.abs(amounts.to_numpy(zero_copy_only=False)))
+    dates = pc.strptime(pc.utf8_slice_codeunits(values, 0, 10), "%Y-%m-%d", "s", error_is_null=True)
+    days = pc.cast(dates, pa.int64()).to_numpy(zero_copy_only=False) / 86_400
+    for scale, steps in ((sizes, _AMOUNT_STEPS), (days, _DAY_STEPS)):
+        rows = np.flatnonzero(~np.isnan(scale))
+        for step in steps:
+            for offset in (0, 0.5):
+                yield rows, np.floor(scale[rows] / step + offset).astype(np.int64).view(np.uint64)

@@ -1,0 +1,84 @@
+"""The records of a large file that are most like each of a few others, with no blocking.
+
+Similarity is the cosine of two records' features, each weighted by its rarity (the log of its
+inverse document frequency). The file passes once, a batch at a time.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from linkqa.search.features import record_features
+from linkqa.tables.header import fold
+
+KEY = ["id", "source"]
+_QUERIES_AT_ONCE = 256
+
+
+def most_similar(
+    wanted: pa.Table, batches: Iterable[pa.Table], *, most: Sequence[int]
+) -> pd.DataFrame:
+    """For row i of `wanted`, the `most[i]` most similar records: `row`, `id` and `source`.
+
+    Every table has `id`, `source` and text fields. Rarity is judged on the first batch, so the
+    file should come in random order. Each row's best come first, and ties go to the earlier record.
+    A record that shares no feature is never returned.
+    """
+    batches = iter(batches)
+    first = next(batches, None)
+    if first is None:
+        return pd.DataFrame(columns=["row", *KEY])
+    others = set(map(fold, first.drop_columns(KEY).column_names))
+    shared = [name for name in wanted.drop_columns(KEY).column_names if fold(name) in others]
+    rarity = _rarity(record_features(first.drop_columns(KEY), shared))
+    queries = record_features(wanted.drop_columns(KEY), shared)
+    queries.data = rarity[queries.indices]
+    starts = range(0, wanted.num_rows, _QUERIES_AT_ONCE)
+    groups = {start: queries[start : start + _QUERIES_AT_ONCE].T.tocsr() for start in starts}
+    limits = np.asarray(most)
+    floors = np.zeros(wanted.num_rows, np.float32)
+    best: list[pd.DataFrame] = []
+    for batch in chain([first], batches):
+        features = record_features(batch.drop_columns(KEY), shared)
+        lengths = np.sqrt(np.maximum(features @ rarity, 1e-9))
+        for start, group in groups.items():
+            part = slice(start, start + group.shape[1])
+            scores = (features @ group).toarray().T / lengths
+            rows, places = _contenders(scores, floors[part], limits[part])
+            found = batch.select(KEY).take(places).to_pandas()
+            best.append(found.assign(row=rows + start, score=scores[rows, places]))
+        best = [_keep_best(pd.concat(best), limits, floors)]
+    return best[0][["row", *KEY]].reset_index(drop=True)
+
+
+def _rarity(features: csr_array) -> NDArray[np.float32]:
+    holders = np.bincount(features.indices, minlength=features.shape[1])
+    return np.log((features.shape[0] + 2) / (holders + 1)).astype(np.float32)
+
+
+def _contenders(
+    scores: NDArray[np.float32], floors: NDArray[np.float32], limits: NDArray[np.int64]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows and places of the scores that may be among a row's best."""
+    above = scores > floors[:, None]
+    for row in np.flatnonzero(above.sum(axis=1) > limits):
+        places = np.flatnonzero(above[row])
+        above[row, places[np.argsort(-scores[row, places], kind="stable")[limits[row] :]]] = False
+    rows, places = np.nonzero(above)
+    return rows, places
+
+
+def _keep_best(
+    found: pd.DataFrame, limits: NDArray[np.int64], floors: NDArray[np.float32]
+) -> pd.DataFrame:
+    """Each row's best so far. Raises `floors` to the score that a later record must beat."""
+    found = found.sort_values(["row", "score"], ascending=[True, False], kind="stable")
+    spare = limits[found["row"]] - 1 - found.groupby("row").cumcount().to_numpy()
+    last = found[spare == 0]
+    floors[last["row"]] = last["score"]
+    return found[spare >= 0]

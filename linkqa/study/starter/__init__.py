@@ -1,0 +1,1 @@
+"""A first study file for a linker's output, worked out from the files themselves."""

@@ -1,0 +1,38 @@
+"""Write the first study file for a linker's output."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from linkqa.errors import InputError
+from linkqa.frame.session import open_session
+from linkqa.study.model import Study
+from linkqa.study.starter.guess import Given, guess
+from linkqa.study.starter.template import render
+
+
+def write_starter(given: Given, path: Path) -> list[str]:
+    """Write a study file at `path`, where none may be yet, and return what was assumed."""
+    if path.exists():
+        raise _taken(path)
+    folder = given.pairs.absolute().parent.resolve().name
+    name = re.sub(r"\W+", "-", folder)[:60].strip("-") or "linkage"
+    # A session needs a study, though only for its limits on memory.
+    stand_in = Study.model_validate(
+        {"name": name, "release": "1", "inputs": {"links": given.pairs}}
+    )
+    with open_session(stand_in, Path(tempfile.gettempdir())) as session:
+        draft = guess(session, given)
+    text = render(draft, name=name, folder=path.absolute().parent)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise _taken(path) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    return draft.assumptions
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"{path} exists and was left as it is. Remove it, or give --output FILE.")
