@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from linkqa.estimation.measures import Estimate, Measure, measures
-from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers, tally_total
+from linkqa.estimation.stopped import stopped_total, usable_stops
+from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers
 from linkqa.sampling.goal import Audit, targeted_measures
 from linkqa.sampling.inverse import Stop
-from linkqa.sampling.methods import METHODS
 from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Floats, Mask, Tally, tally_outcomes
+from linkqa.sampling.tally import Floats, Tally, tally_outcomes
 from linkqa.study.design import Design
 
 __all__ = ["ESTIMATOR_VERSION", "Accuracy", "estimate_accuracy", "measures"]
@@ -54,10 +54,10 @@ class Accuracy:
 
     def totals_at(self, confidence: float) -> tuple[Total, Total | None]:
         """The false links and the missed matches, with limits at another confidence."""
-        false_links = _total(self.tally, self.stops, self.tally.is_link, confidence)
+        false_links = stopped_total(self.tally, self.stops, self.tally.is_link, confidence)
         if self.missed_matches is None:
             return false_links, None
-        return false_links, _total(self.tally, self.stops, ~self.tally.is_link, confidence)
+        return false_links, stopped_total(self.tally, self.stops, ~self.tally.is_link, confidence)
 
     def to_dict(self) -> dict[str, Any]:
         totals = {"false_links": self.false_links, "true_links": self._true_links()}
@@ -84,7 +84,9 @@ class Accuracy:
 
     def _stratum_row(self, number: int) -> dict[str, Any]:
         stratum, tally = self.strata[number], self.tally.select(np.array([number]))
-        total = _total(self.tally, self.stops, np.arange(len(self.strata)) == number, CONFIDENCE)
+        total = stopped_total(
+            self.tally, self.stops, np.arange(len(self.strata)) == number, CONFIDENCE
+        )
         size = stratum.population or math.nan
         same_side = self.tally.is_link == self.tally.is_link[number]
         weights = np.where(same_side, np.nan_to_num(self.weights, nan=np.inf), 0)
@@ -141,45 +143,16 @@ def estimate_accuracy(
     rounds: Sequence[Sequence[int]] = (),
 ) -> Accuracy:
     """Estimate the false links, the missed matches and the measures from all rounds together."""
-    tally = tally_outcomes(strata, outcomes)
-    stops = _stops(Audit(design, strata, outcomes, rounds, tally))
-    false_links = _total(tally, stops, tally.is_link, CONFIDENCE)
-    missed = _total(tally, stops, ~tally.is_link, CONFIDENCE) if has_non_links else None
-    return Accuracy(design, strata, tally, stops, links, false_links, missed)
+    audit = Audit(design, strata, outcomes, rounds, tally_outcomes(strata, outcomes))
+    return audit_accuracy(audit, links=links, has_non_links=has_non_links)
 
 
-def _stops(audit: Audit) -> dict[int, Stop]:
-    """The strata to estimate by Haldane's rule.
-
-    A stratum reviewed in full is simply counted. So is a side on which a requirement or a
-    regression more than doubled the sample, since the rule would discard most of its verdicts.
-    """
-    find, tally = METHODS[audit.design.method].stops, audit.tally
-    stops = find(audit) if find else {}
-    stops = {n: stop for n, stop in stops.items() if tally.reviewed[n] < tally.population[n]}
-    used = tally.decided.copy()
-    used[list(stops)] = [stop.reviewed for stop in stops.values()]
-    sides = {True: tally.is_link, False: ~tally.is_link}
-    kept = {link: 2 * used[side].sum() >= tally.decided[side].sum() for link, side in sides.items()}
-    return {number: stop for number, stop in stops.items() if kept[bool(tally.is_link[number])]}
-
-
-def _total(tally: Tally, stops: dict[int, Stop], chosen: Mask, confidence: float) -> Total:
-    """The errors in some strata. Stops change the estimate and its variance, but not the limits."""
-    total = tally_total(tally.select(chosen), confidence=confidence)
-    stopped = [number for number in stops if chosen[number]]
-    if not stopped or math.isnan(total.estimate):
-        return total
-    pooled = tally_total(tally.select(np.array(stopped)))
-    estimate, variance = total.estimate - pooled.estimate, total.variance - pooled.variance
-    for number in stopped:
-        population = int(tally.population[number])
-        estimate += population * stops[number].rate
-        variance += population**2 * stops[number].variance(population)
-    estimate = min(max(estimate, total.low), total.high)
-    total = replace(total, estimate=estimate, variance=max(variance, 0.0))
-    best_case, worst_case = total.cases
-    return replace(total, best_case=min(best_case, estimate), worst_case=max(worst_case, estimate))
+def audit_accuracy(audit: Audit, *, links: int, has_non_links: bool) -> Accuracy:
+    """The same, from outcomes that are already tallied."""
+    tally, stops = audit.tally, usable_stops(audit)
+    false_links = stopped_total(tally, stops, tally.is_link, CONFIDENCE)
+    missed = stopped_total(tally, stops, ~tally.is_link, CONFIDENCE) if has_non_links else None
+    return Accuracy(audit.design, audit.strata, tally, stops, links, false_links, missed)
 
 
 def _is_exact(estimate: Estimate) -> bool:

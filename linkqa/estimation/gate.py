@@ -47,7 +47,7 @@ def judge(
     matches outside the frame, recall and F are judged overall.
     """
     tail = look_tail(look)
-    estimates = gate_estimates(accuracy.links, *accuracy.totals_at(1 - 2 * tail), lost, tail)
+    estimates = gate_estimates(accuracy, lost, tail)
     judged: dict[str, dict[str, Any]] = {}
     for name, required in required_values(require).items():
         found = estimates.get(name, _NOT_ESTIMATED)
@@ -66,13 +66,12 @@ def judge(
     }
 
 
-def gate_estimates(
-    links: int, false_links: Total, missed: Total | None, lost: Total | None, tail: float
-) -> dict[Measure, Estimate]:
-    """The measures that the gate judges, from totals whose limits each leave `tail` outside."""
+def gate_estimates(accuracy: Accuracy, lost: Total | None, tail: float) -> dict[Measure, Estimate]:
+    """The measures that the gate judges, with limits that each leave `tail` outside."""
+    false_links, missed = accuracy.totals_at(1 - 2 * tail)
     if lost is not None:
         missed = add_totals(missed or NO_ERRORS, widened(lost, tail))
-    return measures(links, false_links, missed)
+    return measures(accuracy.links, false_links, missed)
 
 
 def result_of(estimate: Estimate, required: float) -> Result:

@@ -131,14 +131,6 @@ def tally_total(tally: Tally, *, confidence: float = CONFIDENCE) -> Total:
     )
 
 
-def side_totals(tally: Tally, *, confidence: float = CONFIDENCE) -> tuple[Total, Total]:
-    """The false links and the missed matches."""
-    return (
-        tally_total(tally.select(tally.is_link), confidence=confidence),
-        tally_total(tally.select(~tally.is_link), confidence=confidence),
-    )
-
-
 def add_totals(first: Total, second: Total) -> Total:
     """The sum of two independent estimates. Distances to the limits add in quadrature."""
     estimate = first.estimate + second.estimate

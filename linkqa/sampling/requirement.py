@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linkqa.estimation.accuracy import audit_accuracy
 from linkqa.estimation.gate import (
     gate_estimates,
     look_tail,
@@ -19,7 +20,6 @@ from linkqa.estimation.gate import (
     widened,
 )
 from linkqa.estimation.measures import NO_ERRORS, Measure, sensitivities
-from linkqa.estimation.totals import side_totals
 from linkqa.sampling.forecast import Need, least_need, limit_distances
 from linkqa.sampling.goal import Audit, Goal
 from linkqa.sampling.planning import own_evidence
@@ -37,11 +37,10 @@ class _Bound:
 
 def gate_need(goal: Goal, audit: Audit) -> Need | None:
     """What deciding the gate should take. None if it is decided, or no review of pairs can."""
-    tally = audit.tally
     if goal.lost is not None and math.isnan(goal.lost.estimate):
         goal = replace(goal, lost=None)
     early = round_tail(len(audit.rounds), goal.look)
-    undecided = _undecided(goal, tally, early)
+    undecided = _undecided(goal, audit, early)
     need = _need(goal, audit, undecided, early)
     if need is None or need.total <= goal.design.budget:
         return need
@@ -49,20 +48,18 @@ def gate_need(goal: Goal, audit: Audit) -> Need | None:
     return _need(goal, audit, undecided, look_tail(goal.look)) or need
 
 
-def _undecided(goal: Goal, tally: Tally, tail: float) -> dict[Measure, float]:
+def _undecided(goal: Goal, audit: Audit, tail: float) -> dict[Measure, float]:
     """The requirements that are still open. One failure closes them all."""
-    if goal.require is None:
+    links = int(audit.tally.population[audit.tally.is_link].sum())
+    if goal.require is None or not links:
         return {}
-    false_links, missed = side_totals(tally, confidence=1 - 2 * tail)
-    links = int(tally.population[tally.is_link].sum())
-    estimates = gate_estimates(links, false_links, missed, goal.lost, tail)
+    accuracy = audit_accuracy(audit, links=links, has_non_links=not audit.tally.is_link.all())
+    estimates = gate_estimates(accuracy, goal.lost, tail)
     required = required_values(goal.require)
-    if tally.is_link.all() and goal.lost is None:
-        required = {name: value for name, value in required.items() if name == "precision"}
-    results = {name: result_of(estimates[name], value) for name, value in required.items()}
-    if "fail" in results.values() or not links:
+    results = {n: result_of(found, required[n]) for n, found in estimates.items() if n in required}
+    if "fail" in results.values():
         return {}
-    return {name: value for name, value in required.items() if results[name] == "inconclusive"}
+    return {name: required[name] for name, result in results.items() if result == "inconclusive"}
 
 
 def _need(goal: Goal, audit: Audit, undecided: dict[Measure, float], tail: float) -> Need | None:

@@ -105,7 +105,7 @@ def _recommend(
         classical = method = "neyman"
         reason = (
             "Every stratum has a prior rate, and Neyman allocation needs the fewest reviews, in "
-            "one round, if those are right. If you doubt them, adaptive uses them and corrects them."
+            "one round, if those are right. If you doubt them, adaptive uses and corrects them."
         )
     elif design.strata:
         classical, method = "stratified_inverse", "adaptive"
