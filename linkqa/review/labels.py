@@ -1,6 +1,6 @@
 """Splink's label format, in which a sample can train or test the next model."""
 
-import csv
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -8,9 +8,11 @@ import pandas as pd
 from linkqa.errors import InputError
 from linkqa.review.answers import parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
+from linkqa.review.sheets import VERDICT
 from linkqa.sampling.strata import Outcome
+from linkqa.tables.header import fold
 from linkqa.tables.numbers import decimal_mark, parse_number
-from linkqa.tables.rows import read_rows
+from linkqa.tables.rows import Row, Table, read_rows
 
 SCORE = "clerical_match_score"
 WEIGHT = "sampling_weight"
@@ -20,7 +22,7 @@ _IDENTITY = {
     "source_r": "source_dataset_r",
     "id_r": "unique_id_r",
 }
-_WORDS = {MATCH: 1.0, NON_MATCH: 0.0, UNSURE: 0.5}
+_WORDS = {MATCH: "1", NON_MATCH: "0", UNSURE: "50%"}
 
 
 def write_splink_labels(sample: pd.DataFrame, path: Path) -> None:
@@ -36,27 +38,32 @@ def write_splink_labels(sample: pd.DataFrame, path: Path) -> None:
     labels[SCORE] = ((sample["side"] == "link") != errors).astype(float)
     labels[WEIGHT] = sample[WEIGHT]
     # Splink joins on these ids, so they are written exactly as they are.
-    labels[decided].to_csv(path, index=False, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
+    labels[decided].to_csv(path, index=False, lineterminator="\n")
 
 
 def read_splink_labels(path: Path) -> pd.DataFrame:
     """id_l, id_r, source_l, source_r, clerical_match_score and sampling_weight (NaN if not given).
 
-    A table with no score column lists matches, as it does for Splink.
+    The ids and sources may go by those shorter names, and the score may be a `verdict`. A table of
+    ids alone lists matches, as it does for Splink.
     """
-    with path.open("rb") as file:
-        is_parquet = file.read(4) == b"PAR1"
-    rows, cells = _parquet_cells(path) if is_parquet else _sheet_cells(path)
-    blank = [""] * len(rows)
-    labels = pd.DataFrame(
-        {ours: cells.get(theirs, blank) for ours, theirs in _IDENTITY.items()}, dtype="str"
-    )
-    scores = [_WORDS.get(parse_verdict(cell) or "", cell) for cell in cells.get(SCORE, [])]
-    labels[SCORE] = _numbers(path, SCORE, rows, list(map(str, scores))) if SCORE in cells else 1.0
-    labels[WEIGHT] = _numbers(path, WEIGHT, rows, cells.get(WEIGHT, blank))
+    table = _read_table(path)
+    names = {ours: table.find(theirs) or ours for ours, theirs in _IDENTITY.items()}
+    if not (table.find(names["id_l"]) and table.find(names["id_r"])):
+        raise InputError(f"{path.name} needs the columns unique_id_l and unique_id_r.")
+    labels = pd.DataFrame({ours: table.column(name) for ours, name in names.items()}, dtype="str")
+    rows = [row.number for row in table.rows]
+    if score := table.find(SCORE) or table.find(VERDICT):
+        cells = [_WORDS.get(parse_verdict(cell) or "", cell) for cell in table.column(score)]
+        labels[SCORE] = _numbers(path, score, rows, cells)
+    elif set(map(fold, table.columns)) <= {"", WEIGHT, *map(fold, names.values())}:
+        labels[SCORE] = 1.0
+    else:
+        raise InputError(f"{path.name} has no column named {SCORE}. Give its labels that name.")
+    labels[WEIGHT] = _numbers(path, WEIGHT, rows, table.column(WEIGHT))
     faults = {
         "lacks an id": (labels[["id_l", "id_r"]] == "").any(axis=1),
-        f"has no {SCORE} from 0 to 1": ~labels[SCORE].between(0, 1),
+        f"has no {score} from 0 to 1": ~labels[SCORE].between(0, 1),
         f"has a {WEIGHT} that is not above 0": labels[WEIGHT] <= 0,
     }
     for fault, where in faults.items():
@@ -66,22 +73,25 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
     return labels[["id_l", "id_r", "source_l", "source_r", SCORE, WEIGHT]]
 
 
-def _sheet_cells(path: Path) -> tuple[list[int], dict[str, list[str]]]:
-    table = read_rows(path, ["unique_id_l", "unique_id_r"])
-    present = filter(table.find, [*_IDENTITY.values(), SCORE, WEIGHT])
-    return [row.number for row in table.rows], {name: table.column(name) for name in present}
-
-
-def _parquet_cells(path: Path) -> tuple[list[int], dict[str, list[str]]]:
+def _read_table(path: Path) -> Table:
+    if path.suffix.lower() == ".parquet":
+        return _read_parquet(path)
     try:
-        table = pd.read_parquet(path, dtype_backend="pyarrow").rename(columns=str.lower)
+        return read_rows(path, ["unique_id_l", "unique_id_r"])
+    except InputError as fault:
+        with suppress(InputError):
+            return read_rows(path, ["id_l", "id_r"])
+        raise fault from None
+
+
+def _read_parquet(path: Path) -> Table:
+    try:
+        table = pd.read_parquet(path, dtype_backend="pyarrow")
     except (OSError, ValueError):
-        raise InputError(f"{path.name} is a damaged Parquet file. Write it again.") from None
-    if not {"unique_id_l", "unique_id_r"} <= set(table.columns):
-        raise InputError(f"{path.name} needs Splink's columns unique_id_l and unique_id_r.")
-    present = [name for name in [*_IDENTITY.values(), SCORE, WEIGHT] if name in table]
-    cells = {name: table[name].astype("str").fillna("").tolist() for name in present}
-    return list(range(1, len(table) + 1)), cells
+        raise InputError(f"{path.name} cannot be read as Parquet. Write it again.") from None
+    cells = table.astype("str").fillna("").to_numpy().tolist()
+    rows = (Row(number, tuple(row)) for number, row in enumerate(cells, start=1))
+    return Table(path, tuple(table.columns), tuple(rows))
 
 
 def _numbers(path: Path, name: str, rows: list[int], cells: list[str]) -> "pd.Series[float]":

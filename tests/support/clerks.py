@@ -1,13 +1,17 @@
 """Simulated clerks, who fill in a release's sheets from a table of true pairs."""
 
 import csv
+import shutil
 
 import pandas as pd
 
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
+from linkqa.release.session import open_release
+from linkqa.review.collect import collect
 from linkqa.review.ledger import read_ledger
+from linkqa.review.outcomes import outstanding, unit_outcomes
 from linkqa.study.load import load_study
 from tests.support.forms import save_text
 from tests.support.linkage import write_linkage, write_study
@@ -45,6 +49,23 @@ class Office:
 
     def advance(self):
         return advance(self.study)
+
+    def copy(self, home):
+        return Office(shutil.copytree(self.home, home))
+
+    def collect(self):
+        with open_release(self.study) as release:
+            return collect(release)
+
+    def outcomes(self):
+        return unit_outcomes(self.ledger, self.study.review, self.log).set_index("unit")
+
+    def outstanding(self):
+        return outstanding(self.ledger, self.study.review, self.log)
+
+    def review(self, review_id):
+        """An assignment with its unit and its standing verdict."""
+        return self.ledger.reviews.set_index("review_id").loc[review_id]
 
     @property
     def log(self):

@@ -1,0 +1,201 @@
+"""The page's server: who gets which review, what is kept, and who is refused."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from linkqa.errors import InputError
+from linkqa.release.session import open_release
+from linkqa.review.answers import Answer
+from linkqa.review.page.desk import HOLD_SECONDS, Desk, NotYoursError
+from linkqa.review.page.differences import compare
+from linkqa.review.page.server import Address, open_page
+from tests.support.review_page import client, serving
+
+
+def give(page, screen, verdict="match", **more):
+    sent = {"review_id": screen["review"]["review_id"], "verdict": verdict, **more}
+    return page.post("answer", json=sent)
+
+
+def answer_pairs(office, page):
+    """Answer rightly until no pair is left, and list the review ids."""
+    screen, seen = page.get("next").json(), []
+    while (review := screen["review"]) and review["kind"] == "pair":
+        seen.append(review["review_id"])
+        screen = give(page, screen, office.verdict(*review["ids"])).raise_for_status().json()
+    return seen
+
+
+def test_reviewers_at_once_never_share_a_pair_and_a_repeat_goes_to_someone_else(office):
+    pairs, before = office.outstanding().pairs, office.log.head
+    with serving(office.study, "A", "B", "C") as links, ThreadPoolExecutor() as pool:
+
+        def work():
+            seen = pool.map(lambda link: answer_pairs(office, client(link)), links.values())
+            return [review_id for ids in seen for review_id in ids]
+
+        with open_release(office.study):
+            first = work()
+        assert len(first) == len(set(first)) == pairs
+        assert office.log.head == before
+        repeats = office.advance()["awaited"]["repeats"]
+        assert len(work()) == repeats > 0
+    assert office.advance()["review"]["independent_repeats"] == repeats
+
+
+def test_a_named_reviewer_gets_their_own_share_alone(team):
+    with serving(team.study, "bo") as links:
+        seen = answer_pairs(team, client(links["Bo"]))
+    assert seen == team.ledger.assignments.query("reviewer == 'Bo'")["review_id"].tolist()
+
+
+def test_the_share_of_a_reviewer_who_has_left_goes_to_the_others(team):
+    review = team.study.review.model_copy(update={"reviewers": ("Ana",)})
+    desk = Desk(team.study.model_copy(update={"review": review}), ["Ana"])
+    assert desk.next("Ana")["left"] == team.outstanding().pairs
+
+
+def test_a_review_left_on_screen_is_handed_on_in_time(office):
+    now = [0]
+    desk = Desk(office.study, ["A", "B", "C"], clock=lambda: now[0])
+    held = desk.next("A")["review"]["review_id"]
+    assert desk.next("B")["review"]["review_id"] != held
+    now[0] = HOLD_SECONDS
+    assert desk.next("C")["review"]["review_id"] == held
+    with pytest.raises(NotYoursError):
+        desk.answer(Answer(held, "match", reviewer="A"))
+
+
+def test_a_verdict_survives_a_killed_server_and_a_torn_line(office):
+    command = [Path(sys.executable).with_name("linkqa"), "review", office.home / "study.yaml"]
+    options = ["--port", "0", "--reviewer", "A"]
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = server.stdout.readline().split()[-1]
+            page = client(link)
+            first = page.get("next").json()
+            second = give(page, first, "unsure", comment="twins?").json()
+        finally:
+            server.kill()
+    assert link.startswith("http://127.0.0.1:")
+    with (office.folder.inbox / "page_a.jsonl").open("a") as journal:
+        journal.write('{"review_id": "BCD')
+    with serving(office.study, "A") as links:
+        page = client(links["A"])
+        assert page.get("next").json() == second
+        give(page, second)
+    assert vars(office.collect()) == {"verdicts": 2, "problems": []}
+    assert office.ledger.verdicts["comment"].tolist() == ["twins?", ""]
+
+
+def test_undo_after_a_run_is_logged_and_makes_the_review_outstanding_again(office):
+    pairs = office.outstanding().pairs
+    with serving(office.study, "A") as links:
+        page = client(links["A"])
+        screen = page.get("next").json()
+        assert give(page, screen).json() == give(page, screen).json()
+        assert give(page, screen, "non-match").status_code == 409
+        office.collect()
+        assert page.post("undo").json()["review"] == screen["review"]
+        office.collect()
+        assert office.outstanding().pairs == pairs
+        give(page, screen)
+    office.collect()
+    assert office.ledger.verdicts["verdict"].tolist() == ["match", "withdrawn", "match"]
+
+
+def test_a_pair_that_came_back_on_a_sheet_is_not_shown(office):
+    desk = Desk(office.study, ["A"])
+    desk.next("A")
+    office.hand_in(office.filled())
+    office.collect()
+    assert desk.next("A")["review"]["kind"] == "search"
+
+
+def test_the_page_is_sent_nothing_but_the_records(first_round):
+    review = Desk(first_round.study, ["A"]).next("A")["review"]
+    assert set(review) == {"review_id", "kind", "fields", "ids", "values"}
+    assert review["fields"] == ["name", "sex", "age", "income"]
+
+
+def test_requests_without_the_token_or_from_elsewhere_are_refused(office):
+    with serving(office.study, "A", "B") as links:
+        page = client(links["A"])
+        screen = page.get("next").json()
+        sent = {"review_id": screen["review"]["review_id"], "verdict": "match"}
+        refusals = [
+            ({"Authorization": ""}, 401),
+            ({"Authorization": "Bearer wrong"}, 401),
+            ({"Origin": "http://example.invalid"}, 403),
+            ({"Origin": "http://127.0.0.1:1"}, 403),
+            ({"Origin": "null"}, 403),
+            ({"Host": "example.invalid"}, 403),
+        ]
+        for headers, status in refusals:
+            assert page.get("next", headers=headers).status_code == status
+            assert page.post("answer", json=sent, headers=headers).status_code == status
+        assert give(client(links["B"]), screen).status_code == 409
+        assert give(page, screen, "none").status_code == 422
+        assert give(page, screen, comment="x" * 200_000).status_code == 413
+        too_long = give(page, screen, comment="Secret" * 400)
+        assert (too_long.status_code, "Secret" in too_long.text) == (422, False)
+        headers = page.get("next").headers
+    assert "default-src 'none'" in headers["content-security-policy"]
+    assert headers["cache-control"] == "no-store"
+    assert list(office.folder.inbox.iterdir()) == []
+
+
+def test_a_verdict_that_cannot_be_written_is_not_confirmed(office, tmp_path):
+    (office.folder.inbox / "page_a.jsonl").symlink_to(tmp_path / "elsewhere")
+    with serving(office.study, "A") as links:
+        page = client(links["A"])
+        screen = page.get("next").json()
+        assert give(page, screen).status_code == 500
+        assert page.get("next").json() == screen
+    assert not (tmp_path / "elsewhere").exists()
+
+
+def test_a_journal_edited_by_hand_is_reported_by_line(office):
+    review_id = office.filled()[0]["review_id"]
+    line = '{{"review_id": "{}", "verdict": {}, "partners": [], "comment": "", "reviewer": "A"}}\n'
+    lines = [line.format(review_id, verdict) for verdict in ("7", '"found"')]
+    (office.folder.inbox / "page_a.jsonl").write_text("".join(lines))
+    assert [problem.split(":")[0] for problem in office.collect().problems] == [
+        "page_a.jsonl, row 1",
+        "page_a.jsonl, row 2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reviewers", "address", "cause"),
+    [
+        ([], Address(host="0.0.0.0"), "unencrypted"),
+        ([], Address(url="http://example.invalid"), "https://"),
+        ([], Address(certificate=Path("absent.pem")), "PEM"),
+        (["Dee"], Address(), "shared among Ana, Bo, Cy"),
+    ],
+)
+def test_an_unsafe_or_mistaken_start_is_refused(shared_round, reviewers, address, cause):
+    with pytest.raises(InputError, match=cause):
+        open_page(shared_round.study, reviewers, address)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "relation", "marked"),
+    [
+        ("1984-03-12", "1984-03-17", "differs", "27"),
+        ("Smith", "Okoro", "differs", "SmithOkoro"),
+        ("O'NEIL ", "o'neil", "alike", ""),
+        ("", "", "missing", ""),
+        ("a black camera " * 4, "a black camera " * 3 + "a red camera", "differs", "black red "),
+    ],
+)
+def test_differences_are_marked_and_the_text_is_kept_whole(left, right, relation, marked):
+    found = compare(left, right)
+    assert found["relation"] == relation
+    assert "".join(text for text, differs in found["left"] + found["right"] if differs) == marked
+    assert "".join(text for text, _ in found["left"] + found["right"]) == left + right

@@ -1,0 +1,184 @@
+"""What clerks are sent, and whole releases through their tools."""
+
+import configparser
+import re
+import shutil
+import subprocess
+from itertools import pairwise
+
+import openpyxl
+import pandas as pd
+import pytest
+from pydantic import ValidationError
+
+from linkqa.lifecycle.advance import advance
+from linkqa.review import assign, crow
+from linkqa.review.review_ids import new_review_ids, parse_row_id
+from linkqa.study.load import load_study
+from linkqa.study.review import Review
+from tests.support.clerks import Office, read_sheet
+from tests.support.linkage import write_linkage, write_study
+
+DESIGN = {"budget": 60, "search_records": 8}
+FORMULA = '=HYPERLINK("http://example.invalid","x")'
+
+
+@pytest.fixture(scope="module")
+def by_truth(first_round, tmp_path_factory):
+    """The estimates of the same release when a table of true pairs answers it."""
+    office = first_round.copy(tmp_path_factory.mktemp("truth") / "home")
+    status = advance(office.study, truth=office.home / "truth.csv")
+    assert (status["simulated"], status["review"]["repeats"]) == (True, 0)
+    return status["estimates"]
+
+
+def with_odd_records(home, **review):
+    write_linkage(home)
+    left = pd.read_csv(home / "left.csv", dtype=str)
+    left.assign(**{"Date of birth (d/m)": "01/02", "verdict": FORMULA, "code": "007"}).to_csv(
+        home / "left.csv", index=False
+    )
+    write_study(home, design=DESIGN, review=review)
+    office = Office(home)
+    office.advance()
+    return office
+
+
+def test_a_pair_sheet_has_the_fixed_columns_and_nothing_of_the_linker(first_round):
+    [sheet] = first_round.sheets("pairs")
+    rows = read_sheet(sheet)
+    assert list(rows[0]) == [
+        *["review_id", "verdict", "comment", "unique_id_l", "unique_id_r"],
+        *[f"{field}_{end}" for field in ("name", "sex", "age", "income") for end in "lr"],
+    ]
+    sides = [first_round.review(row["review_id"])["side"] for row in rows[:20]]
+    assert sum(a != b for a, b in pairwise(sides)) > 3
+
+
+def test_review_ids_are_distinct_letters_that_no_spreadsheet_converts():
+    ids = new_review_ids(
+        "key", [(f"p0-{n}", attempt) for n in range(999) for attempt in (1, 2)], []
+    )
+    assert len(set(ids)) == len(ids)
+    assert all(re.fullmatch("[A-Z]+-[A-Z]+", one) and parse_row_id(one) for one in ids)
+    assert new_review_ids("key", [("p0-0", 1)], taken=ids[:1]) != ids[:1]
+
+
+def test_named_reviewers_get_equal_shares_on_their_own_sheets(shared_round):
+    sheets = {sheet.stem.rsplit("_", 1)[1]: read_sheet(sheet) for sheet in shared_round.sheets()}
+    sizes = [len(rows) for rows in sheets.values()]
+    assert sorted(sheets) == ["ana", "bo", "cy"]
+    assert max(sizes) - min(sizes) <= 1
+    assert sum(sizes) == len({row["review_id"] for rows in sheets.values() for row in rows})
+
+
+def test_a_large_batch_is_split_into_sheets_that_can_be_read_back():
+    batch = pd.DataFrame({"kind": "pair", "reviewer": [""] * (assign.SHEET_ROWS + 1)})
+    assert assign.name_sheets(batch, "x")[-2:] == ["x_pairs", "x_pairs_part2"]
+
+
+@pytest.mark.parametrize("names", [["Ana", "ana"], ["../"], ["A" * 41]])
+def test_reviewers_who_could_not_have_their_own_files_are_refused(names):
+    with pytest.raises(ValidationError, match="name"):
+        Review(reviewers=names)
+
+
+def test_a_file_in_the_outbox_is_never_overwritten(office):
+    [sheet] = office.sheets("pairs")
+    in_the_way = sheet.with_name(sheet.name.replace("_001_", "_002_"))
+    in_the_way.write_text("a clerk's notes")
+    office.return_sheet(sheet)
+    office.advance()
+    assert in_the_way.read_text() == "a clerk's notes"
+    assert read_sheet(office.sheets("pairs")[0])
+
+
+def test_record_text_that_looks_like_a_formula_stays_text_in_csv(tmp_path):
+    office = with_odd_records(tmp_path)
+    assert read_sheet(office.sheets("pairs")[0])[0]["verdict_l"] == f"'{FORMULA}"
+    assert f"'{FORMULA}" in [
+        row["record_verdict"] for row in read_sheet(office.sheets("search")[0])
+    ]
+
+
+def test_a_release_finishes_through_csv_sheets(office, by_truth):
+    assert office.finish()["estimates"] == by_truth
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_a_release_finishes_through_workbooks_saved_again_by_libreoffice(tmp_path, by_truth):
+    office = with_odd_records(tmp_path / "home", format="xlsx")
+    [first] = office.sheets("pairs")
+    page = openpyxl.load_workbook(first).active
+    [choices] = page.data_validations.dataValidation
+    assert (page.freeze_panes, choices.formula1) == ("C2", '"match,non-match,unsure"')
+    assert f"B{page.max_row}" in choices.sqref
+    assert {cell.number_format for row in page.iter_rows() for cell in row} == {"@"}
+
+    def work(sheet):
+        book = openpyxl.load_workbook(sheet)
+        header, *cells = ([value or "" for value in row] for row in book.active.values)
+        rows = office.fill([dict(zip(header, row, strict=True)) for row in cells])
+        for number, row in enumerate(rows, start=2):
+            for name in {"verdict", "other_id"} & set(header):
+                book.active.cell(number, header.index(name) + 1, row[name])
+        book.save(tmp_path / sheet.name)
+        profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+        convert = ["--headless", "--convert-to", "xlsx", "--outdir", office.folder.inbox]
+        subprocess.run(["soffice", profile, *convert, tmp_path / sheet.name], check=True)
+
+    assert office.finish(work)["estimates"] == by_truth
+    saved = openpyxl.load_workbook(office.folder.inbox / first.name, data_only=True).active
+    record = dict(zip(*list(saved.values)[:2], strict=True))
+    assert (record["verdict_l"], record["code_l"]) == (FORMULA, "007")
+
+
+def work_in_crow(office, sheet):
+    """Save a sheet as CROW does: through pandas, part way and then whole under another name."""
+    table = pd.read_csv(sheet)
+    answers = map(office.verdict, table["id_l"], table["id_r"])
+    table["Match"], table["Comments"] = [int(answer == "match") for answer in answers], ""
+    for _, rows in table.groupby(table["review_id"].str[:14]):
+        if len(rows["review_id"].iloc[0]) > 14 and not rows["Match"].any():
+            partners = office.partners(rows["id_l"].iloc[0])
+            table.loc[rows.index[0], "Comments"] = f"id: {partners[0]}"
+    started = office.folder.inbox / f"{sheet.stem}_a.clerk_inProgress.csv"
+    shutil.copy(sheet, started)
+    assert office.collect().problems == []
+    table.assign(Match=table["Match"].head(7)).to_csv(started, index=False)
+    assert office.collect().problems == []
+    table.to_csv(started.rename(started.with_name(f"{sheet.stem}_a.clerk_DONE.csv")), index=False)
+
+
+def test_a_release_finishes_through_crow_files(tmp_path, by_truth):
+    office = with_odd_records(tmp_path, format="crow")
+    config = configparser.ConfigParser()
+    config.read(office.folder.outbox / crow.CONFIG)
+    shown = [
+        line.replace(" ", "").split(",") for line in config["columnfile_info_and_order"].values()
+    ]
+    for sheet in office.sheets():
+        assert {name for name, _, _ in shown} == set(pd.read_csv(sheet).columns[1:])
+    assert all(name.isidentifier() for name, _, _ in shown)
+    assert {dataset for _, dataset, _ in shown} == set(config["dataset_names"].values())
+
+    status = office.finish(lambda sheet: work_in_crow(office, sheet))
+    assert status["estimates"] == by_truth
+    assert [one["reviewer"] for one in status["review"]["by_reviewer"]] == ["a.clerk"]
+    assert status["review"]["changed"] == 0
+    assert len(list(office.folder.outbox.glob("*.ini"))) == 1
+
+
+def test_a_crow_comment_can_say_unsure(office):
+    row = {"review_id": office.filled()[0]["review_id"], "Match": "0", "Comments": "?"}
+    office.hand_in([row])
+    office.collect()
+    assert office.review(row["review_id"])["verdict"] == "unsure"
+
+
+def test_without_record_files_clerks_see_the_fields_of_the_pairs(tmp_path):
+    inputs = {"pairs": "pairs.parquet", "links": "links.csv"}
+    study = load_study(write_study(write_linkage(tmp_path), inputs=inputs))
+    advance(study)
+    [sheet] = (study.release_dir / "review" / "outbox").iterdir()
+    assert list(read_sheet(sheet)[0])[3:] == ["unique_id_l", "unique_id_r", "sex_l", "sex_r"]

@@ -1,0 +1,30 @@
+"""The clerks' page, served on a free port of this machine for the length of a block."""
+
+import threading
+from contextlib import contextmanager
+
+import httpx
+
+from linkqa.review.page.server import Address, open_page
+
+
+@contextmanager
+def serving(study, *reviewers, **address):
+    """Each reviewer's link."""
+    page = open_page(study, reviewers, Address(**address))
+    thread = threading.Thread(target=page.run)
+    thread.start()
+    try:
+        yield page.links
+    finally:
+        page.stop()
+        thread.join()
+
+
+def client(link, **options):
+    """What the page's script does with a link: it sends the token with each request."""
+    url, token = link.split("#")
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.Client(
+        base_url=f"{url}api/", headers=headers, trust_env=False, **{"verify": False} | options
+    )
