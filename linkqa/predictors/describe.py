@@ -1,0 +1,90 @@
+"""A fit in the words and figures that a report may show."""
+
+import numpy as np
+import pandas as pd
+
+from linkqa.predictors.logistic import Flags, Floats
+from linkqa.predictors.model import ErrorModel
+from linkqa.predictors.select import Labelled, Selection
+from linkqa.predictors.variables import MISSING, Codes, Variable, covariate_columns
+from linkqa.release.folder import Json
+
+_FEW_ERRORS = 50
+
+
+def verdict_on(model: ErrorModel, errors: int) -> str:
+    """One or two sentences on what the model found."""
+    names = ", ".join(term.variable.name for term in model.covariates)
+    if names:
+        found = f"Predicted by {names}"
+        found += ", over and above the score." if model.covariates != model.terms else "."
+    else:
+        found = "Predicted by the score alone." if model.terms else "No predictor was found."
+    if errors < _FEW_ERRORS:
+        found += f" With {errors} errors to learn from, only a strong predictor can show."
+    return found
+
+
+def describe_variables(
+    selection: Selection, pairs: Labelled, weights: Floats, *, minimum_cell: int
+) -> list[Json]:
+    """Each variable that was tried, most often chosen first, with its merged categories."""
+    final = selection.final
+    effects = dict(zip(final.groupings, final.logistic.effects, strict=True))
+
+    def categories(number: int) -> list[Json]:
+        group_of, codes = final.groupings[number].group_of, pairs.codes[number]
+        described = []
+        for group, effect in enumerate(effects[number]):
+            rows = group_of[codes] == group
+            rate = np.average(pairs.errors[rows], weights=weights[rows])
+            described.append(
+                {
+                    "label": _label(pairs.variables[number], group_of == group, codes[rows]),
+                    "odds_ratio": _rounded(np.exp(effect)),
+                    "error_rate": _rounded(rate) if rows.sum() >= minimum_cell else None,
+                }
+            )
+        return described
+
+    variables = [
+        {
+            "name": variable.name,
+            "times_chosen": selection.times_chosen[number],
+            "in_model": number in effects,
+            "categories": categories(number) if number in effects else [],
+        }
+        for number, variable in enumerate(pairs.variables)
+    ]
+    return sorted(variables, key=lambda variable: variable["times_chosen"], reverse=True)
+
+
+def conflicts(pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell: int) -> list[Json]:
+    """For each field of both records, the share of pairs that differ on it where both have it.
+
+    A model takes the left record's value, which says little about a pair where this share is high.
+    """
+    found = []
+    for name in covariates:
+        columns = covariate_columns(name)[1:]
+        if set(columns) <= set(pairs.columns):
+            codes = Variable(name, "conflict", columns).codes(pairs)
+            agree, differ, _ = np.bincount(codes, pairs["sampling_weight"], minlength=3)
+            shown = (codes < 2).sum() >= minimum_cell
+            found.append(
+                {"name": name, "share": _rounded(differ / (agree + differ)) if shown else None}
+            )
+    return found
+
+
+def _label(variable: Variable, members: Flags, seen: Codes) -> str:
+    labels = variable.labels
+    if variable.kind != "band":
+        return ", ".join(labels[code] for code in np.unique(seen))
+    bands = np.flatnonzero(members[:-1])
+    span = [variable.span(bands[0], bands[-1])] if bands.size else []
+    return ", ".join(span + [MISSING] * (len(labels) - 1 in seen))
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.4g}")

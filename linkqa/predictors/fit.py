@@ -1,0 +1,100 @@
+"""What predicts one side's errors, from reviewed pairs and their design weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from linkqa.predictors.auc import held_out_log_odds, weighted_auc
+from linkqa.predictors.describe import conflicts, describe_variables, verdict_on
+from linkqa.predictors.logistic import Flags, Floats
+from linkqa.predictors.model import ErrorModel, Term
+from linkqa.predictors.select import BALANCED_SAMPLES, Fitted, Labelled, select_model
+from linkqa.predictors.split import best_split
+from linkqa.predictors.variables import find_variables
+from linkqa.release.folder import Json
+
+FEWEST_OF_EACH = 10
+_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The model, or None if there was too little to fit, and a summary that is safe to publish."""
+
+    model: ErrorModel | None
+    summary: Json
+
+
+def fit_predictors(
+    pairs: pd.DataFrame,
+    covariates: tuple[str, ...] = (),
+    *,
+    minimum_cell: int = 10,
+    rng: np.random.Generator,
+) -> Fit:
+    """Fit one side: links for false links, or non-links for missed matches.
+
+    `pairs` has a sample's columns, with `error` true or false and a positive `sampling_weight`.
+    Effects are fitted without the weights, which is sound because a pair's chance of review
+    depends on its score and covariates and not on its outcome, and is far less noisy. The weights
+    then set the intercept, so that the model predicts as many errors as the sample estimates.
+    """
+    errors, weights = pairs["error"].to_numpy(bool), pairs["sampling_weight"].to_numpy(float)
+    variables = find_variables(pairs, covariates, minimum_cell=minimum_cell)
+    wrong, right = int(errors.sum()), int((~errors).sum())
+    summary: Json = {
+        "fitted": False,
+        "note": f"No model was fitted: it takes {FEWEST_OF_EACH} errors and {FEWEST_OF_EACH} "
+        f"correct pairs, and the reviews found {wrong:,} and {right:,}.",
+        "reviewed": len(pairs),
+        "errors": wrong,
+        "auc": None,
+        "auc_of_score": None,
+        "samples": BALANCED_SAMPLES,
+        "variables": [],
+        "conflicts": conflicts(pairs, covariates, minimum_cell=minimum_cell),
+    }
+    if min(wrong, right) < FEWEST_OF_EACH:
+        return Fit(None, summary)
+
+    codes = np.array([variable.codes(pairs) for variable in variables], np.intp)
+    labelled = Labelled(
+        variables, codes.reshape(-1, len(pairs)), errors, pairs["stratum"].to_numpy()
+    )
+    selection = select_model(labelled, rng)
+    model = _calibrated(selection.final, labelled, weights)
+    model = replace(model, split=best_split(model, pairs, weights))
+    by_score, by_model = held_out_log_odds(labelled, rng)
+    return Fit(
+        model,
+        summary
+        | {
+            "fitted": True,
+            "note": verdict_on(model, wrong),
+            "auc": round(weighted_auc(by_model.round(_DECIMALS), errors, weights), 4),
+            "auc_of_score": round(weighted_auc(by_score.round(_DECIMALS), errors, weights), 4),
+            "variables": describe_variables(
+                selection, labelled, weights, minimum_cell=minimum_cell
+            ),
+        },
+    )
+
+
+def _calibrated(fitted: Fitted, pairs: Labelled, weights: Floats) -> ErrorModel:
+    """Rounded, so that the last digits of one machine's arithmetic cannot move a stratum."""
+    shift = _shift_to_total(fitted.log_odds(pairs), pairs.errors, weights)
+    terms = tuple(
+        Term(pairs.variables[number], tuple(effects[grouping.group_of].round(_DECIMALS).tolist()))
+        for (number, grouping), effects in zip(
+            fitted.groupings.items(), fitted.logistic.effects, strict=True
+        )
+    )
+    return ErrorModel(round(fitted.logistic.intercept + shift, _DECIMALS), terms)
+
+
+def _shift_to_total(log_odds: Floats, errors: Flags, weights: Floats) -> float:
+    reach = 40 + float(np.abs(log_odds).max())
+    return float(brentq(lambda shift: weights @ (expit(log_odds + shift) - errors), -reach, reach))

@@ -1,0 +1,79 @@
+"""Pairs whose true status a study already knows, as a sample to learn from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.frame import cells
+from linkqa.frame.model import IDENTITY
+from linkqa.frame.session import Session
+from linkqa.frame.stratify import stratify
+from linkqa.review.labels import SCORE, WEIGHT, read_splink_labels
+
+_UNSURE = 0.5
+_SWAPPED = {"id_l": "id_r", "id_r": "id_l", "source_l": "source_r", "source_r": "source_l"}
+_FIND_PAIRS = """
+    SELECT pair.*, label.label, label.matches, label.sampling_weight,
+        pair.id_l = label.id_l AND pair.id_r = label.id_r AS exact
+    FROM ({pairs}) AS pair JOIN labels AS label ON {same}
+    WHERE pair.place <> 'cut_off'
+    ORDER BY pair.id_l, pair.id_r, pair.source_l, pair.source_r, label.label
+"""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labelled pairs that this release can sample, and a sentence on any that it cannot."""
+
+    pairs: pd.DataFrame
+    remarks: tuple[str, ...]
+
+
+def labelled_pairs(session: Session, path: Path) -> Labels:
+    """Join the labels to the session's pairs, for their scores, covariates and decisions.
+
+    Labels without sampling weights are taken to be random within the default strata.
+    """
+    labels = read_splink_labels(path).rename_axis("label").reset_index()
+    labels = labels[labels[SCORE] != _UNSURE].assign(matches=labels[SCORE] > _UNSURE)
+    if session.ingested.several_sources and (labels["source_l"] == "").any():
+        raise InputError(
+            f"{path.name} does not say which source each record comes from, and the pairs have "
+            "several. Add source_dataset_l and source_dataset_r to it."
+        )
+    stratify(session, 0)
+    found = _find(session, labels)
+    # A spreadsheet drops leading zeros, so an inexact id is taken if only one pair can be meant.
+    found = found[found["exact"] | ~found["label"].duplicated(keep=False)]
+    unused = len(labels) - found["label"].nunique()
+    agreed = found.groupby(list(IDENTITY))["matches"].transform("nunique") == 1
+    pairs = found[agreed].drop_duplicates(list(IDENTITY), ignore_index=True)
+    pairs = pairs.assign(side=pairs["place"], error=pairs["matches"] != (pairs["place"] == "link"))
+    if pairs[WEIGHT].isna().any():
+        sizes = dict(
+            session.rows(f"SELECT stratum, count(*) FROM ({session.pairs_sql()}) GROUP BY 1")
+        )
+        in_stratum = pairs.groupby("stratum")["stratum"].transform("size")
+        pairs[WEIGHT] = pairs["stratum"].map(sizes) / in_stratum
+    left_out = {
+        "name no pair that this release samples": unused,
+        "contradict another label of the same pair": int((~agreed).sum()),
+    }
+    remarks = [f"{count:,} rows of {path.name} {why}." for why, count in left_out.items() if count]
+    return Labels(pairs, tuple(remarks))
+
+
+def _find(session: Session, labels: pd.DataFrame) -> pd.DataFrame:
+    several = session.ingested.several_sources
+    if several or session.study.linkage == "dedupe":
+        labels = pd.concat([labels, labels.rename(columns=_SWAPPED)])
+    same = [f"{cells.loose(f'pair.{id_}')} = {cells.loose(f'label.{id_}')}" for id_ in IDENTITY[:2]]
+    if several:
+        same += [f"pair.{source} = label.{source}" for source in IDENTITY[2:]]
+    session.connection.register("labels", labels)
+    statement = _FIND_PAIRS.format(pairs=session.pairs_sql(), same=" AND ".join(same))
+    found = session.connection.sql(statement).df()
+    session.connection.unregister("labels")
+    return found

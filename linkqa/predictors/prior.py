@@ -1,0 +1,130 @@
+"""What a release knows of its errors before any of its pairs is reviewed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from linkqa.frame.model import RESERVE, Frame
+from linkqa.predictors.logistic import Floats
+from linkqa.predictors.model import ERROR_NAMES, ErrorModel
+from linkqa.predictors.rates import stratum_keys, with_floor
+from linkqa.predictors.risk import ModelRisk
+from linkqa.release.folder import Json
+from linkqa.sampling.strata import Side, Stratum
+
+_PAIRS_FOR_A_RATE = 1000
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Models of error, the last release's rates by stratum, and where they came from.
+
+    `remarks` are sentences for the user, such as why there is no model.
+    """
+
+    models: Mapping[Side, ErrorModel] = field(default_factory=dict)
+    carried: Mapping[str, float] = field(default_factory=dict)
+    releases: tuple[str, ...] = ()
+    labelled_pairs: int = 0
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def informed(self) -> bool:
+        """Whether any earlier verdict will steer this release's sample."""
+        return bool(self.models or self.carried)
+
+    @property
+    def risk(self) -> ModelRisk | None:
+        """Classes of risk for the strata, if a model has any that are worth having."""
+        return ModelRisk(self._splitting) if self._splitting else None
+
+    @property
+    def _splitting(self) -> dict[Side, ErrorModel]:
+        return {side: model for side, model in self.models.items() if model.split is not None}
+
+    def with_rates(self, frame: Frame, frame_dir: Path) -> Frame:
+        """The frame with a prior rate for each stratum of every side that has a source for them."""
+        strata: list[Stratum] = []
+        for side in ERROR_NAMES:
+            own = [stratum for stratum in frame.strata if stratum.side == side]
+            rates = self._rates(own, len(strata), frame_dir) if own else None
+            if rates is not None:
+                floored = with_floor(rates, np.array([each.population for each in own], float))
+                own = [
+                    replace(stratum, prior_rate=float(f"{rate:.6g}"))
+                    for stratum, rate in zip(own, floored, strict=True)
+                ]
+            strata += own
+        return replace(frame, strata=tuple(strata))
+
+    def _rates(self, strata: Sequence[Stratum], first: int, frame_dir: Path) -> Floats | None:
+        """A model's rates if covariates matter. Otherwise each stratum's own, where it had one."""
+        model = self.models.get(strata[0].side)
+        rates = np.array([self.carried.get(key, np.nan) for key in stratum_keys(strata)])
+        if model is not None:
+            predicted = _predicted(model, range(first, first + len(strata)), frame_dir)
+            return predicted if model.covariates else np.where(np.isnan(rates), predicted, rates)
+        if np.isnan(rates).all():
+            return None
+        # A stratum that is new is taken to be like the next safer one, or else the last known.
+        return pd.Series(rates).bfill().ffill().to_numpy()
+
+    def summary(self) -> Json:
+        split_by = {
+            ERROR_NAMES[side]: [term.variable.name for term in model.covariates]
+            for side, model in self._splitting.items()
+        }
+        return {
+            "message": " ".join([*self._sentences(split_by), *self.remarks]),
+            "releases": list(self.releases),
+            "labelled_pairs": self.labelled_pairs,
+            "strata_split_by": split_by,
+        }
+
+    def _sentences(self, split_by: dict[str, list[str]]) -> list[str]:
+        if not self.informed:
+            return []
+        sources = [f"release {name}" for name in self.releases]
+        if self.labelled_pairs:
+            sources.append(f"{self.labelled_pairs:,} labelled pairs")
+        splits = [
+            f"{' and '.join(names)} for {errors.replace('_', ' ')}"
+            for errors, names in split_by.items()
+        ]
+        return [
+            f"Prior error rates come from {' and '.join(sources)}.",
+            f"Strata are split by {', and by '.join(splits)}."
+            if splits
+            else "No predictor splits the strata.",
+        ]
+
+    def to_dict(self) -> Json:
+        return {
+            "models": {side: model.to_dict() for side, model in self.models.items()},
+            "carried": dict(self.carried),
+            "releases": list(self.releases),
+            "labelled_pairs": self.labelled_pairs,
+            "remarks": list(self.remarks),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Json) -> Self:
+        return cls(
+            {side: ErrorModel.from_dict(model) for side, model in saved["models"].items()},
+            saved["carried"],
+            tuple(saved["releases"]),
+            saved["labelled_pairs"],
+            tuple(saved["remarks"]),
+        )
+
+
+def _predicted(model: ErrorModel, numbers: range, frame_dir: Path) -> Floats:
+    """The reserve is a random sample of each stratum, so its mean stands for the stratum's."""
+    wanted = [("stratum", "in", list(numbers)), ("position", "<", _PAIRS_FOR_A_RATE)]
+    reserve = pd.read_parquet(frame_dir / RESERVE, filters=wanted)
+    rates = pd.Series(model.rates(reserve)).groupby(reserve["stratum"].to_numpy()).mean()
+    return rates.reindex(numbers, fill_value=0.0).to_numpy()

@@ -1,0 +1,37 @@
+"""Whether a model's covariates are worth strata of their own, and where to divide.
+
+Under Neyman allocation the reviews needed grow with the square of the sum of N * sqrt(p * (1 - p))
+over the strata. More strata also cost reviews, since each must be shown to be clean, so a split
+has to promise a good saving before it is made.
+"""
+
+import numpy as np
+import pandas as pd
+
+from linkqa.predictors.logistic import Floats, find_cells
+from linkqa.predictors.model import ErrorModel, summed_effects
+from linkqa.predictors.variables import Codes
+
+LEAST_SAVING = 0.25
+
+
+def best_split(model: ErrorModel, pairs: pd.DataFrame, weights: Floats) -> float | None:
+    """The effect above which pairs form a class of higher risk, or None if none saves enough."""
+    effects = summed_effects(model.covariates, pairs).round(6)
+    levels = np.unique(effects)
+    ranking = [term.variable.codes(pairs) for term in model.terms if term.variable.ranking]
+    _, bands = find_cells(ranking, len(pairs))
+    rates = model.rates(pairs)
+    splits = (levels[:-1] + levels[1:]) / 2
+    costs = [_cost(2 * bands + (effects >= split), rates, weights) for split in splits]
+    if not costs or min(costs) > (1 - LEAST_SAVING) * _cost(bands, rates, weights):
+        return None
+    return float(splits[np.argmin(costs)])
+
+
+def _cost(strata: Codes, rates: Floats, weights: Floats) -> float:
+    errors, correct = (
+        np.bincount(strata, weights * rates),
+        np.bincount(strata, weights * (1 - rates)),
+    )
+    return float(np.sqrt(errors * correct).sum() ** 2)

@@ -1,0 +1,161 @@
+"""From a sample's columns to variables with a few categories each.
+
+A category that holds fewer records than the report's minimum cell is pooled here, before any fit,
+so its label reaches no model, stratum or report.
+"""
+
+import math
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from linkqa.release.folder import Json
+
+MISSING = "missing"
+OTHER = "other"
+NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
+"""A number is read from the start of a value, so a date gives its year."""
+_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
+_BUILT_IN = {"group": "rank_group", "pass": "domain:pass", "match_key": "domain:match_key"}
+_BANDS = 8
+_SCORE_BANDS = 12
+_MOST_CATEGORIES = 30
+_MOST_CODES = 12
+_SMALLEST_CATEGORY = 5
+
+Codes = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A rule that gives any pair a category, numbered from 0. The last category is "missing".
+
+    `ranking` marks what the default strata already use: the score, and the group it ranks within.
+    """
+
+    name: str
+    kind: Literal["category", "band", "conflict"]
+    columns: tuple[str, ...]
+    values: tuple[str, ...] = ()
+    cuts: tuple[float, ...] = ()
+    ranking: bool = False
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        if self.kind == "conflict":
+            return ("agree", "differ", MISSING)
+        if self.kind == "category":
+            return (*self.values, OTHER, MISSING)
+        return (*(self.span(band, band) for band in range(len(self.cuts) + 1)), MISSING)
+
+    def span(self, first: int, last: int) -> str:
+        """The label of a run of bands."""
+        cuts = [f"{cut:.12g}" for cut in self.cuts]
+        if last == len(cuts):
+            return f"{cuts[first - 1]} and over" if first else "any value"
+        return f"{cuts[first - 1]} to under {cuts[last]}" if first else f"under {cuts[last]}"
+
+    def codes(self, pairs: pd.DataFrame) -> Codes:
+        """Each pair's category. A column that `pairs` lacks is missing throughout."""
+        values = pairs.reindex(columns=list(self.columns))
+        first = values.iloc[:, 0]
+        if self.kind == "band":
+            numbers = _numbers(first)
+            found, known = np.searchsorted(self.cuts, numbers, side="right"), ~np.isnan(numbers)
+        elif self.kind == "conflict":
+            left, right = _text(first), _text(values.iloc[:, 1])
+            found, known = (left != right).to_numpy(), (left.notna() & right.notna()).to_numpy()
+        else:
+            text = _text(first)
+            found, known = pd.Index(self.values, dtype="str").get_indexer(text), text.notna()
+            found[found < 0] = len(self.values)
+        return np.where(known, found, len(self.labels) - 1)
+
+    def to_dict(self) -> Json:
+        return {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in asdict(self).items()
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Json) -> Self:
+        return cls(**saved | {key: tuple(saved[key]) for key in ("columns", "values", "cuts")})
+
+
+def find_variables(
+    pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell: int
+) -> list[Variable]:
+    """The score, the pass, the blocking rule and each covariate, as far as `pairs` has them.
+
+    A field of both records gives two variables: the left record's value, and whether the two
+    conflict. No outcome is looked at.
+    """
+    present = set(pairs.columns[pairs.notna().any()])
+    smallest = max(minimum_cell, _SMALLEST_CATEGORY)
+    variables = []
+    if score := next((column for column in ("margin", "weight") if column in present), None):
+        cuts = _cuts(pairs[score].to_numpy(float), _SCORE_BANDS)
+        variables.append(Variable("score", "band", (score,), cuts=cuts, ranking=True))
+    for name, column in _BUILT_IN.items():
+        if column in present:
+            values = _common_values(pairs, column, smallest)
+            variables.append(Variable(name, "category", (column,), values, ranking=name == "group"))
+    for name in covariates:
+        columns = tuple(column for column in covariate_columns(name) if column in present)
+        if columns:
+            variables.append(_covariate(pairs, name, columns[0], smallest))
+        if len(columns) == 2:
+            variables.append(Variable(f"{name} conflict", "conflict", columns))
+    return variables
+
+
+def covariate_columns(name: str) -> tuple[str, ...]:
+    """The columns in which a frame may keep a covariate."""
+    return tuple(f"covariate:{name}{suffix}" for suffix in ("", "_l", "_r"))
+
+
+def _covariate(pairs: pd.DataFrame, name: str, column: str, smallest: int) -> Variable:
+    text = _text(pairs[column]).dropna()
+    if text.nunique() > _MOST_CODES and text.str.fullmatch(f"{NUMBER}|{_DATE}").mean() >= 0.9:
+        records = _one_row_a_record(pairs, column)
+        cuts = _cuts(_numbers(records), min(_BANDS, records.count() // smallest))
+        return Variable(name, "band", (column,), cuts=cuts)
+    return Variable(name, "category", (column,), _common_values(pairs, column, smallest))
+
+
+def _common_values(pairs: pd.DataFrame, column: str, smallest: int) -> tuple[str, ...]:
+    counts = _text(_one_row_a_record(pairs, column)).value_counts().sort_index()
+    common = counts[counts >= smallest].nlargest(_MOST_CATEGORIES)
+    return tuple(sorted(common.index))
+
+
+def _one_row_a_record(pairs: pd.DataFrame, column: str) -> pd.Series:
+    """One person can be in many pairs, on either side, and is still one person."""
+    repeated = pairs.duplicated(["id_l", column]) | pairs.duplicated(["id_r", column])
+    return pairs.loc[~repeated, column]
+
+
+def _cuts(numbers: NDArray[np.float64], bands: int) -> tuple[float, ...]:
+    """Round numbers near the quantiles: an exact quantile would be one record's value."""
+    numbers = numbers[np.isfinite(numbers)]
+    if bands < 2 or not numbers.size:
+        return ()
+    quantiles = np.unique(np.quantile(numbers, np.arange(1, bands + 1) / (bands + 1)))
+    gaps = [high - low for low, high in pairwise(quantiles)] or [np.ptp(numbers) or 1]
+    digits = -math.floor(math.log10(np.median(gaps)))
+    return tuple(sorted({round(float(quantile), digits) + 0.0 for quantile in quantiles}))
+
+
+def _text(values: pd.Series) -> pd.Series:
+    text = values.astype("str")
+    return text.mask(text == MISSING)
+
+
+def _numbers(values: pd.Series) -> NDArray[np.float64]:
+    if not pd.api.types.is_float_dtype(values):
+        values = values.astype("str").str.extract(f"^({NUMBER})", expand=False)
+    return values.astype(float).to_numpy()
