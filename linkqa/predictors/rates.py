@@ -1,4 +1,4 @@
-"""Prior error rates for a frame's strata: predicted by a model, or carried from the last release."""
+"""Prior error rates for strata: predicted by a model, or carried from the last release."""
 
 from collections import Counter
 from collections.abc import Sequence

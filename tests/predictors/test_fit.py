@@ -41,7 +41,7 @@ def test_numbers_and_dates_are_banded_and_only_neighbouring_bands_merge(as_dates
     if as_dates:
         pairs["covariate:age_l"] = (2026 - ages).astype(str) + "-06-15"
     (term,) = fit(pairs).model.covariates
-    by_age = pd.Series(term.of(pairs)).groupby(ages).mean()
+    by_age = pd.Series(term.of(pairs)).groupby(ages).max()
     assert term.variable.kind == "band"
     assert by_age.is_monotonic_increasing
     assert by_age[80] - by_age[40] == pytest.approx(2.5, abs=0.4)
@@ -50,7 +50,8 @@ def test_numbers_and_dates_are_banded_and_only_neighbouring_bands_merge(as_dates
 def test_missing_is_a_category_that_can_predict():
     pairs = reviewed_pairs(2000, np.random.default_rng(0), island=3)
     pairs["covariate:region_l"] = pairs["covariate:region_l"].replace("Isles", None)
-    assert variables(fit(pairs))["region"]["categories"][1]["label"] == "missing"
+    categories = variables(fit(pairs))["region"]["categories"]
+    assert max(categories, key=lambda category: category["odds_ratio"])["label"] == "missing"
 
 
 def test_covariates_that_are_noise_seldom_enter_and_the_auc_is_not_flattered():

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 
 def reviewed_pairs(size, rng, *, island=0.0, old=0.0, conflict=0.0, intercept=-2.0):
-    """The options are effects on the log odds: of region Isles, of age 65+, and of sex differing."""
+    """The options are effects on the log odds: of the Isles, of age 65+, and of sex differing."""
     margin = rng.normal(0, 4, size)
     region = rng.choice(["North", "South", "East", "West", "Isles"], size)
     age = rng.integers(18, 90, size)
