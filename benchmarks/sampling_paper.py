@@ -32,7 +32,7 @@ _ERRORS_DRAWN = 1000
 
 @dataclass(frozen=True)
 class Trials:
-    """For each replicate: the reviews, the estimated rate, its estimated cv, and errors by stratum."""
+    """For each replicate: the reviews, the estimated rate and cv, and the errors by stratum."""
 
     reviews: Floats
     rate: Floats

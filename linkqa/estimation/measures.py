@@ -89,7 +89,9 @@ def _estimate(measure: Measure, links: float, false_links: Total, missed: Total)
             false_limit = false_links.estimate + to_false * abs(per_false * to_false) / joint
             missed_limit = missed.estimate + to_missed * abs(per_missed * to_missed) / joint
         found = measure_at(measure, links, min(false_limit, links), missed_limit)
-        return undefined if math.isnan(found) and links > 0 else found
+        if math.isnan(found):
+            return undefined if links > 0 else value
+        return found
 
     best_case, worst_case = (
         measure_at(measure, links, *counts)

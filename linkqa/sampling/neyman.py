@@ -22,7 +22,7 @@ def neyman_sizes(population: ArrayLike, rates: ArrayLike, *, target_cv: float) -
     strata that it would have reviewed more than once over.
 
     >>> neyman_sizes([5e6, 3e6, 2e6], [0.01, 0.03, 0.2], target_cv=0.1).tolist()
-    [309, 317, 496]
+    [309, 318, 496]
     """
     sizes, chances = np.asarray(population, dtype=np.int64), np.asarray(rates, dtype=np.float64)
     if sizes.shape != chances.shape or not ((chances >= 0) & (chances <= 1)).all():

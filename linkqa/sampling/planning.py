@@ -16,7 +16,7 @@ CREDIT = 0.5
 CREDIT_DECAY = 0.6
 PRIOR_ERRORS = 2
 """A prior rate counts for as much as the reviews that would find this many errors."""
-PRIOR_REACH = 2
+PRIOR_REACH = 1.5
 """A prior rate can multiply or divide a stratum's share of reviews by this much at most."""
 
 
@@ -26,7 +26,7 @@ class Evidence:
 
     strata: Sequence[Stratum]
     decided: Counts
-    errors: Counts
+    errors: Counts | Floats
 
     def credited_rates(self, credit: float = CREDIT) -> Floats:
         """Each stratum's rate with part of an error, and of a correct pair, added."""

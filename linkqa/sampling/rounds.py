@@ -16,8 +16,6 @@ from linkqa.sampling.tally import Counts, tally_outcomes
 
 __all__ = ["Allocation", "Goal", "next_round"]
 
-GATE_GROWTH = 1.15
-
 
 def next_round(
     goal: Goal, strata: Sequence[Stratum], outcomes: Outcomes, rounds: Sequence[Sequence[int]]
@@ -75,7 +73,9 @@ def _with_gate(
     if need is None:
         return sizes, least, budget
     issued = int(tally.issued.sum())
-    total = min(next_total(issued, min(need.total, 2 * budget), least_growth=GATE_GROWTH), budget)
+    # Unsure pairs can hold a gate open that the forecast takes for settled, so late rounds stride.
+    growth = 1.15 if len(audit.rounds) < 6 else 1.5
+    total = min(next_total(issued, min(need.total, 2 * budget), least_growth=growth), budget)
     step = need.sizes(tally, total)
     if need.total > budget:
         # The gate may well stay open, so it shares what is left with the design's own target.

@@ -15,10 +15,15 @@ from linkqa.sampling.tally import Counts, Floats, Tally
 
 
 def twin_evidence(strata: Sequence[Stratum], tally: Tally) -> Evidence:
-    """Each stratum's twin's verdicts. A stratum too small to have a twin gets none."""
+    """Each stratum's twin's error rate. A stratum too small to have a twin gets none.
+
+    The rate is set against the stratum's own sample size. The twin's size follows this stratum's
+    verdicts, and would let them back in.
+    """
     numbers = {(s.side, s.group, s.label, s.twin): number for number, s in enumerate(strata)}
     twins = np.array([numbers.get((s.side, s.group, s.label, 1 - s.twin), -1) for s in strata])
-    return Evidence(strata, tally.decided[twins] * (twins >= 0), tally.errors[twins] * (twins >= 0))
+    rates = np.where(twins >= 0, tally.observed_rates[twins], 0)
+    return Evidence(strata, tally.decided, rates * tally.decided)
 
 
 def spread_by_halves(

@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pytest
+
+from linkqa.sampling.strata import Outcome
+from tests.support.samples import WORKED_EXAMPLE, accuracy_of, sample_of
+
+
+def estimates(rows, **design):
+    return accuracy_of(*sample_of(rows), **design).to_dict()["estimates"]
+
+
+@pytest.mark.parametrize(
+    ("measure", "expected"),
+    [
+        ("precision", (0.996600, 0.987060, 0.997960)),
+        ("recall", (0.989132, 0.968455, 0.996421)),
+        ("f", (0.992852, 0.981278, 0.996573)),
+    ],
+)
+def test_measures_match_the_worked_example(measure, expected):
+    found = estimates(WORKED_EXAMPLE)[measure]
+    assert (found["estimate"], found["low"], found["high"]) == pytest.approx(expected, abs=5e-7)
+
+
+def test_standard_errors_match_r_survey():
+    # survey 4.1: svyratio on svydesign(~1, strata=~h, fpc=~N)
+    found = {name: measure["se"] for name, measure in estimates(WORKED_EXAMPLE).items()}
+    expected = {"precision": 0.000803771259, "recall": 0.004924988743, "f": 0.002513601977}
+    assert found == pytest.approx(expected, abs=5e-13)
+
+
+def test_no_false_links_leaves_the_lower_limit_of_precision_below_one():
+    precision = estimates([("link", 5000, 500, 0), ("non_link", 900, 90, 3)])["precision"]
+    assert precision["low"] < precision["estimate"] == precision["high"] == 1
+    assert precision["error_cv"] is None
+
+
+def test_links_only_gives_precision_alone():
+    found = accuracy_of(*sample_of([("link", 500, 50, 2)])).to_dict()
+    assert set(found["estimates"]) == {"precision"}
+    assert set(found["totals"]) == {"false_links", "true_links"}
+    assert found["target"]["measure"] == "precision"
+
+
+def test_no_links_gives_a_recall_of_zero_and_no_precision():
+    found = estimates([("non_link", 500, 50, 5)])
+    assert found["precision"]["estimate"] is None
+    assert (found["recall"]["estimate"], found["recall"]["high"]) == (0, 0)
+
+
+def test_nothing_reviewed_gives_strict_json_without_estimates():
+    found = accuracy_of(sample_of(WORKED_EXAMPLE)[0], []).to_dict()
+    assert json.loads(json.dumps(found, allow_nan=False)) == found
+    assert [measure["estimate"] for measure in found["estimates"].values()] == [None] * 3
+    assert found["target"]["strata_without_reviews"] == 5
+
+
+def test_unreturned_pairs_do_not_count():
+    strata, outcomes = sample_of(WORKED_EXAMPLE)
+    outcomes[0] = np.append(outcomes[0], [Outcome.UNREVIEWED] * 30).astype(np.int8)
+    assert accuracy_of(strata, outcomes).to_dict()["estimates"] == estimates(WORKED_EXAMPLE)
+
+
+@pytest.mark.parametrize("method", ["adaptive", "inverse", "stratified_inverse"])
+def test_closing_with_repeats_pending_never_raises_precision(method):
+    rng = np.random.default_rng(0)
+    strata, settled = sample_of(WORKED_EXAMPLE)
+    confirmed = accuracy_of(strata, settled, method=method).estimates["precision"]
+    for _ in range(20):
+        waiting = [
+            np.where((found == 1) & (rng.random(len(found)) < 0.5), Outcome.PENDING_ERROR, found)
+            for found in settled
+        ]
+        closed = accuracy_of(strata, waiting, method=method).estimates["precision"]
+        assert (closed.estimate, closed.low) == (confirmed.estimate, confirmed.low)
+        assert closed.worst_case == pytest.approx(closed.estimate)
+        assert closed.best_case > closed.estimate
+        assert closed.high >= confirmed.high
+
+
+def test_each_side_names_the_stratum_that_sets_its_upper_limit():
+    rows = accuracy_of(*sample_of(WORKED_EXAMPLE)).to_dict()["strata"]
+    assert [row["sets_upper_limit"] for row in rows] == [False, False, True, False, True]
+    assert (rows[0]["rate"], rows[0]["weight"]) == (0.4, 4)
+
+
+@pytest.mark.parametrize(("target_cv", "met"), [(0.1, False), (0.4, True), (None, None)])
+def test_the_target_is_judged_on_the_cv_of_the_error(target_cv, met):
+    found = accuracy_of(*sample_of(WORKED_EXAMPLE), target_cv=target_cv).to_dict()
+    assert found["target"]["met"] is met
+
+
+def test_a_census_without_errors_meets_any_target():
+    assert accuracy_of(*sample_of([("link", 20, 20, 0)])).to_dict()["target"]["met"] is True

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from benchmarks.sampling_runs import audits, least_coverage
+from linkqa.simulation.clerks import Clerks
+from linkqa.study.review import Review
+from tests.support.samples import RANKED
+
+TEAM = Review(reviewers=("first", "second"))
+PAIRS = 400_000
+
+
+def review(clerks, error_share=0.0):
+    errors = np.arange(PAIRS) < error_share * PAIRS
+    outcomes, repeats = clerks.review(errors, np.random.default_rng(0))
+    return (outcomes != errors).mean(), repeats / PAIRS
+
+
+def test_errors_and_a_share_of_the_rest_are_repeated():
+    assert review(Clerks(policy=TEAM), 0.2) == pytest.approx((0, 0.2 + 0.8 * 0.05), abs=0.002)
+
+
+def test_a_lone_reviewer_gets_as_many_checks_as_contradictions():
+    assert review(Clerks(), 0.2) == pytest.approx((0, 0.4))
+
+
+@pytest.mark.parametrize(
+    ("clerks", "wrong"),
+    [
+        (Clerks(0.05, policy=Review(repeats=False)), 0.05),
+        (Clerks(0.05, policy=Review(repeat_share=0)), 0.05 * (0.05 + 0.95 * 0.05)),
+        (Clerks(0.05, recurring=1), 0.05),
+    ],
+)
+def test_repeats_catch_independent_slips_but_not_recurring_ones(clerks, wrong):
+    assert review(clerks)[0] == pytest.approx(wrong, rel=0.1)
+
+
+def test_a_slip_that_hides_an_error_is_mostly_never_repeated():
+    assert review(Clerks(0.01, policy=Review(reviewers=TEAM.reviewers)), 1)[0] > 0.009
+
+
+def test_intervals_hold_under_independent_slips():
+    assert least_coverage(audits(RANKED, 150, clerks=Clerks(0.01))) >= 0.9
