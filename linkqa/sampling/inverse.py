@@ -101,7 +101,7 @@ def next_batches(audit: Audit, wanted: Counts, caps: Counts) -> Counts:
         aim * (tally.decided + 1) / (tally.errors + 1), tally.issued * (MOST_GROWTH - 1)
     )
     batches = np.maximum(np.ceil(batches), np.maximum(short, LEAST_IN_PILOT)).astype(np.int64)
-    sizes = np.maximum(tally.issued, np.minimum(tally.issued + batches * (short > 0), caps))
+    sizes: Counts = np.maximum(tally.issued, np.minimum(tally.issued + batches * (short > 0), caps))
     if tally.issued.any():
         return sizes
     return pilot(min(int(sizes.sum()), pilot_size(audit.design, len(sizes))), sizes)

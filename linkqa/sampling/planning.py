@@ -35,7 +35,8 @@ class Evidence:
         for number, riskier in enumerate(_riskier_neighbours(self.strata)):
             if self.strata[number].group and riskier != number and not errors[number]:
                 credits[number] = credits[riskier] * (1 if errors[riskier] else CREDIT_DECAY)
-        return (self.errors + credits) / (self.decided + 2 * credits)
+        rates: Floats = (self.errors + credits) / (self.decided + 2 * credits)
+        return rates
 
     def deviations(self) -> Floats:
         """Each stratum's standard deviation, smoothed with its neighbours' and with its prior."""

@@ -1,0 +1,36 @@
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from linkqa.cli.simulate import simulate
+from linkqa.sampling.methods import METHODS
+from tests.support.linkage import shared_inputs, write_linkage, write_study
+
+
+def run_simulate(study, truth, *options):
+    app = typer.Typer()
+    app.command()(simulate)
+    arguments = [str(study), "--truth", str(truth), *options]
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+
+def test_every_method_is_compared_against_one_truth(tmp_path):
+    study, truth = write_study(write_linkage(tmp_path)), tmp_path / "truth.csv"
+    found = json.loads(run_simulate(study, truth, "--replicates", "10", "--compare", "--json"))
+    assert list(found["methods"]) == list(METHODS)
+    assert {summary["f"]["truth"] for summary in found["methods"].values()} == {found["f"]["truth"]}
+    assert found["reviews_mean"] <= 300
+    assert "Coverage" in run_simulate(study, truth, "--replicates", "2", "--slip-rate", "0.01")
+
+
+def test_essnet_passes_its_gate_and_holds_its_truth_when_clerks_slip(tmp_path, linkages):
+    folder = linkages / "essnet_census_cis"
+    settings = {"design": {"budget": 6000}, "require": {"precision": 0.995}}
+    study = write_study(tmp_path, **shared_inputs(folder), **settings)
+    options = ["--replicates", "100", "--slip-rate", "0.01", "--json"]
+    found = json.loads(run_simulate(study, folder / "truth.csv", *options))
+    assert found["precision"]["truth"] == pytest.approx(1 - 46 / 22_858)
+    assert min(found["precision"]["coverage"], found["recall"]["coverage"]) >= 0.9
+    assert found["gate"]["pass"] >= 0.9
