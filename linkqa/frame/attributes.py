@@ -87,11 +87,15 @@ def carried_for(attributes: Iterable[Attribute]) -> Carried:
 def with_record_fields(session: Session, pairs: str, wanted: Iterable[str] | None = None) -> str:
     """Join the named attributes, or else all of them, on from the record files."""
     ingested = session.ingested
-    attributes = [ingested.attributes[name] for name in (ingested.attributes if wanted is None else wanted)]
+    attributes = [
+        ingested.attributes[name] for name in (ingested.attributes if wanted is None else wanted)
+    ]
     for side in _SIDES:
         fields = {a.fields[side] for a in attributes if a.in_records and side in a.fields}
         if fields:
-            taken = ", ".join(f"record.{quote(f)} AS {quote(f'{side}:{f}')}" for f in sorted(fields))
+            taken = ", ".join(
+                f"record.{quote(f)} AS {quote(f'{side}:{f}')}" for f in sorted(fields)
+            )
             key = key_sql("record.id", "record.source", several=ingested.several_sources)
             pairs = (
                 f"SELECT pair.*, {taken} FROM ({pairs}) AS pair "

@@ -133,7 +133,8 @@ def read_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
-        if "No space left" in str(error):
+        # A failing disk may recover, and is no fault of the file's.
+        if isinstance(error, duckdb.IOException) and "gzip" not in str(error).lower():
             raise
         mend = "Check that every part is whole and has the same columns"
         raise InputError(
@@ -176,11 +177,17 @@ def _read_text(layout: Layout, faults: str = "ignore_errors = true") -> str:
 def _parse(session: Session, layout: Layout, columns: Mapping[str, str]) -> Path:
     copy = session.scratch / f"table-{len(list(session.scratch.glob('table-*')))}.parquet"
     cells = (f"cell_{place}" for place in range(len(layout.columns)))
-    blank = " AND ".join(f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}) = ''))" for cell in cells)
+    blank = " AND ".join(
+        f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}) = ''))" for cell in cells
+    )
     table = _read_text(layout, f"store_rejects = true, rejects_limit = {_MOST_REJECTS}")
-    session.connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+    session.connection.execute(
+        "DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans"
+    )
+    session.connection.execute("SET preserve_insertion_order = true")
     with read_errors(layout.source):
         session.save(f"SELECT {aliased(columns)}, {blank} AS blank FROM {table}", copy)
+    session.connection.execute("SET preserve_insertion_order = false")
     _refuse_broken_rows(session, layout)
     return copy
 
@@ -210,6 +217,8 @@ def _spreadsheet_row(layout: Layout, place: int) -> int:
     """DuckDB does not count the empty lines that it skips, and a spreadsheet does."""
     with open_bytes(layout.path) as file:
         text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
-        rows = islice(enumerate(csv.reader(text, delimiter=layout.delimiter), 1), layout.skip + 1, None)
+        rows = islice(
+            enumerate(csv.reader(text, delimiter=layout.delimiter), 1), layout.skip + 1, None
+        )
         kept = (number for number, cells in rows if len(cells) >= len(layout.columns))
         return next(islice(kept, place, None), layout.skip + place + 2)

@@ -63,7 +63,9 @@ def ingest(session: Session) -> Json:
     several = has_several_sources(session, views)
     for role, file in of_pairs.items():
         scored = with_scores(session, file, stated[role])
-        session.define(f"{role}_file", with_keys(session, scored, several=several, sided=read.sided))
+        session.define(
+            f"{role}_file", with_keys(session, scored, several=several, sided=read.sided)
+        )
         views[role] = f"frame.{role}_file"
 
     rows = {}

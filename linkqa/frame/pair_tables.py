@@ -53,15 +53,16 @@ def check_named_columns(columns: Columns, files: Sequence[InputFile]) -> None:
             raise no_such_column(name, f"columns.{setting}", files)
 
 
-def identity_cells(session: Session, file: InputFile, ids: Sequence[str]) -> dict[str, str]:
+def identity_cells(
+    session: Session, file: InputFile, ids: Sequence[str], sources: Sequence[str]
+) -> dict[str, str]:
     """Expressions for a pair's ids and sources."""
     by_row = session.study.columns.record_id == ROW_NUMBER
-    source_l, source_r = source_sql(session, file, of_pairs=True)
     return {
         "id_l": cells.identifier(file.require(ids[0], "columns.id_l"), row_number=by_row),
         "id_r": cells.identifier(file.require(ids[1], "columns.id_r"), row_number=by_row),
-        "source_l": source_l,
-        "source_r": source_r,
+        "source_l": sources[0],
+        "source_r": sources[1],
     }
 
 
@@ -69,7 +70,8 @@ def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision:
     """A query for the file's pairs as it states them."""
     columns = session.study.columns
     probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
-    wanted = identity_cells(session, file, (columns.id_l, columns.id_r)) | {
+    sources = source_sql(session, file, of_pairs=True)
+    wanted = identity_cells(session, file, (columns.id_l, columns.id_r), sources) | {
         "stated_probability": cells.number(probability),
         "stated_weight": cells.number(weight),
         "unreadable_probability": cells.not_a_number(probability),

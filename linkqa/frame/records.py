@@ -36,7 +36,9 @@ def record_role(session: Session, side: Literal["left", "right"]) -> RecordRole:
 def records_view(session: Session, role: RecordRole) -> str:
     """The name of a view of `row`, `id`, `source` and the fields of a file of records."""
     name = f"{role}_records"
-    if not session.rows("FROM duckdb_views() WHERE schema_name = 'frame' AND view_name = ?", [name]):
+    if not session.rows(
+        "FROM duckdb_views() WHERE schema_name = 'frame' AND view_name = ?", [name]
+    ):
         file = input_file(session, role)
         source = source_sql(session, file, of_pairs=False)[role == "right"]
         session.define(name, _read_records(session, role, source))
@@ -48,7 +50,10 @@ def record_fields(session: Session, role: RecordRole) -> dict[str, Column]:
     file = input_file(session, role)
     if role == "clusters":
         return {"cluster": file.require(session.study.columns.cluster, "columns.cluster")}
-    identity = [file.column(record_id(session, role)), *source_columns(session, file, of_pairs=False)]
+    identity = [
+        file.column(record_id(session, role)),
+        *source_columns(session, file, of_pairs=False),
+    ]
     fields: dict[str, Column] = {}
     taken = {"row", "id", "source", "blank", "file_row_number", "file_index"}
     for place, name in enumerate(file.columns):
@@ -92,7 +97,9 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame_dir: Path, scratch: Pat
     if study.inputs.left is None:
         kept = pd.read_parquet(frame_dir / FIELDS)
         found = pairs[list(IDENTITY)].astype("str").merge(kept, how="left", on=list(IDENTITY))
-        found = found.drop(columns=list(IDENTITY)).rename(columns=lambda c: c.removeprefix("field:"))
+        found = found.drop(columns=list(IDENTITY)).rename(
+            columns=lambda c: c.removeprefix("field:")
+        )
         return found.set_axis(pairs.index)
     with open_session(study, scratch) as session:
         left, right = (_look_up(session, pairs, side) for side in ("left", "right"))

@@ -91,6 +91,7 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
             "memory_limit": study.resources.memory,
+            "preserve_insertion_order": False,
             "temp_directory": str(folder / "spill"),
         }
         if study.resources.threads:

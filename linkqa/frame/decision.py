@@ -1,0 +1,139 @@
+"""Split the pairs into `frame.links` and `frame.non_links`, however the decision was given.
+
+Links are few enough to keep. Non-links stay in their file, behind a view. On each side `row`
+identifies a pair, and a link's `pair_row` and `link_row` say where it stands in the inputs.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkqa.frame.clusters import imply_links, pairs_in_large_clusters
+from linkqa.frame.pair_tables import optional_names
+from linkqa.frame.session import Session
+from linkqa.frame.sources import first_sources, key_sql
+from linkqa.frame.sql import aliased, literal, quote
+
+IMPLIED = "implied by cluster"
+"""The pass of a link that is only implied by a cluster."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The numbers of links and non-links, and of links that lack something.
+
+    `absent` links are not among the pairs. `unlisted` ones are implied by large clusters.
+    """
+
+    links: int
+    non_links: int | None
+    unscored: int
+    absent: int
+    unlisted: int
+
+
+def decide(session: Session) -> Decision:
+    inputs, rows = session.study.inputs, session.ingested.rows
+    unlisted = imply_links(session) if inputs.clusters else 0
+    if inputs.links or inputs.clusters:
+        non_links = _from_list(session, unlisted=bool(unlisted))
+    else:
+        non_links = _from_rule(session)
+    listed, unscored, absent = session.rows(
+        "SELECT count(*), count(*) - count(weight), count(*) - count(pair_row) FROM frame.links"
+    )[0]
+    if not inputs.pairs:
+        non_links, absent = rows.get("non_links"), 0
+    return Decision(listed + unlisted, non_links, unscored, absent, unlisted)
+
+
+def non_link_file(session: Session) -> str | None:
+    """The view whose `row` a non-link has."""
+    views = session.ingested.views
+    return views.get("pairs") or views.get("non_links")
+
+
+def _from_rule(session: Session) -> int:
+    is_link = _link_rule(session)
+    session.define("non_links", f"FROM frame.pairs_file WHERE NOT ({is_link})")
+    links = _store_links(session, f"frame.pairs_file AS pair WHERE {is_link}", ["pair"])
+    return session.ingested.rows["pairs"] - links
+
+
+def _link_rule(session: Session) -> str:
+    inputs = session.study.inputs
+    if inputs.threshold is not None:
+        return f"probability >= {_as_stored(session, 'probability', inputs.threshold)}"
+    if inputs.weight_threshold is not None:
+        return f"weight >= {weight_limit(session, inputs.weight_threshold)}"
+    return "decision"
+
+
+def weight_limit(session: Session, weight: float) -> str:
+    """A weight from the study file, in the base of the weight column, as log2 odds."""
+    limit = _as_stored(session, "weight", weight)
+    if session.study.columns.weight_base == "2":
+        return limit
+    return f"{limit} * {literal(float(np.log2(np.e)))}"
+
+
+def probability_limit(session: Session, probability: float) -> str:
+    return _as_stored(session, "probability", probability)
+
+
+def _as_stored(session: Session, score: str, limit: float) -> str:
+    """In single precision 0.9 is 0.89999998, which must still reach a threshold of 0.9."""
+    file = session.files.get("pairs") or session.files.get("non_links")
+    column = file.column(optional_names(session.study.columns)[score]) if file else None
+    return literal(float(np.float32(limit)) if column and column.type == "FLOAT" else float(limit))
+
+
+def _from_list(session: Session, *, unlisted: bool) -> int | None:
+    if not session.study.inputs.pairs:
+        _store_links(session, "frame.links_file AS link", ["link"])
+        if view := non_link_file(session):
+            session.define("non_links", f"FROM {view}")
+        return None
+    joined = (
+        "frame.pairs_file AS pair RIGHT JOIN frame.links_file AS link "
+        "ON pair.key_l = link.key_l AND pair.key_r = link.key_r"
+    )
+    _store_links(session, joined, ["pair", "link"])
+    taken = "SELECT pair_row AS row FROM frame.links WHERE pair_row IS NOT NULL"
+    if unlisted:
+        taken += f" UNION ALL {pairs_in_large_clusters()}"
+    linked = session.store("linked_rows", taken)
+    session.define("non_links", "FROM frame.pairs_file ANTI JOIN frame.linked_rows USING (row)")
+    return session.ingested.rows["pairs"] - linked
+
+
+def _store_links(session: Session, source: str, tables: list[str]) -> int:
+    """Where two tables state a value, the pairs' counts, except for the pass."""
+    ingested = session.ingested
+    several = ingested.several_sources
+    identity = ["id_l", "id_r", *(["source_l", "source_r"] if several else [])]
+    values = ["probability", "weight", "match_key", *ingested.carried.columns()]
+    columns = {f"{t}_row": f"{t}.row" if t in tables else "NULL::BIGINT" for t in ("pair", "link")}
+    columns |= {name: f"{tables[-1]}.{name}" for name in identity}
+    columns |= {name: _first_stated(name, tables) for name in values}
+    columns["pass"] = _first_stated("pass" if ingested.has_pass else "match_key", tables[::-1])
+    columns["cluster_size"] = "NULL::INTEGER"
+    if session.study.inputs.clusters:
+        columns["cluster_size"] = "link.cluster_size"
+        if "pair" in tables:
+            columns["pass"] = (
+                f"CASE WHEN pair.row IS NULL THEN {literal(IMPLIED)} ELSE {columns['pass']} END"
+            )
+    count = session.store("link_table", f"SELECT {aliased(columns)} FROM {source}")
+
+    derived = {"row": "rowid"}
+    for end, only in zip("lr", first_sources(session), strict=True):
+        derived[f"key_{end}"] = key_sql(f"id_{end}", f"source_{end}", several=several)
+        if not several:
+            derived[f"source_{end}"] = literal(only)
+    session.define("links", f"SELECT *, {aliased(derived)} FROM frame.link_table")
+    return count
+
+
+def _first_stated(name: str, tables: list[str]) -> str:
+    return f"coalesce({', '.join(f'{table}.{quote(name)}' for table in tables)})"

@@ -1,0 +1,110 @@
+"""Draw the reserve, and write all that a release needs so that it never reads the pairs again."""
+
+from pathlib import Path
+
+from linkqa.frame.clusters import large_members_sql, members_as_links
+from linkqa.frame.decision import IMPLIED
+from linkqa.frame.domains import MISSING, described, domain_variables, score_label_sql
+from linkqa.frame.implausible import list_implausible_links
+from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, Frame, write_frame
+from linkqa.frame.order import DRAW_VERSION
+from linkqa.frame.placing import Placing
+from linkqa.frame.reserve import write_reserve
+from linkqa.frame.session import Session
+from linkqa.frame.sources import first_role, first_sources
+from linkqa.frame.sql import aliased, literal, names, quote
+from linkqa.frame.stratify import stratify, with_strata
+
+
+def draw(session: Session, seed: int, depth: int, out: Path) -> Frame:
+    """Write the frame's files in `out`, with the first `depth` pairs of each stratum in reserve."""
+    if seed != session.stratification.seed:
+        stratify(session, seed, session.stratification.risk)
+    out.mkdir(parents=True, exist_ok=True)
+    for placing in session.stratification.placings:
+        _count(session, placing)
+    write_reserve(session, depth, out)
+    session.save(_domain_sizes(session), out / DOMAINS)
+    session.save(_every_link(session), out / LINKS)
+    if members := large_members_sql(session):
+        session.save(members, out / LARGE_CLUSTERS)
+    rows = session.ingested.rows
+    validation = {key: value for key, value in session.validation.items() if key != "findings"}
+    frame = Frame(
+        strata=session.stratification.strata,
+        links=session.decision.links,
+        non_links=session.decision.non_links,
+        cut_off=session.cut_off,
+        depth=depth,
+        draw_version=DRAW_VERSION,
+        id_names=_id_names(session),
+        records={role: rows[role] for role in ("left", "right") if role in rows},
+        validation=validation,
+        findings=session.validation["findings"] | list_implausible_links(session, out),
+    )
+    write_frame(frame, out)
+    return frame
+
+
+def _count(session: Session, placing: Placing) -> None:
+    """One small table serves the draw and the domains that every study has."""
+    own_pass = "pass" if placing.side == "link" else "NULL AS pass"
+    session.store(
+        f"{placing.side}_counts",
+        f"SELECT stratum, level, score_bin, match_key, {own_pass}, count(*) AS size "
+        f"FROM ({with_strata(session, placing)}) GROUP BY ALL",
+    )
+
+
+def _domain_sizes(session: Session) -> str:
+    def sizes(variable: str, category: str, rows: str, size: str = "size") -> str:
+        return (
+            f"SELECT {literal(variable)} AS variable, "
+            f"coalesce({category}::VARCHAR, {literal(MISSING)}) AS category, "
+            f"stratum::INTEGER AS stratum, sum({size})::BIGINT AS size FROM {rows} GROUP BY ALL"
+        )
+
+    selects = [sizes("pass", "pass", "frame.link_counts")]
+    for placing in session.stratification.placings:
+        counts = f"frame.{placing.side}_counts"
+        selects += [
+            sizes("match_key", "match_key", counts),
+            sizes("score", score_label_sql("score_bin"), counts),
+        ]
+        places = f"({with_strata(session, placing)})"
+        selects += [
+            sizes(name, quote(f"domain:{name}"), places, "1")
+            for name in session.study.report.subgroups
+        ]
+    if session.decision.unlisted:
+        members = (
+            f"SELECT * REPLACE ({literal(IMPLIED)} AS pass), "
+            f"{session.stratification.first_unlisted} + half AS stratum "
+            f"FROM ({members_as_links(session)})"
+        )
+        unlisted = f"({described(session, members, 'link')})"
+        selects += [
+            sizes(name, quote(f"domain:{name}"), unlisted) for name in domain_variables(session)
+        ]
+    return f"FROM ({' UNION ALL '.join(selects)}) ORDER BY ALL"
+
+
+def _every_link(session: Session) -> str:
+    """Of the links that large clusters imply, only those in the reserve are listed."""
+    columns = {name: name for name in (*IDENTITY, "stratum", "pass")}
+    order = list(IDENTITY)
+    if not session.ingested.several_sources:
+        columns["source_l"], columns["source_r"] = map(literal, first_sources(session))
+        order = order[:2]
+    links = f"SELECT {aliased(columns)} FROM ({with_strata(session, session.stratification.placings[0])})"
+    if session.decision.unlisted:
+        links += (
+            f" UNION ALL SELECT {names(IDENTITY)}, stratum::INTEGER, pass FROM frame.reserve "
+            f"WHERE side = 'link' AND stratum >= {session.stratification.first_unlisted}"
+        )
+    return f"FROM ({links}) ORDER BY {names(order)}"
+
+
+def _id_names(session: Session) -> tuple[str, str]:
+    columns, file = session.study.columns, session.files[first_role(session)]
+    return file.find(columns.id_l) or columns.id_l, file.find(columns.id_r) or columns.id_r

@@ -1,0 +1,116 @@
+"""Rank pairs by how likely the linker's decision is to be wrong.
+
+A ranking gives each pair a `margin`, in log2 odds that it is a match, and a `rank_group`. It only
+steers the reviews: a poor one costs reviews, and biases nothing.
+
+Where a record has at most one partner, a pair's rivals (the other pairs that share a record) say
+more than its own weight w:
+
+    margin = w - log2(1 + the sum of 2^w over its rivals)
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from linkqa.frame.session import Session
+from linkqa.frame.sql import literal
+from linkqa.sampling.strata import Side
+
+LARGEST_WEIGHT = 80
+FAINTEST_RIVAL = -10
+"""A rival with a lower weight would move a margin by under 0.002, and is not counted."""
+MOST_NEIGHBOURS = 50
+
+_UNIT_BITS = 20
+_WEIGHT = (
+    f"CASE WHEN abs(weight) > {LARGEST_WEIGHT} THEN sign(weight) * {LARGEST_WEIGHT} ELSE weight END"
+)
+# Odds are whole numbers of a small unit, so that their sums are exact. Floating-point sums vary
+# with the order of the rows, and lose the rivals of a pair that dwarfs them.
+_ODDS = (
+    f"CASE WHEN weight >= {FAINTEST_RIVAL} "
+    f"THEN exp((least(weight, {LARGEST_WEIGHT}) + {_UNIT_BITS}) * {literal(math.log(2))})::HUGEINT "
+    "ELSE 0 END"
+)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A query that adds `margin`, `outweighed` and `rank`, which is a place in `groups`."""
+
+    sql: str
+    groups: tuple[str, ...] = ("",)
+
+
+Ranking = Callable[[str, Side], Ranked]
+
+
+def choose_ranking(session: Session, *, rivals: bool) -> Ranking:
+    """Prepare the ranking that suits the linkage, or the one by score alone."""
+    study = session.study
+    if rivals and study.linkage == "one_to_one":
+        _sum_odds(session)
+        return _by_rivals
+    if rivals and study.linkage == "dedupe" and not study.inputs.clusters:
+        _list_neighbours(session)
+        return _by_neighbours
+    return _by_score
+
+
+def _by_score(pairs: str, side: Side) -> Ranked:
+    return Ranked(f"SELECT *, {_WEIGHT} AS margin, false AS outweighed, 0 AS rank FROM ({pairs})")
+
+
+def _sum_odds(session: Session) -> None:
+    contenders = "SELECT key_l, key_r, weight, true AS linked FROM frame.links"
+    if session.decision.non_links:
+        contenders += (
+            " UNION ALL SELECT key_l, key_r, weight, false FROM frame.non_links "
+            f"WHERE weight >= {FAINTEST_RIVAL}"
+        )
+    for end in "lr":
+        session.store(
+            f"odds_{end}",
+            f"SELECT key_{end} AS key, sum({_ODDS}) AS odds, bool_or(linked) AS linked "
+            f"FROM ({contenders}) GROUP BY key",
+        )
+
+
+def _by_rivals(pairs: str, side: Side) -> Ranked:
+    rank = "0" if side == "link" else "coalesce(l.linked OR r.linked, false)::TINYINT"
+    rivalled = f"""SELECT pair.*, {rank} AS rank,
+            (coalesce(l.odds, 0) + coalesce(r.odds, 0) - 2 * {_ODDS})::DOUBLE / {2**_UNIT_BITS} AS rivals
+        FROM ({pairs}) AS pair
+        LEFT JOIN frame.odds_l AS l ON l.key = pair.key_l
+        LEFT JOIN frame.odds_r AS r ON r.key = pair.key_r"""
+    return Ranked(
+        f"""SELECT *, {_WEIGHT} - log2(1 + rivals) AS margin,
+            rivals > 2 * exp(weight * {literal(math.log(2))}) AS outweighed
+        FROM ({rivalled})""",
+        ("",) if side == "link" else ("both records unlinked", "a record is linked"),
+    )
+
+
+def _list_neighbours(session: Session) -> None:
+    session.store(
+        "neighbours",
+        f"""SELECT key, min(other, {MOST_NEIGHBOURS}) AS others FROM (
+            SELECT key_l AS key, key_r AS other FROM frame.links
+            UNION ALL SELECT key_r, key_l FROM frame.links
+        ) GROUP BY key""",
+    )
+
+
+def _by_neighbours(pairs: str, side: Side) -> Ranked:
+    """In a dedupe, two records that are both linked to a third are probably a match."""
+    if side == "link":
+        return _by_score(pairs, side)
+    return Ranked(
+        f"""SELECT pair.*, {_WEIGHT} AS margin, false AS outweighed,
+            CASE WHEN list_has_any(l.others, r.others) THEN 0 ELSE 1 END AS rank
+        FROM ({pairs}) AS pair
+        LEFT JOIN frame.neighbours AS l ON l.key = pair.key_l
+        LEFT JOIN frame.neighbours AS r ON r.key = pair.key_r""",
+        ("a linked neighbour in common", "no linked neighbour in common"),
+    )

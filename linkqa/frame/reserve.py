@@ -1,0 +1,99 @@
+"""The first pairs of each stratum in draw order, with all that later rounds need of them."""
+
+from pathlib import Path
+
+from linkqa.frame import cells
+from linkqa.frame.clusters import numbered_links
+from linkqa.frame.decision import IMPLIED, non_link_file
+from linkqa.frame.domains import described, public_columns
+from linkqa.frame.model import FIELDS, IDENTITY, RESERVE
+from linkqa.frame.order import digest_sql, draw_numbers
+from linkqa.frame.placing import Placing
+from linkqa.frame.session import Session
+from linkqa.frame.sql import aliased, literal, names, quote
+from linkqa.frame.stratify import with_strata
+
+
+def write_reserve(session: Session, depth: int, out: Path) -> None:
+    """Needs `frame.<side>_counts`. It reads the file of pairs once more, for the drawn rows alone."""
+    placings = session.stratification.placings
+    for placing in placings:
+        _shortlist(session, placing, depth)
+    _fetch(session)
+    selects = [_listed(session, placing) for placing in placings]
+    if session.decision.unlisted:
+        selects.append(_unlisted(session, depth))
+    session.store(
+        "reserve", f"FROM ({' UNION ALL BY NAME '.join(selects)}) WHERE position < {depth}"
+    )
+    session.save(
+        f"""SELECT 'p' || stratum || '-' || position AS unit, stratum::INTEGER AS stratum, position,
+            side, {public_columns(session)}, margin::DOUBLE AS margin, rank_group
+        FROM frame.reserve ORDER BY stratum, position""",
+        out / RESERVE,
+    )
+    if session.study.inputs.left is None:
+        session.save(_clerk_fields(session), out / FIELDS)
+
+
+def _shortlist(session: Session, placing: Placing, depth: int) -> None:
+    """Keep each stratum's highest levels, as many as it takes to hold `depth` pairs."""
+    lowest = f"""SELECT stratum, min(level) AS lowest FROM (
+            SELECT stratum, level, sum(size) OVER (PARTITION BY stratum ORDER BY level DESC) - size AS above
+            FROM (SELECT stratum, level, sum(size) AS size FROM frame.{placing.side}_counts GROUP BY ALL)
+        ) WHERE above < {depth} GROUP BY stratum"""
+    session.store(
+        f"{placing.side}_shortlist",
+        f"SELECT row, stratum, margin, {placing.rank_group_sql()} AS rank_group "
+        f"FROM ({with_strata(session, placing)}) JOIN ({lowest}) USING (stratum) "
+        "WHERE level >= lowest",
+    )
+
+
+def _fetch(session: Session) -> None:
+    if (view := non_link_file(session)) is None:
+        return
+    rows = "SELECT pair_row AS row FROM frame.links SEMI JOIN frame.link_shortlist USING (row)"
+    if len(session.stratification.placings) > 1:
+        rows += " UNION ALL SELECT row FROM frame.non_link_shortlist"
+    session.store("wanted_rows", rows)
+    session.store("fetched", f"FROM {view} SEMI JOIN frame.wanted_rows USING (row)")
+
+
+def _listed(session: Session, placing: Placing) -> str:
+    side = placing.side
+    table = "frame.links" if side == "link" else "frame.fetched"
+    pairs = described(session, f"FROM {table} JOIN frame.{side}_shortlist USING (row)", side)
+    order = f"{digest_sql(session.stratification.seed)}, key_l, key_r"
+    rows = "pair_row, link_row" if side == "link" else "row AS pair_row"
+    return f"""SELECT stratum, row_number() OVER (PARTITION BY stratum ORDER BY {order}) - 1 AS position,
+        '{side}' AS side, {public_columns(session)}, margin, rank_group, {rows} FROM ({pairs})"""
+
+
+def _unlisted(session: Session, depth: int) -> str:
+    # Twins share one sequence, and each holds very nearly half of the links.
+    size = 3 * depth + 300 if session.study.design.twins else depth
+    numbers = draw_numbers(session.stratification.seed, session.decision.unlisted, size)
+    links = (
+        f"SELECT * REPLACE ({literal(IMPLIED)} AS pass) FROM ({numbered_links(session, numbers)})"
+    )
+    return f"""SELECT {session.stratification.first_unlisted} + half AS stratum,
+        row_number() OVER (PARTITION BY half ORDER BY turn) - 1 AS position, 'link' AS side,
+        {public_columns(session)}, '' AS rank_group FROM ({described(session, links, "link")})"""
+
+
+def _clerk_fields(session: Session) -> str:
+    joins = {}
+    if non_link_file(session):
+        joins["pair"] = "LEFT JOIN frame.fetched AS pair ON pair.row = reserve.pair_row"
+    if session.study.inputs.links:
+        joins["link"] = "LEFT JOIN frame.links_file AS link ON link.row = reserve.link_row"
+    columns = {name: f"reserve.{name}" for name in IDENTITY}
+    for field in session.ingested.clerk_fields:
+        for side in ("left", "right"):
+            stated = [f"{table}.{quote(f'{side}:{field}')}" for table in joins]
+            columns[f"field:{field}_{side[0]}"] = f"coalesce({', '.join([*stated, cells.NO_TEXT])})"
+    return (
+        f"SELECT {aliased(columns)} FROM frame.reserve AS reserve {' '.join(joins.values())} "
+        f"ORDER BY {names(IDENTITY)}"
+    )

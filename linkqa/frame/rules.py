@@ -1,0 +1,122 @@
+"""The rules of the data contracts as SQL: for each, a query for the rows that break it."""
+
+from collections.abc import Iterator, Mapping
+
+import pyarrow as pa
+
+from linkqa.frame import cells
+from linkqa.frame.files import InputFile
+from linkqa.frame.repeats import Fingerprints, recurring
+from linkqa.frame.session import Session
+from linkqa.frame.sources import key_sql
+
+Broken = dict[str, str | None]
+"""A query for the `row`s that break each rule, or None where it is known that none does."""
+
+_BATCH_ROWS = 2**19
+_FINGERPRINT = "hash(key_l, key_r)"
+
+
+def pair_rules(session: Session, role: str) -> Broken:
+    """One pass finds whether any rule is broken. Only then is each counted on its own."""
+    view = session.ingested.views[role]
+    conditions = _pair_conditions(session, session.files[role])
+    faulty, suspects = _screen(session, role, conditions)
+    broken: Broken = {
+        rule: f"SELECT row FROM {view} WHERE {condition}" if faulty else None
+        for rule, condition in conditions.items()
+    }
+    session.connection.register("suspects", pa.table({"fingerprint": suspects}))
+    repeated = (
+        f"SELECT row FROM {view} SEMI JOIN suspects ON fingerprint = {_FINGERPRINT} "
+        "WHERE key_l IS NOT NULL AND key_r IS NOT NULL "
+        "QUALIFY row_number() OVER (PARTITION BY key_l, key_r ORDER BY row) > 1"
+    )
+    return broken | {"repeated_pair": repeated if len(suspects) else None}
+
+
+def record_rules(session: Session, role: str) -> Broken:
+    keyed = keyed_records(session, role)
+    twice = f"SELECT key FROM ({keyed}) GROUP BY key HAVING count(*) > 1"
+    return {
+        "missing_id": f"SELECT row FROM ({keyed}) WHERE key IS NULL",
+        "rounded_id": f"SELECT row FROM ({keyed}) WHERE {_rounded('id')}",
+        "repeated_id": f"SELECT row FROM ({keyed}) SEMI JOIN ({twice}) USING (key) "
+        "QUALIFY row_number() OVER (PARTITION BY key ORDER BY row) > 1",
+    }
+
+
+def keyed_records(session: Session, role: str) -> str:
+    key = key_sql("id", "source", several=session.ingested.several_sources)
+    return f"SELECT row, id, {key} AS key FROM {session.ingested.views[role]}"
+
+
+def why_ids_differ(session: Session, strange: str, known: str, other: str) -> str:
+    """What made the ids of the query `strange` differ from those of `known`, in the file `other`."""
+    found = session.rows(
+        f"SELECT strlen(a.id) < strlen(b.id), suffix(a.id, '.0') OR suffix(b.id, '.0') "
+        f"FROM (SELECT DISTINCT id FROM ({strange}) ORDER BY id LIMIT 1000) AS a "
+        f"JOIN ({known}) AS b ON {cells.loose('a.id')} = {cells.loose('b.id')} AND a.id <> b.id "
+        "ORDER BY ALL LIMIT 1"
+    )
+    if not found:
+        return ""
+    shorter, decimal = found[0]
+    if decimal:
+        return (
+            f"The ids here or in {other} end in .0, because a program took them for decimal "
+            "numbers. Export that file again, keeping the ids as text."
+        )
+    return (
+        f"The ids {'here' if shorter else f'in {other}'} have lost their leading zeros, which those "
+        f"{f'in {other}' if shorter else 'here'} have. A spreadsheet or a CSV reader took them for "
+        "numbers. Export that file again, keeping the ids as text."
+    )
+
+
+def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
+    study = session.study
+    # R writes a missing value in text as NA.
+    absent = "{0} IS NULL OR {0} = 'NA'" if file.layouts else "{0} IS NULL"
+    conditions = {"missing_id": f"{absent.format('id_l')} OR {absent.format('id_r')}"}
+    if session.ingested.several_sources:
+        conditions["missing_source"] = "source_l IS NULL OR source_r IS NULL"
+    if file.layouts:
+        conditions["rounded_id"] = f"{_rounded('id_l')} OR {_rounded('id_r')}"
+    if study.linkage == "dedupe":
+        conditions["self_pair"] = "key_l = key_r"
+    conditions |= {
+        "unreadable_probability": "unreadable_probability",
+        "probability_out_of_range": "stated_probability NOT BETWEEN 0 AND 1",
+        "unreadable_weight": "unreadable_weight",
+    }
+    if study.inputs.threshold is not None or study.inputs.weight_threshold is not None:
+        conditions["missing_score"] = (
+            "weight IS NULL AND NOT (unreadable_probability OR unreadable_weight)"
+        )
+    if study.inputs.decision:
+        conditions["unreadable_decision"] = "decision IS NULL"
+    return conditions
+
+
+def _rounded(cell: str) -> str:
+    return rf"(contains({cell}, 'E+') AND regexp_full_match({cell}, '\d([.,]\d+)?E\+\d+'))"
+
+
+def _screen(
+    session: Session, role: str, conditions: Mapping[str, str]
+) -> tuple[bool, Fingerprints]:
+    """Whether any row meets any of the conditions, and the fingerprints that recur."""
+    any_fault = " OR ".join(f"({condition})" for condition in conditions.values())
+    batches = session.connection.execute(
+        f"SELECT {_FINGERPRINT}, coalesce({any_fault}, false) FROM {session.ingested.views[role]}"
+    ).to_arrow_reader(_BATCH_ROWS)
+    faults = []
+
+    def fingerprints() -> Iterator[Fingerprints]:
+        for batch in batches:
+            faults.append(batch.column(1).true_count)
+            yield batch.column(0).to_numpy()
+
+    suspects = recurring(fingerprints(), rows=session.ingested.rows[role], scratch=session.scratch)
+    return any(faults), suspects

@@ -1,0 +1,169 @@
+"""Check every row of every input against its data contract, before anything is drawn.
+
+DuckDB counts the rows that break each rule, and the contract's suite judges the counts.
+"""
+
+from collections.abc import Callable
+
+from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
+from linkqa.frame import cells
+from linkqa.frame.decision import decide
+from linkqa.frame.files import name_rows, read_errors
+from linkqa.frame.implausible import find_records_linked_twice
+from linkqa.frame.model import Json
+from linkqa.frame.records import record_role
+from linkqa.frame.rules import Broken, keyed_records, pair_rules, record_rules, why_ids_differ
+from linkqa.frame.session import Session
+from linkqa.frame.sources import PAIR_ROLES
+
+
+def validate(session: Session) -> Json:
+    """The contracts that were met, the counts of links and non-links, and what the report notes.
+
+    Raises InputError for the first input that breaks its contract.
+    """
+    views = session.ingested.views
+    tables = []
+    for role in views:
+        with read_errors(session.files[role].source):
+            if role in PAIR_ROLES:
+                tables.append(_judge(session, "pairs", role, pair_rules(session, role)))
+            else:
+                tables.append(_judge(session, "records", role, record_rules(session, role)))
+    if "left" in views:
+        roles = [role for role in views if role not in ("left", "right")]
+        tables += [_check_against_records(session, role) for role in roles]
+    decision = session.decision = decide(session)
+    tables.append(_check_decision(session))
+    findings = {
+        "links_without_score": decision.unscored,
+        "links_not_in_pairs": decision.absent,
+        "links_in_large_clusters": decision.unlisted,
+    }
+    session.validation = {
+        "tables": tables,
+        "rules": sorted({rule for table in tables for rule in table["rules"]}),
+        "counts": {"links": decision.links, "non_links": decision.non_links},
+        "findings": findings | find_records_linked_twice(session),
+    }
+    return session.validation
+
+
+def _judge(
+    session: Session,
+    suite: str,
+    role: str,
+    broken: Broken,
+    *,
+    cause: Callable[[str], str] = lambda _: "",
+    rows: int | None = None,
+) -> Json:
+    file = session.files[role]
+    counts = {
+        rule: session.count(f"SELECT count(*) FROM ({query})") if query else 0
+        for rule, query in broken.items()
+    }
+
+    def explain(rule: str) -> Evidence:
+        first = session.rows(
+            f"SELECT DISTINCT row FROM ({broken[rule]}) WHERE row >= 0 ORDER BY row LIMIT {FIRST_ROWS}"
+        )
+        return Evidence(name_rows(file, [row for (row,) in first]), cause(rule))
+
+    counts["rows"] = session.ingested.rows[role] if rows is None else rows
+    return judge_counts(suite, counts, source=file.source.name, explain=explain)
+
+
+def _check_against_records(session: Session, role: str) -> Json:
+    view = session.ingested.views[role]
+    stated = {
+        "left": f"SELECT row, id_l AS id, key_l AS key FROM {view}",
+        "right": f"SELECT row, id_r AS id, key_r AS key FROM {view}",
+    }
+    if role == "clusters":
+        stated = {"left": keyed_records(session, role)}
+    roles = {side: record_role(session, side) for side in ("left", "right")}
+    known = {side: keyed_records(session, role) for side, role in roles.items()}
+    unknown = {
+        side: f"FROM ({stated[side]}) ANTI JOIN ({known[side]}) USING (key)" for side in stated
+    }
+
+    def cause(rule: str) -> str:
+        side, other = ("left", "right") if rule == "unknown_left_id" else ("right", "left")
+        name = session.files[roles[side]].source.name
+        if not session.rows(
+            f"FROM ({stated[side]}) ANTI JOIN ({known[other]}) USING (key) LIMIT 1"
+        ):
+            return "Every one is in the other record file: exchange inputs.left and inputs.right."
+        return why_ids_differ(session, unknown[side], known[side], name) or (
+            f"Check that {name} is the file that the linker read, and that columns.record_id "
+            "names its id."
+        )
+
+    broken: Broken = {f"unknown_{side}_id": query for side, query in unknown.items()}
+    return _judge(session, "pair_records", role, broken, cause=cause)
+
+
+def _check_decision(session: Session) -> Json:
+    views, decision = session.ingested.views, session.decision
+    role = next(role for role in ("links", "clusters", "pairs") if role in views)
+    other = "non_links" if "non_links" in views else "pairs"
+    broken: Broken = {}
+    if other == "non_links":
+        broken["on_both_sides"] = (
+            f"SELECT row FROM {views[role]} SEMI JOIN {views[other]} USING (key_l, key_r)"
+        )
+    elif role != other and other in views:
+        altered = bool(decision.absent) and _find_altered_ids(session)
+        unrelated = decision.non_links == session.ingested.rows[other] and not altered
+        broken["altered_id"] = "SELECT row FROM frame.altered_ids" if altered else None
+        broken["unrelated_link"] = "SELECT link_row AS row FROM frame.links" if unrelated else None
+
+    def cause(rule: str) -> str:
+        if rule != "altered_id":
+            return ""
+        ids = "SELECT unnest([{0}_l, {0}_r]) AS id FROM frame.altered_ids"
+        name = session.files[other].source.name
+        return why_ids_differ(session, ids.format("id"), ids.format("pair"), name)
+
+    return _judge(session, "linkage", role, broken, cause=cause, rows=decision.links)
+
+
+def _find_altered_ids(session: Session) -> bool:
+    """Look for links that would be among the pairs, but for leading zeros or a decimal point.
+
+    Unnoticed, each would be counted twice: as a link with no score, and as a missed match.
+    """
+    numeric = r"regexp_full_match({}, '\d+(\.0)?')"
+    absent = (
+        "FROM frame.links WHERE pair_row IS NULL "
+        f"AND ({numeric.format('id_l')} OR {numeric.format('id_r')})"
+    )
+    if not session.rows(f"{absent} LIMIT 1"):
+        return False
+    same = " AND ".join(
+        f"{_loose_pair('link', end, session)} = {_loose_pair('pair', end, session)}" for end in "lr"
+    )
+    # Where the pairs hold both 7 and 007, those are two records and nothing was altered.
+    ends = "unnest([key_l, key_r])" if session.study.linkage == "dedupe" else "key_{end}"
+    strange = " OR ".join(
+        f"link.key_{end} NOT IN (SELECT {ends.format(end=end)} FROM frame.pairs_file)"
+        for end in "lr"
+    )
+    alike = session.store(
+        "altered_ids",
+        "SELECT link.link_row AS row, link.id_l, link.id_r, link.key_l, link.key_r, "
+        f"pair.id_l AS pair_l, pair.id_r AS pair_r FROM ({absent}) AS link "
+        f"JOIN frame.pairs_file AS pair ON {same}",
+    )
+    return bool(
+        alike and session.store("altered_ids", f"FROM frame.altered_ids link WHERE {strange}")
+    )
+
+
+def _loose_pair(table: str, end: str, session: Session) -> str:
+    """Losing zeros can change which id of a dedupe's pair comes first."""
+    loose = {side: cells.loose(f"{table}.id_{side}") for side in "lr"}
+    if session.study.linkage != "dedupe":
+        return loose[end]
+    return f"{'least' if end == 'l' else 'greatest'}({loose['l']}, {loose['r']})"

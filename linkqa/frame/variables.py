@@ -1,0 +1,90 @@
+"""The variables of `design.strata`, as the categories that are crossed to form strata."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from linkqa.errors import InputError
+from linkqa.frame import cells
+from linkqa.frame.domains import MISSING
+from linkqa.frame.files import Column
+from linkqa.frame.session import Session
+from linkqa.frame.sql import literal, literals
+from linkqa.sampling.strata import Side
+from linkqa.study.design import StratumVariable
+
+CONFLICT = "conflict"
+"""The category of a pair whose two records fall in different ones."""
+
+
+@dataclass(frozen=True)
+class Variables:
+    """What a study asks of its strata: bands by rank, and SQL for labels such as "sex: F"."""
+
+    by_rivals: bool
+    banded: bool
+    labels: tuple[str, ...]
+    only_score_cuts: bool
+
+
+def read_variables(session: Session, side: Side) -> Variables:
+    variables = session.study.design.stratum_variables()
+    bands = [each for each in variables if each.column in ("rivals", "score") and not each.cuts]
+    crossed = [
+        each
+        for each in variables
+        if each not in bands and (side == "link" or each.column != "pass")
+    ]
+    return Variables(
+        by_rivals=any(each.column == "rivals" for each in bands),
+        banded=bool(bands),
+        labels=tuple(
+            f"{literal(f'{each.column}: ')} || {_category(session, each)}" for each in crossed
+        ),
+        only_score_cuts=not bands and [each.column for each in crossed] == ["score"],
+    )
+
+
+def _category(session: Session, variable: StratumVariable) -> str:
+    name = variable.column
+    if name == "rivals":
+        raise InputError("design.strata: rivals is banded by rank and takes no cuts. Remove them.")
+    if name == "score":
+        if not all(0 <= cut <= 1 for cut in variable.cuts):
+            raise InputError("design.strata: the cuts of score are probabilities, from 0 to 1.")
+        return f"coalesce({_interval('probability', variable.cuts)}, {literal(MISSING)})"
+    values = [name]
+    if name not in ("pass", "match_key"):
+        values = list(session.ingested.attributes[name].values().values())
+    first, *others = (_recoded(value, variable) for value in values)
+    agreed = first
+    if others:
+        agreed = (
+            f"CASE {first} = {others[0]} WHEN true THEN {first} "
+            f"WHEN false THEN {literal(CONFLICT)} END"
+        )
+    return f"coalesce({agreed}, {literal(MISSING)})"
+
+
+def _recoded(value: str, variable: StratumVariable) -> str:
+    """A value that no recode lists keeps its own name, or falls between the cuts."""
+    rest = _interval(cells.number(Column(f"({value})")), variable.cuts) if variable.cuts else value
+    recodes = [
+        f"WHEN coalesce({value}, {literal(MISSING)}) IN ({literals(old)}) THEN {literal(new)}"
+        for new, old in variable.recode.items()
+        if old
+    ]
+    return f"(CASE {' '.join(recodes)} ELSE {rest} END)" if recodes else f"({rest})"
+
+
+def _interval(number: str, cuts: tuple[float, ...]) -> str:
+    edges = sorted(set(cuts))
+    labels = [
+        f"under {edges[0]:.10g}",
+        *(f"{low:.10g} to under {high:.10g}" for low, high in pairwise(edges)),
+    ]
+    steps = " ".join(
+        f"WHEN {number} < {literal(edge)} THEN {literal(label)}"
+        for edge, label in zip(edges, labels, strict=True)
+    )
+    top = literal(f"{edges[-1]:.10g} or more")
+    return f"CASE {steps} WHEN {number} IS NOT NULL THEN {top} END"
