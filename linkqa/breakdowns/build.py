@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from linkqa.breakdowns.grouping import MISSING, POOLED, Grouping
+from linkqa.breakdowns.grouping import POOLED, Grouping
 from linkqa.breakdowns.groups import COUNTS, group_rows
 from linkqa.breakdowns.partition import partition
 from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.estimation.domains import Domain
+from linkqa.frame.domains import MISSING
 from linkqa.frame.model import Frame
 from linkqa.release.folder import Json
 from linkqa.sampling.tally import Tally, tally_outcomes

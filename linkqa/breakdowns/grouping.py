@@ -8,11 +8,11 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from linkqa.frame.domains import MISSING
 from linkqa.release.folder import Json
 from linkqa.tables.numbers import MISSING as NO_NUMBER
 from linkqa.tables.numbers import Mark, decimal_mark, number_pattern
 
-MISSING = "missing"
 POOLED = "(pooled)"
 
 MOST_UNBANDED = 20

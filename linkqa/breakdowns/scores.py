@@ -9,11 +9,10 @@ from dataclasses import replace
 
 from scipy.special import expit
 
-from linkqa.breakdowns.grouping import MISSING
 from linkqa.estimation.domains import Domain, DomainErrors, correct_pairs, domain_errors
 from linkqa.estimation.measures import measures
 from linkqa.estimation.totals import Total, add_totals, known_numbers
-from linkqa.frame.domains import SCORE_EDGES
+from linkqa.frame.domains import MISSING, SCORE_EDGES
 from linkqa.release.folder import Json
 from linkqa.sampling.tally import Tally
 

@@ -1,4 +1,4 @@
-"""The look that all charts share. Figures are made without pyplot, so no global state is touched."""
+"""The look that all charts share. Without pyplot, a figure leaves no global state behind."""
 
 from collections.abc import Sequence
 

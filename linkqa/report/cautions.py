@@ -1,4 +1,4 @@
-"""What limits the use of a release's figures. These stand beside the headline, not in a footnote."""
+"""What limits the use of a release's figures. These stand beside the headline figures."""
 
 from linkqa.release.folder import Json
 from linkqa.report import names

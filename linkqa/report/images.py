@@ -1,4 +1,4 @@
-"""Figures as data URIs, so that a page needs no other file. The same figure gives the same bytes."""
+"""Figures as data URIs, so that a page needs no other file. A figure's bytes never vary."""
 
 import base64
 import io

@@ -1,4 +1,4 @@
-"""Numbers as a reader wants them. Rounding never turns a nearly perfect figure into a perfect one."""
+"""Numbers as a reader wants them. Rounding never makes a nearly perfect figure look perfect."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

@@ -94,7 +94,8 @@ def _floor(results: Json) -> str | None:
 def _break_even(results: Json) -> list[str]:
     said = []
     for name, point in results["bounds"]["break_even"].items():
-        needed = f"{names.MEASURES[f'{name}_overall']} below the required {point['required']:.10g}"
+        measure = names.MEASURES[f"{name}_overall"]
+        needed = f"{measure} below the required {point['required']:.10g}"
         if point["lost"]:
             lost = counted(point["lost"], "match", "matches")
             said.append(f"More than {lost} outside the sampled pairs would put {needed}.")

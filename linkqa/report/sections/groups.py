@@ -5,7 +5,7 @@ from linkqa.report.table import UNRELIABLE
 
 GROUP_NOTE = (
     "A row in bold is less accurate than the other rows together, by more than sampling error. "
-    f"{UNRELIABLE} Unreliable: it rests on few reviews or has a wide interval, so quote the interval."
+    f"{UNRELIABLE} Unreliable: few reviews or a wide interval, so quote the interval."
 )
 
 

@@ -17,8 +17,9 @@ _FITS = {
 
 def predictors(results: Json) -> Section:
     found = results["predictors"]
-    blocks: list[Block] = [found["used"]["note"]]
-    for errors, side in found["learned"].items():
+    blocks: list[Block] = [found["used"]["message"]]
+    sides = {key: side for key, side in found["learned"].items() if key != "message"}
+    for errors, side in sides.items():
         blocks += [Heading(names.capitalised(errors.replace("_", " "))), *_predictors(errors, side)]
     return Section("predictors", "What predicts an error", blocks)
 

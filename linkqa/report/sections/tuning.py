@@ -4,7 +4,16 @@ from linkqa.breakdowns.scores import ROUND_PROBABILITIES
 from linkqa.release.folder import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
-from linkqa.report.numbers import count, interval, listed, number, percent, proportion, signed
+from linkqa.report.numbers import (
+    count,
+    counted,
+    interval,
+    listed,
+    number,
+    percent,
+    proportion,
+    signed,
+)
 from linkqa.report.sections.groups import GROUP_NOTE, is_lower
 from linkqa.report.table import Column, Estimated, Table
 
@@ -124,7 +133,8 @@ def _worst_pass(results: Json) -> str | None:
     worst = max(rows, key=lambda row: row["false_links"]["estimate"])
     return (
         f"Pass {worst['category']} made {percent(worst['links'] / results['links'])} of the links "
-        f"and an estimated {count(worst['false_links']['estimate'])} of the {count(total)} false ones."
+        f"and an estimated {count(worst['false_links']['estimate'])} of the "
+        f"{counted(total, 'false link')}."
     )
 
 

@@ -1,0 +1,185 @@
+"""How often the intervals for passes, subgroups, thresholds and calibration hold the truth.
+
+    LINKQA_TEST_DATA=... python -m benchmarks.breakdowns [REPLICATES]
+
+Each replicate is a fresh audit under the default design, with simulated verdicts. The truth of each
+interval is counted directly from every pair.
+"""
+
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from linkqa.breakdowns.build import break_down
+from linkqa.breakdowns.grouping import POOLED, Grouping
+from linkqa.breakdowns.linked import who_is_missed
+from linkqa.frame import cut_off, draw, ingest, stratify, validate
+from linkqa.frame.model import DOMAINS, Frame, Json
+from linkqa.frame.session import open_session
+from linkqa.frame.truth import labelled_pairs
+from linkqa.sampling.rounds import Goal, next_round
+from linkqa.study.model import Study
+
+SUBGROUPS = {
+    "essnet_census_cis": ["age_group", "sex", "dob_year"],
+    "abt_buy": ["price_usd"],
+    "dblp_acm": ["venue", "year"],
+    "transactions": ["amount", "transaction_date"],
+    "historical_dedupe": ["gender", "dob"],
+}
+REPLICATES = 200
+Key = tuple[str, str, str]
+"""An interval: its kind of breakdown, its row and its measure."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """A linkage whose every pair has `is_link` and `is_match`."""
+
+    study: Study
+    frame: Frame
+    domains: pd.DataFrame
+    who_is_missed: Json
+    pairs: pd.DataFrame
+
+
+def known_linkage(study: Study, truth: Path) -> Known:
+    with tempfile.TemporaryDirectory() as name, open_session(study, Path(name)) as session:
+        ingest.ingest(session)
+        validate.validate(session)
+        cut_off.cut_off(session)
+        stratify.stratify(session, 0)
+        frame = draw.draw(session, 0, 1, Path(name))
+        domains = pd.read_parquet(Path(name) / DOMAINS)
+        missed, pairs = who_is_missed(session), labelled_pairs(session, truth)
+    pairs = pairs.sort_values(["id_l", "id_r"], ignore_index=True)
+    is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
+    pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])
+    return Known(study, frame, domains, missed, pairs)
+
+
+def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[Json]:
+    """The breakdowns of one audit after another."""
+    strata, goal = known.frame.strata, Goal(known.study.design)
+    pairs = known.pairs.filter(regex="^(stratum|domain:)")
+    pairs = pairs.assign(outcome=known.pairs["error"].astype(np.int8))
+    members = [np.flatnonzero(pairs["stratum"] == number) for number in range(len(strata))]
+    errors = pairs["outcome"].to_numpy()
+    for _ in range(replicates):
+        orders = [rng.permutation(rows) for rows in members]
+        drawn, rounds = [order[:0] for order in orders], []
+        while not (step := next_round(goal, strata, [errors[d] for d in drawn], rounds)).finished:
+            rounds.append(step.sizes)
+            drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
+        sample = pairs.iloc[np.concatenate(drawn)]
+        yield break_down(known.frame, known.domains, sample, who_is_missed=known.who_is_missed)
+
+
+def intervals(breakdowns: Json) -> dict[Key, Json]:
+    found = {}
+    tables = [("passes", "pass", breakdowns["passes"])]
+    tables += [("match keys", "match_key", breakdowns["match_keys"])]
+    tables += [("subgroups", one["variable"], one["categories"]) for one in breakdowns["subgroups"]]
+    for kind, variable, rows in tables:
+        for row in rows:
+            name = f"{variable}={row['category']}"
+            found |= {(kind, name, measure): one for measure, one in row["estimates"].items()}
+    for row in breakdowns["thresholds"]:
+        name = repr(row["weight"])
+        found |= {("thresholds", name, measure): one for measure, one in row["estimates"].items()}
+    for row in breakdowns["calibration"]:
+        name = f"{row['probability_from']} {row['probability_to']}"
+        found["calibration", name, "share"] = row["matches"]
+    return found
+
+
+def true_value(known: Known, key: Key) -> float:
+    kind, name, measure = key
+    pairs = known.pairs
+    weight, linked, matched = pairs["weight"], pairs["is_link"], pairs["is_match"]
+    if kind == "calibration":
+        probability, (start, end) = 1 / (1 + 2.0**-weight), map(float, name.split())
+        return float(matched[(probability >= start) & ((probability < end) | (end == 1))].mean())
+    if kind == "thresholds":
+        linked = linked.where(weight.isna(), weight >= float(name))
+    else:
+        variable, _, category = name.partition("=")
+        inside = _categories(known, variable) == category
+        linked, matched = linked[inside], matched[inside]
+    sizes = {"precision": linked.sum(), "recall": matched.sum()}
+    size = sizes.get(measure, sum(sizes.values()) / 2)
+    return float((linked & matched).sum() / size) if size else np.nan
+
+
+def _categories(known: Known, variable: str) -> pd.Series:
+    values = known.pairs[f"domain:{variable}"]
+    for one in known.who_is_missed["variables"]:
+        if one["variable"] == variable:
+            labels = Grouping.from_dict(one["grouping"]).labels(values)
+            return labels.where(labels.isin(one["shown"]), POOLED)
+    return values
+
+
+def coverage(known: Known, replicates: int, rng: np.random.Generator) -> pd.DataFrame:
+    """For each interval: its coverage, its mean width, and how often it was called lower."""
+    seen: dict[Key, list[Json]] = defaultdict(list)
+    for breakdowns in audits(known, replicates, rng):
+        for key, found in intervals(breakdowns).items():
+            seen[key].append(found)
+    rows = []
+    for key, found in seen.items():
+        if not np.isnan(truth := true_value(known, key)):
+            low, high = (np.array([one[end] for one in found], float) for end in ("low", "high"))
+            covered = (low - 1e-12 <= truth) & (truth <= high + 1e-12)
+            lower = [one.get("against_rest") == "lower" for one in found]
+            rows.append((*key, truth, covered.mean(), (high - low).mean(), np.mean(lower)))
+    columns = ["kind", "row", "measure", "truth", "coverage", "width", "called_lower"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def shared_linkage(folder: Path) -> Known:
+    files = {
+        "pairs": "pairs.parquet",
+        "links": "links.csv",
+        "left": "left.csv",
+        "right": "right.csv",
+    }
+    inputs = {role: folder / name for role, name in files.items() if (folder / name).exists()}
+    settings = {
+        "name": folder.name,
+        "release": "benchmark",
+        "linkage": "one_to_one" if "right" in inputs else "dedupe",
+        "inputs": inputs,
+        "report": {"subgroups": SUBGROUPS[folder.name]},
+    }
+    return known_linkage(Study.model_validate(settings), folder / "truth.csv")
+
+
+def main(replicates: int = REPLICATES) -> None:
+    print("| Linkage | Breakdown | Intervals | Least coverage | Mean coverage | Median width |")
+    print("|---" * 6 + "|")
+    tables = {}
+    for name in SUBGROUPS:
+        known = shared_linkage(Path(os.environ["LINKQA_TEST_DATA"]).resolve() / name)
+        table = tables[name] = coverage(known, replicates, np.random.default_rng(0))
+        for kind, rows in table.groupby("kind", sort=False):
+            held = rows["coverage"]
+            cells = [name, kind, len(rows), f"{held.min():.1%}", f"{held.mean():.1%}"]
+            print("|", " | ".join(map(str, cells)), f"| {rows['width'].median():.3f} |", flush=True)
+    essnet = tables["essnet_census_cis"].set_index(["row", "measure"])
+    missing = essnet.loc[("age_group=missing", "recall")]
+    print(
+        f"\nESSnet, age missing: true recall among candidate pairs {missing['truth']:.3f}, "
+        f"reported as lower than the rest in {missing['called_lower']:.1%} of {replicates} audits."
+    )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

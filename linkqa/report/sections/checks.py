@@ -1,0 +1,123 @@
+"""How far the evidence can be trusted: the clerks' verdicts, and the linker's files."""
+
+from linkqa.release.folder import Json, numbered
+from linkqa.report import names
+from linkqa.report.blocks import Block, Section, sentences
+from linkqa.report.numbers import count, counted, number, percent, proportion
+from linkqa.report.table import Column, Table
+
+_CASES = {
+    "best_case": "Every pair in doubt was decided rightly by the linker",
+    "worst_case": "Every pair in doubt is an error",
+    "recurring_slips": "A reviewer who checked their own slip repeated it half the time",
+}
+_FINDINGS = {
+    "links_without_score": ("link has no score", "links have no score"),
+    "links_not_in_pairs": ("link is not a scored candidate", "links are not scored candidates"),
+    "links_in_large_clusters": ("link lies in a large cluster", "links lie in large clusters"),
+    "records_linked_twice": ("record has more than one link", "records have more than one link"),
+}
+
+
+def review(results: Json) -> Section:
+    found = results["review"]
+    blocks: list[Block] = [_agreement(found), _doubts(found)]
+    if found["by_reviewer"]:
+        columns = [
+            Column("reviewer", "Reviewer"),
+            Column("reviews", "Reviews", count),
+            Column("unsure", "Unsure", count),
+            Column("reviewed_twice", "Pairs reviewed twice", count),
+            Column("agreement", "Agreement", percent),
+            Column("kappa", "Kappa", proportion),
+        ]
+        blocks.append(Table("reviewers", "Reviews by reviewer.", columns, found["by_reviewer"]))
+    if found["sensitivity"]:
+        blocks.append(_sensitivity(results))
+    return Section("review", "Quality of the reviews", blocks)
+
+
+def inputs(results: Json) -> Section:
+    validation, findings = results["validation"], results["findings"]
+    rows = [
+        table | {"rules": ", ".join(rule.replace("_", " ") for rule in table["rules"])}
+        for table in validation["tables"]
+    ]
+    columns = [
+        Column("source", "File"),
+        Column("rows", "Rows", count),
+        Column("suite", "Contract"),
+        Column("rules", "Checks passed"),
+    ]
+    blocks: list[Block] = [
+        sentences(
+            "Every row of every input met its data contract.",
+            *(
+                f"{counted(findings[k], *said)}."
+                for k, said in _FINDINGS.items()
+                if findings.get(k)
+            ),
+        ),
+        Table("validation", "Data contracts.", columns, rows),
+        *_implausible(findings),
+    ]
+    return Section("validation", "Validation and implausible links", blocks)
+
+
+def _agreement(found: Json) -> str:
+    if not found["reviewed_twice"]:
+        cause = "Verdicts were simulated" if found["simulated"] else "No pair was reviewed twice"
+        return f"{cause}, so agreement between reviews was not measured."
+    kappa = "" if found["kappa"] is None else f", and Cohen's kappa is {number(found['kappa'], 2)}"
+    return (
+        f"{counted(found['reviewed_twice'], 'pair was', 'pairs were')} reviewed at least twice. "
+        f"First and second verdicts agree on {percent(found['raw_agreement'])} of them. Apparent "
+        "errors are repeated most, so that understates agreement: weighted to stand for all "
+        f"reviews it is {percent(found['agreement'])}{kappa}. Of "
+        f"{counted(found['repeats'], 'repeat')}, {count(found['independent_repeats'])} can be "
+        "traced to someone who had not seen the pair before."
+    )
+
+
+def _doubts(found: Json) -> str:
+    said = {
+        "overturned": ("apparent error was overturned", "apparent errors were overturned"),
+        "disputed": ("pair was disputed between reviews", "pairs were disputed between reviews"),
+        "unsure": ("pair stayed unsure", "pairs stayed unsure"),
+        "pending": ("pair still awaited a repeat", "pairs still awaited a repeat"),
+        "changed": ("verdict was changed later", "verdicts were changed later"),
+    }
+    return sentences(*(f"{counted(found[key], *said[key])}." for key in said if found[key]))
+
+
+def _sensitivity(results: Json) -> Table:
+    cases = results["review"]["sensitivity"]
+    estimated = {name: found["estimate"] for name, found in results["estimates"].items()}
+    rows = [{"case": "The verdicts stand, as in this report", **estimated}]
+    rows += [{"case": meaning, **cases[case]} for case, meaning in _CASES.items() if case in cases]
+    measures = [name for name in ("precision", "recall", "f") if name in estimated]
+    return Table(
+        "review_sensitivity",
+        "How the estimates depend on the reviewers.",
+        [Column("case", "If"), *(Column(name, names.title(name), proportion) for name in measures)],
+        rows,
+        note="A pair is in doubt if it is unsure, disputed or waiting for a repeat.",
+    )
+
+
+def _implausible(findings: Json) -> list[Block]:
+    if not (total := findings["implausible_links"]):
+        return ["No link looks implausible on its face."]
+    rows = [
+        {"reason": names.capitalised(reason), "links": links}
+        for reason, links in findings["implausible_by_reason"].items()
+    ]
+    columns = [Column("reason", "Reason"), Column("links", "Links", count)]
+    return [
+        f"{counted(total, 'link looks', 'links look')} implausible without any review. The list is "
+        f"{numbered('frames', 1)}/{findings['implausible_file']} in the release folder. It holds "
+        "record ids, so it is not part of this report.",
+        Table(
+            "implausible", "Implausible links. One link may have several reasons.", columns, rows
+        ),
+    ]
