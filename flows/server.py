@@ -1,4 +1,4 @@
-"""A Prefect server for one machine. Left to its defaults it has no password and trusts any origin."""
+"""A Prefect server for one machine. By default it would have no password and trust any origin."""
 
 import os
 import secrets

@@ -1,4 +1,4 @@
-"""Markdown artifacts. The UI fetches remote images, so any text from a file or a person is escaped."""
+"""Markdown artifacts. The UI fetches remote images, so text from outside is escaped."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,7 @@
 """What makes a lifecycle step a Prefect task, with nothing personal reaching Prefect.
 
 Prefect stores exception messages and their causes, and a library's error may quote a cell. So only
-our own messages leave a task. Nothing is cached or persisted, since the release folder is the truth.
+our own messages leave a task. Nothing is cached or persisted, as the release folder is the truth.
 """
 
 import errno
@@ -56,7 +56,7 @@ _previous: ContextVar[tuple[State[Any], ...]] = ContextVar("previous", default=(
 def step(
     function: Callable[Concatenate[Work, Rest], Result],
 ) -> Callable[Concatenate[Work, Rest], Result]:
-    """Run a function as a task of the same name. Prefect sees neither its arguments nor its result."""
+    """Run a function as a task of its name. Prefect sees neither its arguments nor its result."""
     name = function.__name__.replace("_", " ").capitalize()
 
     @task(name=name, task_run_name=name, description=function.__doc__)

@@ -1,4 +1,4 @@
-"""Whether a release folder is what its log says, and whether its figures follow from its verdicts."""
+"""Whether a release folder is what its log says, and its figures follow from its verdicts."""
 
 import math
 from collections.abc import Iterator

@@ -32,7 +32,8 @@ def plan(
     import numpy as np
     from rich.console import Console
 
-    from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_frame, study_goal
+    from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_frame
+    from linkqa.lifecycle.rounds import study_goal
     from linkqa.simulation.plan import plan_audit
     from linkqa.simulation.scenario import scenario
     from linkqa.study.load import load_study

@@ -41,7 +41,8 @@ def simulate(
     from rich.console import Console
     from rich.progress import Progress
 
-    from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_methods, study_goal
+    from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_methods
+    from linkqa.lifecycle.rounds import study_goal
     from linkqa.simulation.clerks import Clerks
     from linkqa.simulation.simulate import simulate as repeat_audit
     from linkqa.study.load import load_study

@@ -80,7 +80,8 @@ def write_corrected_links(run: Run, evidence: Evidence, out: Path) -> Json:
     removed = int((reviewed["status"] == "false").sum())
     unaccounted = counts["links"] - (evidence.frame.links - removed + len(found))
     faults = {name: counts.pop(name) for name in ("missing_ids", "probabilities_out_of_range")}
-    judge_counts("corrected_links", faults | {"links_lost_or_gained": abs(unaccounted)})
+    faults |= {"rows": counts["links"], "links_lost_or_gained": abs(unaccounted)}
+    judge_counts("corrected_links", faults, source=CORRECTED_LINKS)
     return counts | {"removed": removed}
 
 

@@ -18,7 +18,9 @@ from linkqa.release.folder import Folder, Json
 from linkqa.release.log import Log
 from linkqa.review.ledger import Ledger, read_ledger
 from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
-from linkqa.sampling.strata import Outcomes
+from linkqa.review.sensitivity import sensitivity
+from linkqa.review.summary import summarise
+from linkqa.sampling.strata import Outcome, Outcomes
 from linkqa.search.estimate import Lost, estimate_lost, overall
 from linkqa.study.model import Study
 
@@ -73,9 +75,12 @@ class Evidence:
 
     @cached_property
     def accuracy(self) -> Accuracy:
+        return self._accuracy_of(self.outcomes)
+
+    def _accuracy_of(self, outcomes: Outcomes) -> Accuracy:
         return estimate_accuracy(
             self.frame.strata,
-            self.outcomes,
+            outcomes,
             design=self.study.design,
             links=self.frame.links,
             has_non_links=self.frame.non_links is not None,
@@ -92,8 +97,14 @@ class Evidence:
     def figures(self) -> Json:
         """The estimates and all that stands beside them."""
         within = self.accuracy.to_dict()
-        beyond = overall(self.frame, self.accuracy, self.lost, self.study.require)
+        beyond = overall(self.frame, self.accuracy, self.lost, self.study)
         return {**within, **beyond, "estimates": within["estimates"] | beyond["estimates"]}
+
+    def review(self) -> Json:
+        """How far the clerks agree, and what the estimates would be where there is doubt."""
+        settings, strata = self.study.review, len(self.frame.strata)
+        cases = sensitivity(self.ledger, settings, strata=strata, estimate=self._accuracy_of)
+        return summarise(self.ledger, settings, self.log) | {"sensitivity": cases}
 
     def gate(self) -> Json | None:
         if self.study.require is None:
@@ -106,4 +117,6 @@ class Evidence:
         reserve = pd.read_parquet(self.frame_dir / "reserve.parquet")
         sample = self.pairs[["unit", "outcome"]].merge(reserve, on="unit", validate="one_to_one")
         weights = np.asarray(self.accuracy.weights, dtype=float)[sample["stratum"]]
+        # The reviewed pairs of a stratum stand for all of it, so one that never came back has none.
+        weights[sample["outcome"] == Outcome.UNREVIEWED] = 0
         return sample[[*reserve.columns, "outcome"]].assign(sampling_weight=weights)

@@ -144,11 +144,11 @@ def draw(framing: Framing, prior: Prior) -> Frame:
 
 
 def _draw_seed(framing: Framing, prior: Prior) -> int:
-    """The study's seed, unless the strata were learned from verdicts.
+    """The study's seed, unless the strata or their rates were learned from verdicts.
 
-    The same seed could then draw the very pairs that they were learned from, and bias the estimates.
+    The same seed could then draw the very pairs that they were learned from, which is a bias.
     """
-    if prior.risk is None:
+    if not prior.informed:
         return framing.seed
     return int(digest_bytes(f"{framing.seed}/{framing.run.given.release}".encode())[:12], 16)
 

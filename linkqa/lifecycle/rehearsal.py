@@ -17,21 +17,13 @@ from linkqa.frame.session import Session, open_session
 from linkqa.frame.stratify import stratify
 from linkqa.frame.truth import true_errors
 from linkqa.frame.validate import validate
-from linkqa.lifecycle.rounds import LINK_SHARE_FOR_REGRESSIONS
 from linkqa.predictors.learn import learn
 from linkqa.release.series import earlier_releases
 from linkqa.sampling.methods import METHODS
 from linkqa.sampling.rates import with_supplied_rates
-from linkqa.sampling.rounds import Goal
 from linkqa.simulation.population import Population
 from linkqa.study.design import Rates
 from linkqa.study.model import Study
-
-
-def study_goal(study: Study) -> Goal:
-    """What the study's first look asks of its design."""
-    share = LINK_SHARE_FOR_REGRESSIONS if study.regressions else 0.0
-    return Goal(study.design, study.require, share)
 
 
 def rehearsal_seed(study: Study) -> int:
@@ -49,7 +41,7 @@ def rehearse_population(study: Study, truth: Path) -> Population:
     """The study's strata, with the errors that a table of true pairs shows in each."""
     with _framed(study) as (session, frame):
         errors = true_errors(session, truth)
-        return Population(frame.strata, errors.by_stratum, frame.non_links is not None)
+        return Population(frame.strata, errors.strata, frame.non_links is not None)
 
 
 def rehearse_methods(

@@ -19,7 +19,6 @@ from linkqa.release.folder import (
     write_json,
 )
 from linkqa.release.series import earlier_releases
-from linkqa.review.summary import summarise
 from linkqa.sampling.strata import Outcome
 
 
@@ -46,7 +45,6 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
     log, frame_dir = evidence.log, evidence.frame_dir
     domains = pd.read_parquet(frame_dir / "domains.parquet")
     missed = read_json(frame_dir / WHO_IS_MISSED)
-    report = evidence.study.report
     results = _standing(evidence, state="complete", revision=len(log.of("complete")) + 1) | {
         "closed": progress.ending(log, evidence.study.design) == "close",
         "stop_reason": log.of("stop", "close")[-1].details.get("reason", "closed"),
@@ -55,7 +53,7 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
         "inputs": pins.read_pins(run.folder)["inputs"],
         "validation": evidence.frame.validation,
         "findings": evidence.frame.findings,
-        "breakdowns": break_down(evidence.frame, domains, sample, report, who_is_missed=missed),
+        "breakdowns": break_down(evidence.frame, domains, sample, who_is_missed=missed),
         "who_is_missed": missed,
         "records": evidence.frame.records,
         "linkqa_version": __version__,
@@ -66,7 +64,7 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
 
 def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:
     study, log, waiting = evidence.study, evidence.log, evidence.outstanding
-    review = summarise(evidence.ledger, study.review, log)
+    review = evidence.review()
     return {
         "format_version": FORMAT_VERSION,
         "name": study.name,

@@ -122,7 +122,6 @@ def regress(revision: Revision, name: str) -> Json:
             audits=_audits(revision.evidence),
             precision=results["estimates"]["precision"],
             minimum_cell=run.study.report.minimum_cell,
-            seed=revision.seed,
         )
         results["regressions"][name], details = fitted.fits, fitted.details
     except InputError as refusal:

@@ -4,6 +4,8 @@ Apparent errors are the pairs that wait for a second review, so a round is alloc
 last one's repeats are back, unless an operator has closed it.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -15,9 +17,10 @@ from linkqa.review import collect as inbox
 from linkqa.review.issue import issue_batch
 from linkqa.sampling.rounds import Goal, next_round
 from linkqa.search.allocate import search_units
+from linkqa.study.model import Study
 
 # A design aimed at F starves the links, whose audited error rates a regression depends on.
-LINK_SHARE_FOR_REGRESSIONS = 0.5
+_LINK_SHARE_FOR_REGRESSIONS = 0.5
 _UNIT = ["unit", "kind", "stratum", "position", "side", "id_l", "id_r", "source_l", "source_r"]
 
 
@@ -26,6 +29,12 @@ def collect(run: Run) -> int:
     returned = inbox.collect(run)
     run.problems[:] = returned.problems
     return returned.verdicts + (inbox.answer_from_truth(run, run.truth) if run.truth else 0)
+
+
+def study_goal(study: Study) -> Goal:
+    """What the study's first look asks of its design."""
+    share = _LINK_SHARE_FOR_REGRESSIONS if study.regressions else 0.0
+    return Goal(study.design, study.require, share)
 
 
 def allocation_is_due(run: Run) -> bool:
@@ -44,10 +53,8 @@ def allocate(run: Run) -> Json:
     """Log the sizes of the next round, or why there is none."""
     evidence = Evidence(run.folder, run.log)
     study, rounds = evidence.study, progress.round_sizes(evidence.log)
-    goal = Goal(
-        design=study.design,
-        require=study.require,
-        link_share=LINK_SHARE_FOR_REGRESSIONS if study.regressions else 0.0,
+    goal = replace(
+        study_goal(study),
         look=progress.next_look(evidence.log),
         lost=evidence.lost.total if evidence.lost else None,
     )

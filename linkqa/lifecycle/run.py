@@ -15,7 +15,7 @@ from linkqa.study.model import Study
 
 @dataclass(frozen=True)
 class Run(Release):
-    """An open release, the table of true pairs that stands in for clerks, and the inbox's faults."""
+    """An open release, any table of true pairs that plays the clerks, and the inbox's faults."""
 
     truth: Path | None = None
     problems: list[str] = field(default_factory=list)

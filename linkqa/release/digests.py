@@ -1,6 +1,8 @@
 """SHA-256 of the files that a release holds and of the inputs that it pins."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from linkqa.errors import InputError
@@ -23,12 +25,16 @@ def digest_input(path: Path) -> str:
     return digest_bytes("".join(lines).encode())
 
 
-def fingerprint(path: Path) -> str:
-    """What changes whenever an input does, and costs no reading.
+def fingerprint(files: Iterable[Path]) -> str:
+    """What changes whenever one of the files does, and costs no reading.
 
     It holds the inode's change time, which a program cannot set back as it can the modified time.
     """
-    stats = [(part.name, part.stat()) for part in parts(path)]
+    stats = []
+    for file in files:
+        # Editors' lock files come and go while the inbox is being listed.
+        with suppress(FileNotFoundError):
+            stats.append((file.name, file.stat()))
     marks = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats]
     return digest_bytes(repr(marks).encode())
 

@@ -47,9 +47,11 @@ def caveats(status: Json) -> list[str]:
         return lines
     if status["closed"]:
         lines.append("An operator closed the release before its design was done.")
-    if unanswered := status["review"]["closed_with_outstanding"]:
+    if unanswered := status["review"]["closed_outstanding"]:
         lines.append(f"{unanswered:,} reviews were closed unanswered.")
     target = status["target"]
+    if unreviewed := target["strata_without_reviews"]:
+        lines.append(f"{unreviewed} strata have no review, which leaves limits but no estimate.")
     if target["met"] is not None:
         met = "met" if target["met"] else "not met"
         lines.append(f"The target cv of {target['target_cv']:g} was {met}.")

@@ -6,7 +6,7 @@ These notes are kept in the work area. Losing them costs one full run, and nothi
 import json
 from pathlib import Path
 
-from linkqa.release.digests import digest_bytes, digest_input, fingerprint
+from linkqa.release.digests import digest_bytes, digest_input, fingerprint, parts
 from linkqa.release.folder import LOG_HEAD, Folder, Json, read_json, write_json
 from linkqa.release.pins import input_files, snapshot
 from linkqa.release.transaction import interrupted
@@ -18,18 +18,18 @@ _DIGESTS = "input-digests.json"
 
 def surroundings(study: Study) -> Json:
     """Marks of all that a run reacts to: the settings, the inputs and the inbox."""
-    inbox = Folder(study.release_dir).inbox
+    inbox = sorted(Folder(study.release_dir).inbox.rglob("*"))
     files = input_files(study).values()
     return {
         "settings": digest_bytes(json.dumps(snapshot(study)).encode()),
-        "inputs": [fingerprint(path) if path.exists() else None for path in files],
-        "inbox": fingerprint(inbox) if inbox.is_dir() else None,
+        "inputs": [fingerprint(parts(path)) if path.exists() else None for path in files],
+        "inbox": fingerprint(path for path in inbox if not path.is_symlink()),
     }
 
 
 def note_run(folder: Folder, seen: Json, *, problems: list[str], refusal: str | None) -> None:
     """Remember a run that began in the surroundings `seen`, and what it could not accept."""
-    notes = {"seen": seen, "log_head": _head(folder), "problems": problems, "refusal": refusal}
+    notes = {"seen": seen, "left": _left_behind(folder), "problems": problems, "refusal": refusal}
     _remember(folder.private / _LAST_RUN, notes)
 
 
@@ -43,7 +43,7 @@ def nothing_new(study: Study) -> bool:
     notes = last_run(folder)
     return (
         not interrupted(folder)
-        and notes.get("log_head") == _head(folder)
+        and notes.get("left") == _left_behind(folder)
         and notes.get("seen") == surroundings(study)
     )
 
@@ -52,14 +52,16 @@ def input_digests(study: Study) -> dict[str, str]:
     """The SHA-256 of each input, by role. A file is read again only if it was touched."""
     cache = Folder(study.release_dir).private / _DIGESTS
     known = _recall(cache)
-    marks = {role: (fingerprint(path), path) for role, path in input_files(study).items()}
+    marks = {role: (fingerprint(parts(path)), path) for role, path in input_files(study).items()}
     digests = {mark: known.get(mark) or digest_input(path) for mark, path in marks.values()}
     _remember(cache, digests)
     return {role: digests[mark] for role, (mark, _) in marks.items()}
 
 
-def _head(folder: Folder) -> str:
-    return (folder / LOG_HEAD).read_text() if (folder / LOG_HEAD).exists() else ""
+def _left_behind(folder: Folder) -> list[str]:
+    """Marks of the log and of the outbox, where clerks sometimes fill in a sheet as it lies."""
+    head = (folder / LOG_HEAD).read_text() if (folder / LOG_HEAD).exists() else ""
+    return [head, fingerprint(sorted(folder.outbox.glob("*")))]
 
 
 def _recall(path: Path) -> Json:

@@ -1,7 +1,7 @@
 """What a release fixes at its first run, and what may still change.
 
 A sample means nothing if its inputs, seed or strata change under it, and a gate means nothing if
-its requirement moves once the results are in. More reviews can only help, so those may be asked for.
+its requirement moves once the results are in. More reviews can only help, so they are allowed.
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def input_files(study: Study) -> dict[str, Path]:
 
 
 def snapshot(study: Study) -> Json:
-    """The study's settings as the log keeps them: with files by name, and nothing of the machine."""
+    """The study's settings as the log keeps them: files by name, and nothing of the machine."""
     settings = study.model_dump(mode="json", by_alias=True, exclude={"workspace", "resources"})
     for role, path in input_files(study).items():
         settings["predictors" if role == "labels" else "inputs"][role] = path.name

@@ -1,4 +1,4 @@
-"""What a sweep asks of a release. Each answer costs a few stat calls and at most a read of the log."""
+"""What a sweep asks of a release. An answer costs a few stat calls, or a read of the log."""
 
 import time
 from datetime import UTC, datetime
