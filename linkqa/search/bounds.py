@@ -16,7 +16,7 @@ def recall_bounds(
 ) -> dict[str, Any]:
     """The least that overall recall can be, and the lost matches that a requirement can bear.
 
-    `most_matches` is the size of the smaller file of a one-to-one linkage, or None. `recall_at_least`
+    `most_matches` is the size of the smaller file of a one-to-one linkage, or None. The bound
     takes the true links at their lower limit, and holds however many matches blocking lost.
     """
     true_links = accuracy.links - accuracy.false_links.estimate

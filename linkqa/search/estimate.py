@@ -48,7 +48,7 @@ class Answer:
     def mislinked(self) -> bool:
         """Whether the search contradicts one of its links."""
         links = {other for other, place in self.places.items() if place == "link"}
-        return self.partners is not None and not links <= self.partners
+        return not links <= (self.partners or set())
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ def estimate_lost(frame_dir: Path, outcomes: pd.DataFrame, false_links: Total) -
     rows = outcomes[answered & (outcomes["kind"] == "record")].sort_values(["stratum", "position"])
     if rows.empty:
         return None
-    places = read_candidates(frame_dir, list(rows["unit"]))
+    places = read_candidates(frame_dir, rows)
     columns = ["unit", "stratum", "source_l", "id_l", "partners"]
     answers = [
         Answer(unit, stratum, (source, id_), _partners(plan, (source, id_), named), places[unit])
@@ -166,13 +166,14 @@ def _tally(plan: SearchPlan, answers: Sequence[Answer]) -> list[Searched]:
         decided = [answer for answer in here if answer.partners is not None]
         lost = [len(answer.lost) for answer in decided]
         several = [len(answer.partners or ()) > 1 for answer in decided]
+        hides = plan.linkage == "one_to_one" and stratum.linked
         strata.append(
             Searched(
                 stratum.population,
                 np.array(lost, np.int64),
                 unsure=len(here) - len(decided),
                 linked=stratum.linked,
-                mislinked=sum(answer.mislinked for answer in decided),
+                mislinked=sum(answer.mislinked for answer in decided if hides),
                 surplus=int(np.count_nonzero(np.multiply(lost, several))),
             )
         )

@@ -10,6 +10,8 @@ from linkqa.search.reserve import Record
 from linkqa.search.strata import ends_sql
 from linkqa.study.model import Study
 
+_PARTNERS = "SELECT unit, other_source, other_id FROM ({ends}) JOIN searched USING (id, source)"
+
 
 def true_partners(
     study: Study, truth: Path, units: pd.DataFrame, scratch: Path
@@ -23,7 +25,6 @@ def true_partners(
                 "searched", searched.set_axis(["unit", "id", "source"], axis=1)
             )
             ends = ends_sql(truth_sql(session, truth), study.linkage, units["side"].iloc[0])
-            query = f"SELECT unit, other_source, other_id FROM ({ends}) JOIN searched USING (id, source)"
-            for unit, source, id_ in session.rows(query):
+            for unit, source, id_ in session.rows(_PARTNERS.format(ends=ends)):
                 partners[unit].add((source, id_))
     return {unit: tuple(sorted(found)) for unit, found in partners.items()}

@@ -19,7 +19,7 @@ FURTHER_PROPOSALS = 10
 """Where a record may have several partners: the next most similar that are in no sampled pair."""
 
 _BATCH_ROWS = 25_000
-_MOST_SKIPPED = 200
+_RANKED_FOR_FURTHER = 200
 
 _WANTED = "SELECT {columns} FROM ({records}) SEMI JOIN searched USING (id, source) ORDER BY ALL"
 # A hash gives an order that is random, and the same however the file is sorted.
@@ -33,7 +33,7 @@ def propose(study: Study, units: pd.DataFrame, frame_dir: Path, scratch: Path) -
     """
     rows = []
     if not units.empty:
-        places = read_candidates(frame_dir, list(units["unit"]))
+        places = read_candidates(frame_dir, units)
         with open_session(study, scratch) as session:
             rows = list(_proposals(session, units, places))
     table = pd.DataFrame(rows, columns=["unit", "rank", "source", "id"])
@@ -50,9 +50,7 @@ def _proposals(
     )
     wanted = _searched_records(session, side, units)
     records = list(zip(wanted["source"].to_pylist(), wanted["id"].to_pylist(), strict=True))
-    skipped = [min(len(places[unit_of[one]]), _MOST_SKIPPED) if further else 0 for one in records]
-    # One more allows for the record itself, which a dedupe's file holds too.
-    most = [1 + PROPOSALS + further + count for count in skipped]
+    most = _RANKED_FOR_FURTHER if further else PROPOSALS
     similar = most_similar(wanted, _batches(session, partner_file(linkage, side)), most=most)
     for row, found in similar.groupby("row"):
         record = records[int(str(row))]

@@ -1,12 +1,15 @@
 """The records drawn for a search, kept beside the frame so that no later step needs the pairs."""
 
 import json
+from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
+from linkqa.frame.model import LARGE_CLUSTERS
 from linkqa.study.model import Linkage
 
 PLAN = "search.json"
@@ -53,14 +56,28 @@ def read_plan(frame_dir: Path) -> SearchPlan | None:
     return SearchPlan(kept["linkage"], kept["side"], strata)
 
 
-def read_candidates(frame_dir: Path, units: list[str]) -> dict[str, dict[Record, str]]:
-    """For each unit, the records that it is paired with, and each pair's place in the frame."""
+def read_candidates(frame_dir: Path, units: pd.DataFrame) -> dict[str, Mapping[Record, str]]:
+    """For each record unit, the records that it is paired with, and the place of each pair."""
     table = pd.read_parquet(frame_dir / CANDIDATES)
-    places: dict[str, dict[Record, str]] = {unit: {} for unit in units}
-    kept = table.loc[table["unit"].isin(units), ["unit", "source", "id", "place"]]
+    listed: dict[str, dict[Record, str]] = {unit: {} for unit in units["unit"]}
+    kept = table.loc[table["unit"].isin(listed), ["unit", "source", "id", "place"]]
     for unit, source, id_, place in kept.itertuples(index=False):
-        places[unit][source, id_] = place
-    return places
+        listed[unit][source, id_] = place
+    clusters = _large_clusters(frame_dir)
+    return {
+        unit: ChainMap(clusters.get((source, id_), {}), listed[unit])
+        for unit, source, id_ in units[["unit", "source_l", "id_l"]].itertuples(index=False)
+    }
+
+
+def _large_clusters(frame_dir: Path) -> dict[Record, dict[Record, str]]:
+    """The links of each member of a cluster whose links the frame does not list."""
+    clusters: dict[Record, dict[Record, str]] = {}
+    if (frame_dir / LARGE_CLUSTERS).exists():
+        for _, members in pd.read_parquet(frame_dir / LARGE_CLUSTERS).groupby("cluster"):
+            links = dict.fromkeys(zip(members["source"], members["id"], strict=True), "link")
+            clusters |= dict.fromkeys(links, links)
+    return clusters
 
 
 def partner_file(linkage: Linkage, side: str) -> File:

@@ -4,7 +4,7 @@ Similarity is the cosine of two records' features, each weighted by its rarity (
 inverse document frequency). The file passes once, a batch at a time.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
@@ -20,10 +20,8 @@ KEY = ["id", "source"]
 _QUERIES_AT_ONCE = 256
 
 
-def most_similar(
-    wanted: pa.Table, batches: Iterable[pa.Table], *, most: Sequence[int]
-) -> pd.DataFrame:
-    """For row i of `wanted`, the `most[i]` most similar records: `row`, `id` and `source`.
+def most_similar(wanted: pa.Table, batches: Iterable[pa.Table], *, most: int) -> pd.DataFrame:
+    """For each row of `wanted`, up to `most` similar records: `row`, `id` and `source`.
 
     Every table has `id`, `source` and text fields. Rarity is judged on the first batch, so the
     file should come in random order. Each row's best come first, and ties go to the earlier record.
@@ -40,7 +38,6 @@ def most_similar(
     queries.data = rarity[queries.indices]
     starts = range(0, wanted.num_rows, _QUERIES_AT_ONCE)
     groups = {start: queries[start : start + _QUERIES_AT_ONCE].T.tocsr() for start in starts}
-    limits = np.asarray(most)
     floors = np.zeros(wanted.num_rows, np.float32)
     best: list[pd.DataFrame] = []
     for batch in chain([first], batches):
@@ -49,10 +46,10 @@ def most_similar(
         for start, group in groups.items():
             part = slice(start, start + group.shape[1])
             scores = (features @ group).toarray().T / lengths
-            rows, places = _contenders(scores, floors[part], limits[part])
+            rows, places = _contenders(scores, floors[part], most)
             found = batch.select(KEY).take(places).to_pandas()
             best.append(found.assign(row=rows + start, score=scores[rows, places]))
-        best = [_keep_best(pd.concat(best), limits, floors)]
+        best = [_keep_best(pd.concat(best), most, floors)]
     return best[0][["row", *KEY]].reset_index(drop=True)
 
 
@@ -62,23 +59,21 @@ def _rarity(features: csr_array) -> NDArray[np.float32]:
 
 
 def _contenders(
-    scores: NDArray[np.float32], floors: NDArray[np.float32], limits: NDArray[np.int64]
+    scores: NDArray[np.float32], floors: NDArray[np.float32], most: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows and places of the scores that may be among a row's best."""
     above = scores > floors[:, None]
-    for row in np.flatnonzero(above.sum(axis=1) > limits):
+    for row in np.flatnonzero(above.sum(axis=1) > most):
         places = np.flatnonzero(above[row])
-        above[row, places[np.argsort(-scores[row, places], kind="stable")[limits[row] :]]] = False
+        above[row, places[np.argsort(-scores[row, places], kind="stable")[most:]]] = False
     rows, places = np.nonzero(above)
     return rows, places
 
 
-def _keep_best(
-    found: pd.DataFrame, limits: NDArray[np.int64], floors: NDArray[np.float32]
-) -> pd.DataFrame:
+def _keep_best(found: pd.DataFrame, most: int, floors: NDArray[np.float32]) -> pd.DataFrame:
     """Each row's best so far. Raises `floors` to the score that a later record must beat."""
     found = found.sort_values(["row", "score"], ascending=[True, False], kind="stable")
-    spare = limits[found["row"]] - 1 - found.groupby("row").cumcount().to_numpy()
+    spare = most - 1 - found.groupby("row").cumcount().to_numpy()
     last = found[spare == 0]
     floors[last["row"]] = last["score"]
     return found[spare >= 0]

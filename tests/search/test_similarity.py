@@ -12,7 +12,7 @@ def table(**fields):
 
 
 def best(wanted, records):
-    return most_similar(wanted, [records], most=[1] * wanted.num_rows)["id"].tolist()
+    return most_similar(wanted, [records], most=1)["id"].tolist()
 
 
 PEOPLE = table(
@@ -46,13 +46,13 @@ def test_near_amounts_and_dates_are_alike():
 
 def test_a_record_with_nothing_to_compare_has_no_proposal():
     assert best(table(first=[None], last=["--"]), PEOPLE) == []
-    assert most_similar(PEOPLE, [], most=[1] * 5).empty
+    assert most_similar(PEOPLE, [], most=1).empty
 
 
 def test_batches_after_the_first_may_be_of_any_size():
     rng = np.random.default_rng(0)
     records = table(name=["".join(letters) for letters in rng.choice(list("abcd"), (900, 5))])
-    wanted, most = records.slice(0, 300), rng.integers(1, 9, 300)
+    wanted, most = records.slice(0, 300), 7
     found = [
         most_similar(
             wanted,
@@ -62,4 +62,4 @@ def test_batches_after_the_first_may_be_of_any_size():
         for size in (800, 200)
     ]
     assert found[0].equals(found[1])
-    assert found[0].groupby("row").size().tolist() == most.tolist()
+    assert found[0].groupby("row").size().tolist() == [most] * 300
