@@ -32,15 +32,15 @@ def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -
 def is_unreliable(found: Estimate, *sides: DomainErrors) -> bool:
     """Whether an estimate is too uncertain to quote without its interval.
 
-    It is if it rests on few reviews, if its interval is very wide, or if the interval is both
-    noticeably wide and large beside the error that it measures.
+    A very wide interval always makes it so, and a narrow one never does. In between, it is
+    unreliable if it rests on few reviews, or if the interval is large beside the error.
     """
     if math.isnan(found.estimate):
         return True
     width = found.high - found.low
     few = any(side.reviewed < min(FEWEST_REVIEWS, side.size) for side in sides)
-    vague = width > max(NARROW, WIDEST_RELATIVE * (1 - found.estimate))
-    return few or vague or width >= WIDEST
+    vague = width > WIDEST_RELATIVE * (1 - found.estimate)
+    return width >= WIDEST or (width > NARROW and (few or vague))
 
 
 def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:

@@ -131,8 +131,9 @@ def _means(counts: pd.DataFrame, grouping: Grouping, minimum_cell: int) -> Json 
         means.append(float(np.average(numbers, weights=weights)))
         variances.append(float(np.cov(numbers, fweights=weights)))
     difference = standardised_difference(means[0], means[1], (variances[0], variances[1]))
+    places = 2 - math.floor(math.log10(math.sqrt(max(variances)) or 1))
     return known_numbers(
-        linked=float(f"{means[0]:.4g}"),
-        unlinked=float(f"{means[1]:.4g}"),
+        linked=round(means[0], places),
+        unlinked=round(means[1], places),
         standardised_difference=round(difference, 3),
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
@@ -19,15 +20,15 @@ _LONGEST_LABEL = 44
 
 def canvas(height: float, panels: int = 1) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the page, with panels side by side."""
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(wspace=0.07))
     row = [figure.add_subplot(1, panels, place + 1) for place in range(panels)]
     for axes in row:
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(GREY)
         axes.tick_params(labelsize=TYPE, color=GREY)
         axes.ticklabel_format(useOffset=False, style="plain")
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(8 // min(panels, 2) + 1, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.set_axisbelow(True)
     return figure, row
 
@@ -59,7 +60,7 @@ def interval_rows(
     axes.hlines(places, low, high, colors=list(colours), linewidth=1.8)
     axes.scatter(middle, places, s=26, c=fills, edgecolors=list(colours), zorder=3, clip_on=False)
     axes.set_yticks(places[: len(labels)], [plain(label) for label in labels])
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=7)
     axes.set_ylim(len(estimates) - 0.4, -0.6)
     axes.grid(axis="x", color="#e3e6ea")
     axes.spines["left"].set_visible(False)

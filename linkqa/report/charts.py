@@ -113,7 +113,8 @@ def thresholds(results: Json) -> Figure | None:
     if "f" not in curves:
         floor = float(np.nanmin(leading[1])) - 0.002
     axes.set_ylim(max(0.0, min(floor, (present or 1) - 0.002)), 1)
-    axes.set_xlim(weights[0], weights[-1])
+    visible = np.flatnonzero(leading[0] >= floor)
+    axes.set_xlim(weights[max(visible[0] - 1, 0)], weights[min(visible[-1] + 1, len(rows) - 1)])
     axes.set_xlabel(
         "Threshold, as a match weight (log2 odds; 0 is a probability of 0.5)", size=TYPE
     )

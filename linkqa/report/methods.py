@@ -85,6 +85,9 @@ def _sample(results: Json) -> str:
         f"{counted(results['round'], 'round')}.",
         f"It was allocated {_ALLOCATIONS[design['method']]}, {aim}.",
         "The accuracy requirement also steered the allocation." if results["gate"] else None,
+        "Links were given extra reviews, since regressions depend on their error rates."
+        if results["settings"]["regressions"] and results["non_links"]
+        else None,
         f"In all, {listed(reviewed)} were reviewed.",
         "The target was not met." if target["met"] is False else None,
     )

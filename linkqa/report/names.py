@@ -21,6 +21,23 @@ def title(measure: str) -> str:
     return capitalised(MEASURES[measure])
 
 
+def outside(results: Json) -> str:
+    """Where the matches lie that only a search for partners can find."""
+    if results["non_links"] is None:
+        return "outside the links"
+    return "outside the candidate pairs" + " or in the cut-off" * bool(results["cut_off"]["size"])
+
+
+def record_file(side: str, results: Json) -> str:
+    """A file of records, in a sentence."""
+    return "the file" if results["linkage"] == "dedupe" else f"the {side} file"
+
+
+def quoted(label: str) -> str:
+    """A label that might otherwise read as part of its sentence."""
+    return f"\N{LEFT DOUBLE QUOTATION MARK}{label}\N{RIGHT DOUBLE QUOTATION MARK}"
+
+
 def capitalised(text: str) -> str:
     """Text with a capital first letter, and the rest as it was."""
     return text[:1].upper() + text[1:]

@@ -39,12 +39,12 @@ def proportions_like(values: Iterable[float | None], *, most: int = 6) -> Format
 
 
 def percent(value: float | None) -> str:
-    """A share as a percentage, with one decimal place unless it would read as 0% or 100%."""
+    """A share as a percentage, with two digits of a small one. Only 1 reads as 100%."""
     if value is None:
         return UNKNOWN
     if value in (0, 1):
         return f"{value:.0%}"
-    places = len(proportion(value, 3).partition(".")[2]) - 2
+    places = len(proportion(value, places_for([1 - value])).partition(".")[2]) - 2
     return f"{value:.{places}%}"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from linkqa.release.folder import Json
 from linkqa.report import names, numbers
 from linkqa.report.blocks import sentences
-from linkqa.report.numbers import count, counted, interval, listed, proportion
+from linkqa.report.numbers import count, counted, listed, proportion
 from linkqa.report.sections.history import changes
 
 MOST_FINDINGS = 3
@@ -125,19 +125,16 @@ def _overall(results: Json) -> str:
     if search and search["lost"]["estimate"] is not None:
         lost = _about(search["lost"], "match", "matches")
         if results["non_links"] is None:
-            return f"A search for records' partners shows that it missed {lost}."
-        where = (
-            "never compared or that were cut off"
-            if results["cut_off"]["size"]
-            else "never compared"
-        )
-        return f"A search for records' partners adds {lost} that it {where}."
-    unknown = "Overall recall is not estimated, since too few records were searched for partners"
-    if not search:
-        unknown = "Overall recall is not estimated, since no records were searched for partners"
+            return f"Going by a search for sampled records' partners, it missed {lost}."
+        where = "never compared" + ", or that were cut off" * bool(results["cut_off"]["size"])
+        return f"Going by a search for partners, it also missed {lost} that it {where}."
+    searched = "too few records were" if search else "no records were"
+    unknown = f"Overall recall is not estimated, since {searched} searched for partners"
     if floor:
         return f"{unknown}, but the sizes of the files put it at {proportion(floor)} or more."
-    return f"{unknown}." if results["non_links"] is None else f"{unknown}. It may be much lower."
+    if results["non_links"] is None:
+        return f"{unknown}."
+    return f"{unknown}. It may be much lower than recall among candidate pairs."
 
 
 def _standing_out(results: Json) -> str:
@@ -147,7 +144,7 @@ def _standing_out(results: Json) -> str:
         (f"where {subgroup['variable']} is {names.category(row, subgroup)}", row)
         for subgroup in breakdowns["subgroups"]
         for row in subgroup["categories"]
-    ] + [(f"in pass {row['category']}", row) for row in breakdowns["passes"]]
+    ] + [(f"in the pass {names.quoted(row['category'])}", row) for row in breakdowns["passes"]]
     said = []
     for name in ("recall", "precision"):
         lower = [
@@ -156,12 +153,18 @@ def _standing_out(results: Json) -> str:
             if (found := row["estimates"].get(name)) and found["against_rest"] == "lower"
         ]
         lower.sort(key=lambda item: item[1]["high"])
-        places = [f"{where}, at {interval(found)}" for where, found in lower[:MOST_FINDINGS]]
+        places = [f"{where} ({_brief(found)})" for where, found in lower[:MOST_FINDINGS]]
         if len(lower) > MOST_FINDINGS:
             places.append(f"in {counted(len(lower) - MOST_FINDINGS, 'more group')}")
         if places:
-            said.append(f"{names.title(name)} is lower than elsewhere {'; and '.join(places)}.")
+            said.append(f"{names.title(name)} is clearly lower {listed(places)}.")
     return sentences(*said)
+
+
+def _brief(found: Json) -> str:
+    form = numbers.proportions_like([found["estimate"]])
+    ends = numbers.limits(found, form)
+    return form(found["estimate"]) + ("" if ends == "exact" else f", interval {ends}")
 
 
 def _basis(results: Json) -> str:

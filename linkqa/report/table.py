@@ -12,16 +12,24 @@ from linkqa.tables.write import write_csv
 
 MOST_ROWS_SHOWN = 60
 UNRELIABLE = "\N{DAGGER}"
-_MOST_PLACES = 5
+_LONGEST_WORD = 24
+_MOST_PLACES = 4
+_ROOM = 7
+"""The columns that fit across a printed page."""
 
 
 @dataclass(frozen=True)
 class Cell:
-    """What the page shows: a value, with its interval in smaller type."""
+    """What the page shows: a value, its interval, and a mark if it is unreliable."""
 
     text: str
     detail: str = ""
     mark: str = ""
+
+    @property
+    def may_break_anywhere(self) -> bool:
+        """Whether it has a word too long for any column, such as a digest."""
+        return any(len(word) > _LONGEST_WORD for word in self.text.split())
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Column:
 
     With a `form` the values are numbers. Without a `heading`, the column is in the CSV only.
     """
+
+    has_interval: ClassVar[bool] = False
 
     key: str
     heading: str = ""
@@ -60,6 +70,7 @@ class Column:
 class Estimated(Column):
     """Estimates with their intervals. Without a `form` they are proportions."""
 
+    has_interval: ClassVar[bool] = True
     _PARTS: ClassVar = ("low", "high", "se", "cv", "error_cv", "unreliable", "against_rest")
 
     @property
@@ -107,6 +118,11 @@ class Table:
     @cached_property
     def shown_rows(self) -> list[Json]:
         return [row for row in self.rows if self.show(row)][:MOST_ROWS_SHOWN]
+
+    @property
+    def is_roomy(self) -> bool:
+        """Whether each interval can have a column, and need not go under its estimate."""
+        return sum(1 + column.has_interval for column in self.shown_columns) <= _ROOM
 
     @cached_property
     def shown_columns(self) -> list[Column]:

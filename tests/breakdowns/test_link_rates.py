@@ -30,7 +30,7 @@ def test_a_measurement_is_compared_by_its_means():
     table = counts(**{str(v): ((linked == v).sum(), (unlinked == v).sum()) for v in range(20, 95)})
     means = compare_linked({"left": table}, minimum_cell=10)["files"][0]["means"]
     spread = np.sqrt((linked.var(ddof=1) + unlinked.var(ddof=1)) / 2)
-    assert means["linked"] == pytest.approx(linked.mean(), abs=0.005)
+    assert means["linked"] == pytest.approx(linked.mean(), abs=0.05)
     expected = (linked.mean() - unlinked.mean()) / spread
     assert means["standardised_difference"] == pytest.approx(expected, abs=5e-4)
 

@@ -13,10 +13,8 @@ def figure(estimate, low, high):
 
 
 def release(name, *, simulated=False, cut_off=None, **estimates):
-    settings = {"cut_off": cut_off}
-    return dict(
-        release=name, links=100, simulated=simulated, settings=settings, estimates=estimates
-    )
+    audit = {"simulated": simulated, "settings": {"cut_off": cut_off}}
+    return {"release": name, "links": 100, "estimates": estimates, **audit}
 
 
 def test_a_change_matches_statsmodels_newcombe_interval():

@@ -4,7 +4,7 @@ from linkqa.release.folder import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.cautions import TARGETS
-from linkqa.report.numbers import count, counted, number, proportion
+from linkqa.report.numbers import count, counted, number, percent, proportion
 from linkqa.report.table import Column, Estimated, Table
 
 
@@ -51,7 +51,7 @@ def strata(results: Json) -> Section:
             Column("errors", "Errors found", count),
             Column("unsure", "Unsure" if any(row["unsure"] for row in rows) else "", count),
             Column("weight", "Weight", number),
-            Estimated("error_rate", "Error rate", lambda rate: proportion(rate, 4)),
+            Estimated("error_rate", "Error rate", percent),
             Estimated("estimated_errors", "Estimated errors", count),
             Column("sets_upper_limit"),
         ],
@@ -61,6 +61,9 @@ def strata(results: Json) -> Section:
         stress=lambda row: row["sets_upper_limit"],
     )
     blocks: list[Block] = [
+        "Each stratum is sampled at its own rate. A stratum in which no error was found still adds "
+        "uncertainty, the more so the more pairs each of its reviews stands for. The strata's "
+        "limits do not add up to the total's, since they would rarely all be reached at once.",
         sentences(*(_widest(row) for row in rows if row["sets_upper_limit"] and row["reviewed"])),
         *chart(
             charts.strata(results),
@@ -103,7 +106,7 @@ def _totals(results: Json) -> Table:
         "True links": totals["true_links"],
         "False links": totals["false_links"],
         "Missed matches among candidate pairs": totals.get("missed_matches"),
-        "Missed matches outside the sampled pairs": (results["search"] or {}).get("lost"),
+        f"Missed matches {names.outside(results)}": (results["search"] or {}).get("lost"),
     }
     return Table(
         "totals",
@@ -144,13 +147,13 @@ def _target(results: Json) -> str:
     return (
         f"{aim} Reviewing took {counted(results['round'], 'round')} and "
         f"{count(results['reviewed'])} of a budget of {counted(target['budget'], 'pair')}. "
-        f"Why it stopped: {reason}."
+        f"It stopped because {reason}."
     )
 
 
 def _widest(row: Json) -> str:
     return (
         f"The upper limit for {names.ERRORS[row['side']]} is set by the stratum "
-        f"\N{LEFT DOUBLE QUOTATION MARK}{row['name']}\N{RIGHT DOUBLE QUOTATION MARK}, where each "
+        f"{names.quoted(row['name'])}, where each "
         f"review stands for {number(row['weight'])} pairs."
     )

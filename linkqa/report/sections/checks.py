@@ -39,16 +39,11 @@ def review(results: Json) -> Section:
 
 def inputs(results: Json) -> Section:
     validation, findings = results["validation"], results["findings"]
-    rows = [
-        table | {"rules": ", ".join(rule.replace("_", " ") for rule in table["rules"])}
-        for table in validation["tables"]
-    ]
-    columns = [
-        Column("source", "File"),
-        Column("rows", "Rows", count),
-        Column("suite", "Contract"),
-        Column("rules", "Checks passed"),
-    ]
+    files: dict[str, Json] = {}
+    for table in validation["tables"]:
+        files.setdefault(table["source"], table | {"rules": []})["rules"].extend(table["rules"])
+    rows = [file | {"rules": ", ".join(dict.fromkeys(file["rules"]))} for file in files.values()]
+    columns = [Column("source", "File"), Column("rows", "Rows", count), Column("rules", "Rules")]
     blocks: list[Block] = [
         sentences(
             "Every row of every input met its data contract.",
@@ -58,7 +53,7 @@ def inputs(results: Json) -> Section:
                 if findings.get(k)
             ),
         ),
-        Table("validation", "Data contracts.", columns, rows),
+        Table("validation", "The rules that each file was checked against.", columns, rows),
         *_implausible(findings),
     ]
     return Section("validation", "Validation and implausible links", blocks)

@@ -16,7 +16,7 @@ def outside_the_sample(results: Json) -> Section:
     ]
     if results["non_links"] is not None:
         blocks += [Heading("Cut-off"), _cut_off(results)]
-    return Section("outside", "Matches outside the sample", blocks)
+    return Section("outside", "Matches lost by blocking or cut off", blocks)
 
 
 def cut_off_rules(results: Json) -> str:
@@ -32,17 +32,17 @@ def cut_off_rules(results: Json) -> str:
 
 def _search(results: Json) -> list[Block]:
     search = results["search"]
-    file = "the file" if results["linkage"] == "dedupe" else f"the {search['file']} file"
+    file = names.record_file(search["file"], results)
     behind = search["behind_links"]
     blocks: list[Block] = [
         sentences(
             f"The search covered {count(search['searched'])} of the "
             f"{counted(search['records'], 'record')} in {file}, and found "
-            f"{counted(search['found'], 'match', 'matches')} outside the sampled pairs.",
+            f"{counted(search['found'], 'match', 'matches')} {names.outside(results)}.",
             f"Of those, {count(search['found_in_cut_off'])} lay in the cut-off."
             if search["found_in_cut_off"]
             else None,
-            f"The total of such matches is {interval(search['lost'], count)}.",
+            f"Weighted up, the total is {interval(search['lost'], count)}.",
             f"That includes {interval(behind, count)} whose record is falsely linked to another."
             if behind and behind["high"]
             else None,
@@ -67,7 +67,7 @@ def _search(results: Json) -> list[Block]:
         Column("population", "Records", count),
         Column("searched", "Searched", count),
         Column("unsure", "Unsure", count),
-        Column("lost_partners", "Partners found outside the sampled pairs", count),
+        Column("lost_partners", "Lost matches found", count),
     ]
     return [*blocks, Table("record_search", "The search for partners.", columns, search["strata"])]
 
@@ -85,22 +85,22 @@ def _floor(results: Json) -> str | None:
     if not bounds["recall_at_least"]:
         return None
     return (
-        f"A one-to-one linkage has no more matches than the {count(bounds['most_matches'])} records "
-        "of its smaller file. So with true links at their lower limit, and whatever blocking lost, "
-        f"overall recall is at least {proportion(bounds['recall_at_least'])}."
+        f"A one-to-one linkage has no more matches than the {count(bounds['most_matches'])} "
+        "records of its smaller file. So with true links at their lower limit, whatever blocking "
+        f"lost, overall recall is at least {proportion(bounds['recall_at_least'])}."
     )
 
 
 def _break_even(results: Json) -> list[str]:
-    said = []
+    said, where = [], names.outside(results)
     for name, point in results["bounds"]["break_even"].items():
         measure = names.MEASURES[f"{name}_overall"]
         needed = f"{measure} below the required {point['required']:.10g}"
         if point["lost"]:
             lost = counted(point["lost"], "match", "matches")
-            said.append(f"More than {lost} outside the sampled pairs would put {needed}.")
+            said.append(f"More than {lost} {where} would put {needed}.")
         elif point["lost"] is not None:
-            said.append(f"Any match at all outside the sampled pairs would put {needed}.")
+            said.append(f"Any match at all {where} would put {needed}.")
     return said
 
 

@@ -1,19 +1,29 @@
 """What the tables of passes, match keys and subgroups have in common."""
 
+from collections.abc import Sequence
+
 from linkqa.release.folder import Json
-from linkqa.report.table import UNRELIABLE
-
-GROUP_NOTE = (
-    "A row in bold is less accurate than the other rows together, by more than sampling error. "
-    f"{UNRELIABLE} Unreliable: few reviews or a wide interval, so quote the interval."
-)
+from linkqa.report.blocks import sentences
+from linkqa.report.table import UNRELIABLE, Column, Table
 
 
-def is_lower(row: Json) -> bool:
-    """Whether a group's precision or recall is clearly below that of the rest."""
-    estimates = row["estimates"]
-    return any(
-        estimates[name]["against_rest"] == "lower"
-        for name in ("precision", "recall")
-        if name in estimates
+def group_table(name: str, caption: str, columns: Sequence[Column], rows: Sequence[Json]) -> Table:
+    """A table that stresses the groups that fare worst, and explains the marks that it uses."""
+    shown = [found for row in rows for found in _shown(row)]
+    note = sentences(
+        "A row in bold is less accurate than the other rows together, by more than sampling error."
+        if any(map(_is_lower, rows))
+        else None,
+        f"{UNRELIABLE} Unreliable: too uncertain to quote without its interval."
+        if any(found["unreliable"] and found["estimate"] is not None for found in shown)
+        else None,
     )
+    return Table(name, caption, columns, rows, note, stress=_is_lower)
+
+
+def _shown(row: Json) -> list[Json]:
+    return [found for name, found in row["estimates"].items() if name != "f"]
+
+
+def _is_lower(row: Json) -> bool:
+    return any(found["against_rest"] == "lower" for found in _shown(row))

@@ -3,7 +3,7 @@
 from linkqa.release.folder import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Caution, Section, chart, sentences
-from linkqa.report.numbers import count, interval, listed, signed
+from linkqa.report.numbers import count, counted, interval, listed, signed
 from linkqa.report.table import Column, Estimated, Table
 
 _CAUTIONS = {
@@ -59,7 +59,21 @@ def provenance(results: Json) -> Section:
         f"the seed {results['seed']}. The command linkqa verify checks the release's audit trail "
         "and works its figures out again. Every figure here is in results.json, unrounded."
     )
-    return Section("provenance", "Provenance", [text, Table("inputs", "Inputs.", columns, rows)])
+    blocks: list[Block] = [text, _corrections(results), Table("inputs", "Inputs.", columns, rows)]
+    return Section("provenance", "Provenance", blocks)
+
+
+def _corrections(results: Json) -> str:
+    corrected = results["corrected_links"]
+    return sentences(
+        f"The revision's corrected_links.parquet has {counted(corrected['links'], 'link')}: "
+        f"{count(corrected['removed'])} confirmed false came out, and {count(corrected['found'])} "
+        "found by review went in.",
+        f"{counted(corrected['conflicts'], 'link is', 'links are')} flagged for sharing a record."
+        if corrected["conflicts"]
+        else None,
+        "The estimates in this report are for the linker's own links, before that correction.",
+    )
 
 
 def _size(change: Json) -> Json:

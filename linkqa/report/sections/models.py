@@ -5,7 +5,7 @@ from linkqa.regression.results import describe_rows
 from linkqa.release.folder import Json
 from linkqa.report import names
 from linkqa.report.blocks import Block, Caution, Heading, Section, chart, sentences
-from linkqa.report.numbers import count, counted, listed, number, percent
+from linkqa.report.numbers import count, counted, listed, number, percent, proportion
 from linkqa.report.table import Column, Estimated, Table
 
 _FITS = {
@@ -43,7 +43,7 @@ def _predictors(errors: str, side: Json) -> list[Block]:
         if variable["in_model"]
         for category in variable["categories"]
     ]
-    blocks: list[Block] = [side["note"]]
+    blocks: list[Block] = [sentences(side["note"], _discrimination(side))]
     if rows:
         columns = [
             Column("variable", "Variable"),
@@ -59,8 +59,19 @@ def _predictors(errors: str, side: Json) -> list[Block]:
         f"{one['name']} in {percent(one['share'])}" for one in side["conflicts"] if one["share"]
     ]
     if conflicts:
-        blocks.append(f"The two records disagree on {listed(conflicts)} of these pairs.")
+        pairs = "links" if errors == "false_links" else "non-links"
+        blocks.append(f"The two records disagree on {listed(conflicts)} of {pairs}.")
     return blocks
+
+
+def _discrimination(side: Json) -> str | None:
+    if side["auc"] is None:
+        return None
+    return (
+        f"The cross-validated area under the ROC curve is {proportion(side['auc'], 3)}, against "
+        f"{proportion(side['auc_of_score'], 3)} for the score alone, from "
+        f"{counted(side['errors'], 'error')} in {counted(side['reviewed'], 'review')}."
+    )
 
 
 def _regression(fits: Json, details: Json, stem: str) -> list[Block]:

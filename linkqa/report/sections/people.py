@@ -3,8 +3,8 @@
 from linkqa.release.folder import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Heading, Section, chart, sentences
-from linkqa.report.numbers import count, counted, number, percent, signed
-from linkqa.report.sections.groups import GROUP_NOTE, is_lower
+from linkqa.report.numbers import count, counted, percent, signed
+from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 
 NOTABLE_DIFFERENCE = 0.1
@@ -20,8 +20,7 @@ def who_is_missed(results: Json) -> Section:
         )
         return Section("who", "Who is missed", blocks)
     blocks += [
-        f"No category of fewer than {missed['minimum_cell']} records is named or counted. Such "
-        "categories are pooled with others, so that no total gives them away.",
+        *_how_to_read(missed),
         *chart(
             charts.subgroups(results),
             "Accuracy by subgroup, with 95% intervals. The dotted line is the whole linkage. "
@@ -37,13 +36,30 @@ def who_is_missed(results: Json) -> Section:
     return Section("who", "Who is missed", blocks)
 
 
-def _file(side: str, results: Json) -> str:
-    return "the file" if results["linkage"] == "dedupe" else f"the {side} file"
+def _how_to_read(missed: Json) -> list[str]:
+    said = [
+        "Accuracy by subgroup is estimated from the sample, so its recall ignores matches lost by "
+        "blocking. Each interval holds on its own; among many subgroups, one may stand out by "
+        "chance."
+    ]
+    if any(variable["files"] for variable in missed["variables"]):
+        said.append(
+            "Link rates are counted over all records, so they do reflect blocking, but an unlinked "
+            "record may simply have no partner. A standardised difference compares a category's "
+            "share of the linked records with its share of the unlinked. A negative one means that "
+            "the links under-represent it."
+        )
+    if missed["minimum_cell"] > 1:
+        said.append(
+            f"No group of fewer than {missed['minimum_cell']} records is named or counted. Such "
+            "groups are pooled with others, so that no total gives them away."
+        )
+    return said
 
 
 def _link_rate(file: Json, results: Json) -> str:
     return (
-        f"Of the {counted(file['records'], 'record')} in {_file(file['file'], results)}, "
+        f"Of the {counted(file['records'], 'record')} in {names.record_file(file['file'], results)}, "
         f"{percent(file['link_rate'])} are linked."
     )
 
@@ -52,7 +68,7 @@ def _accuracy(variable: Json, subgroup: Json, stem: str) -> Block:
     if not subgroup["categories"]:
         return "Accuracy is withheld: no category is large enough to show."
     owner = f" A pair is in its {variable['side']} record's category." if variable["side"] else ""
-    return Table(
+    return group_table(
         f"subgroup_{stem}",
         f"Accuracy by {variable['variable']}, with 95% intervals.{owner}",
         [
@@ -65,8 +81,6 @@ def _accuracy(variable: Json, subgroup: Json, stem: str) -> Block:
             Estimated("estimates.f"),
         ],
         [row | {"category": names.category(row, subgroup)} for row in subgroup["categories"]],
-        GROUP_NOTE,
-        stress=is_lower,
     )
 
 
@@ -87,12 +101,8 @@ def _link_rates(variable: Json, results: Json, stem: str) -> list[Block]:
             Column("link_rate", "Link rate", percent),
             Column("standardised_difference", "Standardised difference", signed),
         ]
-        note = (
-            "The standardised difference compares a category's share of linked records with its "
-            "share of unlinked ones. Negative means that the links under-represent it, and bold "
-            f"that it is beyond {NOTABLE_DIFFERENCE:g} either way. An unlinked record may have no "
-            "partner, so a low link rate need not be an error."
-        )
+        note = f"A row in bold has a difference beyond {NOTABLE_DIFFERENCE:g} either way."
+        note = note if any(map(_is_notable, rows)) else ""
         caption = f"Link rates by {variable['variable']}, counted over all records."
         blocks.append(Table(f"link_rates_{stem}", caption, columns, rows, note, stress=_is_notable))
     return [*blocks, sentences(*(_remark(variable, file, results) for file in variable["files"]))]
@@ -103,7 +113,7 @@ def _is_notable(row: Json) -> bool:
 
 
 def _remark(variable: Json, file: Json, results: Json) -> str:
-    where, means = _file(file["file"], results), file["means"]
+    where, means = names.record_file(file["file"], results), file["means"]
     what = variable["variable"]
     if variable["grouping"]["kind"] == "year":
         what = f"year of {what}"
@@ -112,7 +122,7 @@ def _remark(variable: Json, file: Json, results: Json) -> str:
         if file["categories"]
         else f"Link rates in {where} are withheld: a count is too small.",
         means
-        and f"In {where}, the mean {what} is {number(means['linked'], 4)} among linked records and "
-        f"{number(means['unlinked'], 4)} among unlinked ones: a standardised difference of "
+        and f"In {where}, the mean {what} is {means['linked']:.12g} among linked records and "
+        f"{means['unlinked']:.12g} among unlinked ones: a standardised difference of "
         f"{signed(means['standardised_difference'])}.",
     )

@@ -6,7 +6,6 @@ from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.numbers import (
     count,
-    counted,
     interval,
     listed,
     number,
@@ -14,7 +13,7 @@ from linkqa.report.numbers import (
     proportion,
     signed,
 )
-from linkqa.report.sections.groups import GROUP_NOTE, is_lower
+from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 
 
@@ -32,7 +31,7 @@ def passes(results: Json) -> Section:
             Estimated("estimates.precision", "Precision"),
         ]
         caption = "False links by the pass that made them, with 95% intervals."
-        blocks.append(Table("passes", caption, columns, rows, GROUP_NOTE, stress=is_lower))
+        blocks.append(group_table("passes", caption, columns, rows))
     if rows := breakdowns["match_keys"]:
         columns = [
             Column("category", "Match key"),
@@ -44,11 +43,11 @@ def passes(results: Json) -> Section:
             Estimated("estimates.recall", names.title("recall")),
         ]
         caption = "Errors by the blocking rule that proposed the pair, with 95% intervals."
-        blocks.append(Table("match_keys", caption, columns, rows, GROUP_NOTE, stress=is_lower))
+        blocks.append(group_table("match_keys", caption, columns, rows))
     if blocks:
         lead = (
             "Risky pairs are reviewed most, so the share found false among a pass's reviews "
-            "overstates its error rate. These estimates weight each review by its stratum."
+            "is not its error rate. These estimates weight each review by its stratum."
         )
         blocks.insert(0, sentences(_worst_pass(results), lead))
     return Section("passes", "Passes and match keys", blocks)
@@ -65,7 +64,7 @@ def thresholds(results: Json) -> Section:
         "thresholds",
         "Accuracy at other thresholds, with 95% intervals.",
         [
-            Column("probability", "Probability", proportion),
+            Column("probability", "Probability", _probability),
             Column("weight", "Weight", signed),
             Column("links", "Links", count),
             Estimated("false_links", "False links", count),
@@ -126,15 +125,20 @@ def calibration(results: Json) -> Section:
     return Section("calibration", "Calibration", [_miscalibrated(results, rows), *figure, table])
 
 
+def _probability(value: float | None) -> str:
+    return proportion(value).rstrip("0")
+
+
 def _worst_pass(results: Json) -> str | None:
-    rows, total = results["breakdowns"]["passes"], results["totals"]["false_links"]["estimate"]
-    if len(rows) < 2 or not total:
+    rows = results["breakdowns"]["passes"]
+    false_links = [row["false_links"]["estimate"] for row in rows]
+    if len(rows) < 2 or None in false_links or not any(false_links):
         return None
-    worst = max(rows, key=lambda row: row["false_links"]["estimate"])
+    worst = rows[false_links.index(max(false_links))]
     return (
-        f"Pass {worst['category']} made {percent(worst['links'] / results['links'])} of the links "
-        f"and an estimated {count(worst['false_links']['estimate'])} of the "
-        f"{counted(total, 'false link')}."
+        f"The pass {names.quoted(worst['category'])} made "
+        f"{percent(worst['links'] / results['links'])} of the links, and an estimated "
+        f"{percent(max(false_links) / sum(false_links))} of the false ones."
     )
 
 
@@ -155,7 +159,7 @@ def _advice(results: Json, best: Json | None) -> str:
         verdict = "No plain threshold does as well as the present decision."
     return (
         f"The best threshold tried is a match weight of {number(best['weight'])} (probability "
-        f"{proportion(best['probability'])}). Its F among candidate pairs is {interval(found)}, "
+        f"{_probability(best['probability'])}). Its F among candidate pairs is {interval(found)}, "
         f"against {interval(present)} for the present links. {verdict}"
     )
 
