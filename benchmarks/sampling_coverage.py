@@ -26,7 +26,7 @@ def designs(population: Population) -> Iterator[tuple[Population, dict[str, Any]
     yield population, {"method": "stratified_inverse"}
 
 
-def main(replicates: int = 1000) -> None:
+def main(replicates: int = 500) -> None:
     populations = {name: real_population(name) for name in LINKAGES} | synthetic_populations()
     print_heading(f"Budget {BUDGETS[0]:,} / {BUDGETS[1]:,}", *METHODS)
     for name, population in populations.items():

@@ -39,7 +39,7 @@ def pass_rate(
     return passes / replicates
 
 
-def main(replicates: int = 500) -> None:
+def main(replicates: int = 200) -> None:
     populations = {name: real_population(name) for name in LINKAGES}
     print_heading("Passes when just below", "precision", "recall", "f")
     for name, population in populations.items():

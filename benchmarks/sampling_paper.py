@@ -120,7 +120,7 @@ def estimates_figure(trials: dict[str, dict[str, Trials]]) -> Figure:
     return figure
 
 
-def main(replicates: int = 4000) -> None:
+def main(replicates: int = 2000) -> None:
     rng = np.random.default_rng(0)
     print(f"Errors to find for a cv of {TARGET_CV}: {errors_needed(TARGET_CV)}")
     print_heading("Pair by pair", "Method", "Reviews", "Errors", "Bias", "True cv", "Estimated cv")

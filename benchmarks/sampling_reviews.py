@@ -31,12 +31,12 @@ def budget_for_target(population: Population, replicates: int) -> int:
     return round(high)
 
 
-def main(replicates: int = 1000) -> None:
+def main(replicates: int = 400) -> None:
     real = {name: real_population(name) for name in (*LINKAGES, SMALL_DEDUPE)}
-    print_heading("Fixed budget", "Default strata", "Score bands")
+    print_heading("Fixed budget", "Default strata", "Score bands", "Score bands within passes")
     for name, population in real.items():
-        by_score = real_population(name, strata=["pass", "score"])
-        print_row(name, *(f"{budget_for_target(p, replicates):,}" for p in (population, by_score)))
+        others = [real_population(name, strata=strata) for strata in (["score"], ["pass", "score"])]
+        print_row(name, *(f"{budget_for_target(p, replicates):,}" for p in (population, *others)))
     print_heading(
         "Self-stopping", "Reviews", "Rounds", "Bias", "True cv", "Half-width", "Least coverage"
     )

@@ -19,7 +19,7 @@ CLERKS = {
 }
 
 
-def main(replicates: int = 1000) -> None:
+def main(replicates: int = 500) -> None:
     print_heading("Linkage", "Slips", "Reviews", "Repeats", "Precision covered", "Recall covered")
     for name in ("essnet_census_cis", "transactions"):
         population = real_population(name)

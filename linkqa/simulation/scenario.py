@@ -56,7 +56,11 @@ def scenario(
             value, sources[name] = (usual, "assumed") if stated is None else (stated, "stated")
             true_links = links - errors[is_link].sum()
             total = (1 - value) * (links if name == "links" else true_links / value)
-        errors[side] = spread(round(total), weights, np.zeros_like(sizes[side]), sizes[side])
+        # A band of nothing but errors would be cheaper to review than any real one.
+        most = sizes[side] // 2
+        if sources[name] == "by stratum" or total > most.sum():
+            most = sizes[side]
+        errors[side] = spread(round(total), weights, np.zeros_like(most), most)
     return Scenario(Population(strata, errors.tolist(), has_non_links), sources)
 
 
