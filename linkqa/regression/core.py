@@ -25,9 +25,22 @@ Codes = NDArray[np.intp]
 MAX_PASSES = 500
 TOLERANCE = 1e-8
 SCALE_FLOOR = 1e-6
-"""The least residual scale, as a share of the response's standard deviation."""
+"""The least residual scale, as a share of the response's spread."""
 
 _CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class AuditDoubt:
+    """A rate near 1 can be much too high but hardly too low, which skews an estimate's error.
+
+    For each stratum, `moves` is the estimate's slope in the rate. `offset` and `third` are the
+    mean and third central moment of the true rate less the audited one.
+    """
+
+    moves: Array
+    offset: Array
+    third: Array
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class Fit:
     diagnostic: Mapping[str, Any] = field(default_factory=dict)
     false_line: "Fit | None" = None
     suspect: Mask | None = None
+    audit: "AuditDoubt | None" = None
 
 
 def chunks(rows: int) -> Iterator[slice]:
@@ -66,14 +80,15 @@ def group_sums(rows: Array, weights: Array | float, codes: Codes, groups: int) -
 
 def solve(matrix: Array, right: Array) -> Array:
     """matrix^-1 right, or a refusal if the equations do not fix every coefficient."""
-    sizes = np.sqrt(np.abs(np.diag(matrix)))
-    usable = np.isfinite(matrix).all() and sizes.all()
-    if not usable or np.linalg.cond(matrix / np.outer(sizes, sizes)) > 1e14:
+    sizes = np.abs(matrix).max(axis=1, keepdims=True)
+    usable = np.isfinite(sizes).all() and sizes.all()
+    balanced = matrix / sizes if usable else matrix
+    if not usable or np.linalg.cond(balanced / (np.abs(balanced).max(axis=0) + 1e-300)) > 1e14:
         raise InputError(
             "The links that carry weight in this fit do not determine every coefficient: among "
             "them the terms are collinear. Leave out a term, or group its categories."
         )
-    return np.linalg.solve(matrix, right).astype(np.float64)
+    return np.linalg.solve(balanced, (right.T / sizes.ravel()).T).astype(np.float64)
 
 
 def iterate(step: Callable[[Array], Array], start: Array, unit: float) -> Array:
@@ -83,7 +98,7 @@ def iterate(step: Callable[[Array], Array], start: Array, unit: float) -> Array:
         change = step(params)
         if not np.isfinite(change).all():
             break
-        if np.abs(change).max() <= TOLERANCE * unit + 1e-14 * np.abs(params).max():
+        if np.abs(change).max() <= TOLERANCE * unit + 1e-13 * np.abs(params).max():
             return params + change
         # Weights that depend on the estimate can make it swing between two values.
         if change @ last < -0.5 * (last @ last):

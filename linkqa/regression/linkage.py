@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, Codes, Mask, cross, group_sums
+from linkqa.regression.core import Array, AuditDoubt, Codes, Mask, cross, group_sums
 from linkqa.regression.formula import find_column
 
 PerLink = float | str | Mapping[Any, float]
@@ -80,6 +80,20 @@ class Rates:
     def audit_term(self, slopes: Array) -> Array:
         """What the audit adds to the variance of equations with these slopes in the rates."""
         return cross(slopes, self.variance)
+
+    def open_links(self) -> tuple[Array, Array]:
+        """For each stratum, the number of unreviewed links and their mean chance of being right."""
+        strata, waiting = len(self.variance), ~self.reviewed
+        sizes = np.bincount(self.stratum, waiting, strata).astype(float)
+        return sizes, np.bincount(self.stratum, self.right * waiting, strata) / np.maximum(sizes, 1)
+
+    def doubt(self, moves: Array) -> AuditDoubt:
+        """Each audited rate's Jeffreys posterior, for an estimate with these slopes in them."""
+        _, rate = self.open_links()
+        known, audited = np.isinf(self.audited), np.nan_to_num(self.audited, posinf=0)
+        mean = (rate * audited + 0.5) / (audited + 1)
+        third = 2 * mean * (1 - mean) * (1 - 2 * mean) / ((audited + 2) * (audited + 3))
+        return AuditDoubt(moves, np.where(known, 0, mean - rate), np.where(known, 0, third))
 
 
 def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:

@@ -34,7 +34,7 @@ def read_linked_file(
         }
         with read_errors(path):
             query = f"{select_rows(session, file, texts)} ORDER BY row"
-            rows = session.connection.execute(query).to_arrow_table().to_pandas()
+            rows = session.connection.sql(query).to_arrow_table().to_pandas()
         if rows.empty:
             raise InputError(f"{path.name} has no rows.")
 

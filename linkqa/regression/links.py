@@ -10,6 +10,7 @@ from linkqa.regression.blocks import Blocks
 from linkqa.regression.core import SCALE_FLOOR, Array, Codes, Mask, cross, group_sums
 from linkqa.regression.families import Family
 from linkqa.regression.linkage import Rates
+from linkqa.regression.psi import mad_scale
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,11 @@ class Links:
 
     @cached_property
     def unit(self) -> float:
-        """The size of a large coefficient in the working basis."""
-        return float(self.y.std()) if self.family.name == "gaussian" else 1.0
+        """The response's spread, as one wild value cannot change it, on the scale of x'b."""
+        if self.family.name != "gaussian":
+            return 1.0
+        distances = np.abs(self.y - np.median(self.y))
+        return mad_scale(distances[distances > 0]) if distances.any() else 1.0
 
     @property
     def least_scale(self) -> float:

@@ -61,7 +61,7 @@ class Model:
         )
 
     def fit(self, estimator: str | None = None, **options: Any) -> Results:
-        """Fit by the named estimator: by default two lines if there are verdicts, else best linear."""
+        """By default two lines if there are verdicts, and best linear if there are only rates."""
         name = estimator_name(estimator or self.default_estimator())
         family = self.links.family
         if self.linkage is None and name not in IGNORE_LINKAGE:

@@ -110,12 +110,13 @@ def pseudo_ols(links: Links) -> Fit:
 def _free_pool(links: Links) -> _Solution:
     blocks, lost, terms = links.blocks, 1 - links.rates.right, links.x.shape[1]
     doubtful = np.flatnonzero(blocks.total(lost) > 0)
-    if len(doubtful) and lost.std() < _LEAST_RATE_SPREAD:
-        raise InputError("A free pool needs links whose rates differ, and these all have one rate.")
+    counts = np.maximum(blocks.total(np.ones(len(lost))), 1)
+    spread = (lost - (blocks.total(lost) / counts)[blocks.code]).std()
+    if len(doubtful) == len(counts) and spread < _LEAST_RATE_SPREAD:
+        raise InputError("A free pool needs rates that differ within a block, and these do not.")
     if len(doubtful) > min(MAX_COEFFICIENTS, links.df - 2):
         raise InputError(f"A free pool needs a few large blocks, and there are {len(doubtful):,}.")
     indicators = blocks.code[:, None] == doubtful
-    counts = np.maximum(blocks.total(np.ones(len(lost))), 1)
     variance = blocks.total((links.y - (blocks.total(links.y) / counts)[blocks.code]) ** 2) / counts
     known = np.zeros(len(counts))
     rows, weights, scale, params = _weighted(links, indicators * lost[:, None], known, variance)

@@ -81,7 +81,7 @@ BIWEIGHT = Psi("biweight", 4.685)
 
 
 def stages(name: str) -> tuple[Psi, ...]:
-    """The functions to fit with in turn. The biweight has many roots, so Huber's finds its start."""
+    """The functions to fit with in turn: the biweight has many roots, so Huber's starts it."""
     if name not in ("huber", "biweight"):
         raise InputError(f"psi is huber or biweight, not {name}.")
     return (HUBER,) if name == "huber" else (HUBER, BIWEIGHT)

@@ -64,7 +64,10 @@ def fit_release(
 
     results: dict[str, Results] = {}
     refusals = {}
-    for name in dict.fromkeys([*STANDARD_FITS, *regression.estimators]):
+    standard = [
+        name for name in STANDARD_FITS if name != "robust" or regression.family == "gaussian"
+    ]
+    for name in dict.fromkeys([*standard, *regression.estimators]):
         try:
             estimator = STANDARD_FITS.get(name) or estimator_name(name)
             if estimator in IGNORE_LINKAGE:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from linkqa.regression.core import Fit
+from linkqa.errors import InputError
+from linkqa.regression.core import Array, Fit
 from linkqa.regression.design import Design
 from linkqa.regression.families import Family
 
@@ -31,17 +32,14 @@ class Results:
 
     @property
     def params(self) -> "pd.Series[float]":
-        coding = self._design.coding
-        return pd.Series(coding.basis @ self._fit.params, index=list(coding.names))
+        return pd.Series(self._design.coding.basis @ self._fit.params, index=self._terms)
 
     def cov_params(self) -> pd.DataFrame:
-        basis, names = self._design.coding.basis, list(self._design.coding.names)
-        return pd.DataFrame(basis @ self._fit.covariance @ basis.T, index=names, columns=names)
+        return pd.DataFrame(self._covariance(), index=self._terms, columns=self._terms)
 
     @property
     def bse(self) -> "pd.Series[float]":
-        covariance = self.cov_params()
-        return pd.Series(np.sqrt(np.maximum(np.diag(covariance), 0)), index=covariance.index)
+        return pd.Series(self._columns(0.05)["se"], index=self._terms)
 
     @property
     def tvalues(self) -> "pd.Series[float]":
@@ -89,9 +87,12 @@ class Results:
         return pd.Series(self._fit.suspect, index=self._index[self._design.kept])
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Lower limits in column 0 and upper limits in column 1."""
-        margin = self.bse * float(stats.t.ppf(1 - alpha / 2, self._fit.df))
-        return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+        """Lower limits in column 0 and upper limits in column 1.
+
+        Two lines lengthens an interval on the side where the audit may have missed false links.
+        """
+        columns = self._columns(alpha)
+        return pd.DataFrame({0: columns["low"], 1: columns["high"]}, index=self._terms)
 
     def predict(self, data: pd.DataFrame | None = None) -> "pd.Series[float]":
         """The mean response of a right link, for the fitted rows or for those of `data`."""
@@ -101,15 +102,14 @@ class Results:
 
     def table(self, alpha: float = 0.05) -> pd.DataFrame:
         """One row a term: estimate, se, low and high."""
-        limits = self.conf_int(alpha)
-        columns = {"estimate": self.params, "se": self.bse, "low": limits[0], "high": limits[1]}
-        return pd.DataFrame(columns)
+        return pd.DataFrame(self._columns(alpha), index=self._terms)
 
-    def to_dict(self) -> dict[str, dict[str, float | None]]:
-        """The table as strict JSON."""
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        """The table as JSON."""
+        columns = self._columns(0.05)
         return {
-            str(term): {str(k): float(v) if np.isfinite(v) else None for k, v in row.items()}
-            for term, row in self.table().iterrows()
+            term: {name: float(values[place]) for name, values in columns.items()}
+            for place, term in enumerate(self._terms)
         }
 
     def summary(self, alpha: float = 0.05) -> str:
@@ -126,6 +126,29 @@ class Results:
 
     def __repr__(self) -> str:
         return self.summary()
+
+    @property
+    def _terms(self) -> list[str]:
+        return list(self._design.coding.names)
+
+    def _covariance(self) -> Array:
+        basis = self._design.coding.basis
+        return basis @ self._fit.covariance @ basis.T
+
+    def _columns(self, alpha: float) -> dict[str, Array]:
+        if not 0 < alpha < 1:
+            raise InputError("alpha lies between 0 and 1: it is 0.05 for a 95% interval.")
+        basis, fit = self._design.coding.basis, self._fit
+        estimate, se = basis @ fit.params, np.sqrt(np.maximum(np.diag(self._covariance()), 0))
+        above = se * float(stats.t.ppf(1 - alpha / 2, fit.df))
+        below = -above
+        if fit.audit is not None:
+            moves = fit.audit.moves @ basis.T
+            skew = fit.audit.third @ (moves / np.where(se > 0, se, np.inf)) ** 3
+            limits = stats.pearson3.ppf([[alpha / 2], [1 - alpha / 2]], skew) * se
+            low, high = limits + fit.audit.offset @ moves
+            below, above = np.minimum(below, low), np.maximum(above, high)
+        return {"estimate": estimate, "se": se, "low": estimate + below, "high": estimate + above}
 
 
 def describe_rows(rows: int, dropped: dict[str, int]) -> str:

@@ -10,12 +10,13 @@ import numpy as np
 from scipy import optimize
 from scipy.special import ndtr
 
-from linkqa.regression.core import Array, Fit, cross, iterate, sandwich, solve
+from linkqa.regression.core import MAX_PASSES, Array, Fit, cross, iterate, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, exchange
 from linkqa.regression.links import Links
 from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
 
 _SCALE_PASSES = 4
+_SETTLED = 0.9
 _SCALE_ROWS = 100_000
 
 
@@ -91,9 +92,14 @@ def robust_best_linear(links: Links, *, psi: PsiName = "biweight", centred: bool
 def solve_robust(model: Exchange, psi: PsiName, *, centred: bool) -> tuple[RobustEquations, Array]:
     """From Lahiri and Larsen's estimate, find the scale with Huber's psi, then freeze it."""
     params, last = lahiri_larsen_start(model), stages(psi)[-1]
-    for _ in range(_SCALE_PASSES):
+    before = np.inf
+    for done in range(1, MAX_PASSES):
         equations = RobustEquations(model, HUBER, mixture_scale(model, params), centred)
         params = params + equations.step(params)
+        # One wild response can put the start so far off that the scale is still falling fast.
+        if done >= _SCALE_PASSES and equations.scale > _SETTLED * before:
+            break
+        before = equations.scale
     equations = replace(equations, psi=last)
     return equations, iterate(equations.step, params, model.links.unit)
 

@@ -14,16 +14,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from linkqa.regression.core import Array, Fit, cross, iterate, sandwich, solve
+from linkqa.regression.core import Array, Fit, Mask, cross, iterate, solve
+from linkqa.regression.false_line import FalseLine, fit_false_line
 from linkqa.regression.links import Links
 from linkqa.regression.naive import naive
-from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
-from linkqa.regression.two_lines import (
-    both_lines,
-    false_line_prior,
-    joint_meat,
-    require_precision,
-)
+from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
+from linkqa.regression.tilt import measure_tilt
+from linkqa.regression.two_lines import RightEquation, both_lines, require_precision
 
 _LOG_MAD_VARIANCE = 1.36
 """n times the variance of the log of a normal sample's median absolute residual."""
@@ -32,112 +29,77 @@ _SCALE_PASSES = 100
 
 
 @dataclass(frozen=True)
-class _FalseLine:
-    """The false links' line, with the pieces of its own estimating equation."""
+class _Centred:
+    """The equation's fixed parts. `doubt` is 1 - p, and 0 for the links confirmed false."""
 
-    params: Array
-    scale: float
-    bread: Array
-    scores: Array
-    prior_weight: float
+    links: Links
+    false_line: FalseLine
+    false_means: Array
+    used: Mask
+    doubt: Array
+
+    def scale(self, params: Array) -> float:
+        """The right links' scale: from a quantile of the residuals, less the false links' share."""
+        links, chance = self.links, self.links.rates.right
+        means = links.x @ params
+        level = float(chance[self.used].mean()) / 2
+        reach = float(np.quantile(np.abs(links.y - means)[self.used], level))
+        gap, sd = self.false_means - means, self.false_line.scale
+        near = ndtr((gap + reach) / sd) - ndtr((gap - reach) / sd)
+        share = max(0.5 - float(self.doubt @ near / chance.sum()), 0.1)
+        return max(reach / float(ndtri((1 + share) / 2)), links.least_scale)
+
+    def step(self, psi: Psi, params: Array, scale: float) -> Array:
+        x = self.links.x
+        means = x @ params
+        u = (self.links.y - means) / scale
+        kept, _ = psi.expected((self.false_means - means) / scale, self.false_line.scale / scale)
+        weights = psi.weight(u) * self.used
+        return scale * solve(cross(x, weights), (weights * u - self.doubt * kept) @ x)
+
+    def equation(self, psi: Psi, params: Array, scale: float) -> RightEquation:
+        """At the root, with the doubt in s0 as extra variance."""
+        x, sd = self.links.x, self.false_line.scale / scale
+        u, gap = (self.links.y - x @ params) / scale, (self.false_means - x @ params) / scale
+        kept, slope = psi.expected(gap, sd)
+        in_log_scale = (self.doubt * (psi.expected(gap, 1.01 * sd)[0] - kept) / 0.01) @ x
+        log_scale_variance = _LOG_MAD_VARIANCE / (self.false_line.spare + 1)
+        return RightEquation(
+            pull=psi(u) * self.used - (self.used - self.links.rates.right) * kept,
+            in_right=(psi.slope(u) * self.used - self.doubt * slope) / scale,
+            in_false=self.doubt * slope / scale,
+            in_rate=-kept,
+            extra=np.outer(in_log_scale, in_log_scale) * log_scale_variance,
+        )
 
 
 def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
-    """Fit the right links' line by a centred M-estimator."""
+    """Find the scale with Huber's psi, freeze it, and solve the centred equation."""
     require_precision(links)
-    false_line = _fit_false_line(links)
-    false_means = links.x @ false_line.params
+    function, used = stages(psi)[-1], ~links.rates.false
+    false_line = fit_false_line(links, robust=True)
+    centred = _Centred(
+        links, false_line, links.x @ false_line.params, used, (1 - links.rates.right) * used
+    )
     params = naive(links).params
-    scale = _scale(links, params, false_means, false_line.scale)
+    scale = centred.scale(params)
     for _ in range(_SCALE_PASSES):
-        params = params + _step(links, HUBER, params, scale, false_means, false_line.scale)
-        before, scale = scale, _scale(links, params, false_means, false_line.scale)
+        params = params + centred.step(HUBER, params, scale)
+        before, scale = scale, centred.scale(params)
         if abs(scale / before - 1) < _SETTLED:
             break
-    function = stages(psi)[-1]
-    params = iterate(
-        lambda at: _step(links, function, at, scale, false_means, false_line.scale),
-        params,
-        links.unit,
+    params = iterate(lambda at: centred.step(function, at, scale), params, links.unit)
+    equation = centred.equation(function, params, scale)
+    tilt = measure_tilt(links, equation.in_rate)
+    if tilt.change.any():
+        tilted = replace(centred, doubt=centred.doubt - tilt.change)
+        params = iterate(lambda at: tilted.step(function, at, scale), params, links.unit)
+        equation = tilted.equation(function, params, scale)
+    equation = replace(equation, extra=equation.extra + tilt.variance)
+    fit = both_lines(links, params, equation, false_line)
+    return replace(
+        fit,
+        scale=scale**2,
+        notes=fit.notes + ((ZERO_SCALE,) if scale <= links.least_scale else ()),
+        suspect=np.abs(links.y - links.x @ params) > function.tuning * scale,
     )
-    covariance = _covariance(links, function, params, scale, false_line)
-    fit = both_lines(links, np.r_[params, false_line.params], covariance, scale**2)
-    notes = (ZERO_SCALE,) if scale <= links.least_scale else ()
-    suspect = np.abs(links.y - links.x @ params) > function.tuning * scale
-    return replace(fit, notes=fit.notes + notes, suspect=suspect)
-
-
-def _fit_false_line(links: Links) -> _FalseLine:
-    x, y = links.x[links.rates.false], links.y[links.rates.false]
-    prior_line, prior_weight = false_line_prior(links)
-    penalty = prior_weight * np.eye(len(prior_line))
-
-    def step(params: Array) -> Array:
-        residuals = y - x @ params
-        weights = HUBER.weight(residuals / scale) / scale**2
-        score = (weights * residuals) @ x - penalty @ (params - prior_line)
-        return solve(cross(x, weights) + penalty, score)
-
-    params, scale, spare = prior_line, links.unit, max(len(y) - len(prior_line), 0)
-    for _ in range(3):
-        params = iterate(step, params, links.unit)
-        seen = len(y) * mad_scale(y - x @ params) ** 2 if spare else 0.0
-        scale = float(np.sqrt((seen + links.unit**2) / (spare + 1)))
-    params = iterate(step, params, links.unit)
-    u = (y - x @ params) / scale
-    bread = cross(x, HUBER.weight(u)) * (HUBER.slope(u).sum() + 1) / (HUBER.weight(u).sum() + 1)
-    bread = bread / scale**2 + penalty
-    leverage = np.einsum("ij,ji->i", x, solve(cross(x, HUBER.weight(u)) + penalty * scale**2, x.T))
-    scores = x * (HUBER(u) / scale / (1 - leverage * HUBER.weight(u)))[:, None]
-    return _FalseLine(params, scale, bread, scores, prior_weight)
-
-
-def _scale(links: Links, params: Array, false_means: Array, false_scale: float) -> float:
-    """The right links' scale, from a quantile of the residuals less the false links' share of it."""
-    chance, used = links.rates.right, ~links.rates.false
-    means = links.x @ params
-    level = float(chance[used].mean()) / 2
-    reach = float(np.quantile(np.abs(links.y - means)[used], level))
-    gap = false_means - means
-    near = ndtr((gap + reach) / false_scale) - ndtr((gap - reach) / false_scale)
-    share = 0.5 - float(((1 - chance) * used) @ near / chance.sum())
-    return max(reach / float(ndtri((1 + max(share, 0.1)) / 2)), links.least_scale)
-
-
-def _step(
-    links: Links, psi: Psi, params: Array, scale: float, false_means: Array, false_scale: float
-) -> Array:
-    used = ~links.rates.false
-    means = links.x @ params
-    u = (links.y - means) / scale
-    pull, _ = psi.expected((false_means - means) / scale, false_scale / scale)
-    weights = psi.weight(u) * used
-    score = (weights * u - (1 - links.rates.right) * used * pull) @ links.x
-    return scale * solve(cross(links.x, weights), score)
-
-
-def _covariance(
-    links: Links, psi: Psi, params: Array, scale: float, false_line: _FalseLine
-) -> Array:
-    """The sandwich of both lines' equations, with the doubt in the rates and in s0."""
-    x, rates, terms = links.x, links.rates, len(params)
-    used = ~rates.false
-    doubt = (1 - rates.right) * used
-    u, gap = (links.y - x @ params) / scale, x @ (false_line.params - params) / scale
-    pull, pull_slope = psi.expected(gap, false_line.scale / scale)
-    coupling = cross(x, doubt * pull_slope) / scale
-    own = cross(x, psi.slope(u) * used) / scale - coupling
-    bread = np.block([[own, coupling], [np.zeros_like(own), false_line.bread]])
-
-    scores = np.zeros((len(x), 2 * terms), order="F")
-    np.multiply(x, (psi(u) * used - doubt * pull)[:, None], out=scores[:, :terms])
-    scores[rates.false, terms:] = false_line.scores
-    slopes = rates.slopes(x, -pull)
-    meat = joint_meat(links, scores, np.hstack([slopes, np.zeros_like(slopes)]))
-    meat[terms:, terms:] += false_line.prior_weight * np.eye(terms)
-
-    wider, _ = psi.expected(gap, 1.01 * false_line.scale / scale)
-    by_log_scale = (doubt * (wider - pull) / 0.01) @ x
-    spare = max(len(false_line.scores) - terms, 0)
-    meat[:terms, :terms] += np.outer(by_log_scale, by_log_scale) * _LOG_MAD_VARIANCE / (spare + 1)
-    return sandwich(bread, meat)

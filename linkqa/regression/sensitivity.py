@@ -15,9 +15,7 @@ def shift_rates(rates: Rates, change: float) -> Rates:
     Reviewed links stay as they are. Each stratum takes a share in proportion to its size and to
     the variance of its rate, which is the likeliest way for the total to be off.
     """
-    strata, open_links = len(rates.variance), ~rates.reviewed
-    sizes = np.bincount(rates.stratum, open_links, strata)
-    rate = np.bincount(rates.stratum, rates.right * open_links, strata) / np.maximum(sizes, 1)
+    sizes, rate = rates.open_links()
     pace = sizes * rates.variance
     if not change or not pace.any():
         return rates
@@ -26,10 +24,10 @@ def shift_rates(rates: Rates, change: float) -> Rates:
         return np.clip(rate + distance * pace, 0, 1) - rate
 
     def shortfall(distance: float) -> float:
-        return float(sizes @ moves(distance) / len(open_links)) - change
+        return float(sizes @ moves(distance) / len(rates.right)) - change
 
     distance = float(np.sign(change) / pace[pace > 0].min())
     if shortfall(distance) * change > 0:
         distance = optimize.brentq(shortfall, 0, distance, xtol=1e-300, rtol=1e-12, maxiter=500)
-    right = rates.right + moves(distance)[rates.stratum] * open_links
+    right = rates.right + moves(distance)[rates.stratum] * ~rates.reviewed
     return replace(rates, right=np.clip(right, 0, 1))

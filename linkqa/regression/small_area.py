@@ -1,13 +1,14 @@
 """Small-area means from a linked sample: y = x'b + u + e, with one effect u an area.
 
 False links must stay inside cells of one area and one block, whose moments stand for the blocks'.
-With w = 1 / (s^2 + v) for each link and W their sum in an area, the inverse covariance of an area is
+With w = 1 / (s^2 + v) for each link and W their sum in an area, that area's inverse covariance is
 
     (V^-1 r)_i = w_i (r_i - gamma sum(w r) / W),   gamma = su^2 W / (1 + su^2 W),
 
 so no matrix larger than the coefficients' is built. Sampling fractions must be small.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,16 +19,17 @@ from linkqa.regression.core import (
     Array,
     Codes,
     Fit,
-    cross,
     group_sums,
     iterate,
     solve,
 )
 from linkqa.regression.exchangeable import Exchange, exchange
-from linkqa.regression.psi import HUBER
 from linkqa.regression.links import Links
+from linkqa.regression.psi import HUBER
 
 _MEAN_SQUARE_PSI = 0.7102
+_CALIBRATIONS = 2
+_CALIBRATION_DRAWS = 25
 _LEAST_EFFECT = 1e-4
 """The least variance of the areas' effects, as a share of the residual variance."""
 
@@ -71,6 +73,11 @@ class _Mixed:
     total: Array
 
     @property
+    def state(self) -> Array:
+        """b, su and s in one vector."""
+        return np.append(self.params, np.sqrt([self.effect, self.scale]))
+
+    @property
     def shrinkage(self) -> Array:
         return self.effect * self.total / (1 + self.effect * self.total)
 
@@ -95,6 +102,13 @@ class _Mixed:
         own = (squares - 2 * self.pull * cubes + (self.pull * squares) ** 2).sum()
         return np.array([[((self.total * left) ** 2).sum(), mixed], [mixed, own]]) / 2
 
+    def variance_error(self) -> Array:
+        """What estimating the two variances adds to each area's MSE."""
+        gradient = np.column_stack([self.total, -self.effect * self.areas.total(self.weights**2)])
+        gradient /= ((1 + self.effect * self.total) ** 2)[:, None]
+        spread: Array = ((gradient @ solve(self.information(), np.eye(2))) * gradient).sum(axis=1)
+        return spread * (self.effect + 1 / np.where(self.total > 0, self.total, np.inf))
+
 
 def eblup(links: Links, areas: Areas) -> AreaFit:
     """The corrected empirical best linear unbiased predictor, with Prasad and Rao's MSE."""
@@ -106,12 +120,8 @@ def eblup(links: Links, areas: Areas) -> AreaFit:
     means = areas.mean @ at.params + at.pull * areas.total(at.weights * at.residuals)
 
     distance = areas.mean - at.pull[:, None] * areas.sums(model.expected_x, at.weights)
-    gradient = np.column_stack([at.total, -at.effect * areas.total(at.weights**2)])
-    gradient /= ((1 + at.effect * at.total) ** 2)[:, None]
-    from_variances = ((gradient @ solve(at.information(), np.eye(2))) * gradient).sum(axis=1)
-    sample_variance = at.effect + 1 / np.where(at.total > 0, at.total, np.inf)
     mse = at.effect * (1 - at.shrinkage) + ((distance @ model_covariance) * distance).sum(axis=1)
-    mse += 2 * sample_variance * from_variances
+    mse += 2 * at.variance_error()
 
     # A rate moves an area's mean through b, and through the residuals of the area's own links.
     moves = slopes @ model_covariance
@@ -131,23 +141,38 @@ def robust_eblup(
 ) -> AreaFit:
     """The predictor under Huber's psi. Its MSE is from a bootstrap of the whole chain."""
     at = _solve(exchange(links), areas, robust=True)
-    errors, estimates = [], []
+    source = at
+    # False links give the residuals heavy tails, so the robust variances run low and b is biased.
+    # The bootstrap draws from the values that would have given the estimates seen.
+    for _ in range(_CALIBRATIONS):
+        refits = [refit for refit, _ in _bootstrap(source, _CALIBRATION_DRAWS, rng)]
+        state = source.state + at.state - np.mean([refit.state for refit in refits], axis=0)
+        state[-2:] = np.maximum(state[-2:], at.state[-2:])
+        source = _mixed(at.model, areas, state)
+    draws = _bootstrap(source, replicates, rng)
+    mse = np.mean([(_robust_means(refit) - truth) ** 2 for refit, truth in draws], axis=0)
+    # As in Prasad and Rao's formula, an MSE taken at estimated variances falls short by this much.
+    mse += source.variance_error()
+    shifts = np.array([refit.params - source.params for refit, _ in draws])
+    fit = Fit(at.params, shifts.T @ shifts / len(shifts), len(links.y), at.scale)
+    return AreaFit(fit, at.effect, _robust_means(at), mse)
+
+
+def _bootstrap(
+    source: _Mixed, replicates: int, rng: np.random.Generator
+) -> list[tuple[_Mixed, Array]]:
+    """Robust fits to samples drawn from `source`, each with its areas' true means."""
+    draws = []
     for _ in range(replicates):
-        drawn, truth = _draw(at, rng)
-        try:
-            again = _solve(exchange(drawn), areas, robust=True, start=at)
-        except InputError:
-            continue
-        errors.append(_robust_means(again) - truth)
-        estimates.append(again.params - at.params)
-    if len(errors) < max(0.9 * replicates, 2):
+        links, truth = _draw(source, rng)
+        with suppress(InputError):
+            draws.append((_solve(exchange(links), source.areas, robust=True, start=source), truth))
+    if len(draws) < max(0.8 * replicates, 2):
         raise InputError(
             "The bootstrap for the MSE failed too often: the rates or their audits are too low "
             "to correct, or there are too few replicates."
         )
-    shifts = np.array(estimates)
-    fit = Fit(at.params, shifts.T @ shifts / len(shifts), len(links.y), at.scale)
-    return AreaFit(fit, at.effect, _robust_means(at), np.square(errors).mean(axis=0))
+    return draws
 
 
 def _mixed(model: Exchange, areas: Areas, state: Array) -> _Mixed:
@@ -188,7 +213,7 @@ def _solve(model: Exchange, areas: Areas, *, robust: bool, start: _Mixed | None 
         sd = max(float((links.y - expected @ params).std()), links.least_scale)
         state = np.r_[params, sd / 2, sd]
     else:
-        state = np.r_[start.params, np.sqrt([start.effect, start.scale])]
+        state = start.state
     return _mixed(model, areas, iterate(step, state, 100 * links.unit))
 
 

@@ -1,12 +1,13 @@
 """Two lines: one for right links and one for false links. The default after a clerical audit.
 
 Real false links join similar records, so their response follows x too, and a correction that takes
-them for random overshoots. With p a link's chance of being right (1 or 0 once it is reviewed),
+them for random overshoots. With p a link's chance of being right (1 once it is confirmed),
 
     E(y) = p mean(x'b) + (1 - p) mean(x'g).
 
-The links confirmed false show what g is. One imaginary false link whose response is unrelated to x
-joins them, so that g falls back on a constant where they are too few to fix it.
+The links confirmed false give g. The others give b, by sum x (y - E(y)) = 0. That sum has no
+weights on purpose. Inverse-variance weights would favour the strata whose audits were lucky, which
+biases b, and would change what b estimates wherever strata differ.
 """
 
 from dataclasses import dataclass, replace
@@ -25,66 +26,64 @@ from linkqa.regression.core import (
     solve,
     wald_test,
 )
+from linkqa.regression.false_line import FalseLine, fit_false_line
 from linkqa.regression.links import Links
-from linkqa.regression.naive import bounded, constant_line, naive
+from linkqa.regression.naive import bounded, constant_line
+from linkqa.regression.tilt import measure_tilt
 
 LEAST_PRECISION = 0.5
 NO_FALSE_LINKS = (
     "No fitted link was confirmed false, so nothing shows how false links behave. "
-    "The interval allows for some that the audit missed, taken as unrelated to the terms."
+    "The interval allows for those that may remain."
 )
-
-_VARIANCE_FLOOR = 0.02
-_WEIGHT_PASSES = 3
 
 
 @dataclass(frozen=True)
-class _Lines:
-    """Both lines at one estimate. `right` and `false` are E(y)'s derivatives in x'b and x'g."""
+class RightEquation:
+    """sum x * pull = 0 at its root: how fast each link's pull falls in x'b, x'g and its rate.
 
-    residuals: Array
-    gap: Array
-    right: Array
-    false: Array
-    right_variance: Array
-    false_variance: Array
+    `extra` is any variance of the sum beyond that of the links, the false line and the audit.
+    """
+
+    pull: Array
+    in_right: Array
+    in_false: Array
+    in_rate: Array
+    extra: Array
 
 
 def two_lines(links: Links) -> Fit:
-    """Fit b and g together, weighting each link by the inverse of its variance."""
+    """Estimate the fit that the right links alone would give."""
     require_precision(links)
-    x, terms = links.x, links.x.shape[1]
-    prior_line, prior_weight = false_line_prior(links)
-    penalty = np.repeat([0.0, prior_weight], terms)
-    centre = np.tile(prior_line, 2)
+    x, family, chance, used = links.x, links.family, links.rates.right, ~links.rates.false
+    false_line = fit_false_line(links, robust=False)
+    false_means = family.mean(x @ false_line.params)
 
-    def bread(lines: _Lines) -> Array:
-        mixed = cross(x, weights * lines.right * lines.false)
-        own = [cross(x, weights * part**2) for part in (lines.right, lines.false)]
-        return np.block([[own[0], mixed], [mixed, own[1]]]) + np.diag(penalty)
+    def fit(chance: Array, start: Array) -> tuple[Array, Array]:
+        response = links.y * used - (used - chance) * false_means
 
-    def step(params: Array) -> Array:
-        lines = _lines(links, params)
-        weighted = weights * lines.residuals
-        score = np.r_[(weighted * lines.right) @ x, (weighted * lines.false) @ x]
-        change = solve(bread(lines), score - penalty * (params - centre))
-        return change if links.family.name == "gaussian" else bounded(change)
+        def step(params: Array) -> Array:
+            means = family.mean(x @ params)
+            slope = cross(x, chance * family.variance(means))
+            change = solve(slope, (response - chance * means) @ x)
+            return change if family.name == "gaussian" else bounded(change)
 
-    params = np.r_[naive(links).params, prior_line]
-    for _ in range(_WEIGHT_PASSES):
-        weights, scale = _weights(links, _lines(links, params))
-        params = iterate(step, params, links.unit)
+        params = iterate(step, start, links.unit)
+        return params, family.mean(x @ params)
 
-    lines = _lines(links, params)
-    information = bread(lines)
-    scores = np.hstack([x * (weights * part)[:, None] for part in (lines.right, lines.false)])
-    slopes = links.rates.slopes(scores, lines.gap)
-    false = links.rates.false
-    leverage = np.einsum("ij,ji->i", scores[false], solve(information, scores[false].T))
-    scores *= lines.residuals[:, None]
-    scores[false] /= 1 - (leverage / weights[false])[:, None]
-    meat = joint_meat(links, scores, slopes) + np.diag(penalty)
-    return both_lines(links, params, sandwich(information, meat), scale)
+    params, means = fit(chance, constant_line(links))
+    tilt = measure_tilt(links, means - false_means)
+    if tilt.change.any():
+        chance = chance + tilt.change
+        params, means = fit(chance, params)
+    equation = RightEquation(
+        pull=(links.y - false_means) * used - links.rates.right * (means - false_means),
+        in_right=chance * family.variance(means),
+        in_false=(used - chance) * family.variance(false_means),
+        in_rate=means - false_means,
+        extra=tilt.variance,
+    )
+    return both_lines(links, params, equation, false_line)
 
 
 def require_precision(links: Links) -> None:
@@ -97,17 +96,29 @@ def require_precision(links: Links) -> None:
         )
 
 
-def false_line_prior(links: Links) -> tuple[Array, float]:
-    """The constant line, and the information of one link about each of its coefficients."""
-    slope = links.family.variance(np.asarray(links.y.mean()))
-    return constant_line(links), float(slope**2 / links.y.var())
+def both_lines(links: Links, params: Array, equation: RightEquation, false_line: FalseLine) -> Fit:
+    """The right links' line, with the sandwich variance of both lines' equations together."""
+    x, rates, terms = links.x, links.rates, len(params)
+    own, coupling = cross(x, equation.in_right), cross(x, equation.in_false)
+    bread = np.block([[own, coupling], [np.zeros_like(own), false_line.bread]])
+    scores = np.zeros((len(x), 2 * terms), order="F")
+    np.multiply(x, equation.pull[:, None], out=scores[:, :terms])
+    scores[rates.false, terms:] = false_line.scores
+    slopes = rates.slopes(x, equation.in_rate)
+    meat = _joint_meat(links, scores, np.hstack([slopes, np.zeros_like(slopes)]))
+    meat[:terms, :terms] += equation.extra
+    meat[terms:, terms:] += false_line.prior_weight * np.eye(terms)
+    covariance = sandwich(bread, meat)
+    audit = rates.doubt(-solve(own, slopes.T).T)
+    fit = Fit(params, covariance[:terms, :terms], int((~rates.false).sum()), audit=audit)
+    return _diagnose(links, fit, false_line, covariance)
 
 
-def joint_meat(links: Links, scores: Array, slopes: Array) -> Array:
+def _joint_meat(links: Links, scores: Array, slopes: Array) -> Array:
     """The variance of the equations, when the reviewed links also supplied the rates.
 
     A reviewed link moves the equations twice: by its own score, and by its verdict's pull on its
-    stratum's rate. `slopes` is how fast the equations fall as each stratum's rate rises.
+    stratum's rate.
     """
     rates, strata = links.rates, len(links.rates.variance)
     stratum, verdicts = rates.stratum[rates.reviewed], rates.right[rates.reviewed]
@@ -119,56 +130,22 @@ def joint_meat(links: Links, scores: Array, slopes: Array) -> Array:
     return own + rates.audit_term(slopes) - shared - shared.T
 
 
-def both_lines(links: Links, params: Array, covariance: Array, scale: float | None) -> Fit:
-    """The right links' line, with the false links' line tested against it and against no slope."""
-    terms, confirmed = links.x.shape[1], int(links.rates.false.sum())
-    fit = Fit(params[:terms], covariance[:terms, :terms], len(links.y), scale)
+def _diagnose(links: Links, fit: Fit, false_line: FalseLine, covariance: Array) -> Fit:
+    """Test the false links' line against no slope, and against the right links' line."""
+    terms, confirmed = len(fit.params), len(false_line.scores)
     diagnostic: dict[str, Any] = {"confirmed_false": confirmed}
-    if confirmed < terms + 2:
+    if false_line.spare < 2:
         few = (
-            f"Only {confirmed} fitted links were confirmed false, too few to show their own line. "
+            f"Too few fitted links ({confirmed}) were confirmed false to fix their own line. "
             "It is drawn towards a constant, and the interval allows for that."
         )
         return replace(fit, notes=(few if confirmed else NO_FALSE_LINKS,), diagnostic=diagnostic)
-    df, directions = confirmed - terms, links.slope_directions()
+    both, directions = np.r_[fit.params, false_line.params], links.slope_directions()
     contrasts = {
         "unrelated": np.hstack([np.zeros_like(directions), directions]),
         "harmless": np.hstack([-np.eye(terms), np.eye(terms)]),
     }
-    for name, contrast in contrasts.items():
-        diagnostic[name] = wald_test(contrast @ params, contrast @ covariance @ contrast.T, df)
-    false_line = Fit(params[terms:], covariance[terms:, terms:], confirmed, df=df)
-    return replace(fit, diagnostic=diagnostic, false_line=false_line)
-
-
-def _lines(links: Links, params: Array) -> _Lines:
-    chance, family = links.rates.right, links.family
-    right, false = (family.mean(links.x @ line) for line in np.split(params, 2))
-    right_variance, false_variance = family.variance(right), family.variance(false)
-    return _Lines(
-        links.y - false - chance * (right - false),
-        right - false,
-        chance * right_variance,
-        (1 - chance) * false_variance,
-        right_variance,
-        false_variance,
-    )
-
-
-def _weights(links: Links, lines: _Lines) -> tuple[Array, float | None]:
-    """1 / (p s^2 + (1 - p) s0^2 + p (1 - p) gap^2), and s^2."""
-    rates = links.rates
-    chance, false, squares = rates.right, rates.false, lines.residuals**2
-    right_variance, false_variance = lines.right_variance, lines.false_variance
-    scale = None
-    if links.family.name == "gaussian":
-        false_scale = (squares[false].sum() + links.unit**2) / (false.sum() + 1)
-        mixing = (1 - chance) * (false_scale + chance * lines.gap**2)
-        scale = max(float(chance @ (squares - mixing) / (chance @ chance)), 0.0)
-        floor = _VARIANCE_FLOOR * (false_scale + (lines.gap**2).mean())
-        right_variance = right_variance * max(scale, floor)
-        false_variance = false_variance * max(false_scale, floor)
-    if not false.any():
-        return 1 / right_variance, scale
-    mixed = chance * (right_variance + (1 - chance) * lines.gap**2) + (1 - chance) * false_variance
-    return 1 / mixed, scale
+    for name, rows in contrasts.items():
+        diagnostic[name] = wald_test(rows @ both, rows @ covariance @ rows.T, false_line.spare)
+    line = Fit(false_line.params, covariance[terms:, terms:], confirmed, df=false_line.spare)
+    return replace(fit, diagnostic=diagnostic, false_line=line)

@@ -1,0 +1,44 @@
+"""Small linked tables for the regression tests."""
+
+import numpy as np
+import pandas as pd
+
+from linkqa.regression.linkage import Linkage
+from linkqa.regression.release import RECORDS, fit_release
+from linkqa.study.regressions import Regression
+
+AUDIT = Linkage(stratum="stratum", verdict="verdict")
+
+
+def audited_links(seed=0, *, size=1500, false_rates=(0.3, 0.1, 0.01), audited=60):
+    """y = 1 + 3 x with random false links, and the first links of each stratum reviewed."""
+    rng = np.random.default_rng(seed)
+    stratum = np.arange(size) % len(false_rates)
+    right = rng.random(size) >= np.array(false_rates)[stratum]
+    x = rng.normal(10, 4, size)
+    y = 1 + 3 * np.where(right, x, rng.permutation(x)) + rng.normal(0, 3, size)
+    verdict = np.where(np.arange(size) < audited * len(false_rates), right, np.nan)
+    group = rng.choice(["a", "b", "c"], size)
+    columns = {"y": y, "x": x, "group": group, "stratum": stratum, "right": right}
+    return pd.DataFrame(columns | {"verdict": verdict})
+
+
+def as_release(links, regression, *, precision=None, minimum_cell=10):
+    """Fit the links as a release would hand them off."""
+    strata = links.groupby("stratum")["verdict"]
+    chance = links["verdict"].fillna(strata.transform("mean"))
+    numbers = {name: 2 * np.arange(len(links)) + side for side, name in enumerate(RECORDS)}
+    table = links.assign(
+        probability_right=chance,
+        review_status=links["verdict"].map({0: "false", 1: "confirmed"}).fillna("unreviewed"),
+        **{name: links.get(name, values) for name, values in numbers.items()},
+    )
+    estimate = chance.mean()
+    return fit_release(
+        Regression.model_validate(regression),
+        table,
+        audits=strata.count().rename("reviewed").reset_index(),
+        precision=precision
+        or {"estimate": estimate, "low": estimate - 0.04, "high": estimate + 0.03},
+        minimum_cell=minimum_cell,
+    )
