@@ -1,10 +1,11 @@
 """The few records that a clerk should look at first, whatever the blocking was."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from scipy.sparse import lil_array
 
 from linkqa.frame.records import is_for_clerks, records_sql
 from linkqa.frame.session import Session, open_session
@@ -29,50 +30,77 @@ _SHUFFLED = "SELECT {columns} FROM ({records}) ORDER BY md5(source || id), sourc
 def propose(study: Study, units: pd.DataFrame, frame_dir: Path, scratch: Path) -> pd.DataFrame:
     """For each record unit, `rank`, `id` and `source` of the records most like it.
 
-    Neither the choice nor the order depends on which pairs were linked.
+    Neither the choice nor the order depends on which candidate pairs were linked.
     """
-    rows = []
+    proposals: list[list[Record]] = []
     if not units.empty:
-        places = read_candidates(frame_dir, units)
+        side = units["side"].iloc[0]
+        records = list(zip(units["source_l"], units["id_l"], strict=True))
         with open_session(study, scratch) as session:
-            rows = list(_proposals(session, units, places))
-    table = pd.DataFrame(rows, columns=["unit", "rank", "source", "id"])
-    return table[["unit", "rank", "id", "source"]].astype({"rank": "int64"})
+            proposals = _rank(session, side, [[record] for record in records])
+            if study.linkage != "one_to_one":
+                places = read_candidates(frame_dir, units).values()
+                proposals = _with_further(session, side, records, proposals, list(places))
+    rows = [
+        (unit, rank, id_, source)
+        for unit, ranked in zip(units["unit"], proposals, strict=True)
+        for rank, (source, id_) in enumerate(ranked[: _most_proposals(study)], 1)
+    ]
+    return pd.DataFrame(rows, columns=["unit", "rank", "id", "source"]).astype({"rank": "int64"})
 
 
-def _proposals(
-    session: Session, units: pd.DataFrame, places: Mapping[str, Mapping[Record, str]]
-) -> Iterator[tuple[str, int, str, str]]:
-    linkage, side = session.study.linkage, units["side"].iloc[0]
-    further = 0 if linkage == "one_to_one" else FURTHER_PROPOSALS
-    unit_of = dict(
-        zip(zip(units["source_l"], units["id_l"], strict=True), units["unit"], strict=True)
-    )
-    wanted = _searched_records(session, side, units)
-    records = list(zip(wanted["source"].to_pylist(), wanted["id"].to_pylist(), strict=True))
-    most = _RANKED_FOR_FURTHER if further else PROPOSALS
-    similar = most_similar(wanted, _batches(session, partner_file(linkage, side)), most=most)
-    for row, found in similar.groupby("row"):
-        record = records[int(str(row))]
-        unit = unit_of[record]
-        ranked = list(zip(found["source"], found["id"], strict=True))
-        ranked = [other for other in ranked if linkage != "dedupe" or other != record]
-        # Partners in the frame are counted by the review of pairs, and would crowd out the lost.
-        outside = [one for one in ranked[PROPOSALS:] if places[unit].get(one) in (None, "cut_off")]
-        for rank, other in enumerate([*ranked[:PROPOSALS], *outside[:further]], 1):
-            yield unit, rank, *other
+def _most_proposals(study: Study) -> int:
+    return PROPOSALS + (0 if study.linkage == "one_to_one" else FURTHER_PROPOSALS)
 
 
-def _searched_records(session: Session, side: File, units: pd.DataFrame) -> pa.Table:
-    searched = units[["id_l", "source_l"]].astype("str").set_axis(KEY, axis=1)
-    session.connection.register("searched", searched)
-    query = _WANTED.format(**_records(session, side))
-    return session.connection.execute(query).to_arrow_table()
+def _with_further(
+    session: Session,
+    side: File,
+    records: Sequence[Record],
+    rankings: Sequence[list[Record]],
+    places: Sequence[Mapping[Record, str]],
+) -> list[list[Record]]:
+    """Partners in the frame are counted by the review of pairs, and would crowd out the lost."""
+    firsts = [ranked[:PROPOSALS] for ranked in rankings]
+    if session.study.linkage == "dedupe":
+        # A lost duplicate may be little like the record, and much like its other duplicates.
+        blends = [[record, *first] for record, first in zip(records, firsts, strict=True)]
+        rankings = _rank(session, side, blends)
+    return [
+        first + [one for one in ranked if one not in first and place.get(one) in (None, "cut_off")]
+        for first, ranked, place in zip(firsts, rankings, places, strict=True)
+    ]
+
+
+def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> list[list[Record]]:
+    """The partners' file by likeness to each blend of records, whose first counts for half."""
+    linkage = session.study.linkage
+    wanted = _look_up(session, side, {record for blend in blends for record in blend})
+    keys = zip(wanted["source"].to_pylist(), wanted["id"].to_pylist(), strict=True)
+    column = {record: place for place, record in enumerate(keys)}
+    shares = lil_array((len(blends), wanted.num_rows))
+    for row, (first, *others) in enumerate(blends):
+        shares[row, column[first]] = 1
+        for other in others:
+            shares[row, column[other]] = 1 / len(others)
+    most = PROPOSALS if linkage == "one_to_one" else _RANKED_FOR_FURTHER
+    batches = _batches(session, partner_file(linkage, side))
+    similar = most_similar(wanted, batches, most=most, blend=shares.tocsr())
+    rankings: list[list[Record]] = [[] for _ in blends]
+    for row, id_, source in similar.itertuples(index=False):
+        if linkage != "dedupe" or (source, id_) != blends[row][0]:
+            rankings[row].append((source, id_))
+    return rankings
+
+
+def _look_up(session: Session, side: File, records: set[Record]) -> pa.Table:
+    session.connection.register("searched", pd.DataFrame(list(records), columns=["source", "id"]))
+    return session.connection.sql(_WANTED.format(**_records(session, side))).to_arrow_table()
 
 
 def _batches(session: Session, side: File) -> Iterator[pa.Table]:
     query = _SHUFFLED.format(**_records(session, side))
-    for batch in session.connection.execute(query).to_arrow_reader(_BATCH_ROWS):
+    for batch in session.connection.sql(query).to_arrow_reader(_BATCH_ROWS):
         yield pa.Table.from_batches([batch])
 
 

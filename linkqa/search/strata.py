@@ -32,7 +32,7 @@ GROUPS: dict[Linkage, tuple[Group, ...]] = {
         Group("unlinked, no candidate", _NO_CANDIDATE, False, 0.5),
         Group("unlinked, every candidate is linked", "links = 0 AND free = 0", False, 0.5),
         Group("unlinked, with an unlinked candidate", "links = 0", False, 0.4),
-        Group("linked", "true", True, 0.01),
+        Group("linked", "true", True, 0.02),
     ),
     # A record with fewer links than its neighbour is probably cut off from part of its cluster.
     "dedupe": (

@@ -246,7 +246,7 @@ def _add_records(session: Session, pairs: Pairs, given: Given, draft: Draft) -> 
             draft.columns["record_id"] = convention.record_id or ROW_NUMBER
         draft.assumptions.append(
             "There are no files of records, so clerks see only what the pairs hold, and matches "
-            "lost by blocking are not searched for. To add them, start again with --left and --right."
+            "lost by blocking are not searched for. To search, start again with --left and --right."
         )
         return
     _refuse_one_of_two_files(session, pairs, given.left, given)

@@ -1,0 +1,92 @@
+"""A linkage whose every record has been searched, from which audits are quick to simulate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.estimation.measures import NO_ERRORS
+from linkqa.frame import cut_off, draw, ingest, stratify, validate
+from linkqa.frame.model import Frame
+from linkqa.frame.session import open_session
+from linkqa.frame.truth import true_errors
+from linkqa.sampling.rounds import Goal
+from linkqa.sampling.strata import Outcome
+from linkqa.search.allocate import allocate_records, search_units
+from linkqa.search.draw import draw_records
+from linkqa.search.estimate import Lost, estimate_lost, lost_from_answers, overall_estimates
+from linkqa.search.partners import true_partners
+from linkqa.simulation.population import Population
+from linkqa.simulation.replicate import Replicate
+from linkqa.study.model import Study
+
+EVERY_RECORD = 10**6
+
+
+@dataclass
+class Census:
+    study: Study
+    frame_dir: Path
+    frame: Frame
+    population: Population
+    units: pd.DataFrame
+    lost: Lost
+    matches: int
+
+    @property
+    def answers(self):
+        return self.lost.answers
+
+    @cached_property
+    def by_stratum(self):
+        numbers = range(len(self.lost.plan.strata))
+        return [[one for one in self.answers if one.stratum == number] for number in numbers]
+
+    @property
+    def true_links(self):
+        return self.population.truth()["precision"] * self.frame.links
+
+    @property
+    def recall(self):
+        return self.true_links / self.matches
+
+    @property
+    def f(self):
+        return 2 * self.true_links / (self.frame.links + self.matches)
+
+
+def draw_frame(study, work, *, seed=1, depth=EVERY_RECORD, truth=None):
+    """Draw into work/frame. Returns the frame, and its true errors if `truth` is given."""
+    (work / "frame").mkdir(parents=True)
+    with open_session(study, work) as session:
+        ingest.ingest(session)
+        validate.validate(session)
+        cut_off.cut_off(session)
+        stratify.stratify(session, seed)
+        frame = draw.draw(session, seed, 10, work / "frame")
+        draw_records(session, frame, seed, depth, work / "frame")
+        return frame, truth and true_errors(session, truth)
+
+
+def search_everything(study, truth, work):
+    frame, errors = draw_frame(study, work, truth=truth)
+    units = search_units(work / "frame", size=EVERY_RECORD, issued=pd.DataFrame())
+    partners = true_partners(study, truth, units, work)
+    units = units.assign(outcome=Outcome.CORRECT, partners=[partners[u] for u in units["unit"]])
+    population = Population(frame.strata, errors.strata, frame.non_links is not None)
+    lost = estimate_lost(work / "frame", units, NO_ERRORS)
+    return Census(study, work / "frame", frame, population, units, lost, len(pd.read_csv(truth)))
+
+
+def audit(census, rng):
+    """The overall estimates of a fresh review of pairs and search of records."""
+    design, plan = census.study.design, census.lost.plan
+    accuracy = Replicate(census.population, rng).run(Goal(design)).accuracy(design)
+    sizes = allocate_records(plan.strata, design.search_records)
+    answers = [
+        stratum[place]
+        for stratum, size in zip(census.by_stratum, sizes, strict=True)
+        for place in rng.choice(len(stratum), size, replace=False)
+    ]
+    return overall_estimates(accuracy, lost_from_answers(plan, answers, accuracy.false_links).total)
