@@ -8,6 +8,7 @@ import pandas as pd
 
 from linkqa.errors import InputError
 from linkqa.frame.build import build_frame
+from linkqa.frame.model import IDENTITY, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
 from linkqa.predictors.learn import Prior
@@ -15,7 +16,7 @@ from linkqa.release.digests import digest_input
 from linkqa.release.folder import Folder, read_json
 from linkqa.release.pins import read_pins
 
-_DRAWN = ["stratum", "position", "id_l", "id_r", "source_l", "source_r"]
+_DRAWN = ["stratum", "position", *IDENTITY]
 
 
 def find_inputs(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
@@ -61,5 +62,5 @@ def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]
 
 
 def _reserve(frame_dir: Path) -> set[tuple[object, ...]]:
-    reserve = pd.read_parquet(frame_dir / "reserve.parquet", columns=_DRAWN)
+    reserve = pd.read_parquet(frame_dir / RESERVE, columns=_DRAWN)
     return set(reserve.itertuples(index=False, name=None))

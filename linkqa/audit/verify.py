@@ -10,6 +10,7 @@ import pandas as pd
 
 from linkqa.audit.redraw import redraw_differences
 from linkqa.errors import DamagedReleaseError, InputError
+from linkqa.frame.model import IDENTITY, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release.folder import LOG_HEAD, PINS, RESULTS, Folder, numbered, read_json
 from linkqa.release.integrity import differences, manifest_differences
@@ -19,7 +20,7 @@ from linkqa.release.transaction import interrupted
 
 # Quantiles may differ in their last digits between builds of SciPy.
 _TOLERANCE = 1e-9
-_PAIR = ["unit", "id_l", "id_r", "source_l", "source_r"]
+_PAIR = ["unit", *IDENTITY]
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
 
 def _undrawn_pairs(evidence: Evidence) -> list[str]:
     """The reviewed pairs must be the first of each stratum's reserve, with none passed over."""
-    reserve = pd.read_parquet(evidence.frame_dir / "reserve.parquet")
+    reserve = pd.read_parquet(evidence.frame_dir / RESERVE)
     issued = reserve["stratum"].map(dict(enumerate(map(len, evidence.outcomes))))
     drawn = set(reserve.loc[reserve["position"] < issued, _PAIR].itertuples(index=False))
     strangers = set(evidence.pairs[_PAIR].itertuples(index=False)) - drawn

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.contracts.judge import judge_counts
+from linkqa.frame.model import IDENTITY, LINKS
 from linkqa.frame.session import open_session
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
@@ -14,7 +15,7 @@ from linkqa.sampling.strata import Outcome
 
 CORRECTED_LINKS = "corrected_links.parquet"
 FALSE_LINKS = "false_links.parquet"
-_PAIR = ["id_l", "id_r", "source_l", "source_r"]
+_PAIR = list(IDENTITY)
 
 # A probability of None takes the stratum's audited rate, as the estimates do for unsure pairs.
 # A pair that a closed release left awaiting its deciding review could go either way.
@@ -67,7 +68,8 @@ def write_corrected_links(run: Run, evidence: Evidence, out: Path) -> Json:
     rates = pd.DataFrame({"rate": np.asarray(evidence.accuracy.rates, dtype=float)})
     with open_session(run.study, run.folder.scratch) as session:
         database = session.connection
-        database.read_parquet(str(evidence.frame_dir / "links.parquet")).create_view("links")
+        database.read_parquet(str(evidence.frame_dir / LINKS)).create_view("links")
+        listed = session.count("SELECT count(*) FROM links")
         database.register("reviewed", reviewed)
         database.register("found", found)
         database.register("rates", rates.rename_axis("stratum").reset_index())
@@ -78,11 +80,12 @@ def write_corrected_links(run: Run, evidence: Evidence, out: Path) -> Json:
         written = database.execute(_COUNTS, {"path": str(out / CORRECTED_LINKS)}).df()
     counts = {name: int(written[name].item()) for name in written.columns}
     removed = int((reviewed["status"] == "false").sum())
-    unaccounted = counts["links"] - (evidence.frame.links - removed + len(found))
+    unaccounted = counts["links"] - (listed - removed + len(found))
     faults = {name: counts.pop(name) for name in ("missing_ids", "probabilities_out_of_range")}
     faults |= {"rows": counts["links"], "links_lost_or_gained": abs(unaccounted)}
     judge_counts("corrected_links", faults, source=CORRECTED_LINKS)
-    return counts | {"removed": removed}
+    # The links that a giant cluster implies are too many to list.
+    return counts | {"removed": removed, "unlisted": evidence.frame.links - listed}
 
 
 def _reviewed_links(evidence: Evidence) -> pd.DataFrame:

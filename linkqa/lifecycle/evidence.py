@@ -12,7 +12,7 @@ import pandas as pd
 
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.estimation.gate import judge
-from linkqa.frame.model import Frame, read_frame
+from linkqa.frame.model import RESERVE, Frame, read_frame
 from linkqa.release import pins, progress
 from linkqa.release.folder import Folder, Json
 from linkqa.release.log import Log
@@ -114,7 +114,7 @@ class Evidence:
 
     def sample(self) -> pd.DataFrame:
         """The issued pairs as the reserve describes them, with outcomes and sampling weights."""
-        reserve = pd.read_parquet(self.frame_dir / "reserve.parquet")
+        reserve = pd.read_parquet(self.frame_dir / RESERVE)
         sample = self.pairs[["unit", "outcome"]].merge(reserve, on="unit", validate="one_to_one")
         weights = np.asarray(self.accuracy.weights, dtype=float)[sample["stratum"]]
         # The reviewed pairs of a stratum stand for all of it, so one that never came back has none.

@@ -20,7 +20,7 @@ from linkqa.frame import draw as draws
 from linkqa.frame import ingest as ingests
 from linkqa.frame import stratify as strata
 from linkqa.frame import validate as validation
-from linkqa.frame.model import Frame, read_frame, write_frame
+from linkqa.frame.model import IDENTITY, RESERVE, Frame, read_frame, write_frame
 from linkqa.frame.session import Session, open_session
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.learn import Prior, learn
@@ -182,7 +182,7 @@ def _pins(framing: Framing, frame: Frame, out: Path) -> Json:
 def _review_key(framing: Framing, out: Path) -> str:
     """What review ids derive from. A sheet from any other sample can never pass for one of ours."""
     study = framing.run.given
-    columns = ["unit", "id_l", "id_r", "source_l", "source_r"]
-    reserve = pd.read_parquet(out / "reserve.parquet", columns=columns).sort_values("unit")
+    columns = ["unit", *IDENTITY]
+    reserve = pd.read_parquet(out / RESERVE, columns=columns).sort_values("unit")
     drawn = "".join(reserve[column].str.cat(sep="\x1f") for column in columns)
     return digest_bytes(repr((study.name, study.release, framing.seed, drawn)).encode())

@@ -3,7 +3,6 @@
 Nothing is pinned, and nothing is left in the release folder.
 """
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -66,10 +65,9 @@ def rehearse_methods(
 @contextmanager
 def _framed(study: Study) -> Iterator[tuple[Session, Frame]]:
     seed = rehearsal_seed(study)
-    with (
-        tempfile.TemporaryDirectory(prefix="linkqa-") as scratch,
-        open_session(study, Path(scratch)) as session,
-    ):
+    # Copies of personal data go where the study keeps its own, not to a shared temporary folder.
+    nearest = next(path for path in (study.workspace, *study.workspace.parents) if path.is_dir())
+    with open_session(study, nearest) as session:
         ingest(session)
         validate(session)
         cut_off(session)

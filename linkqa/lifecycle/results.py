@@ -5,6 +5,7 @@ import pandas as pd
 from linkqa import __version__
 from linkqa.breakdowns.build import break_down
 from linkqa.estimation.trend import trend
+from linkqa.frame.model import DOMAINS
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import WHO_IS_MISSED
 from linkqa.lifecycle.run import Run
@@ -24,13 +25,13 @@ from linkqa.sampling.strata import Outcome
 
 def is_waiting(run: Run) -> bool:
     """Whether clerks have reviews that the release still waits for."""
-    waiting = Evidence(run.folder, run.log).outstanding
+    waiting = run.evidence.outstanding
     return bool(waiting.pairs or waiting.repeats or waiting.searches)
 
 
 def wait(run: Run) -> Json:
     """Publish where the release stands. Results that it has reopened stay in their revision."""
-    evidence = Evidence(run.folder, run.log)
+    evidence = run.evidence
     status = _standing(evidence, state="awaiting_review", revision=None)
     if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status:
         with run.transaction() as writes:
@@ -43,7 +44,7 @@ def wait(run: Run) -> Json:
 def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
     """All of a revision's results but its predictors and regressions."""
     log, frame_dir = evidence.log, evidence.frame_dir
-    domains = pd.read_parquet(frame_dir / "domains.parquet")
+    domains = pd.read_parquet(frame_dir / DOMAINS)
     missed = read_json(frame_dir / WHO_IS_MISSED)
     results = _standing(evidence, state="complete", revision=len(log.of("complete")) + 1) | {
         "closed": progress.ending(log, evidence.study.design) == "close",

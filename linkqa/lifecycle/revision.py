@@ -76,7 +76,7 @@ def open_revision(run: Run) -> Iterator[Revision]:
     log = run.log
     require_intact(run.folder, log)
     with run.transaction() as writes:
-        yield Revision(run, Evidence(run.folder, log), writes, len(log.of("complete")) + 1)
+        yield Revision(run, run.evidence, writes, len(log.of("complete")) + 1)
 
 
 def estimate(revision: Revision) -> Json:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from linkqa.frame.model import IDENTITY, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.release import progress
@@ -21,7 +22,7 @@ from linkqa.study.model import Study
 
 # A design aimed at F starves the links, whose audited error rates a regression depends on.
 _LINK_SHARE_FOR_REGRESSIONS = 0.5
-_UNIT = ["unit", "kind", "stratum", "position", "side", "id_l", "id_r", "source_l", "source_r"]
+_UNIT = ["unit", "kind", "stratum", "position", "side", *IDENTITY]
 
 
 def collect(run: Run) -> int:
@@ -41,7 +42,7 @@ def allocation_is_due(run: Run) -> bool:
     log = run.log
     if progress.ending(log, run.study.design) or log.last("allocate") > log.last("issue", "close"):
         return False
-    evidence = Evidence(run.folder, log)
+    evidence = run.evidence
     waiting, require = evidence.outstanding, evidence.study.require
     gate_needs_search = require is not None and bool(require.recall or require.f)
     if waiting.pairs or waiting.repeats or (waiting.searches and gate_needs_search):
@@ -51,7 +52,7 @@ def allocation_is_due(run: Run) -> bool:
 
 def allocate(run: Run) -> Json:
     """Log the sizes of the next round, or why there is none."""
-    evidence = Evidence(run.folder, run.log)
+    evidence = run.evidence
     study, rounds = evidence.study, progress.round_sizes(evidence.log)
     goal = replace(
         study_goal(study),
@@ -69,7 +70,7 @@ def allocate(run: Run) -> Json:
 
 def issue_is_due(run: Run) -> bool:
     """Whether there are new units, or repeats for a batch that has come back."""
-    evidence = Evidence(run.folder, run.log)
+    evidence = run.evidence
     if progress.ending(evidence.log, evidence.study.design) == "close":
         return False
     waiting = evidence.outstanding
@@ -79,7 +80,7 @@ def issue_is_due(run: Run) -> bool:
 
 def issue(run: Run) -> Json:
     """Write the sheets for all that is due."""
-    units = _new_units(Evidence(run.folder, run.log))
+    units = _new_units(run.evidence)
     return issue_batch(run, units, simulated=run.truth is not None)
 
 
@@ -89,7 +90,7 @@ def _new_units(evidence: Evidence) -> pd.DataFrame:
     wanted = np.array([issued, *progress.round_sizes(evidence.log)][-1])
     if (wanted > issued).any():
         stored = [column for column in _UNIT if column != "kind"]
-        reserve = pd.read_parquet(evidence.frame_dir / "reserve.parquet", columns=stored)
+        reserve = pd.read_parquet(evidence.frame_dir / RESERVE, columns=stored)
         stratum, position = reserve["stratum"], reserve["position"]
         new = (issued[stratum] <= position) & (position < wanted[stratum])
         parts.append(reserve[new].assign(kind="pair"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from linkqa.errors import InputError
+from linkqa.lifecycle.evidence import Evidence
 from linkqa.release import pins
 from linkqa.release.access import share_work_area
 from linkqa.release.last_run import input_digests, note_run, surroundings
@@ -19,6 +20,15 @@ class Run(Release):
 
     truth: Path | None = None
     problems: list[str] = field(default_factory=list)
+    _read: list[Evidence] = field(default_factory=list)
+
+    @property
+    def evidence(self) -> Evidence:
+        """What the record says now. It is read again only once the log has grown."""
+        log = self.log
+        if not self._read or self._read[0].log.head != log.head:
+            self._read[:] = [Evidence(self.folder, log)]
+        return self._read[0]
 
 
 @contextmanager
