@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkqa.breakdowns.build import break_down
+from linkqa.breakdowns.build import divide, estimate_parts
 from linkqa.breakdowns.grouping import POOLED, Grouping
 from linkqa.breakdowns.linked import who_is_missed
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
@@ -62,6 +62,10 @@ def known_linkage(study: Study, truth: Path) -> Known:
     pairs = pairs.sort_values(["id_l", "id_r"], ignore_index=True)
     is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
     pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])
+    for variable in missed["variables"]:
+        name = variable["variable"]
+        labels = Grouping.from_dict(variable["grouping"]).labels(pairs[f"domain:{name}"])
+        pairs[f"group:{name}"] = labels.where(labels.isin(variable["shown"]), POOLED)
     return Known(study, frame, domains, missed, pairs)
 
 
@@ -72,6 +76,7 @@ def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[
     pairs = pairs.assign(outcome=known.pairs["error"].astype(np.int8))
     members = [np.flatnonzero(pairs["stratum"] == number) for number in range(len(strata))]
     errors = pairs["outcome"].to_numpy()
+    partitions = divide(known.frame, known.domains, known.who_is_missed)
     for _ in range(replicates):
         orders = [rng.permutation(rows) for rows in members]
         drawn, rounds = [order[:0] for order in orders], []
@@ -79,7 +84,7 @@ def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[
             rounds.append(step.sizes)
             drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
         sample = pairs.iloc[np.concatenate(drawn)]
-        yield break_down(known.frame, known.domains, sample, who_is_missed=known.who_is_missed)
+        yield estimate_parts(known.frame, partitions, sample, who_is_missed=known.who_is_missed)
 
 
 def intervals(breakdowns: Json) -> dict[Key, Json]:
@@ -111,20 +116,11 @@ def true_value(known: Known, key: Key) -> float:
         linked = linked.where(weight.isna(), weight >= float(name))
     else:
         variable, _, category = name.partition("=")
-        inside = _categories(known, variable) == category
+        inside = pairs.get(f"group:{variable}", pairs[f"domain:{variable}"]) == category
         linked, matched = linked[inside], matched[inside]
     sizes = {"precision": linked.sum(), "recall": matched.sum()}
     size = sizes.get(measure, sum(sizes.values()) / 2)
     return float((linked & matched).sum() / size) if size else np.nan
-
-
-def _categories(known: Known, variable: str) -> pd.Series:
-    values = known.pairs[f"domain:{variable}"]
-    for one in known.who_is_missed["variables"]:
-        if one["variable"] == variable:
-            labels = Grouping.from_dict(one["grouping"]).labels(values)
-            return labels.where(labels.isin(one["shown"]), POOLED)
-    return values
 
 
 def coverage(known: Known, replicates: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -1,17 +1,19 @@
 """Every breakdown of a release's accuracy, from its one weighted sample."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from linkqa.breakdowns.grouping import POOLED, Grouping
 from linkqa.breakdowns.groups import COUNTS, group_rows
-from linkqa.breakdowns.partition import partition
+from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.scores import calibration, thresholds
-from linkqa.estimation.domains import Domain
+from linkqa.frame.attributes import BUILT_IN
 from linkqa.frame.domains import MISSING
 from linkqa.frame.model import Frame
 from linkqa.release.folder import Json
-from linkqa.sampling.tally import Tally, tally_outcomes
+from linkqa.sampling.tally import tally_outcomes
 
 
 def break_down(
@@ -23,55 +25,61 @@ def break_down(
     of each subgroup may be shown: every table must pool the same ones, or one table could be
     subtracted from another.
     """
-    strata = len(frame.strata)
-    numbers, outcomes = sample["stratum"].to_numpy(), sample["outcome"].to_numpy(np.int8)
-    tally = tally_outcomes(frame.strata, [outcomes[numbers == number] for number in range(strata)])
+    partitions = divide(frame, domains, who_is_missed)
+    return estimate_parts(frame, partitions, sample, who_is_missed=who_is_missed)
+
+
+def divide(frame: Frame, domains: pd.DataFrame, who_is_missed: Json) -> dict[str, Partition]:
+    """The groups of each variable. They do not depend on the sample."""
+    subgroups = {variable["variable"]: variable for variable in who_is_missed["variables"]}
+    partitions = {}
+    for name in (*BUILT_IN, *subgroups):
+        cells = domains[domains["variable"] == name]
+        categories = pd.Index(cells["category"].unique(), dtype=str).to_series()
+        labels = _labels(categories, subgroups.get(name))
+        partitions[name] = Partition.of(cells, labels, strata=len(frame.strata))
+    return partitions
+
+
+def estimate_parts(
+    frame: Frame, partitions: Mapping[str, Partition], sample: pd.DataFrame, *, who_is_missed: Json
+) -> Json:
+    """The breakdowns that one sample gives."""
+    strata, outcomes = sample["stratum"].to_numpy(), sample["outcome"].to_numpy(np.int8)
+    tally = tally_outcomes(frame.strata, [outcomes[strata == n] for n in range(len(frame.strata))])
+    parts = {
+        name: one.domains(sample[f"domain:{name}"], sample) for name, one in partitions.items()
+    }
     with_recall = frame.non_links is not None
 
-    def divided_by(variable: str) -> dict[str, Domain]:
-        return partition(*_categorised(variable, domains, sample), strata=strata)
+    def rows(name: str, *, unless_only: str, with_recall: bool = with_recall) -> list[Json]:
+        informative = set(parts[name]) - {unless_only}
+        return group_rows(tally, parts[name], with_recall=with_recall) if informative else []
 
-    def rows_by(variable: str, *, with_recall: bool) -> list[Json]:
-        parts = divided_by(variable)
-        return group_rows(tally, parts, with_recall=with_recall) if set(parts) - {MISSING} else []
-
-    scores = divided_by("score")
     return {
-        "passes": rows_by("pass", with_recall=False),
-        "match_keys": rows_by("match_key", with_recall=with_recall),
+        "passes": rows("pass", unless_only=MISSING, with_recall=False),
+        "match_keys": rows("match_key", unless_only=MISSING),
         "subgroups": [
-            _subgroup(variable, tally, domains, sample, with_recall=with_recall)
+            {
+                "variable": variable["variable"],
+                "pooled": variable["pooled"],
+                "categories": [
+                    {key: value for key, value in row.items() if key not in COUNTS}
+                    for row in rows(variable["variable"], unless_only=POOLED)
+                ],
+            }
             for variable in who_is_missed["variables"]
         ],
-        "thresholds": thresholds(tally, scores, with_recall=with_recall),
-        "calibration": calibration(tally, scores),
+        "thresholds": thresholds(tally, parts["score"], with_recall=with_recall),
+        "calibration": calibration(tally, parts["score"]),
     }
 
 
-def _categorised(
-    variable: str, domains: pd.DataFrame, sample: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    column = f"domain:{variable}"
-    categories = sample[column] if column in sample else pd.Series(index=sample.index, dtype=str)
-    issued = sample[["stratum", "outcome"]].assign(category=categories)
-    return domains[domains["variable"] == variable], issued
-
-
-def _subgroup(
-    variable: Json, tally: Tally, domains: pd.DataFrame, sample: pd.DataFrame, *, with_recall: bool
-) -> Json:
-    grouping = Grouping.from_dict(variable["grouping"])
-
-    def shown(table: pd.DataFrame) -> pd.DataFrame:
-        labels = grouping.labels(table["category"].astype(str))
-        return table.assign(category=labels.where(labels.isin(variable["shown"]), POOLED))
-
-    sizes, issued = map(shown, _categorised(variable["variable"], domains, sample))
-    parts = partition(sizes, issued, strata=len(tally.population))
-    ordered = {label: parts[label] for label in grouping.in_order(pd.Index(list(parts), dtype=str))}
-    rows = group_rows(tally, ordered, with_recall=with_recall) if set(parts) - {POOLED} else []
-    return {
-        "variable": variable["variable"],
-        "pooled": variable["pooled"],
-        "categories": [{key: row[key] for key in row if key not in COUNTS} for row in rows],
-    }
+def _labels(categories: "pd.Series[str]", subgroup: Json | None) -> "pd.Series[str]":
+    grouping, labels = Grouping(), categories
+    if subgroup is not None:
+        grouping = Grouping.from_dict(subgroup["grouping"])
+        labels = grouping.labels(categories)
+        labels = labels.where(labels.isin(subgroup["shown"]), POOLED)
+    order = grouping.in_order(pd.Index(labels.unique(), dtype=str))
+    return labels.iloc[np.argsort(pd.Index(order, dtype=str).get_indexer(pd.Index(labels)))]

@@ -2,8 +2,14 @@
 
 import math
 
-from linkqa.estimation.domains import Domain, DomainErrors, correct_pairs, domain_errors
-from linkqa.estimation.measures import Estimate, measures
+from linkqa.estimation.domains import (
+    Domain,
+    DomainErrors,
+    correct_pairs,
+    domain_errors,
+    domain_measures,
+)
+from linkqa.estimation.measures import Estimate
 from linkqa.estimation.trend import change
 from linkqa.release.folder import Json
 from linkqa.sampling.tally import Tally
@@ -66,7 +72,7 @@ def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:
         }
     row["estimates"] = {
         name: found.to_dict() | {"unreliable": is_unreliable(found, *rests_on[name])}
-        for name, found in measures(links.size, links.total, missed).items()
+        for name, found in domain_measures(links.size, links.total, missed).items()
     }
     return row
 

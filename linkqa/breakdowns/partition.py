@@ -1,28 +1,47 @@
 """The domains into which one variable divides the frame."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
 from linkqa.estimation.domains import ISSUED_OUTCOMES, Domain
 from linkqa.sampling.strata import Outcome
+from linkqa.sampling.tally import Counts
 
 
-def partition(sizes: pd.DataFrame, sample: pd.DataFrame, *, strata: int) -> dict[str, Domain]:
-    """One domain for each category, in alphabetical order.
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """A variable's groups, each of one or more of its categories.
 
-    Both tables have a `category` and a `stratum`. `sizes` has the `size` of each such cell, and
-    `sample` the `outcome` of each issued pair.
+    `group_of` numbers the group of each of `categories`, and `sizes` is by group and stratum.
     """
-    categories = pd.Index(sorted(sizes["category"].dropna().unique()))
-    members = np.zeros((len(categories), strata), np.int64)
-    rows = categories.get_indexer(pd.Index(sizes["category"]))
-    cells = (rows, sizes["stratum"].to_numpy(np.int64))
-    np.add.at(members, tuple(index[rows >= 0] for index in cells), sizes["size"][rows >= 0])
 
-    outcomes = np.zeros((len(categories), strata, ISSUED_OUTCOMES), np.int64)
-    rows = categories.get_indexer(pd.Index(sample["category"]))
-    outcome = sample["outcome"].to_numpy(np.int64)
-    counted = (rows >= 0) & (outcome != Outcome.UNREVIEWED)
-    reviews = (rows, sample["stratum"].to_numpy(np.int64), outcome)
-    np.add.at(outcomes, tuple(index[counted] for index in reviews), 1)
-    return {name: Domain(members[row], outcomes[row]) for row, name in enumerate(categories)}
+    groups: list[str]
+    categories: "pd.Index[str]"
+    group_of: Counts
+    sizes: Counts
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, labels: "pd.Series[str]", *, strata: int) -> Self:
+        """`cells` has the `size` of each `category` in each `stratum`.
+
+        `labels` has each category's group, in the order in which the groups are to be listed.
+        """
+        group_of, groups = pd.factorize(labels)
+        sizes = np.zeros((len(groups), strata), np.int64)
+        rows = group_of[labels.index.get_indexer(pd.Index(cells["category"]))]
+        np.add.at(sizes, (rows, cells["stratum"].to_numpy(np.int64)), cells["size"].to_numpy())
+        return cls(list(groups), labels.index, group_of, sizes)
+
+    def domains(self, categories: "pd.Series[str]", sample: pd.DataFrame) -> dict[str, Domain]:
+        """Each group's domain, from the category, `stratum` and `outcome` of each issued pair."""
+        places = self.categories.get_indexer(pd.Index(categories))
+        stratum, outcome = (sample[name].to_numpy(np.int64) for name in ("stratum", "outcome"))
+        counted = (places >= 0) & (outcome != Outcome.UNREVIEWED)
+        outcomes = np.zeros((*self.sizes.shape, ISSUED_OUTCOMES), np.int64)
+        np.add.at(outcomes, (self.group_of[places[counted]], stratum[counted], outcome[counted]), 1)
+        return {
+            name: Domain(self.sizes[row], outcomes[row]) for row, name in enumerate(self.groups)
+        }

@@ -9,9 +9,15 @@ from dataclasses import replace
 
 from scipy.special import expit
 
-from linkqa.estimation.domains import Domain, DomainErrors, correct_pairs, domain_errors
-from linkqa.estimation.measures import measures
-from linkqa.estimation.totals import Total, add_totals, known_numbers
+from linkqa.estimation.domains import (
+    Domain,
+    DomainErrors,
+    add_counts,
+    correct_pairs,
+    domain_errors,
+    domain_measures,
+)
+from linkqa.estimation.totals import Total, known_numbers
 from linkqa.frame.domains import MISSING, SCORE_EDGES
 from linkqa.release.folder import Json
 from linkqa.sampling.tally import Tally
@@ -41,13 +47,13 @@ def thresholds(tally: Tally, bins: dict[str, Domain], *, with_recall: bool) -> l
         dropped = domain_errors(tally, below, "link")
         added = domain_errors(tally, above, "non_link")
         links = kept.size + added.size
-        false_links = add_totals(kept.total, correct_pairs(added))
+        false_links = add_counts(kept.total, correct_pairs(added))
         row = {"weight": edge, "probability": _probability(edge), "links": links}
         totals = {"false_links": false_links}
         if with_recall:
             left_out = domain_errors(tally, below + unscored, "non_link")
-            totals["missed_matches"] = add_totals(left_out.total, correct_pairs(dropped))
-        found = measures(links, false_links, totals.get("missed_matches"))
+            totals["missed_matches"] = add_counts(left_out.total, correct_pairs(dropped))
+        found = domain_measures(links, false_links, totals.get("missed_matches"))
         rows.append(
             row
             | {name: _limits(total) for name, total in totals.items()}
@@ -83,7 +89,7 @@ def _calibration_row(
     links: DomainErrors, non_links: DomainErrors, start: float, end: float
 ) -> Json:
     pairs = links.size + non_links.size
-    matches = add_totals(correct_pairs(links), non_links.total)
+    matches = add_counts(correct_pairs(links), non_links.total)
     share = replace(
         matches,
         estimate=matches.estimate / pairs,

@@ -10,7 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from linkqa.estimation.totals import Total, decided_rates, estimate_total
+from linkqa.estimation.measures import NO_ERRORS, Estimate, Measure, measure_at, measures
+from linkqa.estimation.totals import Total, add_totals, decided_rates, estimate_total
 from linkqa.sampling.strata import Outcome, Side
 from linkqa.sampling.tally import Counts, Mask, Tally
 
@@ -99,3 +100,34 @@ def correct_pairs(errors: DomainErrors) -> Total:
         size - most,
         size - fewest,
     )
+
+
+def add_counts(first: Total, second: Total) -> Total:
+    """The sum of two estimated counts. The truth is whole, so the limits round outwards."""
+    total = add_totals(first, second)
+    return replace(total, low=math.floor(round(total.low, 9)), high=math.ceil(round(total.high, 9)))
+
+
+def domain_measures(
+    links: int, false_links: Total, missed: Total | None
+) -> dict[Measure, Estimate]:
+    """Precision, recall and F, with limits at which both totals are at their own.
+
+    For a whole linkage each total moves only part of the way. That is too short here. A domain has
+    few errors, so their true number is often exactly the number found, at the very limit. And at a
+    threshold, the two totals share the same reviews and err together.
+    """
+
+    def limit(name: Measure, *counts: float, undefined: float) -> float:
+        value = measure_at(name, links, *counts)
+        return undefined if math.isnan(value) else value
+
+    others = missed or NO_ERRORS
+    return {
+        name: replace(
+            found,
+            low=limit(name, false_links.high, others.high, undefined=found.low),
+            high=limit(name, false_links.low, others.low, undefined=found.high),
+        )
+        for name, found in measures(links, false_links, missed).items()
+    }

@@ -3,7 +3,7 @@
 from linkqa.release.folder import Json
 from linkqa.report import names
 from linkqa.report.blocks import Caution, sentences
-from linkqa.report.numbers import count, counted, listed, number, places_for, proportion
+from linkqa.report.numbers import count, counted, listed, number, proportions_like
 
 TARGETS = {
     "f": "1 \N{MINUS SIGN} F",
@@ -69,26 +69,27 @@ def _lone(results: Json) -> Caution | None:
 
 def _in_doubt(results: Json) -> Caution | None:
     review = results["review"]
-    doubts = [
-        f"{counted(review[key], 'pair')} {state}"
-        for key, state in (("unsure", "stayed unsure"), ("pending", "still awaited a repeat"))
-        if review[key]
-    ]
+    states = {"unsure": "unsure", "disputed": "disputed", "pending": "waiting for a repeat"}
+    doubts = [f"{count(review[key])} {state}" for key, state in states.items() if review[key]]
     if not doubts:
         return None
+    best, worst = (review["sensitivity"].get(case, {}) for case in ("best_case", "worst_case"))
     cases = []
     for name in ("precision", "recall"):
-        found = results["estimates"].get(name)
-        if found and found["estimate"] is not None and found["best_case"] != found["worst_case"]:
-            places = places_for([found["estimate"]])
-            best, worst = (proportion(found[case], places) for case in ("best_case", "worst_case"))
-            cases.append(f"{names.MEASURES[name]} is {best} at best and {worst} at worst")
+        if best.get(name) != worst.get(name):
+            form = proportions_like([worst[name]])
+            cases.append(
+                f"{names.MEASURES[name]} is {form(best[name])} at best "
+                f"and {form(worst[name])} at worst"
+            )
     return Caution(
         "Verdicts in doubt.",
         sentences(
-            f"{listed(doubts)}.",
+            f"The reviewed pairs include {listed(doubts)}.",
             f"Taking them all as correct or all as errors, {listed(cases)}." if cases else None,
-            "The intervals cover both cases.",
+            "The intervals allow for an unsure or waiting pair going either way."
+            if review["unsure"] or review["pending"]
+            else None,
         ),
     )
 

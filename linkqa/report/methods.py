@@ -116,7 +116,9 @@ def _verdicts(results: Json) -> str:
     if review["lone_reviewer"] and clerks:
         who = "a single clerical reviewer"
     judged = f"Pairs were judged by {who}, blind to their score and link status."
-    if results["simulated"]:
+    if not review["reviews"]:
+        judged = ""
+    elif results["simulated"]:
         share = "Some verdicts" if review["lone_reviewer"] or clerks else "Verdicts"
         judged = f"{share} were simulated from a table of true pairs, not given by clerks."
     kappa = "" if review["kappa"] is None else f" (Cohen's kappa {number(review['kappa'], 2)})"
@@ -142,7 +144,7 @@ def _estimator(results: Json) -> str | None:
     )
     return sentences(
         None
-        if _is_census(results)
+        if _is_census(results) or not results["reviewed"]
         else f"{errors} were estimated by weighting {rate} by its size, with 95% intervals from a "
         "finite-population form of the Fay\N{EN DASH}Feuer gamma interval.",
         f"The {counted(unsure, 'pair')} left unsure counted as correct for one limit and as "
@@ -170,7 +172,10 @@ def _found(results: Json) -> str | None:
         for name, estimate in names.estimates_in_order(results).items()
         if estimate["estimate"] is not None
     ]
-    return f"With 95% intervals, {listed(found)}." if found else None
+    if not found:
+        return "No measure could be estimated."
+    exact = all(one["low"] == one["high"] for one in results["estimates"].values())
+    return names.capitalised(f"{'' if exact else 'with 95% intervals, '}{listed(found)}.")
 
 
 def _gate(results: Json) -> str | None:
@@ -183,5 +188,5 @@ def _gate(results: Json) -> str | None:
     outcome = {"pass": "was met", "fail": "was not met", "inconclusive": "was left undecided"}
     return (
         f"The requirement, set before any review, for {listed(required)} "
-        f"{outcome[gate['result']]}, judged on {gate['confidence'] * 100:.4g}% intervals."
+        f"{outcome[gate['result']]}, judged on {gate['confidence'] * 100:.6g}% intervals."
     )

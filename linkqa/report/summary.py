@@ -67,7 +67,7 @@ def gate(results: Json) -> Gate | None:
     if judged["look"] > 1:
         reasons.append(
             f"This is look {judged['look']} at the gate, so it is judged on "
-            f"{judged['confidence'] * 100:.4g}% intervals. Reviewing more must not make a lucky "
+            f"{judged['confidence'] * 100:.6g}% intervals. Reviewing more must not make a lucky "
             "pass more likely."
         )
     if judged["result"] == "inconclusive":

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.breakdowns.partition import partition
+from linkqa.breakdowns.partition import Partition
 from linkqa.estimation.domains import domain_errors
 from linkqa.estimation.totals import tally_total
 from linkqa.sampling.strata import Outcome, Stratum
@@ -17,7 +17,8 @@ def by_domain(pairs, sample):
     strata = [Stratum("link", "", size) for size in pairs.groupby("stratum").size()]
     outcomes = [sample["outcome"][sample["stratum"] == n].to_numpy() for n in range(len(strata))]
     tally = tally_outcomes(strata, outcomes)
-    parts = partition(sizes, sample, strata=len(strata))
+    labels = pd.Index(sizes["category"].unique()).to_series()
+    parts = Partition.of(sizes, labels, strata=len(strata)).domains(sample["category"], sample)
     return tally, {name: domain_errors(tally, part, "link") for name, part in parts.items()}
 
 

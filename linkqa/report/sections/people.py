@@ -58,8 +58,9 @@ def _how_to_read(missed: Json) -> list[str]:
 
 
 def _link_rate(file: Json, results: Json) -> str:
+    where = names.record_file(file["file"], results)
     return (
-        f"Of the {counted(file['records'], 'record')} in {names.record_file(file['file'], results)}, "
+        f"Of the {counted(file['records'], 'record')} in {where}, "
         f"{percent(file['link_rate'])} are linked."
     )
 

@@ -1,0 +1,175 @@
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from linkqa.report import charts
+from linkqa.report.images import png_data_uri
+from linkqa.report.page import write_report
+from tests.support.browser import browser, page  # noqa: F401
+from tests.support.reports import HOSTILE, MARKER, Report, complete, write_regions
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The second release of a study that uses every part of the report."""
+    home = write_regions(tmp_path_factory.mktemp("full"))
+    complete(home, release="r1")
+    return complete(
+        home,
+        release="r2",
+        design={"budget": 700, "search_records": 40, "seed": 2},
+        cut_off={"below_probability": 0.0001},
+        require={"precision": 0.9},
+        report={"subgroups": ["region", "age", "income"]},
+        regressions={
+            "income": {"formula": "income_r ~ age_l + C(sex_l)"},
+            "broken": {"formula": "income_r ~ age_l + I(2 * age_l)"},
+        },
+    )
+
+
+@pytest.fixture
+def altered(report, tmp_path):
+    """Writes the report of the same results with some of their parts updated."""
+
+    def write(**parts):
+        results = report.results
+        for name, values in parts.items():
+            results[name] = results[name] | values if isinstance(values, dict) else values
+        write_report(results, tmp_path)
+        return Report(tmp_path)
+
+    return write
+
+
+def test_it_opens_with_plain_sentences_the_gate_and_both_recalls(report):
+    top, estimates = report.text("summary"), report.results["estimates"]
+    assert top.startswith(f"The linkage made {report.results['links']} links")
+    assert "Gate passed Precision must be at least 0.9" in top
+    assert f"Recall among candidate pairs {estimates['recall']['estimate']:.3f}" in top
+    assert f"Overall recall {estimates['recall_overall']['estimate']:.3f}" in top
+    assert "depends on the search finding partners" in top
+    assert "Simulated verdicts." in top
+    assert "were never sampled" in top
+
+
+def test_the_methods_describe_the_design_that_ran(report):
+    methods, results = report.text("methods"), report.results
+    assert f"into {len(results['strata'])} strata" in methods
+    assert f"in {results['round']} rounds" in methods
+    assert "a match probability below 0.0001" in methods
+    assert "sample of 40 of 900 records" in methods
+    assert "simulated" in methods
+    assert "clerical" not in methods
+
+
+def test_a_failed_regression_is_explained_beside_one_that_fitted(report):
+    assert f"Not fitted. {report.results['regression_details']['broken']['error']}" in report.text()
+    [path] = (report.folder / "tables").glob("regression_*")
+    slope = next(row for row in report.table(path.stem) if row["term"] == "age_l")
+    fitted = report.results["regressions"]["income"]["corrected"]["age_l"]
+    assert float(slope["corrected_low"]) == fitted["low"]
+
+
+def test_an_unchanged_linkage_shows_no_change(report):
+    assert "no measure has changed by more than sampling error" in report.text("trend")
+    assert "their cut-offs differ" in report.text("trend")
+    assert [row["release"] for row in report.table("trend")] == ["r2", "r1"]
+
+
+def test_no_record_value_or_rare_category_leaves_with_the_report(report):
+    everything = report.everything()
+    assert MARKER not in everything
+    assert "Rockall" not in everything
+    for name in ("subgroup_1_region", "link_rates_1_region"):
+        rows = report.table(name)
+        assert "Fife + others (pooled)" in [row["category"] for row in rows]
+        counts = [
+            int(row[key]) for row in rows for key in ("links", "linked", "unlinked") if key in row
+        ]
+        assert min(counts) >= 10
+
+
+def test_a_users_label_stays_text_in_the_page_the_charts_and_the_tables(report):
+    assert "<script" not in report.html
+    assert HOSTILE in report.text("who")
+    assert f"'{HOSTILE}" in [row["category"] for row in report.table("subgroup_1_region")]
+    labels = ["".join(ElementTree.fromstring(chart).itertext()) for chart in report.charts]
+    assert any('$\\bad{$ "東京"' in text for text in labels)
+
+
+def test_every_table_has_its_csv_with_unrounded_figures(report):
+    named = re.findall(r"tables/(\w+)\.csv", report.html)
+    assert len(named) == report.html.count("<table>")
+    assert sorted(named) == sorted(path.stem for path in (report.folder / "tables").iterdir())
+    precision = report.table("estimates")[0]
+    for key in ("estimate", "low", "high", "se"):
+        assert float(precision[key]) == report.results["estimates"]["precision"][key]
+
+
+def test_saved_results_give_the_same_bytes_again(report, tmp_path):
+    write_report(report.results, tmp_path)
+    for path in tmp_path.rglob("*.*"):
+        assert path.read_bytes() == (report.folder / path.relative_to(tmp_path)).read_bytes()
+
+
+def test_figures_can_be_had_as_png_for_other_pages(report):
+    assert png_data_uri(charts.headline(report.results)).startswith("data:image/png;base64,iVBOR")
+
+
+def test_a_gate_that_is_not_passed_says_why_without_rounding_up(altered):
+    near = {"required": 0.995, "judged_on": "precision", "estimate": 0.997, "low": 0.994996}
+    short = {"required": 0.9, "judged_on": "recall_overall", "estimate": 0.8, "low": 0.75}
+    measures = {
+        "precision": near | {"high": 0.998, "result": "inconclusive"},
+        "recall": short | {"high": 0.85, "result": "fail"},
+    }
+    gate = {"result": "fail", "look": 2, "confidence": 0.99375, "measures": measures}
+    top = altered(gate=gate).text("summary")
+    assert "Gate failed" in top
+    assert "its interval, 0.994996 to 0.9980, lies on both sides" in top
+    assert (
+        "Overall recall must be at least 0.9, but the upper limit of its interval is only 0.850"
+        in top
+    )
+    assert "look 2 at the gate, so it is judged on 99.375% intervals" in top
+
+
+def test_a_real_fall_is_said_at_the_top(altered, report):
+    releases = report.results["trend"]["releases"]
+    fall = {"estimate": -0.02, "low": -0.03, "high": -0.01}
+    releases[-1]["changes"]["precision"] = fall | {
+        "exceeds_sampling_error": True,
+        "direction": "fell",
+    }
+    top = altered(trend={"releases": releases}).text("summary")
+    assert "Since release r1, precision fell by 0.0200 (0.0100 to 0.0300)" in top
+
+
+def test_in_a_browser_it_loads_nothing_fits_a_phone_and_prints(report, page):  # noqa: F811
+    requested, complaints = [], []
+    page.on("request", lambda request: requested.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    address = (report.folder / "report.html").as_uri()
+    page.goto(address)
+    assert [url for url in requested if not url.startswith("data:")] == [address]
+    assert not complaints
+    images = page.eval_on_selector_all("img", "all => all.map(i => [i.naturalWidth, i.alt])")
+    assert len(images) >= 8
+    assert all(width and description for width, description in images)
+    assert page.evaluate("[...document.links].every(a => document.querySelector(a.hash))")
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    printable_a4_pixels = 680
+    page.set_viewport_size({"width": printable_a4_pixels, "height": 900})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= printable_a4_pixels
+    assert page.pdf(prefer_css_page_size=True).startswith(b"%PDF")
+
+
+def test_the_results_are_strict_json(report):
+    json.dumps(report.results, allow_nan=False)
+    assert not re.search(r"\b(None|nan|inf)\b", report.text().replace("None was reviewed", ""))
