@@ -27,7 +27,7 @@ def write_crow(path: Path, cards: pd.DataFrame) -> None:
     pairs = cards[(cards["proposal"] > 0) | ~proposed]
     columns = _columns(cards)
     shown = [name for both in columns.values() for name in both]
-    values = pairs.reindex(columns=shown, fill_value="").to_numpy().tolist()
+    values = pairs[shown].to_numpy().tolist()
     ids = map(row_id, pairs["review_id"], pairs["proposal"])
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)

@@ -22,6 +22,7 @@ from linkqa.review.review_ids import parse_row_id, release_tag
 from linkqa.review.search_answers import Mark, UnclearAnswerError, search_answer
 from linkqa.review.sheets import COMMENT, OTHER_ID, REVIEW_ID, REVIEWER, VERDICT
 from linkqa.study.review import file_name_part
+from linkqa.tables.header import fold
 from linkqa.tables.rows import Table, read_rows
 from linkqa.tables.write import unprotect
 
@@ -152,8 +153,8 @@ def _marks(
             marks[review_id].append(mark)
         elif review_id:
             problems.add(name, issued.why_unknown(review_id), row.number)
-        elif verdict or other_id:
-            # Without a verdict, such a row is a note, a total or the header over again.
+        elif (verdict or other_id) and fold(key) != REVIEW_ID:
+            # Any other row is a note, a total or the header over again.
             problems.add(name, _UNKNOWN_ID if key else _NO_ID, row.number)
     return marks
 

@@ -41,8 +41,7 @@ def pair_sheet(cards: pd.DataFrame, id_names: Sequence[str]) -> Sheet:
         shown |= {"source_dataset_l": "source_l", "source_dataset_r": "source_r"}
     for name in field_names(cards):
         for end in "lr":
-            if (column := field_column(name, end)) in cards:
-                shown[_unused(f"{name}_{end}", list(shown))] = column
+            shown[_unused(f"{name}_{end}", list(shown))] = field_column(name, end)
     values = cards[["review_id", *shown.values()]].to_numpy().tolist()
     return Sheet(
         columns=(REVIEW_ID, VERDICT, COMMENT, *shown),
@@ -71,7 +70,7 @@ def search_sheet(cards: pd.DataFrame) -> Sheet:
                 f"proposal {proposal}" if proposal else SOUGHT,
                 card[f"id_{end}"],
                 *[card[f"source_{end}"]] * sources,
-                *[card.get(field_column(name, end), "") for name in fields],
+                *[card[field_column(name, end)] for name in fields],
             ]
         )
     return Sheet(

@@ -91,7 +91,7 @@ def test_a_slip_goes_to_a_second_and_a_third_reviewer_and_is_overturned(team):
     assert (review["disputed"], review["overturned"], review["lone_reviewer"]) == (1, 1, False)
     assert review["independent_repeats"] == review["repeats"] >= 2
     assert sum(one["agreement"] == 1 for one in review["by_reviewer"]) == 1
-    assert status["reviewed"] == team.study.design.budget
+    assert status["reviewed"] == status["links"] + status["non_links"]
     cases, estimate = review["sensitivity"], status["estimates"]["precision"]["estimate"]
     assert cases["worst_case"]["precision"] < estimate == cases["best_case"]["precision"]
 
@@ -138,9 +138,7 @@ def test_a_late_contradicting_verdict_gets_its_repeat(team):
     sheets = team.sheets()
     return_all(team, withhold=[late])
     operator_closes(team, whole_release=False)
-    if team.advance()["state"] != "complete":
-        team.finish()
-    assert team.advance()["review"]["closed_outstanding"] == 1
+    assert team.finish()["review"]["closed_outstanding"] == 1
     review_id = reviews_of(team, late)["review_id"].item()
     assert any(review_id in sheet.read_text() for sheet in sheets)
     team.hand_in([{"review_id": review_id, "verdict": "no"}], "late.csv")

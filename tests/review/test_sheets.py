@@ -11,34 +11,25 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from linkqa.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.review import assign, crow
 from linkqa.review.review_ids import new_review_ids, parse_row_id
 from linkqa.study.load import load_study
 from linkqa.study.review import Review
-from tests.support.clerks import Office, read_sheet
+from tests.support.clerks import PERSONS, WITH_SEARCH, Office, read_sheet
 from tests.support.linkage import write_linkage, write_study
 
-DESIGN = {"budget": 60, "search_records": 8}
 FORMULA = '=HYPERLINK("http://example.invalid","x")'
 
 
-@pytest.fixture(scope="module")
-def by_truth(first_round, tmp_path_factory):
-    """The estimates of the same release when a table of true pairs answers it."""
-    office = first_round.copy(tmp_path_factory.mktemp("truth") / "home")
-    status = advance(office.study, truth=office.home / "truth.csv")
-    assert (status["simulated"], status["review"]["repeats"]) == (True, 0)
-    return status["estimates"]
-
-
 def with_odd_records(home, **review):
-    write_linkage(home)
+    write_linkage(home, persons=PERSONS)
     left = pd.read_csv(home / "left.csv", dtype=str)
     left.assign(**{"Date of birth (d/m)": "01/02", "verdict": FORMULA, "code": "007"}).to_csv(
         home / "left.csv", index=False
     )
-    write_study(home, design=DESIGN, review=review)
+    write_study(home, design=WITH_SEARCH, review=review)
     office = Office(home)
     office.advance()
     return office
@@ -99,10 +90,6 @@ def test_record_text_that_looks_like_a_formula_stays_text_in_csv(tmp_path):
     assert f"'{FORMULA}" in [
         row["record_verdict"] for row in read_sheet(office.sheets("search")[0])
     ]
-
-
-def test_a_release_finishes_through_csv_sheets(office, by_truth):
-    assert office.finish()["estimates"] == by_truth
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
@@ -174,6 +161,16 @@ def test_a_crow_comment_can_say_unsure(office):
     office.hand_in([row])
     office.collect()
     assert office.review(row["review_id"])["verdict"] == "unsure"
+
+
+def test_an_unknown_field_is_refused_before_any_sheet_goes_out(tmp_path):
+    with pytest.raises(InputError, match=r"no field named nmae\. Their fields are: name, sex"):
+        Office.start(tmp_path, review={"fields": ["AGE", "nmae"]})
+    assert list(Office(tmp_path).folder.outbox.iterdir()) == []
+    write_study(tmp_path, review={"fields": ["AGE", "name"]})
+    office = Office(tmp_path)
+    office.advance()
+    assert list(office.filled()[0])[5:] == ["age_l", "age_r", "name_l", "name_r"]
 
 
 def test_without_record_files_clerks_see_the_fields_of_the_pairs(tmp_path):

@@ -16,6 +16,10 @@ from linkqa.study.load import load_study
 from tests.support.forms import save_text
 from tests.support.linkage import write_linkage, write_study
 
+PERSONS = 12
+"""So few that ONE_ROUND reviews all their pairs, which keeps whole releases quick."""
+ONE_ROUND = {"budget": 100, "target_cv": None}
+WITH_SEARCH = ONE_ROUND | {"search_records": 8}
 OPPOSITE = {"match": "non-match", "non-match": "match"}
 
 
@@ -39,9 +43,9 @@ class Office:
         self.true_pairs = {frozenset(pair) for pair in truth.to_numpy().tolist()}
 
     @classmethod
-    def start(cls, home, *, persons=400, marker="", **settings):
+    def start(cls, home, *, persons=PERSONS, **settings):
         """Write a small linkage and its study, and issue the first round."""
-        write_linkage(home, persons=persons, marker=marker)
+        write_linkage(home, persons=persons)
         write_study(home, **settings)
         office = cls(home)
         office.advance()

@@ -41,7 +41,7 @@ def candidate_view(record_id: str, sought: Sequence[str], values: Sequence[str])
 
 
 def _values(card: Mapping[object, str], fields: Sequence[str], end: str) -> list[str]:
-    return [card.get(field_column(name, end), "") for name in fields]
+    return [card[field_column(name, end)] for name in fields]
 
 
 def _id(card: Mapping[object, str], end: str) -> str:

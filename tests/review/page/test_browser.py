@@ -3,7 +3,6 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from linkqa.lifecycle.advance import advance
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.clerks import Office
 from tests.support.linkage import write_linkage, write_study
@@ -50,8 +49,7 @@ def work_until_idle(page, office):
             press(page, "i", *partner, "Enter", "m")
 
 
-def test_a_whole_release_is_finished_by_keyboard_without_a_restart(page, office, tmp_path):
-    twin = office.copy(tmp_path / "twin")
+def test_a_whole_release_is_finished_by_keyboard_without_a_restart(page, office, by_truth):
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.clock.install()
@@ -65,7 +63,7 @@ def test_a_whole_release_is_finished_by_keyboard_without_a_restart(page, office,
             page.clock.fast_forward(3000)
             expect(page.locator("#pair")).to_be_visible()
             settle(page)
-    assert status["estimates"] == advance(twin.study, truth=twin.home / "truth.csv")["estimates"]
+    assert status["estimates"] == by_truth
     assert status["review"]["repeats"] > 0
     assert all(url.startswith(page.url) for url in requested)
 

@@ -22,11 +22,12 @@ def give(page, screen, verdict="match", **more):
 
 
 def answer_pairs(office, page):
-    """Answer rightly until no pair is left, and list the review ids."""
+    """Answer pairs rightly and pass over searches, and list the pairs' review ids."""
     screen, seen = page.get("next").json(), []
-    while (review := screen["review"]) and review["kind"] == "pair":
-        seen.append(review["review_id"])
-        screen = give(page, screen, office.verdict(*review["ids"])).raise_for_status().json()
+    while review := screen["review"]:
+        verdict = office.verdict(*review["ids"]) if review["kind"] == "pair" else "unsure"
+        seen += [review["review_id"]] * (review["kind"] == "pair")
+        screen = give(page, screen, verdict).raise_for_status().json()
     return seen
 
 
