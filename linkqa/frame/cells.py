@@ -21,8 +21,7 @@ def text(column: Column | None) -> str:
         return NO_TEXT
     cell = column.sql
     if column.type == "VARCHAR":
-        padded = f"{cell} < '!' OR {cell} > '~' OR suffix({cell}, ' ') OR suffix({cell}, chr(160))"
-        return f"CASE WHEN {padded} THEN nullif(trim({cell}, {_SPACES}), '') ELSE {cell} END"
+        return f"CASE WHEN {untidy(cell)} THEN nullif(trim({cell}, {_SPACES}), '') ELSE {cell} END"
     if column.type.endswith("]"):
         return f"nullif(array_to_string({cell}::VARCHAR[], ', '), '')"
     if column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
@@ -30,6 +29,18 @@ def text(column: Column | None) -> str:
     if column.type.startswith("TIMESTAMP"):
         return f"replace({cell}::VARCHAR, ' 00:00:00', '')"
     return f"{cell}::VARCHAR"
+
+
+def untidy(cell: str) -> str:
+    """Whether text may be blank or have stray spaces."""
+    return f"({cell} < '!' OR suffix({cell}, ' ') OR strlen({cell}) <> length({cell}))"
+
+
+def label(column: Column | None) -> str:
+    """Text with few distinct values, which DuckDB trims once each. A blank is left as ''."""
+    if column is not None and column.type == "VARCHAR":
+        return f"trim({column.sql}, {_SPACES})"
+    return text(column)
 
 
 def category(cell: str) -> str:

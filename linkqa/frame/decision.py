@@ -117,6 +117,7 @@ def _store_links(session: Session, source: str, tables: list[str]) -> int:
     columns |= {name: f"{tables[-1]}.{name}" for name in identity}
     columns |= {name: _first_stated(name, tables) for name in values}
     columns["pass"] = _first_stated("pass" if ingested.has_pass else "match_key", tables[::-1])
+    columns["scored_in_pairs"] = "pair.weight IS NOT NULL" if "pair" in tables else "false"
     columns["cluster_size"] = "NULL::INTEGER"
     if session.study.inputs.clusters:
         columns["cluster_size"] = "link.cluster_size"
@@ -136,4 +137,5 @@ def _store_links(session: Session, source: str, tables: list[str]) -> int:
 
 
 def _first_stated(name: str, tables: list[str]) -> str:
-    return f"coalesce({', '.join(f'{table}.{quote(name)}' for table in tables)})"
+    stated = "nullif({}.{}, '')" if name == "match_key" else "{}.{}"
+    return f"coalesce({', '.join(stated.format(table, quote(name)) for table in tables)})"

@@ -33,7 +33,7 @@ def described(session: Session, pairs: str, side: Side) -> str:
     )
     columns = {
         "domain:pass": _or_missing("pair.pass") if side == "link" else cells.NO_TEXT,
-        "domain:match_key": _or_missing("match_key"),
+        "domain:match_key": _or_missing("nullif(match_key, '')"),
         "domain:score": score_label_sql("score_bin"),
     }
     for name in session.study.report.subgroups:

@@ -51,8 +51,8 @@ def _count(session: Session, placing: Placing) -> None:
     own_pass = "pass" if placing.side == "link" else "NULL AS pass"
     session.store(
         f"{placing.side}_counts",
-        f"SELECT stratum, level, score_bin, match_key, {own_pass}, count(*) AS size "
-        f"FROM ({with_strata(session, placing)}) GROUP BY ALL",
+        f"SELECT stratum, level, score_bin, key_code, {own_pass}, count(*) AS size "
+        f"FROM ({with_strata(placing)}) GROUP BY ALL",
     )
 
 
@@ -68,10 +68,10 @@ def _domain_sizes(session: Session) -> str:
     for placing in session.stratification.placings:
         counts = f"frame.{placing.side}_counts"
         selects += [
-            sizes("match_key", "match_key", counts),
+            sizes("match_key", placing.match_key_sql(), counts),
             sizes("score", score_label_sql("score_bin"), counts),
         ]
-        places = f"({with_strata(session, placing)})"
+        places = f"({with_strata(placing)})"
         selects += [
             sizes(name, quote(f"domain:{name}"), places, "1")
             for name in session.study.report.subgroups
@@ -96,7 +96,7 @@ def _every_link(session: Session) -> str:
     if not session.ingested.several_sources:
         columns["source_l"], columns["source_r"] = map(literal, first_sources(session))
         order = order[:2]
-    links = f"SELECT {aliased(columns)} FROM ({with_strata(session, session.stratification.placings[0])})"
+    links = f"SELECT {aliased(columns)} FROM ({with_strata(session.stratification.placings[0])})"
     if session.decision.unlisted:
         links += (
             f" UNION ALL SELECT {names(IDENTITY)}, stratum::INTEGER, pass FROM frame.reserve "

@@ -132,15 +132,24 @@ def read_errors(path: Path) -> Iterator[None]:
     """DuckDB's messages quote cells, so none of them is passed on."""
     try:
         yield
-    except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
-        # A failing disk may recover, and is no fault of the file's.
-        if isinstance(error, duckdb.IOException) and "gzip" not in str(error).lower():
+    except (duckdb.Error, OSError) as error:
+        if not _is_damage(error):
             raise
         mend = "Check that every part is whole and has the same columns"
         raise InputError(
             f"{path.name} is damaged or incomplete, and cannot be read to its end. "
             f"{mend if path.is_dir() else 'Copy or export it again'}."
         ) from None
+
+
+def _is_damage(error: Exception) -> bool:
+    """A failing disk may recover, and is no fault of the file's."""
+    if isinstance(error, OSError):
+        # Arrow passes on an error from the middle of a query as an OSError with no number.
+        return error.errno is None and not str(error).startswith(("IO Error", "Out of Memory"))
+    if isinstance(error, duckdb.IOException):
+        return "gzip" in str(error).lower()
+    return type(error) in (duckdb.Error, duckdb.InvalidInputException, duckdb.ConversionException)
 
 
 def _is_parquet(path: Path) -> bool:

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from linkqa.errors import InputError
+from linkqa.frame import cells
 from linkqa.frame.attributes import Attribute, carried_for, find_attributes
-from linkqa.frame.files import InputFile, read_errors
+from linkqa.frame.files import Column, InputFile, read_errors
 from linkqa.frame.model import Json
 from linkqa.frame.pair_tables import (
     Carried,
@@ -19,10 +20,16 @@ from linkqa.frame.pair_tables import (
     with_keys,
     with_scores,
 )
-from linkqa.frame.records import is_for_clerks, records_view, sided_fields
+from linkqa.frame.records import fields_for_clerks, record_fields, records_view, sided_fields
 from linkqa.frame.session import Session
-from linkqa.frame.sources import PAIR_ROLES, RecordRole, has_several_sources, input_file
-from linkqa.tables.header import fold
+from linkqa.frame.sources import (
+    PAIR_ROLES,
+    RecordRole,
+    first_sources,
+    has_several_sources,
+    input_file,
+)
+from linkqa.frame.sql import aliased, literal
 
 RECORD_ROLES: tuple[RecordRole, ...] = ("left", "right", "clusters")
 
@@ -31,11 +38,13 @@ RECORD_ROLES: tuple[RecordRole, ...] = ("left", "right", "clusters")
 class Ingested:
     """The view and the number of rows of each input, and what the pairs carry.
 
-    `clerk_fields` are taken from the pairs, and only where there are no record files.
+    `stated` has a query for each file of pairs as it stands. `clerk_fields` are taken from the
+    pairs, and only where there are no record files.
     """
 
     views: Mapping[str, str]
     rows: Mapping[str, int]
+    stated: Mapping[str, str]
     several_sources: bool
     has_pass: bool
     attributes: Mapping[str, Attribute]
@@ -51,7 +60,7 @@ def ingest(session: Session) -> Json:
     _check_columns(session, list(of_pairs.values()))
     attributes = find_attributes(session, list(of_pairs.values()))
     carried = carried_for(attributes.values())
-    clerk_fields = () if study.inputs.left else _clerk_fields(session, list(of_pairs.values()))
+    clerk_fields = _clerk_fields(session, list(of_pairs.values()))
     read = Carried(tuple(dict.fromkeys([*clerk_fields, *carried.sided])), carried.own)
 
     stated = {
@@ -61,20 +70,32 @@ def ingest(session: Session) -> Json:
     views: dict[str, str] = {role: f"({query})" for role, query in stated.items()}
     views |= {role: records_view(session, role) for role in RECORD_ROLES if role in files}
     several = has_several_sources(session, views)
-    for role, file in of_pairs.items():
-        scored = with_scores(session, file, stated[role])
-        session.define(
-            f"{role}_file", with_keys(session, scored, several=several, sided=read.sided)
-        )
-        views[role] = f"frame.{role}_file"
-
     rows = {}
     for role, view in views.items():
         with read_errors(files[role].source):
             rows[role] = session.count(f"SELECT count(*) FROM {view}")
     has_pass = has_column(session, list(of_pairs.values()), "pass")
-    session.ingested = Ingested(views, rows, several, has_pass, attributes, carried, clerk_fields)
+    views |= {role: f"frame.{role}_file" for role in stated}
+    session.ingested = Ingested(
+        views, rows, stated, several, has_pass, attributes, carried, clerk_fields
+    )
+    for role in stated:
+        define_pairs(session, role)
     return {role: {"file": files[role].source.name, "rows": rows[role]} for role in views}
+
+
+def define_pairs(session: Session, role: str, *, trim_ids: bool = False) -> None:
+    """Make the view of a file of pairs."""
+    ingested = session.ingested
+    ids = ("id_l", "id_r")
+    plain = {name: cells.text(Column(name)) if trim_ids else name for name in ids}
+    if not ingested.several_sources:
+        plain["source_l"], plain["source_r"] = map(literal, first_sources(session))
+    pairs = f"SELECT * REPLACE ({aliased(plain)}) FROM ({ingested.stated[role]})"
+    scored = with_scores(session, session.files[role], pairs)
+    sided = list(dict.fromkeys([*ingested.clerk_fields, *ingested.carried.sided]))
+    keyed = with_keys(session, scored, several=ingested.several_sources, sided=sided)
+    session.define(f"{role}_file", keyed)
 
 
 def _check_columns(session: Session, files: Sequence[InputFile]) -> None:
@@ -95,8 +116,12 @@ def _check_columns(session: Session, files: Sequence[InputFile]) -> None:
 
 
 def _clerk_fields(session: Session, files: Sequence[InputFile]) -> tuple[str, ...]:
-    spelling: dict[str, str] = {}
-    for file in files:
-        for field in sided_fields(session.study, file):
-            spelling.setdefault(fold(field), field)
-    return tuple(field for field in spelling.values() if is_for_clerks(session.study, field))
+    """Check `review.fields` now, before a draw that could not be shown to anyone."""
+    study = session.study
+    if study.inputs.left is None:
+        fields = [field for file in files for field in sided_fields(study, file)]
+        return tuple(fields_for_clerks(study, fields, files))
+    roles = [role for role in RECORD_ROLES[:2] if role in session.files]
+    fields = [field for role in roles for field in record_fields(session, role)]
+    fields_for_clerks(study, fields, [session.files[role] for role in roles])
+    return ()

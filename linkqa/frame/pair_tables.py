@@ -71,13 +71,23 @@ def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision:
     columns = session.study.columns
     probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
     sources = source_sql(session, file, of_pairs=True)
-    wanted = identity_cells(session, file, (columns.id_l, columns.id_r), sources) | {
+    wanted = identity_cells(session, file, (columns.id_l, columns.id_r), sources)
+    for name, column in (("id_l", file.column(columns.id_l)), ("id_r", file.column(columns.id_r))):
+        # Parquet is read several times, so its ids are trimmed only if validation finds the need.
+        if (
+            column
+            and not file.layouts
+            and wanted[name] == cells.text(column)
+            and column.type == "VARCHAR"
+        ):
+            wanted[name] = column.sql
+    wanted |= {
         "stated_probability": cells.number(probability),
         "stated_weight": cells.number(weight),
         "unreadable_probability": cells.not_a_number(probability),
         "unreadable_weight": cells.not_a_number(weight),
         "pass": cells.text(_optional(columns, file, "pass")),
-        "match_key": cells.text(file.column("match_key")),
+        "match_key": cells.label(file.column("match_key")),
     }
     if decision:
         wanted["decision"] = cells.yes_or_no(file.require(decision, "inputs.decision"))

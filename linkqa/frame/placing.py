@@ -8,6 +8,8 @@ of log2 odds that the decision is wrong.
 from dataclasses import dataclass
 from enum import IntEnum
 
+from linkqa.errors import InputError
+from linkqa.frame.decision import non_link_file
 from linkqa.frame.order import digest_sql, level_sql, twin_sql
 from linkqa.frame.ranking import Ranking
 from linkqa.frame.risk import Risk
@@ -15,6 +17,8 @@ from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literals, quote
 from linkqa.frame.variables import Variables
 from linkqa.sampling.strata import Side
+
+MOST_MATCH_KEYS = 1000
 
 _BASE = 32
 _LARGEST_SHIFT = 100
@@ -36,6 +40,7 @@ class Placing:
     variables: Variables
     groups: tuple[str, ...]
     classes: tuple[str, ...]
+    match_keys: tuple[str, ...]
     keys: tuple[str, ...]
     """The columns that say which cell a pair is in."""
 
@@ -56,6 +61,9 @@ class Placing:
             self.classes[kind % _BASE] if self.classes and scored else "",
         ]
 
+    def match_key_sql(self) -> str:
+        return f"([{literals(self.match_keys)}]::VARCHAR[])[key_code]"
+
     def rank_group_sql(self) -> str:
         return f"[{literals(self.groups)}][kind // {_BASE} % {_BASE} + 1]"
 
@@ -69,10 +77,10 @@ def place(
     seed: int,
 ) -> Placing:
     """Define the view `frame.<side>_ranked`, and keep the narrow table of places."""
-    pairs = (
-        "FROM frame.link_side" if side == "link" else "FROM frame.non_link_side WHERE NOT is_cut"
-    )
-    ranked = ranking(pairs, side)
+    match_keys = _match_keys(session, side)
+    code = f"list_position([{literals(match_keys)}]::VARCHAR[], match_key)::SMALLINT AS key_code"
+    sampled = "true" if side == "link" else "NOT is_cut"
+    ranked = ranking(f"SELECT *, {code} FROM frame.{side}_side WHERE {sampled}", side)
     risk = risk if variables.banded else None
     class_sql = risk.class_sql(side) if risk else None
     classes = tuple(risk.class_labels(side)) if risk and class_sql else ()
@@ -89,7 +97,7 @@ def place(
     )
     keys = ("kind", "category") if category else ("kind",)
     kept = {name: name for name in ("row", *keys, "risk", "twin")} | _kept(session, side)
-    placing = Placing(side, variables, ranked.groups, classes, keys)
+    placing = Placing(side, variables, ranked.groups, classes, match_keys, keys)
     session.store(f"{side}_places", f"SELECT {aliased(kept)} FROM frame.{side}_ranked")
     return placing
 
@@ -123,18 +131,25 @@ def _category(side: Side, variables: Variables) -> str | None:
 
 
 def _kept(session: Session, side: Side) -> dict[str, str]:
-    """What the draw and the domains need. Text is the bulk of the table, so match keys are coded."""
+    """What the draw and the domains need, and for links what the list of every link does."""
     subgroups = [f"domain:{name}" for name in session.study.report.subgroups]
-    kept = {name: quote(name) for name in subgroups}
-    kept |= {"margin": "margin::FLOAT", "level": level_sql("digest"), "score_bin": "score_bin"}
+    kept = {name: quote(name) for name in (*subgroups, "score_bin", "key_code")}
+    kept |= {"margin": "margin::FLOAT", "level": level_sql("digest")}
     if side == "link":
-        listed = ("id_l", "id_r", "source_l", "source_r", "pass", "match_key", "outweighed")
-        several = session.ingested.several_sources
-        return kept | {name: name for name in listed if several or not name.startswith("source")}
-    views = session.ingested.views
-    session.connection.execute(
-        "DROP TABLE IF EXISTS frame.non_link_places; CREATE OR REPLACE TYPE frame.match_key AS ENUM "
-        f"(SELECT DISTINCT match_key FROM {views.get('pairs') or views['non_links']} "
-        "WHERE match_key IS NOT NULL UNION SELECT '')"
+        sources = ["source_l", "source_r"] * session.ingested.several_sources
+        kept |= {name: name for name in ("id_l", "id_r", *sources, "pass", "outweighed")}
+    return kept
+
+
+def _match_keys(session: Session, side: Side) -> tuple[str, ...]:
+    """Text would be the bulk of the table of places, so a match key is kept as its place here."""
+    view = "frame.links" if side == "link" else non_link_file(session)
+    found = session.rows(
+        f"SELECT DISTINCT match_key FROM {view} WHERE match_key <> '' LIMIT {MOST_MATCH_KEYS + 1}"
     )
-    return kept | {"match_key": "match_key::frame.match_key"}
+    if len(found) > MOST_MATCH_KEYS:
+        raise InputError(
+            f"The column match_key should name each pair's blocking rule, but it has more than "
+            f"{MOST_MATCH_KEYS:,} values. Rename it if it holds something else."
+        )
+    return tuple(sorted(key for (key,) in found))

@@ -13,6 +13,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from linkqa.frame.decision import non_link_file
 from linkqa.frame.session import Session
 from linkqa.frame.sql import literal
 from linkqa.sampling.strata import Side
@@ -63,18 +64,18 @@ def _by_score(pairs: str, side: Side) -> Ranked:
 
 
 def _sum_odds(session: Session) -> None:
+    """For each record that is linked or has a rival to count, the odds of all its pairs."""
     contenders = "SELECT key_l, key_r, weight, true AS linked FROM frame.links"
-    if session.decision.non_links:
-        contenders += (
-            " UNION ALL SELECT key_l, key_r, weight, false FROM frame.non_links "
-            f"WHERE weight >= {FAINTEST_RIVAL}"
-        )
-    for end in "lr":
-        session.store(
-            f"odds_{end}",
-            f"SELECT key_{end} AS key, sum({_ODDS}) AS odds, bool_or(linked) AS linked "
-            f"FROM ({contenders}) GROUP BY key",
-        )
+    if view := non_link_file(session):
+        # A link that the pairs score is counted there, which saves setting the links apart.
+        contenders = f"""SELECT key_l, key_r, CASE WHEN NOT scored_in_pairs THEN weight END AS weight,
+                true AS linked FROM frame.links
+            UNION ALL SELECT key_l, key_r, weight, false FROM {view} WHERE weight >= {FAINTEST_RIVAL}"""
+    session.store(
+        "odds",
+        f"SELECT key_l, key_r, sum({_ODDS}) AS odds, bool_or(linked) AS linked "
+        f"FROM ({contenders}) GROUP BY GROUPING SETS (key_l, key_r)",
+    )
 
 
 def _by_rivals(pairs: str, side: Side) -> Ranked:
@@ -82,8 +83,8 @@ def _by_rivals(pairs: str, side: Side) -> Ranked:
     rivalled = f"""SELECT pair.*, {rank} AS rank,
             (coalesce(l.odds, 0) + coalesce(r.odds, 0) - 2 * {_ODDS})::DOUBLE / {2**_UNIT_BITS} AS rivals
         FROM ({pairs}) AS pair
-        LEFT JOIN frame.odds_l AS l ON l.key = pair.key_l
-        LEFT JOIN frame.odds_r AS r ON r.key = pair.key_r"""
+        LEFT JOIN (FROM frame.odds WHERE key_l IS NOT NULL) AS l ON l.key_l = pair.key_l
+        LEFT JOIN (FROM frame.odds WHERE key_r IS NOT NULL) AS r ON r.key_r = pair.key_r"""
     return Ranked(
         f"""SELECT *, {_WEIGHT} - log2(1 + rivals) AS margin,
             rivals > 2 * exp(weight * {literal(math.log(2))}) AS outweighed

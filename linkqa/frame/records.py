@@ -1,13 +1,14 @@
 """The records behind the pairs, and the fields that clerks compare."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
 from linkqa.frame import cells
-from linkqa.frame.files import Column, InputFile, select_rows
+from linkqa.frame.files import Column, InputFile, no_such_column, select_rows
 from linkqa.frame.model import FIELDS, IDENTITY
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sources import RecordRole, input_file, record_id, source_columns, source_sql
@@ -65,15 +66,23 @@ def record_fields(session: Session, role: RecordRole) -> dict[str, Column]:
     return fields
 
 
-def is_for_clerks(study: Study, field: str) -> bool:
-    """Whether a field is safe to show: one that the linker added would give its decision away."""
-    if fold(field) in map(fold, study.review.fields or ()):
-        return True
+def fields_for_clerks(study: Study, fields: Iterable[str], files: Sequence[InputFile]) -> list[str]:
+    """Those in `review.fields`, or else all but the linker's, which would give its decision away."""
+    spelling: dict[str, str] = {}
+    for field in fields:
+        spelling.setdefault(fold(field), field)
+    if study.review.fields is not None:
+        if unknown := [name for name in study.review.fields if fold(name) not in spelling]:
+            raise no_such_column(unknown[0], "review.fields", files)
+        return list(dict.fromkeys(spelling[fold(name)] for name in study.review.fields))
     columns = study.columns
-    added = (columns.cluster, columns.probability, columns.weight, study.inputs.decision)
-    return not _FROM_THE_LINKER.fullmatch(fold(field)) and fold(field) not in (
-        fold(name) for name in added if name
-    )
+    named = (columns.cluster, columns.probability, columns.weight, study.inputs.decision)
+    added = {fold(name) for name in named if name}
+    return [
+        field
+        for name, field in spelling.items()
+        if name not in added and not _FROM_THE_LINKER.fullmatch(name)
+    ]
 
 
 def sided_fields(study: Study, file: InputFile) -> list[str]:
@@ -103,13 +112,13 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame_dir: Path, scratch: Pat
         return found.set_axis(pairs.index)
     with open_session(study, scratch) as session:
         left, right = (_look_up(session, pairs, side) for side in ("left", "right"))
+        fields = fields_for_clerks(study, [*left, *right], list(session.files.values()))
     spelling = {fold(name): name for name in [*right, *left]}
     left, right = (side.rename(columns=lambda name: spelling[fold(name)]) for side in (left, right))
     nothing = pd.Series(index=pairs.index, dtype="str")
     columns = {
         f"{field}_{suffix}": side.get(field, nothing)
-        for field in dict.fromkeys([*left, *right])
-        if is_for_clerks(study, field)
+        for field in fields
         for suffix, side in (("l", left), ("r", right))
     }
     return pd.DataFrame(columns, index=pairs.index)

@@ -6,6 +6,7 @@ from linkqa.frame import cells
 from linkqa.frame.clusters import numbered_links
 from linkqa.frame.decision import IMPLIED, non_link_file
 from linkqa.frame.domains import described, public_columns
+from linkqa.frame.files import read_errors
 from linkqa.frame.model import FIELDS, IDENTITY, RESERVE
 from linkqa.frame.order import digest_sql, draw_numbers
 from linkqa.frame.placing import Placing
@@ -45,7 +46,7 @@ def _shortlist(session: Session, placing: Placing, depth: int) -> None:
     session.store(
         f"{placing.side}_shortlist",
         f"SELECT row, stratum, margin, {placing.rank_group_sql()} AS rank_group "
-        f"FROM ({with_strata(session, placing)}) JOIN ({lowest}) USING (stratum) "
+        f"FROM ({with_strata(placing)}) JOIN ({lowest}) USING (stratum) "
         "WHERE level >= lowest",
     )
 
@@ -57,7 +58,8 @@ def _fetch(session: Session) -> None:
     if len(session.stratification.placings) > 1:
         rows += " UNION ALL SELECT row FROM frame.non_link_shortlist"
     session.store("wanted_rows", rows)
-    session.store("fetched", f"FROM {view} SEMI JOIN frame.wanted_rows USING (row)")
+    with read_errors(session.files["pairs" if session.study.inputs.pairs else "non_links"].source):
+        session.store("fetched", f"FROM {view} SEMI JOIN frame.wanted_rows USING (row)")
 
 
 def _listed(session: Session, placing: Placing) -> str:

@@ -1,11 +1,12 @@
 """The rules of the data contracts as SQL: for each, a query for the rows that break it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
 from linkqa.frame import cells
 from linkqa.frame.files import InputFile
+from linkqa.frame.ingest import define_pairs
 from linkqa.frame.repeats import Fingerprints, recurring
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
@@ -21,7 +22,11 @@ def pair_rules(session: Session, role: str) -> Broken:
     """One pass finds whether any rule is broken. Only then is each counted on its own."""
     view = session.ingested.views[role]
     conditions = _pair_conditions(session, session.files[role])
-    faulty, suspects = _screen(session, role, conditions)
+    untidy = f"{cells.untidy('id_l')} OR {cells.untidy('id_r')}"
+    faulty, suspects = _screen(session, role, [*conditions.values(), untidy])
+    if faulty and session.rows(f"SELECT 1 FROM {view} WHERE {untidy} LIMIT 1"):
+        define_pairs(session, role, trim_ids=True)
+        faulty, suspects = _screen(session, role, conditions.values())
     broken: Broken = {
         rule: f"SELECT row FROM {view} WHERE {condition}" if faulty else None
         for rule, condition in conditions.items()
@@ -80,7 +85,7 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
     absent = "{0} IS NULL OR {0} = 'NA'" if file.layouts else "{0} IS NULL"
     conditions = {"missing_id": f"{absent.format('id_l')} OR {absent.format('id_r')}"}
     if session.ingested.several_sources:
-        conditions["missing_source"] = "source_l IS NULL OR source_r IS NULL"
+        conditions["missing_source"] = "coalesce(source_l, '') = '' OR coalesce(source_r, '') = ''"
     if file.layouts:
         conditions["rounded_id"] = f"{_rounded('id_l')} OR {_rounded('id_r')}"
     if study.linkage == "dedupe":
@@ -103,12 +108,10 @@ def _rounded(cell: str) -> str:
     return rf"(contains({cell}, 'E+') AND regexp_full_match({cell}, '\d([.,]\d+)?E\+\d+'))"
 
 
-def _screen(
-    session: Session, role: str, conditions: Mapping[str, str]
-) -> tuple[bool, Fingerprints]:
+def _screen(session: Session, role: str, conditions: Iterable[str]) -> tuple[bool, Fingerprints]:
     """Whether any row meets any of the conditions, and the fingerprints that recur."""
-    any_fault = " OR ".join(f"({condition})" for condition in conditions.values())
-    batches = session.connection.execute(
+    any_fault = " OR ".join(f"({condition})" for condition in conditions)
+    batches = session.connection.sql(
         f"SELECT {_FINGERPRINT}, coalesce({any_fault}, false) FROM {session.ingested.views[role]}"
     ).to_arrow_reader(_BATCH_ROWS)
     faults = []

@@ -65,7 +65,7 @@ def source_sql(session: Session, file: InputFile, *, of_pairs: bool) -> tuple[st
     """Expressions for the source of a file's left and right records."""
     left, right = first_sources(session)
     own = source_columns(session, file, of_pairs=of_pairs) if left else []
-    return (cells.text(own[0]), cells.text(own[-1])) if own else (literal(left), literal(right))
+    return (cells.label(own[0]), cells.label(own[-1])) if own else (literal(left), literal(right))
 
 
 def has_several_sources(session: Session, views: dict[str, str]) -> bool:

@@ -18,7 +18,7 @@ from linkqa.frame.risk import Risk
 from linkqa.frame.session import Session
 from linkqa.frame.sql import names
 from linkqa.frame.variables import read_variables
-from linkqa.sampling.bands import MOST_BANDS, SMALLEST_BAND
+from linkqa.sampling.bands import SMALLEST_BAND
 from linkqa.sampling.strata import Side, Stratum
 
 THINNEST_CELL = SMALLEST_BAND
@@ -27,8 +27,7 @@ MOST_CELLS = 100
 
 _MERGED = "other categories"
 _LARGE_CLUSTERS = "implied by large clusters"
-_FLOORS = [f"floor_{band}" for band in range(1, MOST_BANDS)]
-_BELOW_EVERY_RISK = np.iinfo(np.int16).min
+_RISKS = 2**16
 
 
 @dataclass(frozen=True)
@@ -62,79 +61,90 @@ def stratify(session: Session, seed: int, risk: Risk | None = None) -> None:
     _define_stratified_pairs(session)
 
 
-def with_strata(session: Session, placing: Placing, pairs: str | None = None) -> str:
+def with_strata(placing: Placing, pairs: str | None = None) -> str:
     """Add `stratum` to a side's places, or to other rows that have their keys, risk and twin."""
-    band = " + ".join(f"(risk < {floor})::INTEGER" for floor in _FLOORS)
-    step = 2 if session.study.design.twins else 1
     return (
-        f"SELECT pair.*, (first + ({band}) * {step} + twin)::INTEGER AS stratum "
-        f"FROM {pairs or placing.table} AS pair "
-        f"JOIN frame.{placing.side}_lookup USING ({names(placing.keys)})"
+        f"SELECT pair.*, (first + twin)::INTEGER AS stratum "
+        f"FROM ({_with_spot(placing, pairs or placing.table)}) AS pair "
+        f"JOIN frame.{placing.side}_lookup USING (spot)"
+    )
+
+
+def _with_spot(placing: Placing, pairs: str) -> str:
+    """One number for a cell and a risk, which DuckDB looks up in an array instead of by hashing."""
+    return (
+        f"SELECT pair.*, cell * {_RISKS} + risk AS spot FROM {pairs} AS pair "
+        f"JOIN frame.{placing.side}_cells USING ({names(placing.keys)})"
     )
 
 
 def _form_strata(session: Session, placing: Placing, *, first: int) -> list[Stratum]:
     step = 2 if session.study.design.twins else 1
     strata: list[Stratum] = []
-    lookup = []
-    for (kind, kept), cell in _cells(session, placing).items():
+    spots, firsts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for number, cell in _cells(session, placing).items():
         floors = band_floors(cell)
-        padding = [_BELOW_EVERY_RISK] * (len(_FLOORS) - len(floors))
-        lookup.append((kind, kept, first + step * len(strata), *floors, *padding))
-        group = "score" if placing.variables.only_score_cuts else cell.name or "ranked"
+        bands = (cell.risks[:, None] < np.array(floors)).sum(axis=1)
+        spots.append(number * _RISKS + cell.risks)
+        firsts.append(first + step * (len(strata) + bands))
+        group = (
+            cell.name or "ranked" if cell.banded else "score" * placing.variables.only_score_cuts
+        )
         strata += band_strata(placing.side, cell, floors, group=group)
-    types = {"kind": "int16", "kept": "str", "first": "int32"} | dict.fromkeys(_FLOORS, "int16")
-    session.connection.register("bands", pd.DataFrame(lookup, columns=list(types)).astype(types))
-    merged = f" JOIN frame.{placing.side}_cells USING (kind, kept)" * ("category" in placing.keys)
-    session.store(f"{placing.side}_lookup", f"FROM bands{merged}")
+    lookup = pd.DataFrame({"spot": np.concatenate(spots), "first": np.concatenate(firsts)})
+    session.connection.register("bands", lookup.astype("int32"))
+    session.store(f"{placing.side}_lookup", "FROM bands")
     return _halved(session, placing, strata, first) if step == 2 else strata
 
 
-def _cells(session: Session, placing: Placing) -> dict[tuple[int, str], Cell]:
-    """A side's cells by kind and kept category, riskiest first."""
-    counted = session.connection.execute(_count_risks(session, placing)).df()
+def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
+    """A side's cells by their numbers, riskiest first."""
+    counted = _count_risks(session, placing)
     cells, order = {}, {}
     hidden = 0
-    for (kind, kept), rows in counted.groupby(["kind", "kept"], sort=True):
-        key = (int(str(kind)), str(kept))
-        category = key[1]
-        if (
-            category not in ("", _MERGED)
-            and rows["pairs"].sum() < session.study.report.minimum_cell
-        ):
+    for _, rows in counted.groupby("cell"):
+        number, kind, category = rows.iloc[0][["cell", "kind", "kept"]]
+        risks, counts = (rows[column].to_numpy(np.int64) for column in ("risk", "pairs"))
+        if category not in ("", _MERGED) and counts.sum() < session.study.report.minimum_cell:
             hidden += 1
             category = f"small category {hidden}"
-        name = ", ".join(filter(None, [*placing.names(key[0]), category]))
-        banded = placing.variables.banded and placing.basis(key[0]) is not Basis.NOTHING
-        risks, counts = (rows[column].to_numpy(np.int64) for column in ("risk", "pairs"))
-        cells[key] = Cell(name, risks, counts, banded)
-        order[key] = (key[0], -cells[key].mean_risk, "exact" in key[1].lower(), key[1])
-    return {key: cells[key] for key in sorted(cells, key=order.__getitem__)}
+        name = ", ".join(filter(None, [*placing.names(kind), category]))
+        banded = placing.variables.banded and placing.basis(kind) is not Basis.NOTHING
+        cell = cells[int(number)] = Cell(name, risks, counts, banded)
+        order[int(number)] = (
+            kind,
+            -cell.mean_risk,
+            "exact" in rows["kept"].iloc[0].lower(),
+            number,
+        )
+    return {number: cells[number] for number in sorted(cells, key=order.__getitem__)}
 
 
-def _count_risks(session: Session, placing: Placing) -> str:
-    counts = (
-        f"SELECT {names(placing.keys)}, risk, count(*) AS pairs FROM {placing.table} GROUP BY ALL"
+def _count_risks(session: Session, placing: Placing) -> pd.DataFrame:
+    """Number the cells in `frame.<side>_cells`, and count their pairs at each risk."""
+    keys = names(placing.keys)
+    session.store(
+        "risks", f"SELECT {keys}, risk, count(*) AS pairs FROM {placing.table} GROUP BY ALL"
     )
-    if "category" not in placing.keys:
-        return f"SELECT *, '' AS kept FROM ({counts}) ORDER BY risk DESC"
+    kept = "''"
+    if "category" in placing.keys:
+        kept = f"""CASE WHEN category = '' OR (sum(pairs) >= {THINNEST_CELL}
+                AND row_number() OVER (ORDER BY sum(pairs) DESC, kind, category) <= {MOST_CELLS})
+            THEN category ELSE '{_MERGED}' END"""
     session.store(
         f"{placing.side}_cells",
-        f"""SELECT kind, category, CASE
-            WHEN category = '' OR (count(*) >= {THINNEST_CELL}
-                AND row_number() OVER (ORDER BY count(*) DESC, kind, category) <= {MOST_CELLS})
-            THEN category ELSE '{_MERGED}' END AS kept
-        FROM {placing.table} GROUP BY kind, category""",
+        f"""SELECT *, dense_rank() OVER (ORDER BY kind, kept)::INTEGER AS cell
+        FROM (SELECT {keys}, {kept} AS kept FROM frame.risks GROUP BY {keys})""",
     )
-    return f"""SELECT kind, kept, risk, sum(pairs)::BIGINT AS pairs
-        FROM ({counts}) JOIN frame.{placing.side}_cells USING (kind, category)
+    return session.connection.execute(
+        f"""SELECT cell, kind, kept, risk, sum(pairs)::BIGINT AS pairs
+        FROM frame.risks JOIN frame.{placing.side}_cells USING ({keys})
         GROUP BY ALL ORDER BY risk DESC"""
+    ).df()
 
 
 def _halved(session: Session, placing: Placing, strata: list[Stratum], first: int) -> list[Stratum]:
-    sizes = dict(
-        session.rows(f"SELECT stratum, count(*) FROM ({with_strata(session, placing)}) GROUP BY 1")
-    )
+    sizes = dict(session.rows(f"SELECT stratum, count(*) FROM ({with_strata(placing)}) GROUP BY 1"))
     return [
         replace(stratum, twin=twin, population=sizes.get(first + 2 * place + twin, 0))
         for place, stratum in enumerate(strata)
@@ -149,16 +159,14 @@ def _large_cluster_strata(session: Session) -> list[Stratum]:
         f"SELECT {half_sql(session)} AS half, sum(links) FROM frame.large_members AS one "
         "GROUP BY half ORDER BY half"
     )
-    return [
-        Stratum("link", _LARGE_CLUSTERS, size, _LARGE_CLUSTERS, twin=twin) for twin, size in halves
-    ]
+    return [Stratum("link", _LARGE_CLUSTERS, size, twin=twin) for twin, size in halves]
 
 
 def _define_stratified_pairs(session: Session) -> None:
     public = public_columns(session)
     selects = [
         f"SELECT {public}, '{placing.side}' AS place, stratum, margin::FLOAT::DOUBLE AS margin, "
-        f"rank_group FROM ({with_strata(session, placing, f'frame.{placing.side}_ranked')})"
+        f"rank_group FROM ({with_strata(placing, f'frame.{placing.side}_ranked')})"
         for placing in session.stratification.placings
     ]
     if session.cut_off:

@@ -52,7 +52,7 @@ def _category(session: Session, variable: StratumVariable) -> str:
         if not all(0 <= cut <= 1 for cut in variable.cuts):
             raise InputError("design.strata: the cuts of score are probabilities, from 0 to 1.")
         return f"coalesce({_interval('probability', variable.cuts)}, {literal(MISSING)})"
-    values = [name]
+    values = [f"nullif({name}, '')"]
     if name not in ("pass", "match_key"):
         values = list(session.ingested.attributes[name].values().values())
     first, *others = (_recoded(value, variable) for value in values)

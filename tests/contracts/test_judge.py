@@ -1,0 +1,49 @@
+import json
+from importlib import resources
+
+import pandas as pd
+import pytest
+
+from linkqa.contracts.judge import Evidence, check_table, judge_counts
+from linkqa.errors import InputError
+
+
+def test_counts_that_meet_a_contract_name_the_rules_that_were_checked():
+    passed = judge_counts("pairs", {"rows": 5, "missing_id": 0}, source="pairs.csv")
+    assert passed["rules"] == ["not_empty", "missing_id"]
+
+
+def test_every_broken_rule_is_reported_with_its_own_count_and_evidence():
+    counts = {"rows": 9000, "missing_id": 1, "self_pair": 0, "repeated_pair": 1200}
+    with pytest.raises(InputError) as error:
+        judge_counts("pairs", counts, source="a.csv", explain=lambda rule: Evidence([rule.upper()]))
+    assert "a.csv: 1 row has a missing id (first: MISSING_ID)" in str(error.value)
+    assert "a.csv: 1,200 rows have the same pair as an earlier row" in str(error.value)
+    assert "itself" not in str(error.value)
+
+
+def test_a_count_that_no_rule_judges_is_a_mistake_in_the_code():
+    with pytest.raises(LookupError, match="misspelt"):
+        judge_counts("pairs", {"rows": 1, "misspelt": 3}, source="a.csv")
+
+
+def test_a_table_is_checked_row_by_row_and_no_value_is_quoted():
+    table = pd.DataFrame(
+        {"rows": 1, "missing_id": [0, 987654, 0], "rounded_id": 0, "repeated_id": 0}
+    )
+    with pytest.raises(InputError, match=r"1 row has .* \(first: row 2\)") as error:
+        check_table("records", table.set_axis([70, 80, 90]), source="table")
+    assert "987" not in str(error.value)
+    with pytest.raises(InputError, match="no column named rounded_id"):
+        check_table("records", table.drop(columns="rounded_id"), source="table")
+
+
+def test_every_contract_is_a_suite_that_great_expectations_can_load():
+    from great_expectations import ExpectationSuite
+
+    files = [
+        f for f in resources.files("linkqa.data_contracts").iterdir() if f.name.endswith("json")
+    ]
+    suites = [ExpectationSuite(**json.loads(file.read_text())) for file in files]
+    assert len(suites) >= 4
+    assert all(suite.expectations for suite in suites)

@@ -1,0 +1,168 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from linkqa.frame.banding import Cell, band_floors
+from linkqa.sampling.bands import band_edges
+from tests.support.frames import IDS, build, scored_pairs
+
+PAIRS = scored_pairs(500)
+INPUTS = {"pairs": PAIRS, "threshold": 0.5}
+IS_LINK = PAIRS["match_weight"] >= 0
+
+
+def table(*rows):
+    return pd.DataFrame(rows, columns=[*IDS, "match_weight"])
+
+
+def test_margins_follow_the_formula_and_bands_run_from_the_riskiest(tmp_path):
+    built = build(tmp_path, INPUTS)
+    pairs = built.read("reserve")
+    odds = (2 ** pairs["weight"]).where(pairs["weight"] >= -10, 0)
+    rivals = sum(odds.groupby(pairs[end]).transform("sum") - odds for end in ("id_l", "id_r"))
+    assert pairs["margin"].to_numpy() == pytest.approx(
+        pairs["weight"] - np.log2(1 + rivals), abs=1e-4
+    )
+
+    links = pairs[pairs["side"] == "link"]
+    free = ~pairs["id_l"].isin(links["id_l"]) & ~pairs["id_r"].isin(links["id_r"])
+    assert free.tolist() == (pairs["rank_group"] == "both records unlinked").tolist()
+    assert next(iter(built.sizes("non_link"))).startswith("both records unlinked")
+    for (side, _), group in pairs.groupby(["side", "rank_group"]):
+        risk = (-group["margin"] if side == "link" else group["margin"]).groupby(group["stratum"])
+        assert (risk.min().to_numpy()[:-1] > risk.max().to_numpy()[1:]).all()
+
+
+def test_a_pair_that_dwarfs_its_rival_does_not_lose_it(tmp_path):
+    pairs = table(("a", "x", 75.0), ("a", "y", 10.0), ("b", "z", np.inf), ("c", "z", -np.inf))
+    margins = build(tmp_path, {"pairs": pairs, "threshold": 0.5}).read("reserve")["margin"]
+    assert sorted(margins) == pytest.approx([-160, -65, 75 - np.log2(1025), 80], abs=1e-4)
+
+
+def test_many_to_many_ranks_by_the_score_alone(tmp_path):
+    reserve = build(tmp_path, INPUTS, linkage="many_to_many").read("reserve")
+    assert reserve["margin"].to_numpy() == pytest.approx(reserve["weight"], abs=1e-5)
+    assert set(reserve["rank_group"]) == {""}
+
+
+def test_a_dedupe_puts_non_links_with_a_linked_neighbour_in_common_first(tmp_path):
+    pairs = table(("a", "b", 5), ("c", "b", 5), ("c", "a", -9), ("a", "d", -1), ("d", "e", 5))
+    reserve = build(tmp_path, {"pairs": pairs, "threshold": 0.5}, linkage="dedupe").read("reserve")
+    assert reserve.query("side == 'non_link'")["id_r"].tolist() == ["c", "d"]
+
+
+def test_bands_without_ties_have_the_standard_edges():
+    risks = np.arange(1000)[::-1]
+    floors = band_floors(Cell("", risks, np.ones(1000, int), banded=True))
+    assert [int((risks >= floor).sum()) for floor in floors] == list(band_edges(1000)[:-1])
+
+
+def test_tied_pairs_stay_in_one_band():
+    assert band_floors(Cell("", np.array([7]), np.array([10**6]), banded=True)) == []
+    assert band_floors(Cell("", np.array([9, 5, 1]), np.array([2, 90, 9000]), banded=True)) == [5]
+
+
+def test_the_cut_off_takes_non_links_that_meet_any_rule_and_none_with_a_missing_value(tmp_path):
+    built = build(tmp_path, INPUTS, cut_off={"below_probability": 0.001, "differ": ["sex"]})
+    differ = (PAIRS["sex_l"] != PAIRS["sex_r"]) & PAIRS[["sex_l", "sex_r"]].notna().all(axis=1)
+    cut = ~IS_LINK & (differ | (PAIRS["match_probability"] < 0.001))
+    assert (built.frame.cut_off, built.frame.non_links) == (cut.sum(), (~IS_LINK).sum())
+    assert {tuple(ids) for _, *ids in built.drawn} == set(
+        PAIRS.loc[~cut, IDS].itertuples(index=False)
+    )
+
+
+def test_a_cut_off_may_take_every_non_link(tmp_path):
+    built = build(tmp_path, INPUTS, cut_off={"below_weight": 0})
+    assert built.frame.cut_off == built.frame.non_links
+    assert built.sizes("non_link") == {}
+
+
+def test_cuts_of_the_score_are_listed_riskiest_first(tmp_path):
+    built = build(tmp_path, INPUTS, design={"strata": [{"column": "score", "cuts": [0.01, 0.9]}]})
+    counts = pd.cut(PAIRS["match_probability"], [0, 0.01, 0.5, 0.9, 2], right=False).value_counts(
+        sort=False
+    )
+    assert [(each.label, each.population) for each in built.frame.strata] == [
+        ("score: 0.01 to under 0.9", counts.iloc[2]),
+        ("score: 0.9 or more", counts.iloc[3]),
+        ("score: 0.01 to under 0.9", counts.iloc[1]),
+        ("score: under 0.01", counts.iloc[0]),
+    ]
+
+
+def test_own_strata_cross_recodes_and_cuts_and_merge_thin_cells_without_naming_them(tmp_path):
+    people = [("Hull", 20)] * 40 + [("York", 20)] * 5 + [("York", 70)] * 31 + [("Rare", 20)] * 3
+    left = pd.DataFrame([*people, *[(None, 70)] * 30], columns=["town", "age"])
+    left["unique_id"] = [f"p{number}" for number in left.index]
+    links = pd.DataFrame(dict.fromkeys(IDS, left["unique_id"]))
+    strata = [
+        {"column": "town", "recode": {"it's north": ["Hull", "York"]}},
+        {"column": "age_l", "cuts": [65]},
+    ]
+    built = build(
+        tmp_path, {"links": links, "left": left, "right": left}, design={"strata": strata}
+    )
+    assert built.sizes("link") == {
+        "town: it's north, age_l: under 65": 45,
+        "town: it's north, age_l: 65 or more": 31,
+        "town: missing, age_l: 65 or more": 30,
+        "other categories": 3,
+    }
+
+
+def test_records_that_disagree_are_a_category_and_small_cells_lose_their_labels(tmp_path):
+    design = {"strata": ["sex"]}
+    shown = build(tmp_path, INPUTS, design=design)
+    assert set(shown.sizes("non_link")) == {"sex: F", "sex: M", "sex: conflict", "sex: missing"}
+    hidden = build(tmp_path, INPUTS, design=design, report={"minimum_cell": 5000})
+    assert hidden.drawn == shown.drawn
+    assert "sex" not in str(hidden.frame.to_dict()["strata"])
+
+
+def test_twins_halve_each_stratum_whatever_the_draw_order(tmp_path):
+    plain, twins = (build(tmp_path, INPUTS, design={"twins": on}) for on in (False, True))
+    strata = twins.frame.strata
+    for whole, first, second in zip(plain.frame.strata, strata[::2], strata[1::2], strict=True):
+        assert (first.label, first.twin, second.label, second.twin) == (
+            whole.label,
+            0,
+            whole.label,
+            1,
+        )
+        assert first.population + second.population == whole.population
+    both = plain.read("reserve").merge(twins.read("reserve"), on=["id_l", "id_r"])
+    assert (both["stratum_y"] // 2 == both["stratum_x"]).all()
+    assert (both.query("position_x < 20")["stratum_y"] % 2).mean() == pytest.approx(0.5, abs=0.1)
+
+
+class WomenAreRisky:
+    def shift_sql(self, side):
+        return "CASE WHEN \"covariate:sex_l\" = 'F' THEN 90 END" if side == "link" else None
+
+    def class_sql(self, side):
+        return "(\"covariate:sex_l\" IS DISTINCT FROM 'F')::INTEGER" if side == "non_link" else None
+
+    def class_labels(self, side):
+        return ["high risk", "low risk"]
+
+
+def test_predicted_risk_moves_pairs_up_the_ranking_or_into_classes(tmp_path):
+    built = build(tmp_path, INPUTS, risk=WomenAreRisky(), predictors={"columns": ["sex"]})
+    reserve = built.read("reserve")
+    women = reserve["covariate:sex_l"] == "F"
+    assert women[reserve["stratum"] == 0].all()
+    classed = ["high risk" in built.frame.strata[number].label for number in reserve["stratum"]]
+    assert classed == (women & (reserve["side"] == "non_link")).tolist()
+
+
+def test_domain_sizes_count_every_pair_of_each_stratum(tmp_path):
+    pairs = PAIRS.drop(columns="match_weight").round(1)
+    built = build(tmp_path, INPUTS | {"pairs": pairs}, report={"subgroups": ["sex"]})
+    reserve, domains = built.read("reserve"), built.read("domains")
+    assert set(domains["variable"]) == {"pass", "match_key", "score", "sex"}
+    for variable, sizes in domains.groupby("variable"):
+        counted = reserve.groupby([f"domain:{variable}", "stratum"]).size()
+        assert sizes.set_index(["category", "stratum"])["size"].to_dict() == counted.to_dict()
+    edges = reserve.query("probability == 0.9")["domain:score"].astype(float)
+    assert edges.to_numpy() == pytest.approx(np.log2(9))

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from linkqa.errors import InputError
+from linkqa.frame.truth import is_match
+from tests.support.frames import build, make_study, scored_pairs, true_errors_of
+from tests.support.linkage import shared_inputs
+
+NAMES = ["abt_buy", "dblp_acm", "essnet_census_cis", "historical_dedupe", "transactions"]
+
+
+@pytest.mark.parametrize(
+    ("name", "decision"),
+    [
+        *((name, "links_csv") for name in NAMES),
+        ("abt_buy", "threshold_only"),
+        (NAMES[3], "clusters"),
+    ],
+)
+def test_a_review_of_the_whole_frame_gives_the_known_counts(tmp_path, linkages, name, decision):
+    folder = linkages / name
+    facts = json.loads((folder / "facts.json").read_text())[decision]
+    settings = shared_inputs(folder)
+    if decision != "links_csv":
+        del settings["inputs"]["links"]
+        settings["inputs"] |= (
+            {"clusters": folder / "clusters.parquet"}
+            if decision == "clusters"
+            else {"threshold": facts["threshold"], "pairs": folder / "pairs.csv"}
+        )
+    built = build(tmp_path, depth=10**6, **settings)
+    reserve = built.read("reserve")
+    matches = is_match(built.study, folder / "truth.csv", reserve, tmp_path)
+    links = (reserve["side"] == "link").to_numpy()
+    assert (built.frame.links, built.frame.non_links) == (facts["n_links"], facts["n_nonlinks"])
+    assert (links.sum(), (~links).sum()) == (facts["n_links"], facts["n_nonlinks"])
+    assert (links & ~matches).sum() == facts["FP"]
+    assert (~links & matches).sum() == facts["FN_inside_candidates"]
+    assert matches[links].mean() == pytest.approx(facts["precision"], abs=1e-6)
+
+
+def test_true_errors_are_counted_in_strata_in_the_cut_off_and_outside(tmp_path, linkages):
+    folder = linkages / "abt_buy"
+    study = make_study(tmp_path, cut_off={"below_probability": 0.5}, **shared_inputs(folder))
+    errors = true_errors_of(study, folder / "truth.csv", tmp_path)
+    assert errors.cut_off > 0
+    assert (sum(errors.strata) + errors.cut_off, errors.outside) == (75 + 129, 63)
+
+
+def test_a_truth_that_lost_its_leading_zeros_is_refused(tmp_path):
+    built = build(tmp_path, {"pairs": scored_pairs(), "threshold": 0.5})
+    (tmp_path / "truth.csv").write_text("id_l,id_r\n1,5001\n2,5002\n")
+    with pytest.raises(InputError, match="here have lost their leading zeros"):
+        is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), tmp_path)

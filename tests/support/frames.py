@@ -1,0 +1,89 @@
+"""Frames of small tables, for tests of the stages that pass over all pairs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from linkqa.frame.build import build_frame
+from linkqa.frame.cut_off import cut_off
+from linkqa.frame.ingest import ingest
+from linkqa.frame.model import Frame
+from linkqa.frame.session import open_session
+from linkqa.frame.stratify import stratify
+from linkqa.frame.truth import true_errors
+from linkqa.frame.validate import validate
+from linkqa.study.model import Study
+
+IDS = ["unique_id_l", "unique_id_r"]
+
+
+@dataclass(frozen=True)
+class Built:
+    study: Study
+    frame: Frame
+    folder: Path
+
+    def read(self, name):
+        return pd.read_parquet(self.folder / f"{name}.parquet")
+
+    @property
+    def drawn(self):
+        return self.read("reserve")[["unit", "id_l", "id_r"]].to_numpy().tolist()
+
+    def sizes(self, side):
+        return {each.label: each.population for each in self.frame.strata if each.side == side}
+
+
+def scored_pairs(persons=60, candidates=4, *, seed=0):
+    """Ids with leading zeros, tied weights, and a sex that is sometimes missing."""
+    rng = np.random.default_rng(seed)
+    left = np.repeat(np.arange(persons), candidates)
+    shift = np.tile(np.arange(candidates), persons)
+    right = (left + shift) % persons
+    weight = np.round(np.where(shift == 0, 6, -5) + rng.normal(0, 4, len(left)), 1)
+    sex = rng.choice(["F", "M", None], persons, p=[0.45, 0.45, 0.1])
+    return pd.DataFrame(
+        {
+            "match_weight": weight,
+            "match_probability": 1 / (1 + 2.0**-weight),
+            "unique_id_l": [f"{number:05d}" for number in left],
+            "unique_id_r": [f"{number:05d}" for number in right + 5000],
+            "sex_l": sex[left],
+            "sex_r": sex[right],
+            "gamma_sex": (sex[left] == sex[right]).astype(int),
+            "match_key": (shift % 2).astype(str),
+        }
+    )
+
+
+def links_of(pairs):
+    return pairs.loc[pairs["match_weight"] >= 0, IDS]
+
+
+def make_study(folder, inputs, **settings):
+    """An input given as a DataFrame is saved as Parquet."""
+    folder.mkdir(parents=True, exist_ok=True)
+    named = dict(inputs)
+    for role, value in inputs.items():
+        if isinstance(value, pd.DataFrame):
+            named[role] = folder / f"{role}.parquet"
+            value.to_parquet(named[role], index=False)
+    settings = {"name": "test", "release": "1", "inputs": named} | settings
+    return Study.model_validate(settings, context={"folder": folder})
+
+
+def build(folder, inputs, *, seed=1, depth=10_000, risk=None, **settings):
+    study = make_study(folder, inputs, **settings)
+    out = folder / f"frame-{len(list(folder.glob('frame-*')))}"
+    frame = build_frame(study, folder / "scratch", out, seed=seed, depth=depth, risk=risk)
+    return Built(study, frame, out)
+
+
+def true_errors_of(study, truth, scratch):
+    with open_session(study, scratch) as session:
+        for stage in (ingest, validate, cut_off):
+            stage(session)
+        stratify(session, 1)
+        return true_errors(session, truth)
