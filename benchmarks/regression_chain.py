@@ -59,8 +59,8 @@ SCENARIOS = (
     Scenario("resembling, tight line", resemblance=0.8, noise=0.5),
     Scenario("random, 60 reviews", reviews=60),
     Scenario("resembling, 60 reviews", resemblance=0.8, reviews=60),
-    Scenario("random, 50,000 links", links=50_000),
-    Scenario("resembling, 50,000 links", resemblance=0.8, links=50_000),
+    Scenario("random, 20,000 links", links=20_000),
+    Scenario("resembling, 20,000 links", resemblance=0.8, links=20_000),
 )
 
 
@@ -128,17 +128,17 @@ def simulate(scenario: Scenario, replicates: int, rng: np.random.Generator) -> p
 
 def main(replicates: int = 1000) -> None:
     print("Slope of x: bias / RMSE. Then coverage (%) of the intercept, x and group.\n")
-    print(f"| False links | Precision | {' | '.join(FITS)} |\n|---|---|---|---|---|")
+    print(f"| False links | Precision | Runs | {' | '.join(FITS)} |\n|---|---|---|---|---|---|")
     for number, scenario in enumerate(SCENARIOS):
-        rng = np.random.default_rng(number)
+        rng, runs = np.random.default_rng(number), replicates if number < 4 else replicates * 2 // 5
         precision = 1 - np.mean([link(scenario, rng)["error"].mean() for _ in range(20)])
-        found = simulate(scenario, replicates, rng)
-        cells = [
+        found = simulate(scenario, runs, rng)
+        cells = [scenario.name, f"{precision:.2f}", str(runs)] + [
             f"{found.bias[fit, 'x']:+.3f} / {found.rmse[fit, 'x']:.3f}; "
             + ", ".join(f"{100 * share:.1f}" for share in found.coverage[fit])
             for fit in FITS
         ]
-        print(f"| {scenario.name} | {precision:.3f} | {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def score(name: str, fit: Mapping[str, Mapping[str, float]], truth: Mapping[str,
 
 
 def summarise(rows: list) -> pd.DataFrame:
-    """By fit and term. `sd` and `rmse_sd` over root n are the Monte Carlo errors of bias and RMSE."""
+    """By fit and term. `sd` and `rmse_sd` over root n are Monte Carlo errors of bias and RMSE."""
     table = pd.DataFrame(rows, columns=["fit", "term", "error", "covered"])
     table = table.assign(square=table["error"] ** 2, distance=table["error"].abs())
     found = table.groupby(["fit", "term"], sort=False).agg(

@@ -91,7 +91,7 @@ class Rates:
         """Each audited rate's Jeffreys posterior, for an estimate with these slopes in them."""
         _, rate = self.open_links()
         known, audited = np.isinf(self.audited), np.nan_to_num(self.audited, posinf=0)
-        mean = (rate * audited + 0.5) / (audited + 1)
+        mean = smoothed_rate(rate, audited)
         third = 2 * mean * (1 - mean) * (1 - 2 * mean) / ((audited + 2) * (audited + 3))
         return AuditDoubt(moves, np.where(known, 0, mean - rate), np.where(known, 0, third))
 
@@ -137,9 +137,14 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
     return Rates(np.where(reviewed, verdict, right), reviewed, stratum, variance, audited)
 
 
+def smoothed_rate(rate: Array, audited: Array) -> Array:
+    """t = (j + 1/2) / (m + 1), for j right links among m."""
+    return (rate * audited + 0.5) / (audited + 1)
+
+
 def rate_variance(rate: Array, audited: Array) -> Array:
-    """t(1 - t) / m at t = (j + 1/2) / (m + 1), so that a clean audit still leaves some doubt."""
-    smoothed = (rate * audited + 0.5) / (audited + 1)
+    """t (1 - t) / m, so that a clean audit still leaves some doubt."""
+    smoothed = smoothed_rate(rate, audited)
     return smoothed * (1 - smoothed) / np.maximum(audited, 1)
 
 

@@ -12,15 +12,15 @@ s0 come from a Huber fit to the links confirmed false.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
+from linkqa.regression.both_lines import Equations, Reviewed, both_lines, require_precision
 from linkqa.regression.core import Array, Fit, Mask, cross, iterate, solve
 from linkqa.regression.false_line import FalseLine, fit_false_line
 from linkqa.regression.links import Links
 from linkqa.regression.naive import naive
 from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
-from linkqa.regression.tilt import measure_tilt
-from linkqa.regression.two_lines import RightEquation, both_lines, require_precision
 
 _LOG_MAD_VARIANCE = 1.36
 """n times the variance of the log of a normal sample's median absolute residual."""
@@ -57,19 +57,27 @@ class _Centred:
         weights = psi.weight(u) * self.used
         return scale * solve(cross(x, weights), (weights * u - self.doubt * kept) @ x)
 
-    def equation(self, psi: Psi, params: Array, scale: float) -> RightEquation:
-        """At the root, with the doubt in s0 as extra variance."""
-        x, sd = self.links.x, self.false_line.scale / scale
+    def equations(self, psi: Psi, params: Array, scale: float) -> Equations:
+        """Both lines' equations at the root, with the doubt in s0 as extra variance."""
+        x, rates, line, terms = self.links.x, self.links.rates, self.false_line, len(params)
         u, gap = (self.links.y - x @ params) / scale, (self.false_means - x @ params) / scale
-        kept, slope = psi.expected(gap, sd)
-        in_log_scale = (self.doubt * (psi.expected(gap, 1.01 * sd)[0] - kept) / 0.01) @ x
-        log_scale_variance = _LOG_MAD_VARIANCE / (self.false_line.spare + 1)
-        return RightEquation(
-            pull=psi(u) * self.used - (self.used - self.links.rates.right) * kept,
-            in_right=(psi.slope(u) * self.used - self.doubt * slope) / scale,
-            in_false=self.doubt * slope / scale,
-            in_rate=-kept,
-            extra=np.outer(in_log_scale, in_log_scale) * log_scale_variance,
+        kept, slope = psi.expected(gap, line.scale / scale)
+        coupling = cross(x, self.doubt * slope) / scale
+        own = cross(x, psi.slope(u) * self.used) / scale - coupling
+        scores = np.zeros((len(x), 2 * terms), order="F")
+        np.multiply(x, (psi(u) * self.used - self.doubt * kept)[:, None], out=scores[:, :terms])
+        scores[rates.false, terms:] = line.scores
+        wider, _ = psi.expected(gap, 1.01 * line.scale / scale)
+        in_log_scale = (self.doubt * (wider - kept) / 0.01) @ x
+        from_scale = np.outer(in_log_scale, in_log_scale) * _LOG_MAD_VARIANCE / (line.spare + 1)
+        right_only, seen = np.eye(terms, 2 * terms), x[rates.reviewed]
+        falls = seen * slope[rates.reviewed, None] / scale
+        return Equations(
+            bread=np.block([[own, coupling], [np.zeros_like(own), line.bread]]),
+            scores=scores,
+            slopes=rates.slopes(x, -kept) @ right_only,
+            reviewed=Reviewed(seen @ right_only, -kept[rates.reviewed], np.hstack([falls, -falls])),
+            extra=block_diag(from_scale, line.penalty),
         )
 
 
@@ -77,7 +85,7 @@ def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
     """Find the scale with Huber's psi, freeze it, and solve the centred equation."""
     require_precision(links)
     function, used = stages(psi)[-1], ~links.rates.false
-    false_line = fit_false_line(links, robust=True)
+    false_line = fit_false_line(links)
     centred = _Centred(
         links, false_line, links.x @ false_line.params, used, (1 - links.rates.right) * used
     )
@@ -89,14 +97,8 @@ def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
         if abs(scale / before - 1) < _SETTLED:
             break
     params = iterate(lambda at: centred.step(function, at, scale), params, links.unit)
-    equation = centred.equation(function, params, scale)
-    tilt = measure_tilt(links, equation.in_rate)
-    if tilt.change.any():
-        tilted = replace(centred, doubt=centred.doubt - tilt.change)
-        params = iterate(lambda at: tilted.step(function, at, scale), params, links.unit)
-        equation = tilted.equation(function, params, scale)
-    equation = replace(equation, extra=equation.extra + tilt.variance)
-    fit = both_lines(links, params, equation, false_line)
+    both = np.r_[params, false_line.params]
+    fit = both_lines(links, both, centred.equations(function, params, scale))
     return replace(
         fit,
         scale=scale**2,

@@ -1,151 +1,163 @@
 """Two lines: one for right links and one for false links. The default after a clerical audit.
 
 Real false links join similar records, so their response follows x too, and a correction that takes
-them for random overshoots. With p a link's chance of being right (1 once it is confirmed),
+them for random overshoots. With p a link's chance of being right (1 or 0 once it is reviewed),
 
     E(y) = p mean(x'b) + (1 - p) mean(x'g).
 
-The links confirmed false give g. The others give b, by sum x (y - E(y)) = 0. That sum has no
-weights on purpose. Inverse-variance weights would favour the strata whose audits were lucky, which
-biases b, and would change what b estimates wherever strata differ.
+b and g are fitted together by generalised least squares. An audited rate is itself in error, and
+that error is shared by a whole stratum, so it enters the covariance as a random effect. Each pass
+predicts those errors and builds the next weights from the mended rates. Weights from the audited
+rates alone would favour the strata whose audits were lucky, and bias b towards the naive fit.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.errors import InputError
-from linkqa.regression.core import (
-    Array,
-    Fit,
-    cross,
-    group_sums,
-    iterate,
-    sandwich,
-    solve,
-    wald_test,
-)
-from linkqa.regression.false_line import FalseLine, fit_false_line
+from linkqa.regression.both_lines import Equations, Reviewed, both_lines, require_precision
+from linkqa.regression.core import Array, Fit, Mask, cross, iterate, solve
+from linkqa.regression.linkage import rate_variance, smoothed_rate
 from linkqa.regression.links import Links
-from linkqa.regression.naive import bounded, constant_line
-from linkqa.regression.tilt import measure_tilt
+from linkqa.regression.naive import bounded, constant_line, naive
 
-LEAST_PRECISION = 0.5
-NO_FALSE_LINKS = (
-    "No fitted link was confirmed false, so nothing shows how false links behave. "
-    "The interval allows for those that may remain."
-)
+_PASSES = 5
+_VARIANCE_FLOOR = 0.02
+"""A right link's least variance, as a share of a false link's. Many right links agree exactly."""
 
 
 @dataclass(frozen=True)
-class RightEquation:
-    """sum x * pull = 0 at its root: how fast each link's pull falls in x'b, x'g and its rate.
+class _Lines:
+    """Both lines' means at one estimate, and their derivatives in x'b and x'g."""
 
-    `extra` is any variance of the sum beyond that of the links, the false line and the audit.
+    false: Array
+    gap: Array
+    right_slope: Array
+    false_slope: Array
+
+    def residuals(self, y: Array, chance: Array) -> Array:
+        return y - self.false - chance * self.gap
+
+    def take(self, rows: Mask) -> "_Lines":
+        return _Lines(
+            self.false[rows], self.gap[rows], self.right_slope[rows], self.false_slope[rows]
+        )
+
+
+@dataclass(frozen=True)
+class _Weighting:
+    """The equations' instruments at one prediction of the rates' errors.
+
+    A stratum's `gain` times the sum of `leverage` * residual predicts its rate's error.
     """
 
-    pull: Array
-    in_right: Array
-    in_false: Array
-    in_rate: Array
-    extra: Array
+    chance: Array
+    instruments: Array
+    reviewed: Reviewed
+    leverage: Array
+    gain: Array
 
 
 def two_lines(links: Links) -> Fit:
-    """Estimate the fit that the right links alone would give."""
+    """Fit both lines. One imaginary false link, unrelated to x, holds g where few were seen."""
     require_precision(links)
-    x, family, chance, used = links.x, links.family, links.rates.right, ~links.rates.false
-    false_line = fit_false_line(links, robust=False)
-    false_means = family.mean(x @ false_line.params)
+    x, y, rates, terms = links.x, links.y, links.rates, links.x.shape[1]
+    slope = links.family.variance(np.asarray(y.mean()))
+    penalty = np.repeat([0.0, float(slope**2 / y.var())], terms)
+    centre = np.tile(constant_line(links), 2)
 
-    def fit(chance: Array, start: Array) -> tuple[Array, Array]:
-        response = links.y * used - (used - chance) * false_means
+    def bread(lines: _Lines) -> Array:
+        parts = (rates.right * lines.right_slope, (1 - rates.right) * lines.false_slope)
+        return np.hstack([cross(weighting.instruments, part, x) for part in parts]) + np.diag(
+            penalty
+        )
 
-        def step(params: Array) -> Array:
-            means = family.mean(x @ params)
-            slope = cross(x, chance * family.variance(means))
-            change = solve(slope, (response - chance * means) @ x)
-            return change if family.name == "gaussian" else bounded(change)
+    def step(params: Array) -> Array:
+        lines = _lines(links, params)
+        score = lines.residuals(y, rates.right) @ weighting.instruments
+        change = solve(bread(lines), score - penalty * (params - centre))
+        return change if links.family.name == "gaussian" else bounded(change)
 
-        params = iterate(step, start, links.unit)
-        return params, family.mean(x @ params)
+    params, errors = np.r_[naive(links).params, centre[:terms]], np.zeros(len(rates.variance))
+    lines = _lines(links, params)
+    for _ in range(_PASSES):
+        weighting = _weigh(links, lines, errors)
+        linear = links.family.name == "gaussian"
+        params = params + step(params) if linear else iterate(step, params, links.unit)
+        lines = _lines(links, params)
+        pulls = weighting.leverage * lines.residuals(y, rates.right)
+        errors = weighting.gain * np.bincount(rates.stratum, pulls, len(errors))
 
-    params, means = fit(chance, constant_line(links))
-    tilt = measure_tilt(links, means - false_means)
-    if tilt.change.any():
-        chance = chance + tilt.change
-        params, means = fit(chance, params)
-    equation = RightEquation(
-        pull=(links.y - false_means) * used - links.rates.right * (means - false_means),
-        in_right=chance * family.variance(means),
-        in_false=(used - chance) * family.variance(false_means),
-        in_rate=means - false_means,
-        extra=tilt.variance,
+    information, scores, false = bread(lines), weighting.instruments, rates.false
+    slopes = rates.slopes(scores, lines.gap)
+    # With few false links, each pulls g towards itself and its residual understates it.
+    through = solve(information, scores[false].T)[terms:].T
+    leverage = (through * x[false]).sum(axis=1) * lines.false_slope[false]
+    scores *= lines.residuals(y, weighting.chance)[:, None]
+    scores[false] /= 1 - np.clip(leverage, 0, 0.99)[:, None]
+    return both_lines(
+        links, params, Equations(information, scores, slopes, weighting.reviewed, np.diag(penalty))
     )
-    return both_lines(links, params, equation, false_line)
 
 
-def require_precision(links: Links) -> None:
-    """Where most links are false, the false line's errors swamp the true one."""
-    precision = float(links.rates.right.mean())
-    if precision < LEAST_PRECISION:
-        raise InputError(
-            f"The rate is too low to correct: precision is {precision:.2f} among the fitted "
-            "links, and under one half the corrected fit stays biased. Raise the threshold."
-        )
+def _lines(links: Links, params: Array) -> _Lines:
+    right, false = (links.family.mean(links.x @ line) for line in np.split(params, 2))
+    return _Lines(false, right - false, links.family.variance(right), links.family.variance(false))
 
 
-def both_lines(links: Links, params: Array, equation: RightEquation, false_line: FalseLine) -> Fit:
-    """The right links' line, with the sandwich variance of both lines' equations together."""
-    x, rates, terms = links.x, links.rates, len(params)
-    own, coupling = cross(x, equation.in_right), cross(x, equation.in_false)
-    bread = np.block([[own, coupling], [np.zeros_like(own), false_line.bread]])
-    scores = np.zeros((len(x), 2 * terms), order="F")
-    np.multiply(x, equation.pull[:, None], out=scores[:, :terms])
-    scores[rates.false, terms:] = false_line.scores
-    slopes = rates.slopes(x, equation.in_rate)
-    meat = _joint_meat(links, scores, np.hstack([slopes, np.zeros_like(slopes)]))
-    meat[:terms, :terms] += equation.extra
-    meat[terms:, terms:] += false_line.prior_weight * np.eye(terms)
-    covariance = sandwich(bread, meat)
-    audit = rates.doubt(-solve(own, slopes.T).T)
-    fit = Fit(params, covariance[:terms, :terms], int((~rates.false).sum()), audit=audit)
-    return _diagnose(links, fit, false_line, covariance)
+def _weigh(links: Links, lines: _Lines, errors: Array) -> _Weighting:
+    rates, reviewed, stratum = links.rates, links.rates.reviewed, links.rates.stratum
+    _, audited_rate = rates.open_links()
+    rate = np.clip(audited_rate + errors, 0, 1)
+    known, audited = np.isinf(rates.audited), np.nan_to_num(rates.audited, posinf=0)
+    variance = np.where(known, rates.variance, rate_variance(rate, audited))
+    cautious = np.where(known, rate, smoothed_rate(rate, audited))
+    if (rates.right == 1).all():
+        # With no sign of a false link, the fit is the naive one.
+        variance, cautious = np.zeros(len(rate)), np.ones(len(rate))
+
+    def moved_to(target: Array) -> Array:
+        moved = np.clip(rates.right + (target - audited_rate)[stratum], 0, 1)
+        return np.where(reviewed, rates.right, moved)
+
+    chance = moved_to(rate)
+    scales = _scales(links, lines, chance)
+    weights = _weights(lines, scales, moved_to(cautious))
+    instruments = _derivatives(links.x, lines, chance, weights)
+    leverage = weights * lines.gap * ~reviewed
+    gain = variance / (1 + variance * np.bincount(stratum, leverage * lines.gap, len(rate)))
+    shared = rates.slopes(instruments, lines.gap) * gain[:, None]
+    for column, by_stratum in zip(instruments.T, shared.T, strict=True):
+        column -= leverage * by_stratum[stratum]
+
+    seen, own = lines.take(reviewed), stratum[reviewed]
+    as_open = _weights(seen, scales, cautious[own])
+    unreviewed = _derivatives(links.x[reviewed], seen, rate[own], as_open)
+    unreviewed -= (as_open * seen.gap)[:, None] * shared[own]
+    slopes = [links.x[reviewed] * part[:, None] for part in (seen.right_slope, -seen.false_slope)]
+    as_unreviewed = Reviewed(unreviewed, seen.gap, np.hstack(slopes))
+    return _Weighting(chance, instruments, as_unreviewed, leverage, gain)
 
 
-def _joint_meat(links: Links, scores: Array, slopes: Array) -> Array:
-    """The variance of the equations, when the reviewed links also supplied the rates.
-
-    A reviewed link moves the equations twice: by its own score, and by its verdict's pull on its
-    stratum's rate.
-    """
-    rates, strata = links.rates, len(links.rates.variance)
-    stratum, verdicts = rates.stratum[rates.reviewed], rates.right[rates.reviewed]
-    seen = np.maximum(np.bincount(stratum, minlength=strata), 1)
-    rate = np.bincount(stratum, verdicts, strata) / seen
-    pull = (verdicts - rate[stratum]) / np.maximum(rates.audited, seen)[stratum]
-    shared = group_sums(scores[rates.reviewed], pull, stratum, strata).T @ slopes
-    own = scores.T @ scores * len(scores) / links.df + links.shared_record_term(scores)
-    return own + rates.audit_term(slopes) - shared - shared.T
+def _derivatives(x: Array, lines: _Lines, chance: Array, weights: Array) -> Array:
+    """The weighted derivatives of E(y) in b and g."""
+    rows, terms = np.empty((len(x), 2 * x.shape[1]), order="F"), x.shape[1]
+    np.multiply(x, (weights * chance * lines.right_slope)[:, None], out=rows[:, :terms])
+    np.multiply(x, (weights * (1 - chance) * lines.false_slope)[:, None], out=rows[:, terms:])
+    return rows
 
 
-def _diagnose(links: Links, fit: Fit, false_line: FalseLine, covariance: Array) -> Fit:
-    """Test the false links' line against no slope, and against the right links' line."""
-    terms, confirmed = len(fit.params), len(false_line.scores)
-    diagnostic: dict[str, Any] = {"confirmed_false": confirmed}
-    if false_line.spare < 2:
-        few = (
-            f"Too few fitted links ({confirmed}) were confirmed false to fix their own line. "
-            "It is drawn towards a constant, and the interval allows for that."
-        )
-        return replace(fit, notes=(few if confirmed else NO_FALSE_LINKS,), diagnostic=diagnostic)
-    both, directions = np.r_[fit.params, false_line.params], links.slope_directions()
-    contrasts = {
-        "unrelated": np.hstack([np.zeros_like(directions), directions]),
-        "harmless": np.hstack([-np.eye(terms), np.eye(terms)]),
-    }
-    for name, rows in contrasts.items():
-        diagnostic[name] = wald_test(rows @ both, rows @ covariance @ rows.T, false_line.spare)
-    line = Fit(false_line.params, covariance[terms:, terms:], confirmed, df=false_line.spare)
-    return replace(fit, diagnostic=diagnostic, false_line=line)
+def _scales(links: Links, lines: _Lines, chance: Array) -> tuple[float, float]:
+    """The residual variances of right links and of false links, as multiples of the family's."""
+    if links.family.name != "gaussian":
+        return 1.0, 1.0
+    false, squares = links.rates.false, lines.residuals(links.y, chance) ** 2
+    false_scale = float((squares[false].sum() + links.y.var()) / (false.sum() + 1))
+    from_false = (1 - chance) * (false_scale + chance * lines.gap**2)
+    floor = _VARIANCE_FLOOR * (false_scale + float((lines.gap**2).mean()))
+    return max(float(chance @ (squares - from_false) / (chance @ chance)), floor), false_scale
+
+
+def _weights(lines: _Lines, scales: tuple[float, float], chance: Array) -> Array:
+    right = scales[0] * lines.right_slope + (1 - chance) * lines.gap**2
+    return 1 / (chance * right + (1 - chance) * scales[1] * lines.false_slope)
