@@ -21,7 +21,6 @@ from linkqa.sampling.strata import Side
 MOST_MATCH_KEYS = 1000
 
 _BASE = 32
-_LARGEST_SHIFT = 100
 
 
 class Basis(IntEnum):
@@ -54,12 +53,15 @@ class Placing:
     def names(self, kind: int) -> list[str]:
         """The parts of a label that a kind stands for."""
         basis = self.basis(kind)
-        scored = basis is Basis.SCORE
         return [
             {Basis.CLUSTER_SIZE: "implied by clusters", Basis.NOTHING: "no score"}.get(basis, ""),
             self.groups[kind // _BASE % _BASE],
-            self.classes[kind % _BASE] if self.classes and scored else "",
+            self.classes[kind % _BASE] if self.classes else "",
         ]
+
+    def margin_sql(self) -> str:
+        """A scored pair's margin, rounded as it was for banding."""
+        return f"if(score_bin = 0, NULL, {'-risk' if self.side == 'link' else 'risk'} / 100)"
 
     def match_key_sql(self) -> str:
         return f"([{literals(self.match_keys)}]::VARCHAR[])[key_code]"
@@ -85,7 +87,7 @@ def place(
     class_sql = risk.class_sql(side) if risk else None
     classes = tuple(risk.class_labels(side)) if risk and class_sql else ()
 
-    columns = _kind_and_risk(side, variables, class_sql, risk.shift_sql(side) if risk else None)
+    columns = _kind_and_risk(side, variables, class_sql)
     if category := _category(side, variables):
         columns["category"] = category
     columns["digest"] = digest_sql(seed)
@@ -102,30 +104,22 @@ def place(
     return placing
 
 
-def _kind_and_risk(
-    side: Side, variables: Variables, class_sql: str | None, shift_sql: str | None
-) -> dict[str, str]:
-    risk = "-margin" if side == "link" else "margin"
-    if shift_sql:
-        risk += f" + greatest(-{_LARGEST_SHIFT}, least({_LARGEST_SHIFT}, coalesce({shift_sql}, 0)))"
-    kind = f"{Basis.SCORE * _BASE**2}"
-    if variables.banded:
-        implied = "cluster_size IS NOT NULL" if side == "link" else "false"
-        kind = f"""rank * {_BASE}::SMALLINT + CASE
-            WHEN margin IS NOT NULL THEN {kind} + {class_sql or 0}
-            WHEN {implied} THEN {Basis.CLUSTER_SIZE * _BASE**2}
-            ELSE {Basis.NOTHING * _BASE**2} END"""
+def _kind_and_risk(side: Side, variables: Variables, class_sql: str | None) -> dict[str, str]:
+    implied = "cluster_size IS NOT NULL" if side == "link" else "false"
+    basis = f"""CASE WHEN margin IS NOT NULL THEN {Basis.SCORE:d}
+        WHEN {implied} THEN {Basis.CLUSTER_SIZE:d} ELSE {Basis.NOTHING:d} END"""
+    kind = f"({basis}) * {_BASE**2} + rank::INTEGER * {_BASE} + ({class_sql or 0})"
     # The larger a cluster, the less likely it is that any two of its members are a match.
-    unscored = "log2(cluster_size), 0" if side == "link" else "0"
+    risk = "-margin, log2(cluster_size)" if side == "link" else "margin"
     return {
-        "kind": f"({kind})::SMALLINT",
-        "risk": f"(coalesce({risk}, {unscored}) * 100)::SMALLINT",
+        "kind": f"({kind if variables.banded else Basis.SCORE * _BASE**2})::SMALLINT",
+        "risk": f"(coalesce({risk}, 0) * 100)::SMALLINT",
     }
 
 
 def _category(side: Side, variables: Variables) -> str | None:
     labels = list(variables.labels)
-    if side == "link" and variables.banded and not any("'pass: '" in label for label in labels):
+    if side == "link" and variables.banded and not variables.by_pass:
         labels.append("CASE WHEN margin IS NULL AND cluster_size IS NULL THEN 'pass: ' || pass END")
     return f"concat_ws(', ', {', '.join(labels)})" if labels else None
 
@@ -134,7 +128,7 @@ def _kept(session: Session, side: Side) -> dict[str, str]:
     """What the draw and the domains need, and for links what the list of every link does."""
     subgroups = [f"domain:{name}" for name in session.study.report.subgroups]
     kept = {name: quote(name) for name in (*subgroups, "score_bin", "key_code")}
-    kept |= {"margin": "margin::FLOAT", "level": level_sql("digest")}
+    kept |= {"level": level_sql("digest")}
     if side == "link":
         sources = ["source_l", "source_r"] * session.ingested.several_sources
         kept |= {name: name for name in ("id_l", "id_r", *sources, "pass", "outweighed")}

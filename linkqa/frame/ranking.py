@@ -19,20 +19,20 @@ from linkqa.frame.sql import literal
 from linkqa.sampling.strata import Side
 
 LARGEST_WEIGHT = 80
-FAINTEST_RIVAL = -10
-"""A rival with a lower weight would move a margin by under 0.002, and is not counted."""
+FAINTEST_RIVAL = -7
+"""A rival with a lower weight would move a margin by about 0.01 at most, and is not counted."""
 MOST_NEIGHBOURS = 50
 
-_UNIT_BITS = 20
+_UNIT = 2**20
+_LN2 = literal(math.log(2))
 _WEIGHT = (
     f"CASE WHEN abs(weight) > {LARGEST_WEIGHT} THEN sign(weight) * {LARGEST_WEIGHT} ELSE weight END"
 )
-# Odds are whole numbers of a small unit, so that their sums are exact. Floating-point sums vary
-# with the order of the rows, and lose the rivals of a pair that dwarfs them.
+# Odds are whole numbers of a small unit and are summed as integers, since a floating-point sum
+# varies with the order of the rows.
 _ODDS = (
     f"CASE WHEN weight >= {FAINTEST_RIVAL} "
-    f"THEN exp((least(weight, {LARGEST_WEIGHT}) + {_UNIT_BITS}) * {literal(math.log(2))})::HUGEINT "
-    "ELSE 0 END"
+    f"THEN floor(exp(least(weight, {LARGEST_WEIGHT}) * {_LN2}) * {_UNIT}) ELSE 0 END"
 )
 
 
@@ -68,26 +68,30 @@ def _sum_odds(session: Session) -> None:
     contenders = "SELECT key_l, key_r, weight, true AS linked FROM frame.links"
     if view := non_link_file(session):
         # A link that the pairs score is counted there, which saves setting the links apart.
-        contenders = f"""SELECT key_l, key_r, CASE WHEN NOT scored_in_pairs THEN weight END AS weight,
-                true AS linked FROM frame.links
-            UNION ALL SELECT key_l, key_r, weight, false FROM {view} WHERE weight >= {FAINTEST_RIVAL}"""
-    session.store(
-        "odds",
-        f"SELECT key_l, key_r, sum({_ODDS}) AS odds, bool_or(linked) AS linked "
-        f"FROM ({contenders}) GROUP BY GROUPING SETS (key_l, key_r)",
-    )
+        contenders = f"""
+            SELECT key_l, key_r, if(scored_in_pairs, NULL, weight) AS weight, true AS linked
+            FROM frame.links
+            UNION ALL
+            SELECT key_l, key_r, weight, false FROM {view} WHERE weight >= {FAINTEST_RIVAL}"""
+    for end in "lr":
+        session.store(
+            f"odds_{end}",
+            f"""SELECT key_{end}, sum(({_ODDS})::HUGEINT)::DOUBLE AS odds, bool_or(linked) AS linked
+            FROM ({contenders}) GROUP BY key_{end}""",
+        )
 
 
 def _by_rivals(pairs: str, side: Side) -> Ranked:
     rank = "0" if side == "link" else "coalesce(l.linked OR r.linked, false)::TINYINT"
-    rivalled = f"""SELECT pair.*, {rank} AS rank,
-            (coalesce(l.odds, 0) + coalesce(r.odds, 0) - 2 * {_ODDS})::DOUBLE / {2**_UNIT_BITS} AS rivals
-        FROM ({pairs}) AS pair
-        LEFT JOIN (FROM frame.odds WHERE key_l IS NOT NULL) AS l ON l.key_l = pair.key_l
-        LEFT JOIN (FROM frame.odds WHERE key_r IS NOT NULL) AS r ON r.key_r = pair.key_r"""
+    rivalled = f"""
+        SELECT pair.*, {rank} AS rank,
+            (coalesce(l.odds, 0) - own + (coalesce(r.odds, 0) - own)) / {_UNIT} AS rivals
+        FROM (SELECT *, {_ODDS} AS own FROM ({pairs})) AS pair
+        LEFT JOIN frame.odds_l AS l USING (key_l)
+        LEFT JOIN frame.odds_r AS r USING (key_r)"""
     return Ranked(
         f"""SELECT *, {_WEIGHT} - log2(1 + rivals) AS margin,
-            rivals > 2 * exp(weight * {literal(math.log(2))}) AS outweighed
+            rivals > 2 * exp(weight * {_LN2}) AS outweighed
         FROM ({rivalled})""",
         ("",) if side == "link" else ("both records unlinked", "a record is linked"),
     )

@@ -45,7 +45,8 @@ def _shortlist(session: Session, placing: Placing, depth: int) -> None:
         ) WHERE above < {depth} GROUP BY stratum"""
     session.store(
         f"{placing.side}_shortlist",
-        f"SELECT row, stratum, margin, {placing.rank_group_sql()} AS rank_group "
+        f"SELECT row, stratum, {placing.margin_sql()} AS margin, "
+        f"{placing.rank_group_sql()} AS rank_group "
         f"FROM ({with_strata(placing)}) JOIN ({lowest}) USING (stratum) "
         "WHERE level >= lowest",
     )

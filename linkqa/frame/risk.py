@@ -9,9 +9,6 @@ from linkqa.sampling.strata import Side
 class Risk(Protocol):
     """SQL over a pair's "covariate:..." and "domain:..." columns, weight, margin and rank_group."""
 
-    def shift_sql(self, side: Side) -> str | None:
-        """Log2 odds of error, to be added to the ranking's own."""
-
     def class_sql(self, side: Side) -> str | None:
         """A place in `class_labels`, 0 for the riskiest. Each class is banded on its own."""
 

@@ -165,8 +165,9 @@ def _large_cluster_strata(session: Session) -> list[Stratum]:
 def _define_stratified_pairs(session: Session) -> None:
     public = public_columns(session)
     selects = [
-        f"SELECT {public}, '{placing.side}' AS place, stratum, margin::FLOAT::DOUBLE AS margin, "
-        f"rank_group FROM ({with_strata(placing, f'frame.{placing.side}_ranked')})"
+        f"SELECT {public}, '{placing.side}' AS place, stratum, "
+        f"{placing.margin_sql()} AS margin, rank_group "
+        f"FROM ({with_strata(placing, f'frame.{placing.side}_ranked')})"
         for placing in session.stratification.placings
     ]
     if session.cut_off:

@@ -22,6 +22,7 @@ class Variables:
 
     by_rivals: bool
     banded: bool
+    by_pass: bool
     labels: tuple[str, ...]
     only_score_cuts: bool
 
@@ -37,6 +38,7 @@ def read_variables(session: Session, side: Side) -> Variables:
     return Variables(
         by_rivals=any(each.column == "rivals" for each in bands),
         banded=bool(bands),
+        by_pass=any(each.column == "pass" for each in crossed),
         labels=tuple(
             f"{literal(f'{each.column}: ')} || {_category(session, each)}" for each in crossed
         ),

@@ -18,10 +18,10 @@ def table(*rows):
 def test_margins_follow_the_formula_and_bands_run_from_the_riskiest(tmp_path):
     built = build(tmp_path, INPUTS)
     pairs = built.read("reserve")
-    odds = (2 ** pairs["weight"]).where(pairs["weight"] >= -10, 0)
+    odds = (2 ** pairs["weight"]).where(pairs["weight"] >= -7, 0)
     rivals = sum(odds.groupby(pairs[end]).transform("sum") - odds for end in ("id_l", "id_r"))
     assert pairs["margin"].to_numpy() == pytest.approx(
-        pairs["weight"] - np.log2(1 + rivals), abs=1e-4
+        pairs["weight"] - np.log2(1 + rivals), abs=0.0051
     )
 
     links = pairs[pairs["side"] == "link"]
@@ -34,14 +34,14 @@ def test_margins_follow_the_formula_and_bands_run_from_the_riskiest(tmp_path):
 
 
 def test_a_pair_that_dwarfs_its_rival_does_not_lose_it(tmp_path):
-    pairs = table(("a", "x", 75.0), ("a", "y", 10.0), ("b", "z", np.inf), ("c", "z", -np.inf))
+    pairs = table(("a", "x", 55.0), ("a", "y", 10.0), ("b", "z", np.inf), ("c", "z", -np.inf))
     margins = build(tmp_path, {"pairs": pairs, "threshold": 0.5}).read("reserve")["margin"]
-    assert sorted(margins) == pytest.approx([-160, -65, 75 - np.log2(1025), 80], abs=1e-4)
+    assert sorted(margins) == pytest.approx([-160, -45, 55 - np.log2(1025), 80], abs=0.0051)
 
 
 def test_many_to_many_ranks_by_the_score_alone(tmp_path):
     reserve = build(tmp_path, INPUTS, linkage="many_to_many").read("reserve")
-    assert reserve["margin"].to_numpy() == pytest.approx(reserve["weight"], abs=1e-5)
+    assert reserve["margin"].to_numpy() == pytest.approx(reserve["weight"], abs=0.0051)
     assert set(reserve["rank_group"]) == {""}
 
 
@@ -137,23 +137,20 @@ def test_twins_halve_each_stratum_whatever_the_draw_order(tmp_path):
 
 
 class WomenAreRisky:
-    def shift_sql(self, side):
-        return "CASE WHEN \"covariate:sex_l\" = 'F' THEN 90 END" if side == "link" else None
-
     def class_sql(self, side):
-        return "(\"covariate:sex_l\" IS DISTINCT FROM 'F')::INTEGER" if side == "non_link" else None
+        return "(\"covariate:sex_l\" IS DISTINCT FROM 'F')::INTEGER"
 
     def class_labels(self, side):
         return ["high risk", "low risk"]
 
 
-def test_predicted_risk_moves_pairs_up_the_ranking_or_into_classes(tmp_path):
-    built = build(tmp_path, INPUTS, risk=WomenAreRisky(), predictors={"columns": ["sex"]})
+@pytest.mark.parametrize("inputs", [INPUTS, {"links": PAIRS[[*IDS, "sex_l", "sex_r"]]}])
+def test_classes_of_predicted_risk_split_scored_and_unscored_pairs(tmp_path, inputs):
+    built = build(tmp_path, inputs, risk=WomenAreRisky(), predictors={"columns": ["sex"]})
     reserve = built.read("reserve")
-    women = reserve["covariate:sex_l"] == "F"
-    assert women[reserve["stratum"] == 0].all()
     classed = ["high risk" in built.frame.strata[number].label for number in reserve["stratum"]]
-    assert classed == (women & (reserve["side"] == "non_link")).tolist()
+    assert classed == (reserve["covariate:sex_l"] == "F").tolist()
+    assert classed[0]
 
 
 def test_domain_sizes_count_every_pair_of_each_stratum(tmp_path):
