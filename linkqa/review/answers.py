@@ -6,6 +6,13 @@ from dataclasses import dataclass, field
 
 from linkqa.review.ledger import MATCH, NON_MATCH, NONE, UNSURE
 
+# The columns of a sheet that are read back.
+REVIEW_ID = "review_id"
+VERDICT = "verdict"
+COMMENT = "comment"
+OTHER_ID = "other_id"
+REVIEWER = "reviewer"
+
 _SPELLINGS = {
     MATCH: "match matched matches ismatch m y yes t true same",
     NON_MATCH: "nonmatch nonmatched nomatch notmatch notamatch mismatch nm n no f false different",

@@ -4,19 +4,16 @@ A pair has one card. A search has one for each proposed partner, numbered from 1
 the record alone. A batch keeps its cards, so the page needs neither the pairs nor the records.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
 from linkqa.frame.model import IDENTITY
-from linkqa.frame.records import pair_fields
+from linkqa.frame.records import fields_for_clerks, pair_fields
 from linkqa.release.folder import Folder
 from linkqa.review.ledger import Partner, batch_name
 from linkqa.search.propose import propose
 from linkqa.study.model import Study
-from linkqa.tables.header import fold
 
 CARDS_FILE = "cards.parquet"
 _FIELD = "field:"
@@ -32,9 +29,10 @@ def make_cards(
     cards = pd.concat(parts).sort_values(["review_id", "proposal"], ignore_index=True)
     fields = pair_fields(study, cards, frame_dir, scratch).reset_index(drop=True)
     shown = fields.fillna("").astype("str").add_prefix(_FIELD)
-    if study.review.fields is not None:
-        shown = shown[_chosen_columns(shown, study.review.fields)]
-    return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown], axis=1)
+    # Fields that were kept with the reserve may have been withheld from clerks since.
+    allowed = fields_for_clerks(study, field_names(shown), [])
+    columns = [field_column(name, end) for name in allowed for end in "lr"]
+    return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown[columns]], axis=1)
 
 
 def read_cards(folder: Folder, batch: int) -> pd.DataFrame:
@@ -67,17 +65,6 @@ def field_column(name: str, end: str) -> str:
 def ends(side: str) -> tuple[str, str]:
     """The end of a card at which a searched record stands, and the end of its proposals."""
     return ("r", "l") if side == "right" else ("l", "r")
-
-
-def _chosen_columns(cards: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
-    offered = {fold(name): name for name in field_names(cards)}
-    if unknown := [name for name in wanted if fold(name) not in offered]:
-        raise InputError(
-            f"review.fields: the records have no field named {' or '.join(unknown)}. "
-            f"Their fields are: {', '.join(offered.values()) or 'none'}. Ids are always shown."
-        )
-    names = dict.fromkeys(offered[fold(name)] for name in wanted)
-    return [field_column(name, end) for name in names for end in "lr"]
 
 
 def _search_cards(

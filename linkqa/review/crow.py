@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from linkqa.review.answers import REVIEW_ID
 from linkqa.review.cards import field_column, field_names
 from linkqa.review.review_ids import row_id
-from linkqa.review.sheets import REVIEW_ID, has_sources
+from linkqa.review.sheets import has_sources
 from linkqa.tables.write import protect
 
 CONFIG = "Config_pairwise.ini"

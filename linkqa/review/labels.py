@@ -6,9 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.errors import InputError
-from linkqa.review.answers import parse_verdict
+from linkqa.review.answers import VERDICT, parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
-from linkqa.review.sheets import VERDICT
 from linkqa.sampling.strata import Outcome
 from linkqa.tables.header import fold
 from linkqa.tables.numbers import decimal_mark, parse_number

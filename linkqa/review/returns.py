@@ -14,13 +14,21 @@ import pandas as pd
 
 from linkqa.errors import InputError
 from linkqa.review import crow
-from linkqa.review.answers import Answer, Problems, parse_verdict
+from linkqa.review.answers import (
+    COMMENT,
+    OTHER_ID,
+    REVIEW_ID,
+    REVIEWER,
+    VERDICT,
+    Answer,
+    Problems,
+    parse_verdict,
+)
 from linkqa.review.inbox import Returned
 from linkqa.review.journal import is_journal, read_journal
 from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, WITHDRAWN, Partner
 from linkqa.review.review_ids import parse_row_id, release_tag
 from linkqa.review.search_answers import Mark, UnclearAnswerError, search_answer
-from linkqa.review.sheets import COMMENT, OTHER_ID, REVIEW_ID, REVIEWER, VERDICT
 from linkqa.study.review import file_name_part
 from linkqa.tables.header import fold
 from linkqa.tables.rows import Table, read_rows

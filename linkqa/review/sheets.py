@@ -5,18 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from linkqa.review.answers import COMMENT, OTHER_ID, REVIEW_ID, REVIEWER, VERDICT
 from linkqa.review.cards import ends, field_column, field_names
 from linkqa.review.ledger import MATCH, NON_MATCH, NONE, UNSURE
 from linkqa.review.review_ids import row_id
 from linkqa.tables.header import fold
 
-REVIEW_ID, VERDICT, COMMENT, OTHER_ID, REVIEWER = (
-    "review_id",
-    "verdict",
-    "comment",
-    "other_id",
-    "reviewer",
-)
 SOUGHT = "find a partner for"
 
 

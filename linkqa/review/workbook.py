@@ -9,7 +9,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from linkqa.review.sheets import VERDICT, Sheet
+from linkqa.review.answers import VERDICT
+from linkqa.review.sheets import Sheet
 
 _TEXT = "@"
 _NARROWEST, _WIDEST, _ANSWER_WIDTH = 6, 45, 14

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from linkqa.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.review import assign, crow
 from linkqa.review.review_ids import new_review_ids, parse_row_id
@@ -161,16 +160,6 @@ def test_a_crow_comment_can_say_unsure(office):
     office.hand_in([row])
     office.collect()
     assert office.review(row["review_id"])["verdict"] == "unsure"
-
-
-def test_an_unknown_field_is_refused_before_any_sheet_goes_out(tmp_path):
-    with pytest.raises(InputError, match=r"no field named nmae\. Their fields are: name, sex"):
-        Office.start(tmp_path, review={"fields": ["AGE", "nmae"]})
-    assert list(Office(tmp_path).folder.outbox.iterdir()) == []
-    write_study(tmp_path, review={"fields": ["AGE", "name"]})
-    office = Office(tmp_path)
-    office.advance()
-    assert list(office.filled()[0])[5:] == ["age_l", "age_r", "name_l", "name_r"]
 
 
 def test_without_record_files_clerks_see_the_fields_of_the_pairs(tmp_path):

@@ -17,9 +17,9 @@ Runs = list[tuple[str, bool]]
 def compare(left: str, right: str) -> Json:
     """How the values relate (same, alike, differs or missing), and each of them in runs.
 
-    >>> compare("Anne", "Anna")
-    {'relation': 'differs', 'left': [('Ann', False), ('e', True)], 'right': [('Ann', False), ('a', True)]}
-    """  # noqa: E501
+    >>> compare("Anne", "Anna")["right"]
+    [('Ann', False), ('a', True)]
+    """
     relation = _relation(left, right)
     if relation == "differs":
         left_runs, right_runs = _runs(left, right)
@@ -38,6 +38,10 @@ def _relation(left: str, right: str) -> str:
 
 def _runs(left: str, right: str) -> tuple[Runs, Runs]:
     by_letter = max(len(left), len(right)) <= _LONGEST_BY_LETTER
+    # In dates and codes of one layout, a digit means something only in its own place.
+    if by_letter and re.sub(r"\d", "0", left) == re.sub(r"\d", "0", right):
+        differing = [one != other for one, other in zip(left, right, strict=True)]
+        return list(zip(left, differing, strict=True)), list(zip(right, differing, strict=True))
     a, b = (
         list(text) if by_letter else re.findall(r"\w+\s*|\W\s*", text) for text in (left, right)
     )

@@ -112,6 +112,10 @@ function showPair() {
     const comparison = make("td", { class: `relation ${relation}` }, symbol, words);
     byId("fields").append(make("tr", {}, name, valueCell(left), valueCell(right), comparison));
   });
+  if (!review.fields.length) {
+    const advice = "The study has no fields to show. Look these ids up in your own systems.";
+    byId("fields").append(make("tr", {}, make("td", { colspan: 4 }, advice)));
+  }
 }
 
 function showSearch() {
@@ -120,6 +124,10 @@ function showSearch() {
   const values = review.record.values.map((text) => valueCell([[text, false]]));
   byId("sought").replaceChildren(make("tr", {}, ...names), make("tr", {}, own, ...values));
   review.proposals.forEach(addProposal);
+  byId("proposed").textContent = `${review.proposals.length || "None"} proposed`;
+  const list = byId("sought").closest(".scroll");
+  list.scrollTo(0, 0);
+  byId("sought").classList.toggle("pinned", byId("sought").offsetHeight < list.offsetHeight / 2);
 }
 
 function boxes() {
@@ -147,7 +155,9 @@ function addProposal({ id, values }) {
 async function tick(id) {
   const listed = (value) => boxes().find((box) => box.value === value);
   const record = listed(id) ? { id } : await request("record", { review_id: review.review_id, id });
-  (listed(record.id) ?? addProposal(record)).checked = true;
+  const box = listed(record.id) ?? addProposal(record);
+  box.checked = true;
+  box.scrollIntoView({ block: "center" });
 }
 
 function addTyped() {

@@ -189,6 +189,7 @@ def test_an_unsafe_or_mistaken_start_is_refused(shared_round, reviewers, address
     ("left", "right", "relation", "marked"),
     [
         ("1984-03-12", "1984-03-17", "differs", "27"),
+        ("1991-06-30", "1992-03-23", "differs", "16302323"),
         ("Smith", "Okoro", "differs", "SmithOkoro"),
         ("O'NEIL ", "o'neil", "alike", ""),
         ("", "", "missing", ""),
