@@ -9,6 +9,7 @@ The strata, the design, the hand-off and the fits are the pipeline's own. Verdic
 import os
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -122,11 +123,15 @@ class Linked:
 def simulate(case: Case, linked: Linked, audits: int, rng: np.random.Generator) -> pd.DataFrame:
     """The slope's figures by fit. The robust fit is held to the biweight on the true links."""
     slopes = {name: linked.true_fit(name)[case.slope] for name in ("naive", "biweight")}
-    rows = []
+    rows, refused = [], Counter()
     for _ in range(audits):
-        for name, fit in linked.release(rng).fits.items():
+        fitted = linked.release(rng)
+        refused.update(list(fitted.details["refusals"]))
+        for name, fit in fitted.fits.items():
             truth = slopes["biweight" if name == "robust" else "naive"]
             rows += score(name, fit, {case.slope: truth})
+    if partly := {name: count for name, count in refused.items() if count < audits}:
+        print(f"{case.name}: refused in some audits, which are left out: {partly}")
     return summarise(rows).droplevel("term")
 
 

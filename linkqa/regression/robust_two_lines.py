@@ -99,9 +99,9 @@ def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
     params = iterate(lambda at: centred.step(function, at, scale), params, links.unit)
     both = np.r_[params, false_line.params]
     fit = both_lines(links, both, centred.equations(function, params, scale))
-    return replace(
-        fit,
-        scale=scale**2,
-        notes=fit.notes + ((ZERO_SCALE,) if scale <= links.least_scale else ()),
-        suspect=np.abs(links.y - links.x @ params) > function.tuning * scale,
-    )
+    if scale <= links.least_scale:
+        # The fit is exact only to the floor's resolution, and its interval must be no finer.
+        covariance = fit.covariance + scale**2 * np.eye(len(params))
+        fit = replace(fit, covariance=covariance, notes=(*fit.notes, ZERO_SCALE))
+    suspect = np.abs(links.y - links.x @ params) > function.tuning * scale
+    return replace(fit, scale=scale**2, suspect=suspect)
