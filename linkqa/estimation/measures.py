@@ -8,7 +8,7 @@ from linkqa.estimation.totals import Total, known_numbers, ratio
 
 Measure = Literal["precision", "recall", "f"]
 MEASURES: tuple[Measure, ...] = ("precision", "recall", "f")
-NO_ERRORS = Total(0.0, 0.0, 0.0, 0.0)
+NO_ERRORS = Total(0.0, 0.0, 0.0, 0.0, low_is_found=True)
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,13 @@ def _denominator(measure: Measure, links: float, false_links: float, missed: flo
     return links - false_links + missed + (links if measure == "f" else 0)
 
 
+def _moved(total: Total, limit: float, share: float) -> float:
+    """A total part of the way to a limit. Having found every error is not rare, so that is kept."""
+    if total.low_is_found and limit == total.low:
+        return limit
+    return total.estimate + share * (limit - total.estimate)
+
+
 def _estimate(measure: Measure, links: float, false_links: Total, missed: Total) -> Estimate:
     value = measure_at(measure, links, false_links.estimate, missed.estimate)
     per_false, per_missed = sensitivities(measure, value)
@@ -86,8 +93,8 @@ def _estimate(measure: Measure, links: float, false_links: Total, missed: Total)
         joint = math.hypot(per_false * to_false, per_missed * to_missed)
         # At a value of 0 or 1 one total has no first-order effect, though it may have a large one.
         if joint > 0 and 0 < value < 1:
-            false_limit = false_links.estimate + to_false * abs(per_false * to_false) / joint
-            missed_limit = missed.estimate + to_missed * abs(per_missed * to_missed) / joint
+            false_limit = _moved(false_links, false_limit, abs(per_false * to_false) / joint)
+            missed_limit = _moved(missed, missed_limit, abs(per_missed * to_missed) / joint)
         found = measure_at(measure, links, min(false_limit, links), missed_limit)
         if math.isnan(found):
             return undefined if links > 0 else value

@@ -1,6 +1,7 @@
 """Totals for the inverse designs, whose samples end on an error and so hold too many of them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,7 +60,8 @@ def stopped_total(tally: Tally, stops: dict[int, Stop], chosen: Mask, confidence
     low = float(max(min(pooled.low, before.low), surely_errors))
     high = min(max(pooled.high, through.high), most)
     estimate = min(max(estimate, low), high)
+    total = Total(estimate, low, high, variance, low_is_found=bool(low == surely_errors))
     if pooled.best_case is None:
-        return Total(estimate, low, high, variance)
+        return total
     best_case, worst_case = (case - pooled.estimate + estimate for case in pooled.cases)
-    return Total(estimate, low, high, variance, max(best_case, 0.0), min(worst_case, most))
+    return replace(total, best_case=max(best_case, 0.0), worst_case=min(worst_case, most))

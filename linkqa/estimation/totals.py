@@ -6,7 +6,7 @@ Fay and Feuer to finite populations: they allow for one more error of the larges
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ class Total:
     """An estimated count. `estimate` and `variance` are NaN while a stratum has no review.
 
     `best_case` and `worst_case` count every unsure or waiting pair as correct, and as an error.
-    They are None where no pair is in doubt.
+    They are None where no pair is in doubt. `low_is_found` says that the lower limit is just the
+    errors found, where the truth may well lie exactly.
     """
 
     estimate: float
@@ -33,6 +34,7 @@ class Total:
     variance: float
     best_case: float | None = None
     worst_case: float | None = None
+    low_is_found: bool = False
 
     @property
     def cases(self) -> tuple[float, float]:
@@ -111,11 +113,12 @@ def estimate_total(
     rates = decided_rates(decided, found)
     estimate = min(float((found + (size - decided) * rates).sum()), most)
     variance = float(stratum_variances(size, decided, rates).sum())
+    total = Total(estimate, low, high, variance, low_is_found=bool(low <= fewest_found.sum()))
     if (fewest_found == most_found).all():
-        return Total(estimate, low, high, variance)
+        return total
     weights = size / np.maximum(seen, 1)
     best_case, worst_case = (min(float(weights @ x), most) for x in (fewest_found, most_found))
-    return Total(estimate, low, high, variance, best_case, worst_case)
+    return replace(total, best_case=best_case, worst_case=worst_case)
 
 
 def tally_total(tally: Tally, *, confidence: float = CONFIDENCE) -> Total:
@@ -136,13 +139,16 @@ def add_totals(first: Total, second: Total) -> Total:
     estimate = first.estimate + second.estimate
     if math.isnan(estimate):
         return Total(math.nan, first.low + second.low, first.high + second.high, math.nan)
+    both_found = first.low_is_found and second.low_is_found
+    below = math.hypot(first.estimate - first.low, second.estimate - second.low)
     return Total(
         estimate,
-        estimate - math.hypot(first.estimate - first.low, second.estimate - second.low),
+        first.low + second.low if both_found else estimate - below,
         estimate + math.hypot(first.high - first.estimate, second.high - second.estimate),
         first.variance + second.variance,
         first.cases[0] + second.cases[0],
         first.cases[1] + second.cases[1],
+        low_is_found=both_found,
     )
 
 

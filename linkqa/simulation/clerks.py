@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from linkqa.errors import InputError
 from linkqa.review.adjudication import MOST_REVIEWS, adjudicate
 from linkqa.sampling.strata import Outcome
 from linkqa.sampling.tally import Mask
@@ -25,7 +26,7 @@ class Clerks:
 
     def __post_init__(self) -> None:
         if not (0 <= self.slip_rate <= 0.5 and 0 <= self.recurring <= 1):
-            raise ValueError("expected a slip_rate from 0 to 0.5, and recurring from 0 to 1")
+            raise InputError("The slip rate must be 0 to 0.5, and the share that recurs 0 to 1.")
 
     def review(self, errors: Mask, rng: np.random.Generator) -> tuple[NDArray[np.int8], int]:
         """The pairs' outcomes after adjudication, and the repeats that it took."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.errors import InputError
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import prior_rates
 from linkqa.sampling.strata import Stratum
@@ -35,6 +36,8 @@ def scenario(
     Where only a side's total is known, the bands of a ranking hold equal numbers of its errors,
     so that the rate halves from each band to the next.
     """
+    if not all(value is None or 0 < value <= 1 for value in (precision, recall)):
+        raise InputError("An expected precision or recall must be above 0 and at most 1.")
     sizes = np.array([stratum.population for stratum in strata], dtype=np.int64)
     is_link = np.array([stratum.side == "link" for stratum in strata], dtype=np.bool_)
     priors, errors, sources = prior_rates(strata), np.zeros_like(sizes), {}

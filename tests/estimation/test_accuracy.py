@@ -37,6 +37,11 @@ def test_no_false_links_leaves_the_lower_limit_of_precision_below_one():
     assert precision["error_cv"] is None
 
 
+def test_the_upper_limits_hold_a_linkage_whose_every_error_was_found():
+    found = estimates([("link", 100, 60, 2), ("non_link", 300, 200, 3)])
+    assert (found["recall"]["high"], found["f"]["high"]) == pytest.approx((98 / 101, 196 / 201))
+
+
 def test_links_only_gives_precision_alone():
     found = accuracy_of(*sample_of([("link", 500, 50, 2)])).to_dict()
     assert set(found["estimates"]) == {"precision"}
