@@ -124,7 +124,7 @@ def true_value(known: Known, key: Key) -> float:
 
 
 def coverage(known: Known, replicates: int, rng: np.random.Generator) -> pd.DataFrame:
-    """For each interval: its coverage, its mean width, and how often it was called lower."""
+    """For each interval: its coverage, its mean width, and how often it was singled out."""
     seen: dict[Key, list[Json]] = defaultdict(list)
     for breakdowns in audits(known, replicates, rng):
         for key, found in intervals(breakdowns).items():
@@ -134,9 +134,9 @@ def coverage(known: Known, replicates: int, rng: np.random.Generator) -> pd.Data
         if not np.isnan(truth := true_value(known, key)):
             low, high = (np.array([one[end] for one in found], float) for end in ("low", "high"))
             covered = (low - 1e-12 <= truth) & (truth <= high + 1e-12)
-            lower = [one.get("against_rest") == "lower" for one in found]
-            rows.append((*key, truth, covered.mean(), (high - low).mean(), np.mean(lower)))
-    columns = ["kind", "row", "measure", "truth", "coverage", "width", "called_lower"]
+            notable = [one.get("notable", False) for one in found]
+            rows.append((*key, truth, covered.mean(), (high - low).mean(), np.mean(notable)))
+    columns = ["kind", "row", "measure", "truth", "coverage", "width", "notable"]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -173,7 +173,7 @@ def main(replicates: int = REPLICATES) -> None:
     missing = essnet.loc[("age_group=missing", "recall")]
     print(
         f"\nESSnet, age missing: true recall among candidate pairs {missing['truth']:.3f}, "
-        f"reported as lower than the rest in {missing['called_lower']:.1%} of {replicates} audits."
+        f"named in the report's opening in {missing['notable']:.1%} of {replicates} audits."
     )
 
 

@@ -2,6 +2,8 @@
 
 import math
 
+from scipy.special import betainc
+
 from linkqa.estimation.domains import (
     Domain,
     DomainErrors,
@@ -18,6 +20,7 @@ FEWEST_REVIEWS = 30
 WIDEST = 0.3
 NARROW = 0.05
 WIDEST_RELATIVE = 1.3
+NOTABLE_CHANCE = 0.001
 COUNTS = ("non_links", "reviewed_links", "reviewed_non_links", "found_false", "found_missed")
 """The keys that count pairs a few at a time. Subgroups, which are groups of people, omit them."""
 
@@ -31,6 +34,9 @@ def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -
         rest = _row(tally, whole - domain, with_recall=with_recall)
         for name, found in row["estimates"].items():
             found["against_rest"] = _against(rest["estimates"][name], found)
+        for name in ("precision", "recall")[: 1 + with_recall]:
+            found = row["estimates"][name]
+            found["notable"] = found["against_rest"] == "lower" and _beyond_chance(name, row, rest)
         rows.append({"category": category, **row})
     return rows
 
@@ -81,3 +87,17 @@ def _against(rest: Json, found: Json) -> str | None:
     if any(side[key] is None for side in (rest, found) for key in ("estimate", "low", "high")):
         return None
     return {"rose": "higher", "fell": "lower", None: None}[change(rest, found)["direction"]]
+
+
+def _beyond_chance(measure: str, row: Json, rest: Json) -> bool:
+    """Whether a group has more errors than it would get if they fell on all groups alike.
+
+    Even a census finds half of all groups below the rest. This binomial tail sets aside those that
+    were merely unlucky, and its level is strict because a report compares many groups.
+    """
+    kind = "false_links" if measure == "precision" else "missed_matches"
+    errors, right = (
+        [part[key]["estimate"] for part in (row, rest)] for key in (kind, "true_links")
+    )
+    rate = sum(errors) / (sum(errors) + sum(right))
+    return bool(betainc(errors[0], right[0] + 1, rate) < NOTABLE_CHANCE)

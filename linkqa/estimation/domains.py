@@ -111,23 +111,19 @@ def add_counts(first: Total, second: Total) -> Total:
 def domain_measures(
     links: int, false_links: Total, missed: Total | None
 ) -> dict[Measure, Estimate]:
-    """Precision, recall and F, with limits at which both totals are at their own.
+    """Precision, recall and F, with limits that reach the ends at which a domain's truth may lie.
 
-    For a whole linkage each total moves only part of the way. That is too short here. A domain has
-    few errors, so their true number is often exactly the number found, at the very limit. And at a
-    threshold, the two totals share the same reviews and err together.
+    For a whole linkage each total moves only part of the way to its limit. But a domain has few
+    errors, so both true counts are often just the errors found: exactly at both lower limits. And
+    every one of its few links may be false, which is exactly at that total's upper limit.
     """
-
-    def limit(name: Measure, *counts: float, undefined: float) -> float:
-        value = measure_at(name, links, *counts)
-        return undefined if math.isnan(value) else value
-
     others = missed or NO_ERRORS
+    best, worst = (false_links.low, others.low), (false_links.high, others.estimate)
     return {
         name: replace(
             found,
-            low=limit(name, false_links.high, others.high, undefined=found.low),
-            high=limit(name, false_links.low, others.low, undefined=found.high),
+            low=float(np.fmin(found.low, measure_at(name, links, *worst))),
+            high=float(np.fmax(found.high, measure_at(name, links, *best))),
         )
         for name, found in measures(links, false_links, missed).items()
     }

@@ -161,12 +161,14 @@ def trend(results: Json) -> Figure | None:
     places = np.arange(len(releases))
     step = math.ceil(len(releases) * len(shown) / 18)
     labels = [plain(release["release"], 16) for release in releases]
+    crowded = max(map(len, labels)) * len(releases) * len(shown) > 70
+    slant: Json = {"rotation": 35, "ha": "right"} if crowded else {}
     for axes, name in zip(panels, shown, strict=True):
         middle, low, high = parts([release["estimates"].get(name) for release in releases])
         colour, _, marker = _LINES[name]
         axes.vlines(places, low, high, color=colour, linewidth=1.8)
         axes.plot(places, middle, color=colour, marker=marker, markersize=5, lw=0.8, clip_on=False)
-        axes.set_xticks(places[::-step], labels[::-step], rotation=35, ha="right")
+        axes.set_xticks(places[::-step], labels[::-step], **slant)
         axes.set_xlim(-0.5, len(releases) - 0.5)
         axes.set_ylim(within_unit(axes.get_ylim()))
         axes.set_title(names.title(name), size=TYPE + 1)

@@ -84,6 +84,10 @@ def _sample(results: Json) -> str:
         f"A random sample was drawn without replacement in each, in "
         f"{counted(results['round'], 'round')}.",
         f"It was allocated {_ALLOCATIONS[design['method']]}, {aim}.",
+        "Error rates expected before any review informed it."
+        if any(row["prior_rate"] is not None for row in strata)
+        and "inverse" not in design["method"]
+        else None,
         "The accuracy requirement also steered the allocation." if results["gate"] else None,
         "Links were given extra reviews, since regressions depend on their error rates."
         if results["settings"]["regressions"] and results["non_links"]

@@ -150,7 +150,7 @@ def _standing_out(results: Json) -> str:
         lower = [
             (where, found)
             for where, row in groups
-            if (found := row["estimates"].get(name)) and found["against_rest"] == "lower"
+            if (found := row["estimates"].get(name)) and found["notable"]
         ]
         lower.sort(key=lambda item: item[1]["high"])
         places = [f"{where} ({_brief(found)})" for where, found in lower[:MOST_FINDINGS]]

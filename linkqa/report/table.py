@@ -27,9 +27,12 @@ class Cell:
     mark: str = ""
 
     @property
-    def may_break_anywhere(self) -> bool:
-        """Whether it has a word too long for any column, such as a digest."""
-        return any(len(word) > _LONGEST_WORD for word in self.text.split())
+    def breaks(self) -> str:
+        """Where its lines may break: a digest has to, and "non-links" should not."""
+        words = self.text.split()
+        if any(len(word) > _LONGEST_WORD for word in words):
+            return "anywhere"
+        return "spaces" if len(words) > 1 else "never"
 
 
 @dataclass(frozen=True)

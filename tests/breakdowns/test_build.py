@@ -52,6 +52,12 @@ def test_a_census_gives_every_figure_exactly(known):
         assert [one["estimate"], one["low"], one["high"]] == expected, key
 
 
+def test_groups_that_differ_only_by_luck_are_not_singled_out(known):
+    found = [one for (kind, _, _), one in intervals(census(known)).items() if kind == "subgroups"]
+    assert any(one["against_rest"] == "lower" for one in found)
+    assert not any(one.get("notable") for one in found)
+
+
 def test_link_rates_count_every_record(known, home):
     left, links = pd.read_csv(home / "left.csv"), pd.read_csv(home / "links.csv")
     linked = left["unique_id"].isin(links["unique_id_l"])
@@ -98,7 +104,7 @@ def test_an_essnet_census_matches_its_published_counts(essnet, linkages):
 
 def test_essnets_lower_recall_where_age_is_missing_stands_out(essnet):
     held = coverage(essnet, 25, np.random.default_rng(0))
-    recall = held[held["measure"] == "recall"].set_index("row")["called_lower"]
+    recall = held[held["measure"] == "recall"].set_index("row")["notable"]
     assert recall["age_group=missing"] >= 0.8
     assert recall[["sex=F", "age_group=65+"]].max() <= 0.08
     assert held.groupby("kind")["coverage"].mean().min() >= 0.93

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from linkqa.breakdowns.partition import Partition
-from linkqa.estimation.domains import domain_errors
-from linkqa.estimation.totals import tally_total
+from linkqa.estimation.domains import domain_errors, domain_measures
+from linkqa.estimation.totals import Total, tally_total
 from linkqa.sampling.strata import Outcome, Stratum
 from linkqa.sampling.tally import tally_outcomes
 
@@ -67,6 +67,15 @@ def test_only_domains_in_an_unreviewed_stratum_lose_their_estimate():
     assert found["a"].total.estimate == 0
     assert math.isnan(found["b"].total.estimate)
     assert (found["b"].total.low, found["b"].total.high) == (0, 30)
+
+
+def test_the_interval_holds_a_domain_with_no_errors_beyond_those_found():
+    recall = domain_measures(200, Total(6, 2, 30, 9), Total(9, 7, 45, 4))["recall"]
+    assert recall.high == pytest.approx(198 / (198 + 7), abs=1e-12)
+
+
+def test_the_interval_holds_a_domain_whose_every_link_is_false():
+    assert domain_measures(24, Total(7, 1, 24, 30), Total(0, 0, 480, 0))["f"].low == 0
 
 
 def population(rng):

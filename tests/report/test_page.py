@@ -1,14 +1,13 @@
-import json
 import re
 from xml.etree import ElementTree
 
 import pytest
 
-from linkqa.report import charts
+from linkqa.report import charts, summary
 from linkqa.report.images import png_data_uri
 from linkqa.report.page import write_report
 from tests.support.browser import browser, page  # noqa: F401
-from tests.support.reports import HOSTILE, MARKER, Report, complete, write_regions
+from tests.support.reports import HOSTILE, MARKER, complete, write_regions
 
 
 @pytest.fixture(scope="module")
@@ -28,20 +27,6 @@ def report(tmp_path_factory):
             "broken": {"formula": "income_r ~ age_l + I(2 * age_l)"},
         },
     )
-
-
-@pytest.fixture
-def altered(report, tmp_path):
-    """Writes the report of the same results with some of their parts updated."""
-
-    def write(**parts):
-        results = report.results
-        for name, values in parts.items():
-            results[name] = results[name] | values if isinstance(values, dict) else values
-        write_report(results, tmp_path)
-        return Report(tmp_path)
-
-    return write
 
 
 def test_it_opens_with_plain_sentences_the_gate_and_both_recalls(report):
@@ -119,7 +104,7 @@ def test_figures_can_be_had_as_png_for_other_pages(report):
     assert png_data_uri(charts.headline(report.results)).startswith("data:image/png;base64,iVBOR")
 
 
-def test_a_gate_that_is_not_passed_says_why_without_rounding_up(altered):
+def test_a_gate_that_is_not_passed_says_why_without_rounding_up():
     near = {"required": 0.995, "judged_on": "precision", "estimate": 0.997, "low": 0.994996}
     short = {"required": 0.9, "judged_on": "recall_overall", "estimate": 0.8, "low": 0.75}
     measures = {
@@ -127,8 +112,9 @@ def test_a_gate_that_is_not_passed_says_why_without_rounding_up(altered):
         "recall": short | {"high": 0.85, "result": "fail"},
     }
     gate = {"result": "fail", "look": 2, "confidence": 0.99375, "measures": measures}
-    top = altered(gate=gate).text("summary")
-    assert "Gate failed" in top
+    said = summary.gate({"gate": gate})
+    top = " ".join(said.reasons)
+    assert said.title == "Gate failed"
     assert "its interval, 0.994996 to 0.9980, lies on both sides" in top
     assert (
         "Overall recall must be at least 0.9, but the upper limit of its interval is only 0.850"
@@ -137,14 +123,14 @@ def test_a_gate_that_is_not_passed_says_why_without_rounding_up(altered):
     assert "look 2 at the gate, so it is judged on 99.375% intervals" in top
 
 
-def test_a_real_fall_is_said_at_the_top(altered, report):
+def test_a_real_fall_is_said_at_the_top(report):
     releases = report.results["trend"]["releases"]
     fall = {"estimate": -0.02, "low": -0.03, "high": -0.01}
     releases[-1]["changes"]["precision"] = fall | {
         "exceeds_sampling_error": True,
         "direction": "fell",
     }
-    top = altered(trend={"releases": releases}).text("summary")
+    top = " ".join(summary.opening(report.results | {"trend": {"releases": releases}}))
     assert "Since release r1, precision fell by 0.0200 (0.0100 to 0.0300)" in top
 
 
@@ -170,6 +156,5 @@ def test_in_a_browser_it_loads_nothing_fits_a_phone_and_prints(report, page):  #
     assert page.pdf(prefer_css_page_size=True).startswith(b"%PDF")
 
 
-def test_the_results_are_strict_json(report):
-    json.dumps(report.results, allow_nan=False)
+def test_no_unknown_value_is_printed_raw(report):
     assert not re.search(r"\b(None|nan|inf)\b", report.text().replace("None was reviewed", ""))

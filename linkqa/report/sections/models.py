@@ -17,10 +17,13 @@ _FITS = {
 
 def predictors(results: Json) -> Section:
     found = results["predictors"]
-    blocks: list[Block] = [found["used"]["message"]]
+    blocks: list[Block] = [Heading("Known before this audit"), found["used"]["message"]]
     sides = {key: side for key, side in found["learned"].items() if key != "message"}
     for errors, side in sides.items():
-        blocks += [Heading(names.capitalised(errors.replace("_", " "))), *_predictors(errors, side)]
+        blocks += [
+            Heading(f"Learned from this audit: {errors.replace('_', ' ')}"),
+            *_predictors(errors, side),
+        ]
     return Section("predictors", "What predicts an error", blocks)
 
 
@@ -97,10 +100,7 @@ def _regression(fits: Json, details: Json, stem: str) -> list[Block]:
     return [
         *blocks,
         Table(f"regression_{stem}", caption, [Column("term", "Term"), *columns], rows),
-        *(
-            f"{names.capitalised(_fit(fit))}: {' '.join(notes)}"
-            for fit, notes in details["notes"].items()
-        ),
+        *_notes(details["notes"]),
         *chart(
             plots.coefficient_plot(fits),
             "The fits side by side.",
@@ -118,6 +118,15 @@ def _regression(fits: Json, details: Json, stem: str) -> list[Block]:
             "Each corrected coefficient at precision's lower limit, estimate and upper limit.",
         ),
     ]
+
+
+def _notes(by_fit: dict[str, list[str]]) -> list[str]:
+    """Each note once, with the fits that it applies to."""
+    fits_of: dict[str, list[str]] = {}
+    for fit, notes in by_fit.items():
+        for note in notes:
+            fits_of.setdefault(note, []).append(_fit(fit))
+    return [f"{names.capitalised(listed(fits))}: {note}" for note, fits in fits_of.items()]
 
 
 def _fit(name: str) -> str:
