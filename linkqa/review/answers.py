@@ -20,7 +20,7 @@ _SPELLINGS = {
     NONE: "none nopartner notfound nonefound",
 }
 _VERDICTS = {word: verdict for verdict, words in _SPELLINGS.items() for word in words.split()}
-_NUMBER = re.compile(r"([01])(?:[.,]0*)?")
+_NUMBER = re.compile(r"([01])(?:[.,]0*)?(?:e[+-]?0+)?")
 _ROWS_LISTED = 10
 
 

@@ -15,7 +15,8 @@ from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.cards import read_proposals
 from linkqa.review.changes import news
-from linkqa.review.inbox import Returned, list_files, take
+from linkqa.review.inbox import Returned, keep, list_files, take
+from linkqa.review.journal import blank_lines, is_journal
 from linkqa.review.ledger import (
     FOUND,
     MATCH,
@@ -56,8 +57,13 @@ def collect(release: Release) -> Collected:
     answers = identify_partners(release, ledger, issued.proposals, answers, problems)
     new = news(answers, ledger.verdicts, problems)
     if new:
-        used = [files[name] for name in dict.fromkeys(answer.file for answer in new)]
-        _record(release, pd.DataFrame(map(vars, new)), ledger, files=used)
+        verdicts = pd.DataFrame(map(vars, new))
+        used = [
+            _new_part(files[str(name)], rows, ledger, folder.scratch)
+            for name, rows in verdicts.groupby("file")["row"]
+        ]
+        verdicts["sha256"] = verdicts["file"].map({file.name: file.sha256 for file in used})
+        _record(release, verdicts, ledger, files=used)
     _notice_verdicts_in_outbox(release, issued, answers, ledger, problems)
     return Collected(len(new), problems.messages())
 
@@ -94,6 +100,14 @@ def _read_folder(
                 yield file, read_return(file, issued, problems)
         except InputError as fault:
             problems.add("", str(fault))
+
+
+def _new_part(file: Returned, rows: pd.Series, ledger: Ledger, scratch: Path) -> Returned:
+    """What to keep of a file. A journal only grows, so lines that were kept before are left out."""
+    earlier = ledger.verdicts.loc[ledger.verdicts["file"] == file.name, "row"]
+    if not is_journal(file.name) or earlier.empty or earlier.max() >= rows.min():
+        return file
+    return keep(file.name, blank_lines(file.copy.read_bytes(), int(earlier.max())), scratch)
 
 
 def _record(

@@ -32,6 +32,12 @@ def list_files(folder: Path) -> Iterator[Path]:
     """The regular files in a folder and the folders within it. No link is followed."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not _is_ignored(name))
+        # The walk would pass over these in silence, whereas taking one reports it.
+        yield from (
+            path
+            for path in (Path(parent, name) for name in folders)
+            if not path.is_symlink() and not os.access(path, os.R_OK)
+        )
         for path in (Path(parent, name) for name in sorted(files) if not _is_ignored(name)):
             if path.is_file() and not path.is_symlink():
                 yield path
@@ -58,6 +64,10 @@ def take(path: Path, folder: Path, scratch: Path) -> Returned | None:
                 "Split it, or move it out of the inbox."
             )
         content = file.read(MAX_BYTES + 1)
+    return keep(name, content, scratch)
+
+
+def keep(name: str, content: bytes, scratch: Path) -> Returned:
     sha256 = digest_bytes(content)
     copy = scratch / sha256 / Path(name).name
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -55,6 +55,11 @@ def read_journal(content: bytes, name: str, problems: Problems) -> list[Answer]:
     return list(latest.values())
 
 
+def blank_lines(content: bytes, count: int) -> bytes:
+    """A journal with its first lines emptied, and the others still at their rows."""
+    return b"\n" * count + content.split(b"\n", count)[-1]
+
+
 def _entries(content: bytes, name: str, problems: Problems) -> Iterator[Answer]:
     for row, line in enumerate(content.split(b"\n"), start=1):
         # A line that a crash cut short was never confirmed, so the page asked its question again.

@@ -12,6 +12,8 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from linkqa.release.folder import Folder, numbered
 from linkqa.release.log import Log
@@ -124,5 +126,9 @@ def decode_partners(text: str) -> tuple[Partner, ...]:
 
 
 def _stacked(paths: Iterable[Path], columns: Mapping[str, str]) -> pd.DataFrame:
-    tables = [pd.read_parquet(path) for path in paths]
-    return typed(pd.concat(tables) if tables else pd.DataFrame(columns=list(columns)), columns)
+    # A scheduled run may collect hundreds of times, and pandas is slow to open each small file.
+    tables = [parquet.ParquetFile(path).read(use_threads=False) for path in paths]
+    if not tables:
+        return typed(pd.DataFrame(columns=list(columns)), columns)
+    stacked: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
+    return stacked

@@ -106,9 +106,9 @@ def _journal_answers(file: Returned, issued: Issued, problems: Problems) -> Iter
 
 def _sheet_answers(file: Returned, issued: Issued, problems: Problems) -> Iterator[Answer]:
     table = read_rows(file.copy, [REVIEW_ID])
-    by_crow = table.find(VERDICT) is None
-    if by_crow and table.find(crow.MATCH_COLUMN) is None:
-        if table.find("id_l") and not table.find(COMMENT):
+    by_crow = not table.find(VERDICT) and not table.find(OTHER_ID)
+    if not table.find(crow.MATCH_COLUMN if by_crow else VERDICT):
+        if by_crow and table.find("id_l") and not table.find(COMMENT):
             return  # A CROW sheet gains its Match column only when CROW first saves it.
         raise InputError(
             f"{file.name} has no column named {VERDICT}. Give that name back to the verdicts."

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from linkqa.errors import InputError
+from linkqa.release.digests import digest_file
 from linkqa.release.session import open_release
 from linkqa.review.answers import Answer
 from linkqa.review.page.desk import HOLD_SECONDS, Desk, NotYoursError
@@ -107,6 +108,9 @@ def test_undo_after_a_run_is_logged_and_makes_the_review_outstanding_again(offic
         give(page, screen)
     office.collect()
     assert office.ledger.verdicts["verdict"].tolist() == ["match", "withdrawn", "match"]
+    kept = office.folder / "returns/0003/files/page_a.jsonl"
+    assert [bool(line) for line in kept.read_text().splitlines()] == [False, False, True]
+    assert office.ledger.verdicts[["row", "sha256"]].iloc[-1].tolist() == [3, digest_file(kept)]
 
 
 def test_a_pair_that_came_back_on_a_sheet_is_not_shown(office):
