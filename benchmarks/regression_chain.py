@@ -126,19 +126,24 @@ def simulate(scenario: Scenario, replicates: int, rng: np.random.Generator) -> p
     return summarise([row for _ in range(replicates) for row in replicate(scenario, rng)])
 
 
+def table_row(scenario: Scenario, runs: int) -> str:
+    rng = np.random.default_rng(SCENARIOS.index(scenario))
+    precision = 1 - np.mean([link(scenario, rng)["error"].mean() for _ in range(20)])
+    found = simulate(scenario, runs, rng)
+    cells = [scenario.name, f"{precision:.2f}", str(runs)] + [
+        f"{found.bias[fit, 'x']:+.3f} / {found.rmse[fit, 'x']:.3f}; "
+        + ", ".join(f"{100 * share:.1f}" for share in found.coverage[fit])
+        for fit in FITS
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
 def main(replicates: int = 1000) -> None:
+    """The first four scenarios get all the replicates, and the variations on them a quarter."""
     print("Slope of x: bias / RMSE. Then coverage (%) of the intercept, x and group.\n")
     print(f"| False links | Precision | Runs | {' | '.join(FITS)} |\n|---|---|---|---|---|---|")
     for number, scenario in enumerate(SCENARIOS):
-        rng, runs = np.random.default_rng(number), replicates if number < 4 else replicates * 2 // 5
-        precision = 1 - np.mean([link(scenario, rng)["error"].mean() for _ in range(20)])
-        found = simulate(scenario, runs, rng)
-        cells = [scenario.name, f"{precision:.2f}", str(runs)] + [
-            f"{found.bias[fit, 'x']:+.3f} / {found.rmse[fit, 'x']:.3f}; "
-            + ", ".join(f"{100 * share:.1f}" for share in found.coverage[fit])
-            for fit in FITS
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(table_row(scenario, replicates if number < 4 else replicates // 4), flush=True)
 
 
 if __name__ == "__main__":

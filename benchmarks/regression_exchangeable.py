@@ -161,7 +161,7 @@ def distances(setting: Setting, found: pd.DataFrame, replicates: int) -> pd.Data
     return gaps.clip(lower=0) / pd.DataFrame(errors)
 
 
-def main(replicates: int = 1000) -> None:
+def main(replicates: int = 500) -> None:
     for number, setting in enumerate((CLEAN, OUTLIERS, HARDER)):
         found = simulate(setting, replicates, np.random.default_rng(number))
         apart = distances(setting, found, replicates).max(axis=1)

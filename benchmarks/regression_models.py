@@ -82,7 +82,7 @@ def _grouped_links(shift: float, rng: np.random.Generator) -> Model:
     return Model("y ~ x", links, Linkage(stratum="stratum", block="group", verdict="verdict"))
 
 
-def small_areas(replicates: int, rng: np.random.Generator, *, bootstrap: int = 50) -> pd.DataFrame:
+def small_areas(replicates: int, rng: np.random.Generator, *, bootstrap: int = 30) -> pd.DataFrame:
     """40 areas of two cells of 100 records, three sampled in each, at precision 0.9 and 0.7."""
     area, block = np.repeat(np.arange(40), 200), np.tile(np.repeat([0, 1], 100), 40)
     rows = []
@@ -121,12 +121,12 @@ def small_areas(replicates: int, rng: np.random.Generator, *, bootstrap: int = 5
     return found.groupby("fit", sort=False).mean() ** [0.5, 0.5, 1]
 
 
-def main(replicates: int = 1000) -> None:
+def main(replicates: int = 300) -> None:
     rng = np.random.default_rng(0)
     for family in LINES:
         found = families(family, replicates, rng).xs("x", level="term")
         print(f"\n{family} slope\n{found[['bias', 'rmse', 'coverage']].round(3)}", flush=True)
-    print(f"\n{rejections(replicates // 2, rng).round(3).to_string()}", flush=True)
+    print(f"\n{rejections(replicates, rng).round(3).to_string()}", flush=True)
     print(f"\nsmall-area means\n{small_areas(replicates // 5, rng).round(3)}")
 
 

@@ -135,7 +135,7 @@ def simulate(case: Case, linked: Linked, audits: int, rng: np.random.Generator) 
     return summarise(rows).droplevel("term")
 
 
-def main(audits: int = 200) -> None:
+def main(audits: int = 100) -> None:
     print("Error in the slope: mean / mean absolute / RMSE / coverage (%).\n")
     print("| Linkage | Precision | Reviews | naive | corrected | Times closer | robust |")
     print("|---|---|---|---|---|---|---|")

@@ -21,7 +21,7 @@ class Levels:
     labels: tuple[str, ...]
     places: Mapping[Any, int]
 
-    def code(self, values: "pd.Series[Any]", factor: str) -> pd.Categorical:
+    def code(self, values: "pd.Series[Any]", factor: str) -> "pd.Categorical[str]":
         codes, distinct = pd.factorize(values)
         if any(value not in self.places for value in distinct):
             raise InputError(f"{factor} has a category that the fitted rows did not have.")

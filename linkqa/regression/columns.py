@@ -41,9 +41,9 @@ def _numbers(
     lower = distinct.str.lower()
     given = distinct.mask(lower.isin(MISSING))
     if given.dropna().str.fullmatch(_PLAIN_NUMBER).all():
-        return given.astype(float).to_numpy()
+        return np.asarray(given.astype(float), dtype=np.float64)
     if lower[given.notna()].isin(_TRUTH).all():
-        return lower.map(_TRUTH).to_numpy(dtype=float)
+        return np.asarray(lower.map(_TRUTH), dtype=np.float64)
 
     texts = distinct.tolist()
     mark, numbers, faults = decimal_mark(texts), np.full(len(texts), np.nan), {}

@@ -169,7 +169,7 @@ def _matrix(
 
 def _orthonormal_basis(x: Array, terms: list[str]) -> Array:
     parts = [np.linalg.qr(x[rows], mode="r") for rows in chunks(len(x))]
-    triangle = np.linalg.qr(np.vstack(parts), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)
     if not np.isfinite(lengths).all():
         raise InputError("A term has values too large to compute with. Rescale it.")

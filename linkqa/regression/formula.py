@@ -98,6 +98,7 @@ def _refuse_explosion(text: str) -> None:
         depth += (token == "(") - (token == ")")
         if token in ("**", "^") and following.isdigit():
             crossed += 4 * (int(following) - 1)
+        crossed += 2 * (token in (":", "/", "*") and following == "(")
         crossed = 0 if token == "+" and not depth else crossed + (token == "*")
         if crossed > _MAX_CROSSED:
             raise InputError(

@@ -89,7 +89,9 @@ def _join(session: Session, fields: dict[str, tuple[_Side, str]], links: Path) -
     views = {side: records_view(session, record_role(session, side)) for side in _SIDES}
     files = [glob.escape(str(path)) for path in (links, links.with_name(FALSE_LINKS))]
     statement = _JOIN.format(fields=aliased(selected), **views)
-    return session.connection.sql(statement, params={"files": files}).to_arrow_table().to_pandas()
+    joined = session.connection.sql(statement, params={"files": files}).to_arrow_table()
+    table: pd.DataFrame = joined.to_pandas()
+    return table
 
 
 def _check_contract(joined: pd.DataFrame, source: str) -> None:

@@ -66,7 +66,7 @@ def maximum_likelihood(links: Links) -> Fit:
         squares = np.r_[residuals**2, (scale * rows.precision * rows.residuals**2)[counted]]
         added = np.r_[rows.link_variances - scale, np.zeros(counted.sum())]
         scale = residual_variance(squares, added, links.df + counted.sum(), floor)
-        return np.r_[solve(information(rows), score), np.sqrt(scale) - state[-1]]
+        return np.append(solve(information(rows), score), np.sqrt(scale) - state[-1])
 
     def information(rows: _BlockRows) -> Array:
         return cross(expected, 1 / rows.link_variances) + cross(rows.x, rows.precision)

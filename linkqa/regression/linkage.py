@@ -28,11 +28,12 @@ class Linkage:
     audited: the number of links in the random audit that gave that share.
     variance: the share's variance, in place of `audited`. Zero says that it is known exactly.
     stratum: the column of groups that share one audit. By default these are the blocks, unless
-        `precision` is one number.
+        `precision` is one number. With no blocks, they are the links that share a rate.
     block: the column of groups within which false links stay. By default there is one.
     verdict: a column that is 1 for a link confirmed right, 0 for one confirmed false, and missing
         for the rest.
     records: the two columns of record ids, if a record can be in several links.
+    shared_ids: whether an id means the same record in both columns, as it does in a dedupe.
     """
 
     precision: PerLink | None = None
@@ -42,6 +43,7 @@ class Linkage:
     block: str | None = None
     verdict: str | None = None
     records: tuple[str, str] | None = None
+    shared_ids: bool = False
 
     def __post_init__(self) -> None:
         if self.precision is None and self.verdict is None:
@@ -66,7 +68,7 @@ class Rates:
     @property
     def false(self) -> Mask:
         """The links confirmed false."""
-        return self.reviewed & (self.right == 0)
+        return np.logical_and(self.reviewed, self.right == 0)
 
     def take(self, rows: Mask) -> "Rates":
         return replace(
@@ -121,7 +123,7 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
     else:
         right = per_link(linkage.precision, "precision", 1)
         if linkage.stratum is None and linkage.block is None and not reviewed.any():
-            stratum = np.unique(right, return_inverse=True)[1]
+            stratum = _strata_of_rates(right, per_link(linkage.audited or 0, "audited", 1e15))
 
     def by_stratum(values: Array) -> Array:
         totals = np.bincount(stratum, np.where(reviewed, 0, values))
@@ -135,6 +137,12 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
             audited = by_stratum(per_link(linkage.audited, "audited", 1e15))
         variance = rate_variance(by_stratum(right), audited)
     return Rates(np.where(reviewed, verdict, right), reviewed, stratum, variance, audited)
+
+
+def _strata_of_rates(right: Array, audited: Array) -> Codes:
+    """Each distinct rate had its own audit, unless one has too few links for that to be so."""
+    _, stratum, sizes = np.unique(right, return_inverse=True, return_counts=True)
+    return stratum if (sizes[stratum] >= audited).all() else np.zeros_like(stratum)
 
 
 def smoothed_rate(rate: Array, audited: Array) -> Array:
@@ -159,15 +167,14 @@ def group_codes(data: pd.DataFrame, name: str | None) -> tuple[Codes, "pd.Index[
 
 
 def record_codes(linkage: Linkage, data: pd.DataFrame) -> Codes | None:
-    """Each link's two records as numbers, or None if no record is in two links.
-
-    An id that is in both columns is one record, as it is in a dedupe.
-    """
+    """Each link's two records as numbers, or None if no record is in two links."""
     if linkage.records is None:
         return None
     ids = pd.concat([data[find_column(name, data.columns)] for name in linkage.records])
     codes, distinct = pd.factorize(ids, use_na_sentinel=False)
-    return codes.reshape(2, -1).T if len(distinct) < len(codes) else None
+    if not linkage.shared_ids:
+        codes[len(data) :] += len(distinct)
+    return codes.reshape(2, -1).T if np.bincount(codes).max() > 1 else None
 
 
 def _verdicts(linkage: Linkage, data: pd.DataFrame) -> Array:

@@ -12,7 +12,6 @@ from linkqa.frame.files import name_rows, open_file, read_errors, select_rows
 from linkqa.frame.session import open_session
 from linkqa.regression.columns import read_column
 from linkqa.regression.formula import find_column
-from linkqa.study.inputs import Inputs
 from linkqa.study.model import Study
 
 
@@ -22,7 +21,7 @@ def read_linked_file(
     """The named columns of a CSV, Parquet or Excel file. True marks those that hold labels."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    study = Study(name="regress", release="1", inputs=Inputs(links=path))
+    study = Study.model_validate({"name": "regress", "release": "1", "inputs": {"links": path}})
     with open_session(study, Path(tempfile.gettempdir())) as session:
         file = open_file(session, path, list(columns))
         kinds = {name: kind for name, kind in (optional or {}).items() if file.column(name)}

@@ -38,7 +38,7 @@ class Links:
 
     @property
     def df(self) -> int:
-        return self.x.shape[0] - self.x.shape[1]
+        return len(self.x) - len(self.x.T)
 
     def take(self, rows: Mask) -> "Links":
         if rows.all():

@@ -33,7 +33,7 @@ def mixture(links: Links) -> Fit:
         right, residuals = chances(state)
         change = solve(cross(x, right), (right * residuals) @ x)
         sd = np.sqrt(right @ (residuals - x @ change) ** 2 / right.sum())
-        return np.r_[change, max(sd, links.least_scale) - state[-1]]
+        return np.append(change, max(sd, links.least_scale) - state[-1])
 
     state = iterate(step, np.r_[start.params, scale], links.unit)
     (right, residuals), sd = chances(state), float(state[-1])

@@ -72,12 +72,13 @@ def fit_release(
             estimator = STANDARD_FITS.get(name) or estimator_name(name)
             if estimator in IGNORE_LINKAGE:
                 results[name] = as_linked.fit(estimator)
-            else:
-                _require_correctable(estimator, precision)
-                results[name] = model.fit(estimator)
+                continue
+            _require_correctable(estimator, precision)
+            two_lines = estimator in STANDARD_FITS.values()
+            results[name] = model.fit(estimator) if two_lines else _fit_one_line(model, estimator)
         except InputError as refusal:
             refusals[name] = str(refusal)
-    if not results:
+    if "naive" not in results:
         raise InputError(refusals["naive"])
 
     shown = shown_terms(model, minimum_cell)
@@ -119,10 +120,24 @@ def _model(
         verdict="(verdict)",
         block=BLOCK if BLOCK in table else None,
         records=RECORDS,
+        shared_ids=True,
     )
     data = table.assign(**known)
     return Model(
         regression.formula, data, linkage, family=regression.family, minimum_cell=minimum_cell
+    )
+
+
+def _fit_one_line(model: Model, estimator: str) -> Results:
+    """A risky stratum often has no right link in its audit, and then says nothing about b."""
+    links = model.links
+    size = links.blocks.size[links.blocks.code]
+    hopeless = ~links.rates.reviewed & (size > 1) & (links.rates.right * size <= 1 + 1e-9)
+    results = model.with_links(links.take(~hopeless)).fit(estimator)
+    if not hopeless.any():
+        return results
+    return results.with_note(
+        f"{hopeless.sum():,} links were left out, being no more likely right than a random partner."
     )
 
 

@@ -124,6 +124,9 @@ class Results:
         ]
         return "\n".join(lines)
 
+    def with_note(self, note: str) -> "Results":
+        return replace(self, _fit=replace(self._fit, notes=(*self.notes, note)))
+
     def __repr__(self) -> str:
         return self.summary()
 

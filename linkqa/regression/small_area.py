@@ -106,8 +106,9 @@ class _Mixed:
         """What estimating the two variances adds to each area's MSE."""
         gradient = np.column_stack([self.total, -self.effect * self.areas.total(self.weights**2)])
         gradient /= ((1 + self.effect * self.total) ** 2)[:, None]
-        spread: Array = ((gradient @ solve(self.information(), np.eye(2))) * gradient).sum(axis=1)
-        return spread * (self.effect + 1 / np.where(self.total > 0, self.total, np.inf))
+        spread = ((gradient @ solve(self.information(), np.eye(2))) * gradient).sum(axis=1)
+        error: Array = spread * (self.effect + 1 / np.where(self.total > 0, self.total, np.inf))
+        return error
 
 
 def eblup(links: Links, areas: Areas) -> AreaFit:
@@ -206,7 +207,7 @@ def _solve(model: Exchange, areas: Areas, *, robust: bool, start: _Mixed | None 
         if effect < _LEAST_EFFECT * at.scale:
             effect, scale = _LEAST_EFFECT * at.scale, at.scale + score[1] / information[1, 1]
         sds = np.sqrt([effect, max(scale, at.scale / 4, links.least_scale**2)])
-        return np.r_[solve(instruments.T @ expected, residuals @ instruments), sds - state[-2:]]
+        return np.append(solve(instruments.T @ expected, residuals @ instruments), sds - state[-2:])
 
     if start is None:
         params = solve(expected.T @ expected, links.y @ expected)

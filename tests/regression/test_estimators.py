@@ -104,11 +104,20 @@ def test_false_links_that_crowd_at_some_x_are_allowed_for():
 
 def test_links_that_share_a_record_count_for_less():
     links = audited_links(false_rates=(0,)).assign(left=lambda rows: rows.index)
-    copies = pd.concat([links] * 4, ignore_index=True).assign(right=lambda rows: -1 - rows.index)
+    copies = pd.concat([links] * 4, ignore_index=True).assign(right=lambda rows: rows.index)
     known = {"precision": 1.0, "variance": 0}
     once = Model("y ~ x", links, Linkage(**known)).fit("two_lines")
     shared = Model("y ~ x", copies, Linkage(**known, records=("left", "right"))).fit("two_lines")
     np.testing.assert_allclose(shared.bse, once.bse, rtol=0.01)
+
+
+def test_a_rate_for_each_link_does_not_pass_for_an_audit_of_each():
+    links = LINKS.assign(rate=np.linspace(0.85, 0.89, len(LINKS)))
+    each, one = (
+        Model("y ~ x", links, Linkage(precision=rate, audited=50)).fit().bse["x"]
+        for rate in ("rate", 0.87)
+    )
+    assert each == pytest.approx(one, rel=0.05)
 
 
 def test_a_register_and_its_block_means_give_the_same_fit():

@@ -83,6 +83,7 @@ def test_text_in_a_formula_stays_text():
         ("y ~ C(group, 'q')", "reference"),
         ("y ~ C(x):group", "limit is 500"),
         ("y ~ " + " * ".join(f"v{n}" for n in range(40)), "crosses too many"),
+        ("y ~ " + ":".join(["(a + b + c + d)"] * 30), "crosses too many"),
         ("y ~ (x + z + group) ** 40", "crosses too many"),
         ("y ~ I(" + "-" * 2000 + "x)", "cannot be read"),
     ],

@@ -38,6 +38,13 @@ def test_a_refused_correction_gives_its_reason_beside_the_naive_fit():
     assert plots.sensitivity_plot(fitted.fits, fitted.details) is None
 
 
+def test_a_wholly_false_stratum_does_not_stop_an_exchangeable_fit():
+    links = audited_links(false_rates=(1, 0.05, 0, 0), audited=50)
+    fitted = as_release(links, {"formula": "y ~ x", "estimators": ["best_linear"]})
+    assert fitted.fits["best_linear"]["x"]["low"] < 3 < fitted.fits["best_linear"]["x"]["high"]
+    assert fitted.details["notes"]["best_linear"][0].startswith("325 links were left out")
+
+
 def test_lower_precision_means_a_larger_correction():
     fitted = as_release(LINKS, "y ~ x")
     low, middle, high = (point["estimates"]["x"] for point in fitted.details["sensitivity"])
