@@ -1,4 +1,4 @@
-"""Two successive releases, audited many times: the second with and without the first's predictors."""
+"""Two successive releases, audited many times: the second with and without predictors."""
 
 import tempfile
 from collections.abc import Iterator

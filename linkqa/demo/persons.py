@@ -19,7 +19,7 @@ _ONSETS = ("b", "br", "d", "f", "g", "h", "k", "l", "m", "n", "p", "r", "s", "st
 _SYLLABLES = tuple(onset + vowel for onset, vowel in product(_ONSETS, "aeiou"))
 _FORENAME_ENDS = {"F": ("na", "lia", "ris", "beth"), "M": ("n", "rik", "mon", "dor")}
 _SURNAME_ENDS = ("ley", "ford", "wick", "ston", "more", "by")
-_PERSONS_PER_POSTCODE = 14
+_PERSONS_PER_POSTCODE = 8
 _POSTCODES_PER_SECTOR = 8
 
 

@@ -1,5 +1,7 @@
 """A fit in the words and figures that a report may show."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -14,7 +16,7 @@ _FEW_ERRORS = 50
 
 def verdict_on(model: ErrorModel, errors: int) -> str:
     """One or two sentences on what the model found."""
-    names = ", ".join(term.variable.name for term in model.covariates)
+    names = in_words([term.variable.name for term in model.covariates])
     if names:
         found = f"Predicted by {names}"
         found += ", over and above the score." if model.covariates != model.terms else "."
@@ -23,6 +25,15 @@ def verdict_on(model: ErrorModel, errors: int) -> str:
     if errors < _FEW_ERRORS:
         found += f" With {errors} errors to learn from, only a strong predictor can show."
     return found
+
+
+def in_words(names: Sequence[str]) -> str:
+    """A list as a sentence has it.
+
+    >>> in_words(["region", "sex", "age"])
+    'region, sex and age'
+    """
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def describe_variables(
@@ -34,14 +45,18 @@ def describe_variables(
 
     def categories(number: int) -> list[Json]:
         group_of, codes = final.groupings[number].group_of, pairs.codes[number]
+        banded = pairs.variables[number].kind == "band"
+        order = list(dict.fromkeys(group_of) if banded else range(len(effects[number])))
         described = []
-        for group, effect in enumerate(effects[number]):
+        for group in order:
             rows = group_of[codes] == group
             rate = np.average(pairs.errors[rows], weights=weights[rows])
             described.append(
                 {
                     "label": _label(pairs.variables[number], group_of == group, codes[rows]),
-                    "odds_ratio": _rounded(np.exp(effect)),
+                    "odds_ratio": _rounded(
+                        np.exp(effects[number][group] - effects[number][order[0]])
+                    ),
                     "error_rate": _rounded(rate) if rows.sum() >= minimum_cell else None,
                 }
             )

@@ -63,7 +63,7 @@ def learn(session: Session, earlier: Sequence[Path]) -> Prior:
     refitted, notes = _refit(session, _pooled(samples, columns), skip=set(models))
     used = releases if refitted else releases[-1:]
     models |= refitted
-    if not _strata_are_automatic(study.design):
+    if not _takes_new_strata(study.design):
         models = {side: replace(model, split=None) for side, model in models.items()}
     return Prior(
         models,
@@ -116,7 +116,10 @@ def _refit(
     return models, notes
 
 
-def _strata_are_automatic(design: Design) -> bool:
-    """Strata that a study names, or gives rates for, are left as it asked."""
+def _takes_new_strata(design: Design) -> bool:
+    """Strata that a study names, or gives rates for, are left as it asked.
+
+    An inverse design reviews each stratum until it finds errors, so a clean one is its worst case.
+    """
     has_rates = any(isinstance(rates, tuple | dict) for _, rates in design.rates)
-    return design.strata is None and bool(design.stratum_variables()) and not has_rates
+    return design.method in ("adaptive", "neyman") and design.strata is None and not has_rates

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.frame.model import RESERVE, Frame
+from linkqa.predictors.describe import in_words
 from linkqa.predictors.logistic import Floats
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.rates import stratum_keys, with_floor
@@ -62,12 +63,12 @@ class Prior:
         return replace(frame, strata=tuple(strata))
 
     def _rates(self, strata: Sequence[Stratum], first: int, frame_dir: Path) -> Floats | None:
-        """A model's rates if covariates matter. Otherwise each stratum's own, where it had one."""
+        """Each stratum's last rate, unless it had none or a model has redrawn the strata."""
         model = self.models.get(strata[0].side)
         rates = np.array([self.carried.get(key, np.nan) for key in stratum_keys(strata)])
         if model is not None:
             predicted = _predicted(model, range(first, first + len(strata)), frame_dir)
-            return predicted if model.covariates else np.where(np.isnan(rates), predicted, rates)
+            return np.where(np.isnan(rates) | (model.split is not None), predicted, rates)
         if np.isnan(rates).all():
             return None
         # A stratum that is new is taken to be like the next safer one, or else the last known.
@@ -92,11 +93,11 @@ class Prior:
         if self.labelled_pairs:
             sources.append(f"{self.labelled_pairs:,} labelled pairs")
         splits = [
-            f"{' and '.join(names)} for {errors.replace('_', ' ')}"
+            f"{in_words(names)} for {errors.replace('_', ' ')}"
             for errors, names in split_by.items()
         ]
         return [
-            f"Prior error rates come from {' and '.join(sources)}.",
+            f"Prior error rates come from {in_words(sources)}.",
             f"Strata are split by {', and by '.join(splits)}."
             if splits
             else "No predictor splits the strata.",

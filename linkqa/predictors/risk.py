@@ -15,9 +15,6 @@ class ModelRisk:
 
     models: Mapping[Side, ErrorModel]
 
-    def shift_sql(self, side: Side) -> str | None:
-        return None
-
     def class_sql(self, side: Side) -> str | None:
         if (model := self.models.get(side)) is None or model.split is None:
             return None

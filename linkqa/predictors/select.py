@@ -14,6 +14,8 @@ from linkqa.predictors.variables import Codes, Variable
 
 BALANCED_SAMPLES = 8
 MOST_OF_EACH = 500
+MOST_VARIABLES = 6
+"""Two classes of risk gain little from more, and each further step refits every candidate."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def stepwise(pairs: Labelled, groupings: dict[int, Grouping]) -> frozenset[int]:
 
     chosen: frozenset[int] = frozenset()
     while True:
-        steps = [chosen, *(chosen ^ {number} for number in groupings)]
+        movable = groupings if len(chosen) < MOST_VARIABLES else sorted(chosen)
+        steps = [chosen, *(chosen ^ {number} for number in movable)]
         best = min(steps, key=lambda numbers: round(bic(numbers), 6))
         if best == chosen:
             return chosen

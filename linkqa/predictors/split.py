@@ -19,14 +19,21 @@ def best_split(model: ErrorModel, pairs: pd.DataFrame, weights: Floats) -> float
     """The effect above which pairs form a class of higher risk, or None if none saves enough."""
     effects = summed_effects(model.covariates, pairs).round(6)
     levels = np.unique(effects)
-    ranking = [term.variable.codes(pairs) for term in model.terms if term.variable.ranking]
-    _, bands = find_cells(ranking, len(pairs))
+    bands = _default_strata(model, pairs)
     rates = model.rates(pairs)
     splits = (levels[:-1] + levels[1:]) / 2
     costs = [_cost(2 * bands + (effects >= split), rates, weights) for split in splits]
     if not costs or min(costs) > (1 - LEAST_SAVING) * _cost(bands, rates, weights):
         return None
     return float(splits[np.argmin(costs)])
+
+
+def _default_strata(model: ErrorModel, pairs: pd.DataFrame) -> Codes:
+    """As near as the model can tell them: bands of the ranking, and passes that have no score."""
+    ranking = [term.variable.codes(pairs) for term in model.terms if term.variable.ranking]
+    known = pairs.reindex(columns=["margin", "domain:pass"])
+    passes, _ = pd.factorize(known["domain:pass"].where(known["margin"].isna()))
+    return find_cells([*ranking, passes + 1], len(pairs))[1]
 
 
 def _cost(strata: Codes, rates: Floats, weights: Floats) -> float:

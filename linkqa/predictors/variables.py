@@ -20,7 +20,7 @@ OTHER = "other"
 NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
 """A number is read from the start of a value, so a date gives its year."""
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
-_BUILT_IN = {"group": "rank_group", "pass": "domain:pass", "match_key": "domain:match_key"}
+_BUILT_IN = {"other links": "rank_group", "pass": "domain:pass", "match_key": "domain:match_key"}
 _BANDS = 8
 _SCORE_BANDS = 12
 _MOST_CATEGORIES = 30
@@ -97,13 +97,14 @@ def find_variables(
     present = set(pairs.columns[pairs.notna().any()])
     smallest = max(minimum_cell, _SMALLEST_CATEGORY)
     variables = []
-    if score := next((column for column in ("margin", "weight") if column in present), None):
-        cuts = _cuts(pairs[score].to_numpy(float), _SCORE_BANDS)
-        variables.append(Variable("score", "band", (score,), cuts=cuts, ranking=True))
+    if "margin" in present:
+        cuts = _cuts(pairs["margin"].to_numpy(float), _SCORE_BANDS)
+        variables.append(Variable("score", "band", ("margin",), cuts=cuts, ranking=True))
     for name, column in _BUILT_IN.items():
-        if column in present:
+        if column in present and pairs[column].nunique() > 1:
             values = _common_values(pairs, column, smallest)
-            variables.append(Variable(name, "category", (column,), values, ranking=name == "group"))
+            ranking = column == "rank_group"
+            variables.append(Variable(name, "category", (column,), values, ranking=ranking))
     for name in covariates:
         columns = tuple(column for column in covariate_columns(name) if column in present)
         if columns:

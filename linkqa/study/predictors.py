@@ -5,6 +5,7 @@ from pydantic import Field
 from linkqa.study.section import Section, StudyPath
 
 MOST_COVARIATES = 30
+_ALWAYS_TRIED = ("score", "pass", "match_key")
 
 
 class Predictors(Section):
@@ -26,5 +27,6 @@ class Predictors(Section):
     )
 
     def covariates(self, subgroups: tuple[str, ...]) -> tuple[str, ...]:
-        """The names to try, given the report's subgroups."""
-        return tuple(dict.fromkeys(self.columns or subgroups))
+        """The names to try beside those that always are, given the report's subgroups."""
+        names = dict.fromkeys(self.columns or subgroups)
+        return tuple(name for name in names if name.casefold() not in _ALWAYS_TRIED)
