@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import cast
+from uuid import UUID
 
-from prefect import serve
+from prefect import get_client, serve
 from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 
@@ -25,6 +26,11 @@ def serve_studies(
         for name, path in studies.items()
         for deployment in _deployments(name, path, every_seconds, quiet_seconds)
     ]
+    # A schedule first fires after a whole interval.
+    with get_client(sync_client=True) as client:
+        for deployment in deployments:
+            if deployment.schedules:
+                client.create_flow_run_from_deployment(cast(UUID, deployment.apply()))
     serve(*deployments, print_starting_message=False, limit=RUNS_AT_ONCE, query_seconds=2)
 
 

@@ -47,7 +47,8 @@ def prefect_server() -> Iterator[None]:
         with FileLock(settings.home / "linkqa-start.lock"), ThreadPoolExecutor(1) as pool:
             starting = pool.submit(server.start, _STARTUP_SECONDS)
             # The lifecycle's libraries take as long to import as the server takes to start.
-            import_module("linkqa.flows.advance")
+            for module in ("linkqa.flows.advance", "great_expectations"):
+                import_module(module)
             starting.result()
         client = {"PREFECT_API_URL": server.api_url, "PREFECT_API_AUTH_STRING": password}
         with temporary_settings(client):
