@@ -105,7 +105,8 @@ def count_total(strata: Sequence[Searched]) -> Total:
     def moments(doubtful: float) -> tuple[float, float, float]:
         """The partners found, and the mean and variance of those of the records not searched."""
         x, xx = sums + unsure * doubtful, squares + unsure * doubtful**2
-        return x.sum(), unseen @ x, (unseen * (unseen + 1)) @ (xx - x**2 / (seen + 3))
+        variances = unseen * (unseen + 1) * (xx - x**2 / (seen + 3))
+        return float(x.sum()), float((unseen * x).sum()), float(variances.sum())
 
     fewest, mean, variance = moments(0)
     low, best = fewest + math.floor(gamma_quantile(_TAIL, mean, variance)), fewest + mean

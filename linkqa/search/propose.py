@@ -7,12 +7,13 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import lil_array
 
-from linkqa.frame.records import is_for_clerks, records_sql
+from linkqa.frame.records import fields_for_clerks, records_sql
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sql import names
 from linkqa.search.reserve import File, Record, partner_file, read_candidates
 from linkqa.search.similarity import KEY, most_similar
 from linkqa.study.model import Study
+from linkqa.study.review import Review
 
 PROPOSALS = 5
 """The most similar records of all."""
@@ -108,5 +109,8 @@ def _records(session: Session, side: File) -> dict[str, str]:
     """A file's records, and their columns but for those that the linker added."""
     records = records_sql(session, side)
     columns = [row[0] for row in session.rows(f"DESCRIBE {records}")]
-    fields = [name for name in columns if name not in KEY and is_for_clerks(session.study, name)]
+    fields = [name for name in columns if name not in KEY]
+    # Any field that the linker did not add helps to find a partner, whichever the clerks are shown.
+    study = session.study.model_copy(update={"review": Review.model_construct()})
+    fields = fields_for_clerks(study, fields, [])
     return {"records": records, "columns": names([*KEY, *fields])}

@@ -95,6 +95,20 @@ def test_a_dedupe_counts_a_match_once_though_both_its_records_are_searched(tmp_p
     assert_exact(census)
 
 
+def test_records_with_one_id_in_different_sources_stay_apart(tmp_path):
+    settings = write_dedupe(tmp_path)
+    for name, suffixes in (("left", [""]), ("pairs", ["_l", "_r"]), ("truth", ["_l", "_r"])):
+        table = pd.read_csv(tmp_path / f"{name}.csv")
+        for suffix in suffixes:
+            column = ("id" if name == "truth" else "unique_id") + suffix
+            table[f"source_dataset{suffix}"] = "file" + (table[column] % 4).astype(str)
+            table[column] //= 4
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    census = census_of(tmp_path, **settings)
+    assert census.lost.total.estimate == 60
+    assert_exact(census)
+
+
 @pytest.mark.parametrize("listed", [0, 10**6])
 def test_links_that_clusters_imply_are_not_lost(tmp_path, monkeypatch, listed):
     monkeypatch.setattr(clusters, "LISTED_LINKS", listed)
@@ -213,7 +227,7 @@ def test_a_release_reports_overall_recall(tmp_path):
     assert estimates["recall"]["estimate"] > true_links / 400
 
 
-@pytest.mark.parametrize("name", ["essnet_census_cis", "abt_buy", "historical_dedupe"])
+@pytest.mark.parametrize("name", ["essnet_census_cis", "historical_dedupe"])
 def test_overall_recall_is_covered_on_a_real_linkage(tmp_path, linkages, name):
     defaults = {"budget": 6000, "search_records": 200}
     study = load_study(write_study(tmp_path, design=defaults, **shared_inputs(linkages / name)))

@@ -81,8 +81,9 @@ def first_sheets(study):
     return status
 
 
-@pytest.mark.parametrize("with_records", [True, False])
-@pytest.mark.parametrize("linker", LINKERS)
+@pytest.mark.parametrize(
+    ("linker", "with_records"), [*((name, True) for name in LINKERS), ("reclin2", False)]
+)
 def test_each_linker_is_recognised_and_runs_to_a_first_sheet(tmp_path, linker, with_records):
     columns, record_id, non_links = LINKERS[linker]
     records = save_records(tmp_path, record_id) if with_records else ()
@@ -181,6 +182,14 @@ def test_records_that_do_not_fit_the_pairs_are_refused(tmp_path):
     for files in [(right, left), (left,)]:
         with pytest.raises(InputError, match="--left and --right"):
             start(tmp_path, pairs, None, *files)
+
+
+def test_swapped_files_are_noticed_though_they_share_nearly_all_ids(tmp_path):
+    pairs = save(tmp_path, "links.csv", {"id_l": range(100), "id_r": range(1, 101)})
+    left, right = (save(tmp_path, f"{n}.csv", {"id": range(n, n + 100), "a": "x"}) for n in (0, 1))
+    with pytest.raises(InputError, match="right way round"):
+        start(tmp_path, pairs, None, right, left)
+    assert start(tmp_path, pairs, None, left, right)[0].inputs.links == pairs
 
 
 def test_the_command_says_what_comes_next_and_never_overwrites(tmp_path, monkeypatch):

@@ -88,7 +88,9 @@ def _clusters_alone(file: InputFile, given: Given, draft: Draft) -> Draft:
             f"{file.source.name} looks like a table of clusters. That needs the columns "
             "cluster_id and unique_id, and one file of records, given as --left."
         )
-    draft.inputs = {"clusters": file.source} | ({"left": given.left} if given.left else {})
+    draft.inputs["clusters"] = file.source
+    if given.left:
+        draft.inputs["left"] = given.left
     draft.assumptions.append(
         f"{file.source.name} holds a dedupe's clusters, and any two records in a cluster are a "
         "link. With no candidate pairs, recall can come only from a search of the records."

@@ -9,8 +9,6 @@ from linkqa.study.inputs import ROW_NUMBER
 from linkqa.study.starter.survey import Pairs, id_shares
 from linkqa.tables.header import fold
 
-_MOST = 0.9
-
 
 def record_id(session: Session, pairs: Pairs, path: Path, side: str) -> str:
     """The column of `path` that holds the ids on one `side` of the pairs, "l" or "r"."""
@@ -22,7 +20,8 @@ def record_id(session: Session, pairs: Pairs, path: Path, side: str) -> str:
         return ROW_NUMBER
     own = convention.id_l if side == "l" else convention.id_r
     shares = id_shares(session, file, pairs.rows[f"id_{side}"])
-    holding = [name for name, share in shares.items() if share >= _MOST]
+    # Two files that number their records alike hold nearly all of each other's ids.
+    holding = [name for name, share in shares.items() if share == 1]
     likely = [fold(name) for name in (convention.record_id, own) if name]
     named = [name for name in holding if fold(name) in likely]
     # Row numbers or small integers can be held by chance, by a column of ages for one.
@@ -41,7 +40,7 @@ def _no_ids(file: InputFile, pairs: Pairs, own: str, named: list[str]) -> InputE
             f"Rename the right one {stem}."
         )
     return InputError(
-        f"No column of {name} holds the ids in {own} of {pairs.file.source.name}. Check that it "
+        f"No column of {name} holds every {own} of {pairs.file.source.name}. Check that it "
         "is the file that was linked, with its ids, and that --left and --right are the right way "
         "round. Two files need both options."
     )
