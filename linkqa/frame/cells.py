@@ -90,7 +90,8 @@ def yes_or_no(column: Column) -> str:
     return (
         f"CASE WHEN {column.sql} IN ('0', 'FALSE', 'False', 'false') THEN false "
         f"WHEN prefix({text(column)}, '-') THEN NULL "
-        f"WHEN {word} IN ({literals(_YES)}) THEN true WHEN {word} IN ({literals(_NO)}) THEN false END"
+        f"WHEN {word} IN ({literals(_YES)}) THEN true "
+        f"WHEN {word} IN ({literals(_NO)}) THEN false END"
     )
 
 

@@ -54,7 +54,7 @@ def imply_links(session: Session) -> int:
 
 
 def large_members_sql(session: Session) -> str | None:
-    """The `id`, `source` and `cluster` of the records whose links are not listed, if there are any."""
+    """The `id`, `source` and `cluster` of any records whose links are not listed."""
     if not session.decision.unlisted:
         return None
     return (
@@ -91,7 +91,8 @@ def numbered_links(session: Session, numbers: Sequence[int]) -> str:
     session.connection.register("drawn_numbers", drawn)
     columns = _implied_columns(session) | {"turn": "drawn.turn", "half": half_sql(session)}
     return f"""SELECT {aliased(columns)} FROM drawn_numbers AS drawn
-        ASOF JOIN (FROM frame.large_members WHERE links > 0) AS one ON drawn.number >= one.first_link
+        ASOF JOIN (FROM frame.large_members WHERE links > 0) AS one
+        ON drawn.number >= one.first_link
         JOIN frame.large_members AS other
         ON other.member = one.member + 1 + drawn.number - one.first_link"""
 

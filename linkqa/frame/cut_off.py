@@ -18,7 +18,7 @@ def cut_off(session: Session) -> Json:
         non_links = described(session, "FROM frame.non_links", "non_link")
         session.define("non_link_side", f"SELECT *, {is_cut} AS is_cut FROM ({non_links})")
         placed.append(
-            f"SELECT {public_columns(session)}, CASE WHEN is_cut THEN 'cut_off' ELSE 'non_link' END "
+            f"SELECT {public_columns(session)}, if(is_cut, 'cut_off', 'non_link') "
             "FROM frame.non_link_side"
         )
         if rules:

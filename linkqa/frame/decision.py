@@ -102,9 +102,19 @@ def _from_list(session: Session, *, unlisted: bool) -> int | None:
     taken = "SELECT pair_row AS row FROM frame.links WHERE pair_row IS NOT NULL"
     if unlisted:
         taken += f" UNION ALL {pairs_in_large_clusters()}"
-    linked = session.store("linked_rows", taken)
-    session.define("non_links", "FROM frame.pairs_file ANTI JOIN frame.linked_rows USING (row)")
-    return session.ingested.rows["pairs"] - linked
+    # As a bitmap the links are a small table, and neighbouring rows look up the same word of it.
+    bit = "(1::UBIGINT << (row & 63)::UBIGINT)"
+    session.store(
+        "linked", f"SELECT row >> 6 AS word, bit_or({bit}) AS bits FROM ({taken}) GROUP BY 1"
+    )
+    session.define(
+        "non_links",
+        "SELECT pair.* FROM frame.pairs_file AS pair LEFT JOIN frame.linked ON word = row >> 6 "
+        f"WHERE coalesce(bits, 0) & {bit} = 0",
+    )
+    return session.ingested.rows["pairs"] - session.count(
+        "SELECT sum(bit_count(bits)::INTEGER) FROM frame.linked"
+    )
 
 
 def _store_links(session: Session, source: str, tables: list[str]) -> int:

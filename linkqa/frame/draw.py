@@ -90,19 +90,17 @@ def _domain_sizes(session: Session) -> str:
 
 
 def _every_link(session: Session) -> str:
-    """Of the links that large clusters imply, only those in the reserve are listed."""
+    """In no order. Of the links that large clusters imply, only those in the reserve are listed."""
     columns = {name: name for name in (*IDENTITY, "stratum", "pass")}
-    order = list(IDENTITY)
     if not session.ingested.several_sources:
         columns["source_l"], columns["source_r"] = map(literal, first_sources(session))
-        order = order[:2]
     links = f"SELECT {aliased(columns)} FROM ({with_strata(session.stratification.placings[0])})"
     if session.decision.unlisted:
         links += (
             f" UNION ALL SELECT {names(IDENTITY)}, stratum::INTEGER, pass FROM frame.reserve "
             f"WHERE side = 'link' AND stratum >= {session.stratification.first_unlisted}"
         )
-    return f"FROM ({links}) ORDER BY {names(order)}"
+    return links
 
 
 def _id_names(session: Session) -> tuple[str, str]:

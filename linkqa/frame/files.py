@@ -1,4 +1,4 @@
-"""An input as DuckDB reads it: Parquet, delimited text or a workbook, whole or as a folder of parts.
+"""An input as DuckDB reads it: Parquet, text or a workbook, whole or as a folder of parts.
 
 Parquet is read where it lies. Text is parsed once, with every column declared as text, and the
 columns that are wanted are kept as Parquet in the scratch folder. Either way a view has `row`,

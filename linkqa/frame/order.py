@@ -41,7 +41,7 @@ def twin_sql(digest: str) -> str:
 
 
 def draw_numbers(seed: int, population: int, size: int) -> list[int]:
-    """The first `size` of the numbers below `population`, in draw order, without listing the rest."""
+    """The first `size` of the numbers below `population`, in draw order."""
     drawn: dict[int, None] = {}
     turns = count()
     while len(drawn) < min(size, population):

@@ -131,7 +131,7 @@ def with_keys(session: Session, pairs: str, *, several: bool, sided: Sequence[st
     twos = [(f"{name}_l", f"{name}_r") for name in ("id", "source", "key")]
     twos += [(f"left:{name}", f"right:{name}") for name in sided]
     swapped: Mapping[str, str] = {
-        this: f"CASE WHEN pair.key_l > pair.key_r THEN pair.{quote(that)} ELSE pair.{quote(this)} END"
+        this: f"if(pair.key_l > pair.key_r, pair.{quote(that)}, pair.{quote(this)})"
         for left, right in twos
         for this, that in ((left, right), (right, left))
     }

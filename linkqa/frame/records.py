@@ -67,7 +67,7 @@ def record_fields(session: Session, role: RecordRole) -> dict[str, Column]:
 
 
 def fields_for_clerks(study: Study, fields: Iterable[str], files: Sequence[InputFile]) -> list[str]:
-    """Those in `review.fields`, or else all but the linker's, which would give its decision away."""
+    """Those in `review.fields`, or else all but the linker's, which give its decision away."""
     spelling: dict[str, str] = {}
     for field in fields:
         spelling.setdefault(fold(field), field)

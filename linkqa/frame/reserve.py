@@ -16,7 +16,7 @@ from linkqa.frame.stratify import with_strata
 
 
 def write_reserve(session: Session, depth: int, out: Path) -> None:
-    """Needs `frame.<side>_counts`. It reads the file of pairs once more, for the drawn rows alone."""
+    """Needs `frame.<side>_counts`. It reads the pairs once more, for the drawn rows alone."""
     placings = session.stratification.placings
     for placing in placings:
         _shortlist(session, placing, depth)
@@ -39,9 +39,11 @@ def write_reserve(session: Session, depth: int, out: Path) -> None:
 
 def _shortlist(session: Session, placing: Placing, depth: int) -> None:
     """Keep each stratum's highest levels, as many as it takes to hold `depth` pairs."""
-    lowest = f"""SELECT stratum, min(level) AS lowest FROM (
-            SELECT stratum, level, sum(size) OVER (PARTITION BY stratum ORDER BY level DESC) - size AS above
-            FROM (SELECT stratum, level, sum(size) AS size FROM frame.{placing.side}_counts GROUP BY ALL)
+    lowest = f"""
+        SELECT stratum, min(level) AS lowest FROM (
+            SELECT stratum, level,
+                sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
+            FROM frame.{placing.side}_counts GROUP BY stratum, level
         ) WHERE above < {depth} GROUP BY stratum"""
     session.store(
         f"{placing.side}_shortlist",
@@ -69,7 +71,8 @@ def _listed(session: Session, placing: Placing) -> str:
     pairs = described(session, f"FROM {table} JOIN frame.{side}_shortlist USING (row)", side)
     order = f"{digest_sql(session.stratification.seed)}, key_l, key_r"
     rows = "pair_row, link_row" if side == "link" else "row AS pair_row"
-    return f"""SELECT stratum, row_number() OVER (PARTITION BY stratum ORDER BY {order}) - 1 AS position,
+    return f"""SELECT stratum,
+        row_number() OVER (PARTITION BY stratum ORDER BY {order}) - 1 AS position,
         '{side}' AS side, {public_columns(session)}, margin, rank_group, {rows} FROM ({pairs})"""
 
 

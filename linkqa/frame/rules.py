@@ -1,12 +1,14 @@
 """The rules of the data contracts as SQL: for each, a query for the rows that break it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 
+from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
 from linkqa.frame import cells
-from linkqa.frame.files import InputFile
+from linkqa.frame.files import InputFile, name_rows
 from linkqa.frame.ingest import define_pairs
+from linkqa.frame.model import Json
 from linkqa.frame.repeats import Fingerprints, recurring
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
@@ -16,6 +18,28 @@ Broken = dict[str, str | None]
 
 _BATCH_ROWS = 2**19
 _FINGERPRINT = "hash(key_l, key_r)"
+
+
+def judge_rows(
+    session: Session,
+    suite: str,
+    file: InputFile,
+    broken: Broken,
+    *,
+    rows: int,
+    cause: Callable[[str], str] = lambda _: "",
+) -> Json:
+    """Count the rows that break each rule, and have the suite judge the counts."""
+    counts = {
+        rule: session.count(f"SELECT count(*) FROM ({query})") if query else 0
+        for rule, query in broken.items()
+    }
+
+    def explain(rule: str) -> Evidence:
+        first = f"SELECT DISTINCT row FROM ({broken[rule]}) ORDER BY row LIMIT {FIRST_ROWS}"
+        return Evidence(name_rows(file, [row for (row,) in session.rows(first)]), cause(rule))
+
+    return judge_counts(suite, counts | {"rows": rows}, source=file.source.name, explain=explain)
 
 
 def pair_rules(session: Session, role: str) -> Broken:
@@ -57,7 +81,7 @@ def keyed_records(session: Session, role: str) -> str:
 
 
 def why_ids_differ(session: Session, strange: str, known: str, other: str) -> str:
-    """What made the ids of the query `strange` differ from those of `known`, in the file `other`."""
+    """What made the ids of the query `strange` differ from `known`, which are in `other`."""
     found = session.rows(
         f"SELECT strlen(a.id) < strlen(b.id), suffix(a.id, '.0') OR suffix(b.id, '.0') "
         f"FROM (SELECT DISTINCT id FROM ({strange}) ORDER BY id LIMIT 1000) AS a "
@@ -72,22 +96,29 @@ def why_ids_differ(session: Session, strange: str, known: str, other: str) -> st
             f"The ids here or in {other} end in .0, because a program took them for decimal "
             "numbers. Export that file again, keeping the ids as text."
         )
+    without, intact = ("here", f"in {other}") if shorter else (f"in {other}", "here")
     return (
-        f"The ids {'here' if shorter else f'in {other}'} have lost their leading zeros, which those "
-        f"{f'in {other}' if shorter else 'here'} have. A spreadsheet or a CSV reader took them for "
-        "numbers. Export that file again, keeping the ids as text."
+        f"The ids {without} have lost their leading zeros, which those {intact} have. A "
+        "spreadsheet or a CSV reader took them for numbers. Export that file again, keeping the "
+        "ids as text."
     )
+
+
+def id_conditions(file: InputFile) -> dict[str, str]:
+    """The rules for a pair's ids. Text may have passed through R, which writes NA, or Excel."""
+    if not file.layouts:
+        return {"missing_id": "id_l IS NULL OR id_r IS NULL"}
+    return {
+        "missing_id": "id_l IS NULL OR id_r IS NULL OR 'NA' IN (id_l, id_r)",
+        "rounded_id": f"{_rounded('id_l')} OR {_rounded('id_r')}",
+    }
 
 
 def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
     study = session.study
-    # R writes a missing value in text as NA.
-    absent = "{0} IS NULL OR {0} = 'NA'" if file.layouts else "{0} IS NULL"
-    conditions = {"missing_id": f"{absent.format('id_l')} OR {absent.format('id_r')}"}
+    conditions = id_conditions(file)
     if session.ingested.several_sources:
         conditions["missing_source"] = "coalesce(source_l, '') = '' OR coalesce(source_r, '') = ''"
-    if file.layouts:
-        conditions["rounded_id"] = f"{_rounded('id_l')} OR {_rounded('id_r')}"
     if study.linkage == "dedupe":
         conditions["self_pair"] = "key_l = key_r"
     conditions |= {

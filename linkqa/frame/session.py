@@ -47,7 +47,7 @@ class Session:
         return min(percent / 100, 1.0) if percent >= 0 else None
 
     def pairs_sql(self, *, stratified: bool = True) -> str:
-        """Every pair, once the cut-off is known: its identity, `place`, scores, domains, covariates.
+        """Every pair, after the cut-off: its identity, `place`, scores, domains and covariates.
 
         Once there are strata it also has `stratum`, `margin` and `rank_group`. Those are worked out
         again for each query, so pass `stratified=False` if they are not needed. The links implied

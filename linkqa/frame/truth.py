@@ -13,7 +13,7 @@ from linkqa.frame.clusters import half_sql, pairs_in_large_clusters
 from linkqa.frame.files import InputFile, open_file, read_errors, select_rows
 from linkqa.frame.model import IDENTITY
 from linkqa.frame.pair_tables import identity_cells, with_keys
-from linkqa.frame.rules import why_ids_differ
+from linkqa.frame.rules import Broken, id_conditions, judge_rows, why_ids_differ
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sources import first_sources, source_columns, sources_needed
 from linkqa.frame.sql import literal, names
@@ -34,7 +34,7 @@ class TrueErrors:
 
 
 def truth_sql(session: Session, truth: Path) -> str:
-    """A query for the identity of each true pair, once. A dedupe's pairs are in the frame's order."""
+    """A query for the identity of each true pair, once. A dedupe's has the frame's order."""
     file, ids = _open(session, truth)
     left, right = first_sources(session)
     own = _own_sources(session, file) if left else None
@@ -101,8 +101,8 @@ def labelled_pairs(session: Session, truth: Path) -> pd.DataFrame:
     return session.connection.execute(
         f"""SELECT pair.*, place AS side, (place = 'link') <> coalesce(is_true, false) AS error
         FROM ({session.pairs_sql()}) AS pair
-        LEFT JOIN (SELECT *, true AS is_true FROM ({_checked_truth(session, truth)})) USING ({_IDENTITY})
-        WHERE stratum IS NOT NULL ORDER BY stratum, {_IDENTITY}"""
+        LEFT JOIN (SELECT *, true AS is_true FROM ({_checked_truth(session, truth)}))
+        USING ({_IDENTITY}) WHERE stratum IS NOT NULL ORDER BY stratum, {_IDENTITY}"""
     ).df()
 
 
@@ -126,15 +126,18 @@ def _store_truth(
     session: Session, file: InputFile, ids: tuple[str, str], sources: tuple[str, str]
 ) -> None:
     columns = identity_cells(session, file, ids, sources)
-    keyed = with_keys(session, select_rows(session, file, columns), several=True)
+    stated = select_rows(session, file, columns)
+    broken: Broken = {
+        rule: f"SELECT row FROM ({stated}) WHERE {condition}"
+        for rule, condition in id_conditions(file).items()
+    }
     with read_errors(file.source):
-        rows = session.store(
-            "truth",
-            f"SELECT DISTINCT {_IDENTITY} FROM ({keyed}) WHERE id_l IS NOT NULL AND id_r IS NOT NULL"
-            + " AND key_l <> key_r" * (session.study.linkage == "dedupe"),
+        judge_rows(
+            session, "pairs", file, broken, rows=session.count(f"SELECT count(*) FROM ({stated})")
         )
-    if not rows:
-        raise InputError(f"{file.source.name} lists no true pairs. Give one in each row.")
+        distinct = "key_l <> key_r" if session.study.linkage == "dedupe" else "true"
+        keyed = with_keys(session, stated, several=True)
+        session.store("truth", f"SELECT DISTINCT {_IDENTITY} FROM ({keyed}) WHERE {distinct}")
 
 
 def _checked_truth(session: Session, truth: Path) -> str:

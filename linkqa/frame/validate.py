@@ -3,16 +3,21 @@
 DuckDB counts the rows that break each rule, and the contract's suite judges the counts.
 """
 
-from collections.abc import Callable
 
-from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
 from linkqa.frame import cells
 from linkqa.frame.decision import decide
-from linkqa.frame.files import name_rows, read_errors
+from linkqa.frame.files import read_errors
 from linkqa.frame.implausible import find_records_linked_twice
 from linkqa.frame.model import Json
 from linkqa.frame.records import record_role
-from linkqa.frame.rules import Broken, keyed_records, pair_rules, record_rules, why_ids_differ
+from linkqa.frame.rules import (
+    Broken,
+    judge_rows,
+    keyed_records,
+    pair_rules,
+    record_rules,
+    why_ids_differ,
+)
 from linkqa.frame.session import Session
 from linkqa.frame.sources import PAIR_ROLES
 
@@ -23,13 +28,7 @@ def validate(session: Session) -> Json:
     Raises InputError for the first input that breaks its contract.
     """
     views = session.ingested.views
-    tables = []
-    for role in views:
-        with read_errors(session.files[role].source):
-            if role in PAIR_ROLES:
-                tables.append(_judge(session, "pairs", role, pair_rules(session, role)))
-            else:
-                tables.append(_judge(session, "records", role, record_rules(session, role)))
+    tables = [_check_file(session, role) for role in views]
     if "left" in views:
         roles = [role for role in views if role not in ("left", "right")]
         tables += [_check_against_records(session, role) for role in roles]
@@ -49,29 +48,13 @@ def validate(session: Session) -> Json:
     return session.validation
 
 
-def _judge(
-    session: Session,
-    suite: str,
-    role: str,
-    broken: Broken,
-    *,
-    cause: Callable[[str], str] = lambda _: "",
-    rows: int | None = None,
-) -> Json:
+def _check_file(session: Session, role: str) -> Json:
     file = session.files[role]
-    counts = {
-        rule: session.count(f"SELECT count(*) FROM ({query})") if query else 0
-        for rule, query in broken.items()
-    }
-
-    def explain(rule: str) -> Evidence:
-        first = session.rows(
-            f"SELECT DISTINCT row FROM ({broken[rule]}) WHERE row >= 0 ORDER BY row LIMIT {FIRST_ROWS}"
+    suite, rules = ("pairs", pair_rules) if role in PAIR_ROLES else ("records", record_rules)
+    with read_errors(file.source):
+        return judge_rows(
+            session, suite, file, rules(session, role), rows=session.ingested.rows[role]
         )
-        return Evidence(name_rows(file, [row for (row,) in first]), cause(rule))
-
-    counts["rows"] = session.ingested.rows[role] if rows is None else rows
-    return judge_counts(suite, counts, source=file.source.name, explain=explain)
 
 
 def _check_against_records(session: Session, role: str) -> Json:
@@ -101,7 +84,8 @@ def _check_against_records(session: Session, role: str) -> Json:
         )
 
     broken: Broken = {f"unknown_{side}_id": query for side, query in unknown.items()}
-    return _judge(session, "pair_records", role, broken, cause=cause)
+    file, rows = session.files[role], session.ingested.rows[role]
+    return judge_rows(session, "pair_records", file, broken, rows=rows, cause=cause)
 
 
 def _check_decision(session: Session) -> Json:
@@ -126,7 +110,8 @@ def _check_decision(session: Session) -> Json:
         name = session.files[other].source.name
         return why_ids_differ(session, ids.format("id"), ids.format("pair"), name)
 
-    return _judge(session, "linkage", role, broken, cause=cause, rows=decision.links)
+    file = session.files[role]
+    return judge_rows(session, "linkage", file, broken, rows=decision.links, cause=cause)
 
 
 def _find_altered_ids(session: Session) -> bool:

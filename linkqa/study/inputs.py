@@ -1,9 +1,10 @@
 """The sections of a study file that say where the pairs are and what their columns mean."""
 
+import re
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from linkqa.study.section import Section, StudyPath
 
@@ -14,15 +15,25 @@ ROW_NUMBER = "(row)"
 class Inputs(Section):
     """The linker's output, and where its decision is to be found."""
 
-    pairs: StudyPath | None = None
-    links: StudyPath | None = None
-    non_links: StudyPath | None = None
-    clusters: StudyPath | None = None
-    decision: str | None = None
-    threshold: float | None = Field(None, ge=0, le=1)
-    weight_threshold: float | None = None
-    left: StudyPath | None = None
-    right: StudyPath | None = None
+    pairs: StudyPath | None = Field(None, description="Every candidate pair that was scored.")
+    links: StudyPath | None = Field(
+        None, description="The pairs that were linked. They need not be among the pairs."
+    )
+    non_links: StudyPath | None = Field(
+        None, description="The candidates that were not linked: with links, in place of pairs."
+    )
+    clusters: StudyPath | None = Field(
+        None, description="A dedupe's clusters, one row a record. Any two members are a link."
+    )
+    decision: str | None = Field(None, description="A yes-or-no column of the pairs.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="A pair with at least this probability is a link."
+    )
+    weight_threshold: float | None = Field(
+        None, description="A pair with at least this weight is a link."
+    )
+    left: StudyPath | None = Field(None, description="The left records, or all of a dedupe's.")
+    right: StudyPath | None = Field(None, description="The right records.")
 
     @model_validator(mode="after")
     def _has_one_decision(self) -> Self:
@@ -51,32 +62,59 @@ class Columns(Section):
     pass (or else match_key), source_dataset_l and source_dataset_r. A name that is set must exist.
     """
 
-    id_l: str = "unique_id_l"
-    id_r: str = "unique_id_r"
-    probability: str | None = None
-    weight: str | None = None
-    weight_base: Literal["2", "e"] = "2"
-    pass_: str | None = Field(None, alias="pass")
-    source_l: str | None = None
-    source_r: str | None = None
-    record_id: str = "unique_id"
-    record_id_right: str | None = None
-    record_source: str | None = None
-    cluster: str = "cluster_id"
-    suffixes: tuple[str, str] = ("_l", "_r")
+    id_l: str = Field("unique_id_l", description="The left record's id, in the pairs and links.")
+    id_r: str = Field("unique_id_r", description="The right record's id.")
+    probability: str | None = Field(None, description="A score from 0 to 1.")
+    weight: str | None = Field(None, description="A score in log odds.")
+    weight_base: Literal["2", "e"] = Field("2", description="The base of the weight's logarithm.")
+    pass_: str | None = Field(None, alias="pass", description="The pass that made a link.")
+    source_l: str | None = Field(
+        None, description='The source of the left record, or "" to ignore sources.'
+    )
+    source_r: str | None = Field(None, description="The source of the right record.")
+    record_id: str = Field(
+        "unique_id",
+        description=f"The id in the records and clusters, or {ROW_NUMBER} if the pairs count rows.",
+    )
+    record_id_right: str | None = Field(
+        None, description="The id in the right records, if it has another name."
+    )
+    record_source: str | None = Field(
+        None, description="The source in the records and clusters, if it is not source_dataset."
+    )
+    cluster: str = Field("cluster_id", description="A record's cluster, in the clusters.")
+    suffixes: tuple[str, str] = Field(
+        ("_l", "_r"), description="How the pairs mark a field of the left and of the right record."
+    )
 
 
 class CutOff(Section):
     """Non-links that are never sampled: those that meet any of these rules."""
 
-    below_probability: float | None = Field(None, ge=0, le=1)
-    below_weight: float | None = None
-    differ: tuple[str, ...] = ()
+    below_probability: float | None = Field(
+        None, ge=0, le=1, description="Leave out non-links with a lower probability."
+    )
+    below_weight: float | None = Field(None, description="Leave out non-links with a lower weight.")
+    differ: tuple[str, ...] = Field(
+        (), description="Leave out non-links whose records differ in any of these fields."
+    )
 
 
 class Resources(Section):
     """What the pass over the pairs may use. None of these changes a result."""
 
-    memory: str = "2GB"
-    threads: int | None = Field(None, ge=1)
-    spill: StudyPath | None = None
+    memory: str = Field(
+        "2GB", description="The memory for pairs, beyond which they spill to disk: 500MB, 8GB."
+    )
+    threads: int | None = Field(None, ge=1, le=1024, description="Left out, one for each core.")
+    spill: StudyPath | None = Field(
+        None, description="The folder for temporary files. Left out, it is in the release folder."
+    )
+
+    @field_validator("memory")
+    @classmethod
+    def _has_a_unit(cls, memory: str) -> str:
+        size = re.fullmatch(r"(\d{1,9}(?:[.,]\d+)?) ?([MGT])(i?)B?", memory, re.IGNORECASE)
+        if not size:
+            raise ValueError("give an amount with its unit, such as 500MB or 8GB")
+        return f"{size[1].replace(',', '.')}{size[2].upper()}{size[3].lower()}B"

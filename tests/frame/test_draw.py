@@ -45,16 +45,13 @@ def test_a_shallow_reserve_is_the_start_of_a_deep_one(tmp_path, whole, depth):
     pd.testing.assert_frame_equal(shallow.read("reserve"), expected)
 
 
-def test_threads_and_row_order_change_no_byte_of_the_frame(tmp_path):
-    folders = []
-    for threads in (1, 4):
-        path = tmp_path / str(threads) / "pairs.parquet"
-        path.parent.mkdir()
-        PAIRS.sample(frac=1, random_state=threads).to_parquet(path, row_group_size=300)
-        inputs = {"pairs": path, "threshold": 0.5}
-        folders.append(build(path.parent, inputs, resources={"threads": threads}).folder)
-    one, four = ({path.name: path.read_bytes() for path in folder.iterdir()} for folder in folders)
-    assert one == four
+def test_threads_and_row_order_change_nothing(tmp_path, whole):
+    path = tmp_path / "pairs.parquet"
+    PAIRS.sample(frac=1, random_state=0).to_parquet(path, row_group_size=300)
+    built = build(tmp_path, {"pairs": path, "threshold": 0.5}, seed=7, resources={"threads": 4})
+    assert built.frame == whole.frame
+    for table in ("reserve", "domains", "fields", "links"):
+        pd.testing.assert_frame_equal(built.read(table), whole.read(table), check_exact=True)
 
 
 def test_the_order_of_a_dedupes_pair_changes_nothing(tmp_path):

@@ -48,8 +48,12 @@ def test_true_errors_are_counted_in_strata_in_the_cut_off_and_outside(tmp_path, 
     assert (sum(errors.strata) + errors.cut_off, errors.outside) == (75 + 129, 63)
 
 
-def test_a_truth_that_lost_its_leading_zeros_is_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [("1,5001", "here have lost their leading zeros"), ("00001,", "row 2.. Rule: missing_id")],
+)
+def test_a_truth_that_would_make_true_links_look_false_is_refused(tmp_path, rows, words):
     built = build(tmp_path, {"pairs": scored_pairs(), "threshold": 0.5})
-    (tmp_path / "truth.csv").write_text("id_l,id_r\n1,5001\n2,5002\n")
-    with pytest.raises(InputError, match="here have lost their leading zeros"):
+    (tmp_path / "truth.csv").write_text(f"id_l,id_r\n{rows}\n")
+    with pytest.raises(InputError, match=words):
         is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), tmp_path)

@@ -26,7 +26,8 @@ class Built:
     folder: Path
 
     def read(self, name):
-        return pd.read_parquet(self.folder / f"{name}.parquet")
+        table = pd.read_parquet(self.folder / f"{name}.parquet")
+        return table.sort_values(["id_l", "id_r"], ignore_index=True) if name == "links" else table
 
     @property
     def drawn(self):

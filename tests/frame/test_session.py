@@ -1,0 +1,50 @@
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from pydantic import ValidationError
+
+from linkqa.errors import InputError
+from linkqa.frame.session import open_session
+from tests.support.frames import make_study
+
+INPUTS = {"links": "links.csv"}
+WIDE = "SELECT md5(range::VARCHAR) AS text, range FROM range(1_500_000)"
+
+
+def test_what_does_not_fit_in_memory_spills_into_a_private_folder_that_is_removed(tmp_path):
+    study = make_study(
+        tmp_path, INPUTS, resources={"memory": "40 mb", "threads": 1, "spill": "fast"}
+    )
+    with open_session(study, tmp_path / "scratch") as session:
+        assert session.store("wide", WIDE) == 1_500_000
+        [folder] = (tmp_path / "fast").iterdir()
+        assert any(path.is_file() for path in folder.rglob("*"))
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    assert not list((tmp_path / "fast").iterdir())
+
+
+def test_too_little_memory_names_the_setting(tmp_path):
+    study = make_study(tmp_path, INPUTS, resources={"memory": "1MB"})
+    with (
+        pytest.raises(InputError, match=r"resources\.memory"),
+        open_session(study, tmp_path) as session,
+    ):
+        session.rows(f"SELECT list(text) FROM ({WIDE})")
+    with pytest.raises(ValidationError, match="such as 500MB"):
+        make_study(tmp_path, INPUTS, resources={"memory": 8})
+
+
+def test_another_thread_sees_a_statements_progress(tmp_path):
+    with (
+        open_session(make_study(tmp_path, INPUTS), tmp_path) as session,
+        ThreadPoolExecutor() as pool,
+    ):
+        running = pool.submit(
+            session.rows, "SELECT max(md5(range::VARCHAR)) FROM range(1e11::BIGINT)"
+        )
+        while (share := session.progress()) is None and not running.done():
+            pass
+        session.connection.interrupt()
+        assert 0 <= share < 1
+    assert session.progress() is None
