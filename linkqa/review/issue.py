@@ -23,6 +23,7 @@ from linkqa.review.ledger import (
     typed,
 )
 from linkqa.review.outcomes import due_repeats
+from linkqa.review.searches import linked_partners
 from linkqa.review.sheets import pair_sheet, search_sheet
 from linkqa.study.review import file_name_part
 from linkqa.tables.write import write_csv
@@ -35,7 +36,9 @@ def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Js
     folder, log, study = release.folder, release.log, release.study
     ledger, pins, batch = read_ledger(folder, log), read_pins(folder), len(log.of("issue")) + 1
     draws = check_draws(units["unit"].tolist(), seed=pins["seed"])
-    new = typed(units.assign(check_draw=draws), UNIT_COLUMNS).fillna("")
+    frame_dir = folder / progress.frame_name(log)
+    linked = linked_partners(units, frame_dir, dedupe=study.linkage == "dedupe")
+    new = typed(units.assign(check_draw=draws, linked=linked), UNIT_COLUMNS).fillna("")
     new_pairs = int((new["kind"] == "pair").sum())
     repeats = due_repeats(ledger, study.review, log, new_pairs=new_pairs)
     due = pd.concat([new.assign(attempt=1), repeats.assign(attempt=repeats["issued"] + 1)])

@@ -39,6 +39,7 @@ UNIT_COLUMNS = {
     "source_l": "str",
     "source_r": "str",
     "check_draw": "float64",
+    "linked": "str",
 }
 ASSIGNMENT_COLUMNS = {
     "review_id": "str",

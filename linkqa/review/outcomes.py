@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 from linkqa.release import pins, progress
 from linkqa.release.log import Log
 from linkqa.review.adjudication import MOST_REVIEWS, adjudicate
-from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, Ledger, decode_partners
+from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE, Ledger
+from linkqa.review.searches import findings
 from linkqa.sampling.strata import Outcome
 from linkqa.study.review import Review
 
 
 @dataclass(frozen=True)
 class Outstanding:
-    """The assignments that are awaited, and the repeats that are yet to be issued."""
+    """The assignments that are awaited, and the repeats that are yet to be issued.
+
+    A repeated search counts among `searches`, since no round need wait for it.
+    """
 
     pairs: int
     repeats: int
@@ -30,12 +34,8 @@ def unit_outcomes(ledger: Ledger, settings: Review, log: Log) -> pd.DataFrame:
     A searched record's outcome is CORRECT once it is answered. Its `partners` are () if it has
     none, and None while that is not known.
     """
-    units = judged_units(ledger, settings)
-    searched = ledger.reviews[ledger.reviews["verdict"].isin([FOUND, NONE])]
-    found = dict(zip(searched["unit"], map(decode_partners, searched["partners"]), strict=True))
-    partners = pd.Series([found.get(unit) for unit in units["unit"].tolist()], dtype=object)
-    internal = ["check_draw", "issued", "unsettled", "simulated"]
-    return units.drop(columns=internal).assign(partners=partners)
+    internal = ["check_draw", "linked", "issued", "unsettled", "simulated"]
+    return judged_units(ledger, settings).drop(columns=internal)
 
 
 def judged_units(ledger: Ledger, settings: Review) -> pd.DataFrame:
@@ -47,12 +47,19 @@ def judged_units(ledger: Ledger, settings: Review) -> pd.DataFrame:
     by_truth = reviews["simulated"].to_numpy()
     outcome[rows[by_truth]] = _votes(reviews)[by_truth]
     simulated = np.bincount(rows[by_truth], minlength=len(votes)) > 0
+    unsettled, partners = decision.unsettled & ~simulated, np.full(len(votes), None)
+    found = findings(ledger, repeats=settings.repeats)
+    places = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(list(found)))
+    for row, finding in zip(places, found.values(), strict=True):
+        partners[row], unsettled[row] = finding.partners, finding.unsettled
+        outcome[row] = Outcome.UNSURE if finding.partners is None else Outcome.CORRECT
     return ledger.units.assign(
         outcome=outcome,
+        partners=pd.Series(partners, dtype=object),
         reviews=(votes != Outcome.UNREVIEWED).sum(axis=1),
         disputed=decision.disputed,
         issued=np.bincount(rows, minlength=len(votes)),
-        unsettled=decision.unsettled & ~simulated,
+        unsettled=unsettled,
         simulated=simulated,
     )
 
@@ -73,7 +80,7 @@ def awaited(ledger: Ledger, log: Log) -> pd.DataFrame:
 def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
     waiting = awaited(ledger, log)
     searches = int((waiting["kind"] == "record").sum())
-    repeats = int((waiting["attempt"] > 1).sum())
+    repeats = int(((waiting["kind"] == "pair") & (waiting["attempt"] > 1)).sum())
     return Outstanding(
         pairs=len(waiting) - searches - repeats,
         repeats=repeats,
@@ -83,7 +90,7 @@ def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
 
 
 def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 0) -> pd.DataFrame:
-    """The pairs to review again now, in a batch that also has `new_pairs`."""
+    """The units to review again now, in a batch that also has `new_pairs`."""
     units = judged_units(ledger, settings)
     if not settings.repeats or _is_closed(log):
         return units.iloc[:0]
@@ -96,7 +103,7 @@ def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 
         # the linker, meeting one again would be a hint to answer the other way.
         contradicting = int((pairs["unsettled"] & (pairs["reviews"] == 1)).sum())
         checks = max(checks, contradicting - new_pairs)
-    return pd.concat([pairs[pairs["unsettled"]], unchecked.head(checks)])
+    return pd.concat([units[answered & units["unsettled"]], unchecked.head(checks)])
 
 
 def _is_closed(log: Log) -> bool:

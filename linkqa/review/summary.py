@@ -26,14 +26,13 @@ def summarise(ledger: Ledger, settings: Review, log: Log) -> Json:
     by_clerks = answered[~answered["simulated"] & (answered["kind"] == "pair")]
     twice = _first_and_second(ledger)
     closed = (reviews["verdict"] == "") & (reviews["batch"] <= progress.closed_batches(log))
-    repeats = by_clerks[by_clerks["attempt"] > 1]
     return {
         "simulated": bool(answered["simulated"].any()),
         "lone_reviewer": len(by_clerks) > 0 and len(set(by_clerks["answered_by"]) - {""}) < 2,
         "reviews": len(answered),
-        "searches": int((answered["kind"] == "record").sum()),
+        "searches": int(((answered["kind"] == "record") & (answered["attempt"] == 1)).sum()),
         "repeats": int((answered["attempt"] > 1).sum()),
-        "independent_repeats": _independent(by_clerks, repeats),
+        "independent_repeats": _independent(answered[~answered["simulated"]]),
         "reviewed_twice": len(twice),
         "agreement": agreement(twice["first"], twice["second"], twice["weight"]),
         "kappa": kappa(twice["first"], twice["second"], twice["weight"]),
@@ -104,11 +103,11 @@ def _reviewer(name: str, own: pd.DataFrame, twice: pd.DataFrame) -> Json:
     }
 
 
-def _independent(reviews: pd.DataFrame, repeats: pd.DataFrame) -> int:
-    """The repeats that are known to be by someone who had not judged the pair before."""
+def _independent(reviews: pd.DataFrame) -> int:
+    """The repeats that are known to be by someone who had not judged the unit before."""
     new_eyes = ~reviews.duplicated(["unit", "answered_by"])
     unknown = reviews.loc[reviews["answered_by"] == "", "unit"]
-    return int((new_eyes[repeats.index] & ~repeats["unit"].isin(unknown)).sum())
+    return int(((reviews["attempt"] > 1) & new_eyes & ~reviews["unit"].isin(unknown)).sum())
 
 
 def _changed(ledger: Ledger) -> int:

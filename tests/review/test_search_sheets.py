@@ -3,8 +3,10 @@
 import pandas as pd
 import pytest
 
+from linkqa.review.searches import Finding, settle
+from linkqa.review.sheets import SOUGHT
 from linkqa.review.typed_ids import UnknownPartnerError, one_partner
-from tests.support.clerks import Office, read_sheet
+from tests.support.clerks import PERSONS, WITH_SEARCH, Office, read_sheet
 from tests.support.linkage import write_linkage, write_study
 
 
@@ -60,11 +62,11 @@ def test_an_unclear_search_is_reported_and_stays_outstanding(office, verdicts, o
 
 
 def test_a_record_in_a_dedupe_can_have_several_partners_but_not_itself(tmp_path):
-    write_linkage(tmp_path)
+    write_linkage(tmp_path, persons=PERSONS)
     both = pd.concat(pd.read_csv(tmp_path / name) for name in ("left.csv", "right.csv"))
     both.to_csv(tmp_path / "all.csv", index=False)
     inputs = {"pairs": "pairs.parquet", "links": "links.csv", "left": "all.csv"}
-    write_study(tmp_path, linkage="dedupe", inputs=inputs, design={"search_records": 8})
+    write_study(tmp_path, linkage="dedupe", inputs=inputs, design=WITH_SEARCH)
     office = Office(tmp_path)
     office.advance()
     block = first_block(office)
@@ -80,3 +82,46 @@ def test_an_id_that_several_sources_share_needs_its_source():
     assert one_partner(twins, itself=("births", "7")) == twins[1]
     with pytest.raises(UnknownPartnerError, match="source:id"):
         one_partner(twins, itself=None)
+
+
+def test_a_wrong_partner_for_a_linked_record_is_searched_again_and_outvoted(office):
+    rows, units = office.filled("search"), office.ledger.reviews.set_index("review_id")
+    own = next(r for r in rows if r["record"] == SOUGHT and units["linked"][r["review_id"]])
+    wrong = next(
+        r
+        for r in rows
+        if r["review_id"][:14] == own["review_id"] and r is not own and not r["verdict"]
+    )
+    wrong["verdict"] = "match"
+    office.hand_in(rows, "search.csv")
+    office.hand_in(office.filled())
+    assert office.advance()["awaited"]["searches"] == 1
+    unit = units["unit"][own["review_id"]]
+    assert ("", wrong["id"]) in office.outcomes().loc[unit, "partners"]
+    office.hand_in(office.filled("search"), "second.csv")
+    office.hand_in(office.filled(), "repeats.csv")
+    office.advance()
+    office.hand_in(office.filled("search"), "third.csv")
+    office.collect()
+    settled = office.outcomes().loc[unit]
+    assert (settled["reviews"], settled["partners"]) == (3, (("", *office.partners(own["id"])),))
+
+
+A, B, C = ("", "a"), ("", "b"), ("", "c")
+
+
+@pytest.mark.parametrize(
+    ("answers", "linked", "finding"),
+    [
+        ([(A,)], [A], Finding((A,), unsettled=False)),
+        ([(B,)], [], Finding((B,), unsettled=False)),
+        ([()], [A], Finding((), unsettled=False)),
+        ([(B,)], [A], Finding((B,), unsettled=True)),
+        ([(B,), (B,)], [A], Finding((B,), unsettled=False)),
+        ([(B,), None], [A], Finding((B,), unsettled=True)),
+        ([(B,), None, (A,)], [A], Finding(None, unsettled=False)),
+        ([(A, B), (A, C), (A,)], [A], Finding((A,), unsettled=False)),
+    ],
+)
+def test_searches_settle_as_pairs_do(answers, linked, finding):
+    assert settle(answers, linked) == finding

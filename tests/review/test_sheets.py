@@ -13,9 +13,12 @@ from pydantic import ValidationError
 
 from linkqa.lifecycle.advance import advance
 from linkqa.review import assign, crow
+from linkqa.review.cards import read_cards
 from linkqa.review.review_ids import new_review_ids, parse_row_id
+from linkqa.review.sheets import pair_sheet, search_sheet
 from linkqa.study.load import load_study
 from linkqa.study.review import Review
+from linkqa.tables.write import write_csv
 from tests.support.clerks import PERSONS, WITH_SEARCH, Office, read_sheet
 from tests.support.linkage import write_linkage, write_study
 
@@ -83,12 +86,15 @@ def test_a_file_in_the_outbox_is_never_overwritten(office):
     assert read_sheet(office.sheets("pairs")[0])
 
 
-def test_record_text_that_looks_like_a_formula_stays_text_in_csv(tmp_path):
-    office = with_odd_records(tmp_path)
-    assert read_sheet(office.sheets("pairs")[0])[0]["verdict_l"] == f"'{FORMULA}"
-    assert f"'{FORMULA}" in [
-        row["record_verdict"] for row in read_sheet(office.sheets("search")[0])
-    ]
+def test_record_text_that_looks_like_a_formula_stays_text_in_csv(first_round, tmp_path):
+    cards = read_cards(first_round.folder, 1).assign(side="left")
+    cards = cards.assign(**{"field:verdict_l": FORMULA, "field:verdict_r": FORMULA})
+    for sheet, column in (
+        (pair_sheet(cards, "ab"), "verdict_l"),
+        (search_sheet(cards), "record_verdict"),
+    ):
+        write_csv(tmp_path / "sheet.csv", sheet.columns, sheet.rows)
+        assert read_sheet(tmp_path / "sheet.csv")[0][column] == f"'{FORMULA}"
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
@@ -145,6 +151,7 @@ def test_a_release_finishes_through_crow_files(tmp_path, by_truth):
     ]
     for sheet in office.sheets():
         assert {name for name, _, _ in shown} == set(pd.read_csv(sheet).columns[1:])
+        assert f"'{FORMULA}" in pd.read_csv(sheet)["verdict_l"].tolist()
     assert all(name.isidentifier() for name, _, _ in shown)
     assert {dataset for _, dataset, _ in shown} == set(config["dataset_names"].values())
 
@@ -164,7 +171,7 @@ def test_a_crow_comment_can_say_unsure(office):
 
 def test_without_record_files_clerks_see_the_fields_of_the_pairs(tmp_path):
     inputs = {"pairs": "pairs.parquet", "links": "links.csv"}
-    study = load_study(write_study(write_linkage(tmp_path), inputs=inputs))
+    study = load_study(write_study(write_linkage(tmp_path, persons=PERSONS), inputs=inputs))
     advance(study)
     [sheet] = (study.release_dir / "review" / "outbox").iterdir()
     assert list(read_sheet(sheet)[0])[3:] == ["unique_id_l", "unique_id_r", "sex_l", "sex_r"]

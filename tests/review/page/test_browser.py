@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from tests.support.browser import browser, page  # noqa: F401
-from tests.support.clerks import Office
+from tests.support.clerks import ONE_ROUND, PERSONS, Office
 from tests.support.linkage import write_linkage, write_study
 from tests.support.review_page import serving
 
@@ -131,11 +131,11 @@ def test_a_search_takes_a_typed_id_only_if_it_is_a_record(page, office):
 
 
 def test_record_text_is_text_and_differences_show_without_colour(page, tmp_path):
-    write_linkage(tmp_path)
+    write_linkage(tmp_path, persons=PERSONS)
     for name, born in (("left.csv", "1984-03-12"), ("right.csv", "1984-03-17")):
         records = pd.read_csv(tmp_path / name).assign(**{"born": born, "<i>note": MARKUP})
         records.to_csv(tmp_path / name, index=False)
-    write_study(tmp_path, review={"fields": ["born", "<i>note"]})
+    write_study(tmp_path, design=ONE_ROUND, review={"fields": ["born", "<i>note"]})
     office = Office(tmp_path)
     office.advance()
     with serving(office.study, "A") as links:
