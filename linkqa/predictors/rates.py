@@ -31,9 +31,10 @@ def stratum_keys(strata: Sequence[Stratum]) -> list[str]:
 
 
 def observed_rates(strata: Sequence[Stratum], pairs: pd.DataFrame) -> dict[str, float]:
-    """The share of errors among each stratum's decided pairs, by key."""
-    keys = np.array(stratum_keys(strata))[pairs["stratum"].to_numpy()]
-    return {str(key): float(rate) for key, rate in pairs["error"].groupby(keys).mean().items()}
+    """Each stratum's rate by key, with half an error added: a few reviews prove little."""
+    errors = pairs["error"].groupby(np.array(stratum_keys(strata))[pairs["stratum"].to_numpy()])
+    rates = (errors.sum() + 0.5) / (errors.size() + 1)
+    return {str(key): float(rate) for key, rate in rates.items()}
 
 
 def with_floor(rates: Floats, population: Floats) -> Floats:

@@ -108,17 +108,19 @@ def test_a_release_whose_sample_was_deleted_is_passed_over_by_name(first, second
 
 
 def test_with_too_few_errors_rates_are_carried_and_then_releases_are_pooled(tmp_path):
-    folder = write_linkage(tmp_path, persons=120)
+    folder = write_linkage(tmp_path)
+    pairs, links = pd.read_parquet(folder / "pairs.parquet"), pd.read_csv(folder / "links.csv")
+    non_links = pairs[~pairs["unique_id_l"].isin(links["unique_id_l"])]
+    pd.concat([links[4:], non_links[:6]])[IDS].to_csv(folder / "truth.csv", index=False)
     every_pair = {"target_cv": None, "budget": 10_000, "strata": ["pass"]}
     learned = audit(folder, design=every_pair)["predictors"]["learned"]["missed_matches"]
-    assert 5 <= learned["errors"] < 10
+    assert (learned["errors"], learned["fitted"]) == (6, False)
     release = folder / "qa" / "small" / "r1"
     prior, strata, errors = framed(folder, [release], design=every_pair)
     assert not prior.models
     assert "No model was fitted" in prior.summary()["message"]
     for stratum, count in zip(strata, errors, strict=True):
-        expected = stratum.prior_rate * stratum.population
-        assert expected == pytest.approx(count, rel=1e-5) if count else 0 < expected < 1
+        assert stratum.prior_rate * (stratum.population + 1) == pytest.approx(count + 0.5, abs=0.1)
     twice = [shutil.copytree(release, release.with_name("r0")), release]
     prior, _, _ = framed(folder, twice, design=every_pair)
     assert "non_link" in prior.models
