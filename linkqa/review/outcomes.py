@@ -113,7 +113,8 @@ def _is_closed(log: Log) -> bool:
 
 
 def _unit_rows(ledger: Ledger) -> NDArray[np.intp]:
-    return pd.Index(ledger.units["unit"]).get_indexer(pd.Index(ledger.reviews["unit"]))
+    rows = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(ledger.reviews["unit"]))
+    return np.asarray(rows, dtype=np.intp)
 
 
 def _votes(reviews: pd.DataFrame) -> NDArray[np.int8]:

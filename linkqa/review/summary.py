@@ -64,7 +64,8 @@ def kappa(first: pd.Series, second: pd.Series, weights: pd.Series) -> float | No
 
 def overturned(ledger: Ledger, units: pd.DataFrame) -> pd.Series:
     """Which of the judged units were first called errors, and then found correct."""
-    return (units["outcome"] == Outcome.CORRECT) & (unit_votes(ledger)[:, 0] == Outcome.ERROR)
+    first = pd.Series(unit_votes(ledger)[:, 0])
+    return units["outcome"].eq(Outcome.CORRECT) & first.eq(Outcome.ERROR)
 
 
 def _first_and_second(ledger: Ledger) -> pd.DataFrame:

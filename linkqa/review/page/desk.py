@@ -46,6 +46,7 @@ class Desk:
         self._folder, self._clock = Folder(study.release_dir), clock
         self._lock = threading.Lock()
         self._holds: dict[str, _Hold] = {}
+        self._open: dict[str, Task] = {}
         self._journals = self._read_journals()
         self._stock(read_shelf(self._folder, Shelf()))
 

@@ -43,7 +43,7 @@ class Shelf:
 
     def cards_of(self, task: Task) -> pd.DataFrame:
         cards = self.cards[task.batch]
-        return cards.loc[task.review_id : task.review_id]  # type: ignore[misc]
+        return cards.loc[task.review_id : task.review_id]
 
 
 def read_shelf(folder: Folder, earlier: Shelf) -> Shelf:
