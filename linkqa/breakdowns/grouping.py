@@ -50,7 +50,7 @@ class Grouping:
             # One file may hold 34 where the other holds 34.0.
             return values.mask(numbers.notna(), numbers.map("{:.15g}".format))
         bands = np.array(self.bands())[np.searchsorted(self.edges, numbers, side="right")]
-        return values.mask(numbers.notna(), bands)
+        return values.mask(numbers.notna(), pd.Series(bands, index=values.index, dtype=str))
 
     def bands(self) -> list[str]:
         """The bands' labels, lowest first."""
@@ -63,7 +63,8 @@ class Grouping:
     def in_order(self, labels: "pd.Index[str]") -> list[str]:
         """Bands and numbers ascending, then text, then missing values and the pool."""
         ranks = {label: float(rank) for rank, label in enumerate(self.bands())}
-        ranks |= _numbers(labels.to_series(), ".").dropna().to_dict()
+        numbers = _numbers(labels.to_series(), ".").dropna()
+        ranks.update(zip(numbers.index, numbers, strict=True))
         return sorted(
             labels,
             key=lambda label: (

@@ -113,9 +113,9 @@ def domain_measures(
 ) -> dict[Measure, Estimate]:
     """Precision, recall and F, with limits that reach the ends at which a domain's truth may lie.
 
-    For a whole linkage each total moves only part of the way to its limit. But a domain has few
-    errors, so both true counts are often just the errors found: exactly at both lower limits. And
-    every one of its few links may be false, which is exactly at that total's upper limit.
+    `measures` moves each total only part of the way to its limit, unless that limit is the errors
+    found. A domain's truth lies at its limits in other ways too: a threshold's totals are mostly
+    pairs known by subtraction, and every one of a small domain's links may be false.
     """
     others = missed or NO_ERRORS
     best, worst = (false_links.low, others.low), (false_links.high, others.estimate)

@@ -15,7 +15,7 @@ from linkqa.release.folder import Json
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#007a5a", "#59626d"
 WIDTH = 8.0
 TYPE = 8.5
-_LONGEST_LABEL = 44
+_LONGEST_LABEL = 56
 
 
 def canvas(height: float, panels: int = 1) -> tuple[Figure, list[Axes]]:

@@ -40,7 +40,7 @@ def _closed(results: Json) -> Caution | None:
             if results["closed"]
             else "An operator closed a round before all of it was back.",
             f"{counted(missing, 'review was', 'reviews were')} outstanding. The estimates assume "
-            "that those are no harder than the ones returned."
+            "that unreturned pairs are no harder than returned ones."
             if missing
             else None,
         ),

@@ -20,7 +20,7 @@ from linkqa.report.canvas import (
     within_unit,
 )
 
-MOST_ROWS = 40
+MOST_ROWS = 44
 MOST_RELEASES = 12
 _LINES = {
     "precision": (BLUE, "-", "o"),
@@ -47,13 +47,13 @@ def headline(results: Json) -> Figure | None:
 
 
 def strata(results: Json) -> Figure | None:
-    """The errors estimated in each stratum. With many strata, those with the widest intervals."""
+    """The errors estimated in each stratum. With many strata, those that may hold most."""
     rows = [row for row in results["strata"] if row["reviewed"]]
-    widest = sorted(rows, key=lambda row: row["total"]["low"] - row["total"]["high"])[:MOST_ROWS]
-    rows = [row for row in rows if row in widest]
+    largest = sorted(rows, key=lambda row: -row["total"]["high"])[:MOST_ROWS]
+    rows = [row for row in rows if row in largest]
     if not rows:
         return None
-    figure, [axes] = canvas(0.8 + 0.2 * len(rows))
+    figure, [axes] = canvas(0.8 + 0.18 * len(rows))
     colours = {"link": BLUE, "non_link": ORANGE}
     labels = [f"{names.SIDES[row['side']]}: {names.stratum_name(row, results)}" for row in rows]
     interval_rows(axes, [row["total"] for row in rows], labels, [colours[r["side"]] for r in rows])
@@ -74,7 +74,7 @@ def subgroups(results: Json) -> Figure | None:
     shown = [name for name in ("precision", "recall") if whole[name] is not None]
     if not rows or not shown:
         return None
-    figure, panels = canvas(0.8 + 0.22 * len(rows), len(shown))
+    figure, panels = canvas(0.8 + 0.2 * len(rows), len(shown))
     for axes, name in zip(panels, shown, strict=True):
         found = [estimates[name] for _, estimates in rows]
         colours = [ORANGE if one["against_rest"] == "lower" else BLUE for one in found]

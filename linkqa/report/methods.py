@@ -83,12 +83,12 @@ def _sample(results: Json) -> str:
         else None,
         f"A random sample was drawn without replacement in each, in "
         f"{counted(results['round'], 'round')}.",
-        f"It was allocated {_ALLOCATIONS[design['method']]}, {aim}.",
-        "Error rates expected before any review informed it."
+        f"Reviews were allocated {_ALLOCATIONS[design['method']]}, {aim}.",
+        "Error rates expected before any review informed the allocation."
         if any(row["prior_rate"] is not None for row in strata)
         and "inverse" not in design["method"]
         else None,
-        "The accuracy requirement also steered the allocation." if results["gate"] else None,
+        "The allocation also served the accuracy requirement." if results["gate"] else None,
         "Links were given extra reviews, since regressions depend on their error rates."
         if results["settings"]["regressions"] and results["non_links"]
         else None,
@@ -104,12 +104,14 @@ def _strata(results: Json) -> str:
         given = [] if design["method"] == "inverse" else [{"column": "rivals", "cuts": []}]
     scored = bool(results["breakdowns"]["calibration"])
     ranked = _RANKINGS[results["linkage"]] if scored else "pass"
+    if scored and results["findings"]["links_without_score"]:
+        ranked += " (or, for unscored links, their pass)"
     by = [] if results["non_links"] is None else ["link status"]
     by += [ranked if one["column"] == "rivals" else one["column"] for one in given]
     split = results["predictors"]["used"]["strata_split_by"]
     if learned := list(dict.fromkeys(name for side in split.values() for name in side)):
         by.append(f"risk predicted from earlier reviews (using {listed(learned)})")
-    return f"by {listed(by)}" if by else "of all links"
+    return f"by {', then by '.join(by)}" if by else "of all links"
 
 
 def _verdicts(results: Json) -> str:
@@ -142,9 +144,7 @@ def _estimator(results: Json) -> str | None:
     errors = "False links" if results["non_links"] is None else "False links and missed matches"
     inverse = "inverse" in results["settings"]["design"]["method"]
     rate = (
-        "each stratum's error rate, by Haldane's estimator,"
-        if inverse
-        else "each stratum's error rate"
+        "each stratum's error rate (Haldane's estimate)" if inverse else "each stratum's error rate"
     )
     return sentences(
         None

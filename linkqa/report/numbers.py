@@ -38,6 +38,12 @@ def proportions_like(values: Iterable[float | None], *, most: int = 6) -> Format
     return partial(proportion, places=places_for(values, most=most))
 
 
+def at_least(value: float) -> str:
+    """A lower bound, rounded down so that it still holds."""
+    places = places_for([value])
+    return proportion(math.floor(round(value * 10**places, 6)) / 10**places, places)
+
+
 def percent(value: float | None) -> str:
     """A share as a percentage, with two digits of a small one. Only 1 reads as 100%."""
     if value is None:

@@ -71,7 +71,9 @@ def gate(results: Json) -> Gate | None:
             "pass more likely."
         )
     if judged["result"] == "inconclusive":
-        reasons.append("An inconclusive gate is not a pass. More reviews may settle it.")
+        estimable = all(measure["low"] is not None for measure in judged["measures"].values())
+        hope = "More reviews may settle it." if estimable else None
+        reasons.append(sentences("An inconclusive gate is not a pass.", hope))
     return Gate(judged["result"], _GATE_TITLES[judged["result"]], reasons)
 
 
@@ -96,7 +98,7 @@ def _about(total: Json, noun: str, plural: str) -> str:
     if total["low"] == total["high"]:
         return counted(total["low"], noun, plural)
     if total["estimate"] == 0:
-        return f"at most {counted(total['high'], noun, plural)} (none was found)"
+        return f"up to {counted(total['high'], noun, plural)} (95% interval; none was found)"
     ends = numbers.limits(total, count)
     return f"an estimated {counted(total['estimate'], noun, plural)} (95% interval {ends})"
 
@@ -104,11 +106,9 @@ def _about(total: Json, noun: str, plural: str) -> str:
 def _precision(results: Json) -> str:
     made = f"The linkage made {counted(results['links'], 'link')}"
     false_links = results["totals"]["false_links"]
-    if not results["links"]:
-        return "The linkage made no links, so it has no precision."
     if false_links["estimate"] is None:
         return f"{made}. Too few were reviewed to estimate how many are false."
-    return f"{made}, with {_about(false_links, 'false link', 'false links')} among them."
+    return f"{made}, including {_about(false_links, 'false link', 'false links')}."
 
 
 def _recall(results: Json) -> str | None:
@@ -117,7 +117,8 @@ def _recall(results: Json) -> str | None:
         return None
     if missed["estimate"] is None:
         return "Too few non-links were reviewed to estimate how many matches it missed."
-    return f"Among the pairs that it compared, it missed {_about(missed, 'match', 'matches')}."
+    pairs = "the pairs that it compared" + ", cut-off apart" * bool(results["cut_off"]["size"])
+    return f"It missed {_about(missed, 'match', 'matches')} among {pairs}."
 
 
 def _overall(results: Json) -> str:
@@ -125,13 +126,13 @@ def _overall(results: Json) -> str:
     if search and search["lost"]["estimate"] is not None:
         lost = _about(search["lost"], "match", "matches")
         if results["non_links"] is None:
-            return f"Going by a search for sampled records' partners, it missed {lost}."
+            return f"A search for partners shows that it missed {lost}."
         where = "never compared" + ", or that were cut off" * bool(results["cut_off"]["size"])
-        return f"Going by a search for partners, it also missed {lost} that it {where}."
+        return f"A search for partners shows that it also missed {lost} that it {where}."
     searched = "too few records were" if search else "no records were"
     unknown = f"Overall recall is not estimated, since {searched} searched for partners"
     if floor:
-        return f"{unknown}, but the sizes of the files put it at {proportion(floor)} or more."
+        return f"{unknown}, but the sizes of the files put it at {numbers.at_least(floor)} or more."
     if results["non_links"] is None:
         return f"{unknown}."
     return f"{unknown}. It may be much lower than recall among candidate pairs."
@@ -164,7 +165,8 @@ def _standing_out(results: Json) -> str:
 def _brief(found: Json) -> str:
     form = numbers.proportions_like([found["estimate"]])
     ends = numbers.limits(found, form)
-    return form(found["estimate"]) + ("" if ends == "exact" else f", interval {ends}")
+    value = form(found["estimate"])
+    return f"exactly {value}" if ends == "exact" else f"{value}, interval {ends}"
 
 
 def _basis(results: Json) -> str:
@@ -172,9 +174,9 @@ def _basis(results: Json) -> str:
     kind = "simulated reviews" if results["simulated"] else "clerical reviews"
     if not results["reviewed"]:
         return "No pair was reviewed."
-    parts = [f"{kind} of {count(results['reviewed'])} of the {counted(framed, 'pair')}"]
-    if results["reviewed"] == framed:
-        parts = [f"{kind} of all {counted(framed, 'pair')}"]
+    share = "all" if results["reviewed"] == framed else f"{count(results['reviewed'])} of the"
+    pairs = counted(framed, "pair") + " outside the cut-off" * bool(results["cut_off"]["size"])
+    parts = [f"{kind} of {share} {pairs}"]
     if results["search"]:
         parts.append(
             f"a search for the partners of {counted(results['search']['searched'], 'record')}"

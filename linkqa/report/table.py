@@ -116,11 +116,13 @@ class Table:
     rows: Sequence[Json]
     note: str = ""
     show: Callable[[Json], bool] = bool
-    stress: Callable[[Json], bool] | None = None
+    stress: Callable[[Json], bool] = lambda _: False
 
     @cached_property
     def shown_rows(self) -> list[Json]:
-        return [row for row in self.rows if self.show(row)][:MOST_ROWS_SHOWN]
+        """The first rows, and any later one that is stressed."""
+        chosen = enumerate(filter(self.show, self.rows))
+        return [row for place, row in chosen if place < MOST_ROWS_SHOWN or self.stress(row)]
 
     @property
     def is_roomy(self) -> bool:
@@ -139,7 +141,7 @@ class Table:
     def body(self) -> list[tuple[bool, tuple[Cell, ...]]]:
         """Each row on the page: whether it is stressed, and its cells."""
         cells = zip(*(column.cells(self.shown_rows) for column in self.shown_columns), strict=True)
-        stressed = [bool(self.stress and self.stress(row)) for row in self.shown_rows]
+        stressed = [self.stress(row) for row in self.shown_rows]
         return list(zip(stressed, cells, strict=True))
 
     def write_csv(self, path: Path) -> None:

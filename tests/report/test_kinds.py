@@ -86,7 +86,9 @@ def test_a_census_is_exact(home):
 
 
 def test_a_release_closed_with_nothing_reviewed(tmp_path):
-    report = closed(Office.start(tmp_path, report=SUBGROUPS, require={"precision": 0.9}))
+    report = closed(
+        Office.start(tmp_path, persons=300, report=SUBGROUPS, require={"precision": 0.9})
+    )
     top = top_of(report)
     assert "No pair was reviewed." in top
     assert "Gate inconclusive" in top
@@ -95,7 +97,7 @@ def test_a_release_closed_with_nothing_reviewed(tmp_path):
 
 
 def test_a_lone_reviewers_unsure_verdicts_give_a_best_and_a_worst_case(tmp_path):
-    office = Office.start(tmp_path, review={"reviewers": ["clerk"]}, report=SUBGROUPS)
+    office = Office.start(tmp_path, persons=300, review={"reviewers": ["clerk"]}, report=SUBGROUPS)
     for _ in range(2):
         for path in office.folder.outbox.glob("*.csv"):
             rows = office.fill(read_sheet(path))

@@ -23,6 +23,10 @@ def test_a_limit_just_short_of_a_requirement_does_not_read_as_meeting_it():
     assert float(numbers.proportion(0.9949996, 4, beside=0.995)) < 0.995
 
 
+def test_a_guaranteed_bound_is_never_rounded_up():
+    assert [numbers.at_least(x) for x in (0.8769, 0.877)] == ["0.876", "0.877"]
+
+
 def test_a_fraction_of_an_error_is_not_rounded_to_none():
     assert [numbers.count(x) for x in (0, 0.3, 0.5, 1234.4)] == ["0", "0.3", "0.5", "1,234"]
 

@@ -67,7 +67,12 @@ def strata(results: Json) -> Section:
         sentences(*(_widest(row) for row in rows if row["sets_upper_limit"] and row["reviewed"])),
         *chart(
             charts.strata(results),
-            "Where the errors are, and where the uncertainty is: estimates with 95% intervals.",
+            sentences(
+                "Where the errors are, and where the uncertainty is: estimates with 95% intervals.",
+                f"Only the {charts.MOST_ROWS} strata with the highest limits are drawn."
+                if len(rows) > charts.MOST_ROWS
+                else None,
+            ),
             "A dot and a line for each stratum. The next table has the same figures.",
         ),
         table,
@@ -95,8 +100,8 @@ def _measures(results: Json) -> Table:
         ],
         rows,
         note="The cv is the standard error over the estimate, and the cv of its error is the "
-        "standard error over one minus the estimate. An interval is wider than two standard errors "
-        "suggest, as it allows for errors in strata where the sample found few or none.",
+        "standard error over one minus the estimate. An interval can be wider than standard "
+        "errors suggest, as it allows for errors in strata where the sample found few or none.",
     )
 
 

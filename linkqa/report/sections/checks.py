@@ -67,7 +67,7 @@ def _agreement(found: Json) -> str:
     return (
         f"{counted(found['reviewed_twice'], 'pair was', 'pairs were')} reviewed at least twice. "
         f"First and second verdicts agree on {percent(found['raw_agreement'])} of them. Apparent "
-        "errors are repeated most, so that understates agreement: weighted to stand for all "
+        "errors are repeated most, so that may understate agreement: weighted to stand for all "
         f"reviews it is {percent(found['agreement'])}{kappa}. Of "
         f"{counted(found['repeats'], 'repeat')}, {count(found['independent_repeats'])} can be "
         "traced to someone who had not seen the pair before."

@@ -3,7 +3,7 @@
 from linkqa.release.folder import Json
 from linkqa.report import names
 from linkqa.report.blocks import Block, Caution, Heading, Section, sentences
-from linkqa.report.numbers import count, counted, interval, listed, percent, proportion
+from linkqa.report.numbers import at_least, count, counted, interval, listed, percent, proportion
 from linkqa.report.table import Column, Table
 
 
@@ -87,7 +87,7 @@ def _floor(results: Json) -> str | None:
     return (
         f"A one-to-one linkage has no more matches than the {count(bounds['most_matches'])} "
         "records of its smaller file. So with true links at their lower limit, whatever blocking "
-        f"lost, overall recall is at least {proportion(bounds['recall_at_least'])}."
+        f"lost, overall recall is at least {at_least(bounds['recall_at_least'])}."
     )
 
 
@@ -95,7 +95,7 @@ def _break_even(results: Json) -> list[str]:
     said, where = [], names.outside(results)
     for name, point in results["bounds"]["break_even"].items():
         measure = names.MEASURES[f"{name}_overall"]
-        needed = f"{measure} below the required {point['required']:.10g}"
+        needed = f"the estimate of {measure} below the required {point['required']:.10g}"
         if point["lost"]:
             lost = counted(point["lost"], "match", "matches")
             said.append(f"More than {lost} {where} would put {needed}.")

@@ -71,9 +71,10 @@ def _discrimination(side: Json) -> str | None:
     if side["auc"] is None:
         return None
     return (
-        f"The cross-validated area under the ROC curve is {proportion(side['auc'], 3)}, against "
-        f"{proportion(side['auc_of_score'], 3)} for the score alone, from "
-        f"{counted(side['errors'], 'error')} in {counted(side['reviewed'], 'review')}."
+        f"From {counted(side['errors'], 'error')} in {counted(side['reviewed'], 'review')}, the "
+        f"cross-validated area under the ROC curve is {proportion(side['auc'], 3)} with variables "
+        f"chosen afresh in each fold, and {proportion(side['auc_of_score'], 3)} with the score "
+        "alone."
     )
 
 

@@ -19,11 +19,15 @@ def who_is_missed(results: Json) -> Section:
             "linkage serves some groups worse than others."
         )
         return Section("who", "Who is missed", blocks)
+    rows = sum(len(subgroup["categories"]) for subgroup in results["breakdowns"]["subgroups"])
+    which = (
+        f"the first {charts.MOST_ROWS} subgroups" if rows > charts.MOST_ROWS else "each subgroup"
+    )
     blocks += [
         *_how_to_read(missed),
         *chart(
             charts.subgroups(results),
-            "Accuracy by subgroup, with 95% intervals. The dotted line is the whole linkage. "
+            f"Accuracy in {which}, with 95% intervals. The dotted line is the whole linkage. "
             "Orange is lower than the other categories, and a hollow dot is unreliable.",
             "A dot and a line for each subgroup. The tables below have the same figures.",
         ),
@@ -67,7 +71,7 @@ def _link_rate(file: Json, results: Json) -> str:
 
 def _accuracy(variable: Json, subgroup: Json, stem: str) -> Block:
     if not subgroup["categories"]:
-        return "Accuracy is withheld: no category is large enough to show."
+        return "Accuracy is withheld: the categories are too small to show apart."
     owner = f" A pair is in its {variable['side']} record's category." if variable["side"] else ""
     return group_table(
         f"subgroup_{stem}",

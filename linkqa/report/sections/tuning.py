@@ -55,7 +55,7 @@ def passes(results: Json) -> Section:
 
 def thresholds(results: Json) -> Section:
     rows = results["breakdowns"]["thresholds"]
-    if len(rows) < 2:
+    if len(rows) < 2 or not results["reviewed"]:
         return Section("thresholds", "Thresholds", [])
     best = _best(rows)
     rounds = [row for row in rows if row["probability"] in ROUND_PROBABILITIES]
@@ -99,6 +99,8 @@ def calibration(results: Json) -> Section:
         row | {"probability": f"{row['probability_from']:g} to {row['probability_to']:g}"}
         for row in results["breakdowns"]["calibration"]
     ]
+    if not results["reviewed"]:
+        return Section("calibration", "Calibration", [])
     if not rows:
         unscored = "No pair has a score, so neither thresholds nor calibration can be assessed."
         return Section("calibration", "Scores", [unscored])
