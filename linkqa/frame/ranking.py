@@ -38,7 +38,7 @@ _ODDS = (
 
 @dataclass(frozen=True)
 class Ranked:
-    """A query that adds `margin`, `outweighed` and `rank`, which is a place in `groups`."""
+    """A query that adds `margin`, `rank` (a place in `groups`) and, for links, `outweighed`."""
 
     sql: str
     groups: tuple[str, ...] = ("",)
@@ -53,8 +53,13 @@ def choose_ranking(session: Session, *, rivals: bool) -> Ranking:
     if rivals and study.linkage == "one_to_one":
         _sum_odds(session)
         return _by_rivals
-    if rivals and study.linkage == "dedupe" and not study.inputs.clusters:
-        _list_neighbours(session)
+    if (
+        rivals
+        and study.linkage == "dedupe"
+        and session.decision.non_links
+        and not study.inputs.clusters
+    ):
+        _find_common_neighbours(session)
         return _by_neighbours
     return _by_score
 
@@ -97,13 +102,20 @@ def _by_rivals(pairs: str, side: Side) -> Ranked:
     )
 
 
-def _list_neighbours(session: Session) -> None:
+def _find_common_neighbours(session: Session) -> None:
+    """By joins, since lists of neighbours could not spill to disk."""
     session.store(
         "neighbours",
-        f"""SELECT key, min(other, {MOST_NEIGHBOURS}) AS others FROM (
+        f"""FROM (
             SELECT key_l AS key, key_r AS other FROM frame.links
             UNION ALL SELECT key_r, key_l FROM frame.links
-        ) GROUP BY key""",
+        ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY other) <= {MOST_NEIGHBOURS}""",
+    )
+    session.store(
+        "neighbourly",
+        """SELECT DISTINCT row FROM (
+            SELECT row, key_r, other FROM frame.non_links JOIN frame.neighbours ON key = key_l
+        ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.key_r AND r.other = step.other""",
     )
 
 
@@ -112,10 +124,7 @@ def _by_neighbours(pairs: str, side: Side) -> Ranked:
     if side == "link":
         return _by_score(pairs, side)
     return Ranked(
-        f"""SELECT pair.*, {_WEIGHT} AS margin, false AS outweighed,
-            CASE WHEN list_has_any(l.others, r.others) THEN 0 ELSE 1 END AS rank
-        FROM ({pairs}) AS pair
-        LEFT JOIN frame.neighbours AS l ON l.key = pair.key_l
-        LEFT JOIN frame.neighbours AS r ON r.key = pair.key_r""",
+        f"""SELECT pair.*, {_WEIGHT} AS margin, if(common.row IS NULL, 1, 0) AS rank
+        FROM ({pairs}) AS pair LEFT JOIN frame.neighbourly AS common USING (row)""",
         ("a linked neighbour in common", "no linked neighbour in common"),
     )

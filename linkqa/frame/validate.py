@@ -3,7 +3,6 @@
 DuckDB counts the rows that break each rule, and the contract's suite judges the counts.
 """
 
-
 from linkqa.frame import cells
 from linkqa.frame.decision import decide
 from linkqa.frame.files import read_errors
