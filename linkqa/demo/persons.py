@@ -124,7 +124,7 @@ def _names(
 
 def _birth_dates(size: int, rng: np.random.Generator) -> NDArray[np.str_]:
     days = rng.triangular(18, 30, 85, size) * 365.25
-    return np.datetime_as_string(np.datetime64(f"{CENSUS_YEAR}-01-01") - days.astype(int))
+    return np.asarray(np.datetime64(f"{CENSUS_YEAR}-01-01") - days.astype(int), dtype=np.str_)
 
 
 def _ages(dates: pd.Series) -> pd.Series:

@@ -74,6 +74,6 @@ def _find(session: Session, labels: pd.DataFrame) -> pd.DataFrame:
         same += [f"pair.{source} = label.{source}" for source in IDENTITY[2:]]
     session.connection.register("labels", labels)
     statement = _FIND_PAIRS.format(pairs=session.pairs_sql(), same=" AND ".join(same))
-    found = session.connection.sql(statement).df()
+    found: pd.DataFrame = session.connection.sql(statement).df()
     session.connection.unregister("labels")
     return found

@@ -62,18 +62,17 @@ class Variable:
     def codes(self, pairs: pd.DataFrame) -> Codes:
         """Each pair's category. A column that `pairs` lacks is missing throughout."""
         values = pairs.reindex(columns=list(self.columns))
-        first = values.iloc[:, 0]
+        first, missing = values.iloc[:, 0], len(self.labels) - 1
         if self.kind == "band":
             numbers = _numbers(first)
-            found, known = np.searchsorted(self.cuts, numbers, side="right"), ~np.isnan(numbers)
-        elif self.kind == "conflict":
-            left, right = _text(first), _text(values.iloc[:, 1])
-            found, known = (left != right).to_numpy(), (left.notna() & right.notna()).to_numpy()
-        else:
-            text = _text(first)
-            found, known = pd.Index(self.values, dtype="str").get_indexer(text), text.notna()
-            found[found < 0] = len(self.values)
-        return np.where(known, found, len(self.labels) - 1)
+            bands = np.searchsorted(self.cuts, numbers, side="right")
+            return np.where(np.isnan(numbers), missing, bands)
+        text = _text(first)
+        if self.kind == "conflict":
+            other = _text(values.iloc[:, 1])
+            return np.where(text.isna() | other.isna(), missing, text != other)
+        places = pd.Index(self.values, dtype="str").get_indexer(pd.Index(text))
+        return np.select([text.isna(), places < 0], [missing, len(self.values)], places)
 
     def to_dict(self) -> Json:
         return {
@@ -83,7 +82,8 @@ class Variable:
 
     @classmethod
     def from_dict(cls, saved: Json) -> Self:
-        return cls(**saved | {key: tuple(saved[key]) for key in ("columns", "values", "cuts")})
+        lists: Json = {key: tuple(saved[key]) for key in ("columns", "values", "cuts")}
+        return cls(**saved | lists)
 
 
 def find_variables(
@@ -159,4 +159,4 @@ def _text(values: pd.Series) -> pd.Series:
 def _numbers(values: pd.Series) -> NDArray[np.float64]:
     if not pd.api.types.is_float_dtype(values):
         values = values.astype("str").str.extract(f"^({NUMBER})", expand=False)
-    return values.astype(float).to_numpy()
+    return values.astype(float).to_numpy(np.float64)

@@ -133,3 +133,13 @@ def test_only_a_predictor_that_would_save_reviews_splits_the_strata(island, spli
     model = fit(reviewed_pairs(20_000, np.random.default_rng(0), island=island, intercept=-4)).model
     assert [term.variable.name for term in model.covariates] == ["region"]
     assert (model.split is not None) == splits
+
+
+def test_the_edges_of_bands_are_round_numbers_and_no_records_own_value():
+    rng = np.random.default_rng(0)
+    pairs = reviewed_pairs(1001, rng)
+    incomes = rng.integers(10_000, 90_000, len(pairs))
+    pairs["covariate:income_r"] = incomes.astype(str)
+    pairs["error"] |= incomes > 70_000
+    (term,) = fit(pairs, ("income",)).model.covariates
+    assert [cut % 1000 for cut in term.variable.cuts] == [0] * 8

@@ -163,12 +163,13 @@ def test_labels_of_some_other_linkage_are_refused(second, labels):
         with_labels(second, labels.assign(unique_id_l="nobody"))
 
 
-def test_a_dedupes_labels_may_be_in_either_order(linkages, tmp_path):
+def test_a_dedupes_labels_may_be_in_either_order_and_differ_in_leading_zeros(linkages, tmp_path):
     source = linkages / "other" / "splink4_fake1000_predict.csv"
     pairs = pd.read_csv(source)
     matches = pairs["cluster_l"] == pairs["cluster_r"]
     pairs.loc[matches, IDS].to_csv(tmp_path / "truth.csv", index=False)
     swapped = pairs[IDS[::-1]].set_axis(IDS, axis="columns").assign(verdict=matches.astype(int))
+    swapped["unique_id_l"] = swapped["unique_id_l"].astype(str).str.zfill(4)
     swapped.to_csv(tmp_path / "labels.csv", index=False)
     prior, _, _ = framed(
         tmp_path,
