@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, runtime
-from prefect.states import State
+from prefect import State, flow, runtime
 
 from linkqa.flows.endings import ending, ends_plainly
 from linkqa.lifecycle.framing import frame_is_due, open_framing
@@ -82,8 +81,9 @@ def _retrying(study: Study, truth: Path | None) -> None:
     attempt = partial(safely, Folder(study.release_dir), partial(_lifecycle, study, truth))
     for seconds in RETRY_SECONDS:
         try:
-            return attempt()
+            attempt()
+            return
         except PassingFaultError as fault:
             say(f"{fault} Trying again in {seconds:.0f} s.")
         time.sleep(seconds)
-    return attempt()
+    attempt()

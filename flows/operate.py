@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, runtime
-from prefect.states import Completed, State
+from prefect import State, flow, runtime
+from prefect.states import Completed
 
 from linkqa.flows.endings import ends_plainly
 from linkqa.release.folder import Folder

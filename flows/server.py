@@ -37,7 +37,6 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         file = settings.home / "linkqa-password"
         password, source = _kept_password(file), str(file)
     address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
-    client = {"PREFECT_API_URL": f"{address}/api", "PREFECT_API_AUTH_STRING": password}
     server = {
         _PASSWORD_SETTING: password,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
@@ -52,7 +51,7 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         env=os.environ | server,
     )
     try:
-        with temporary_settings(client):
+        with temporary_settings({"api.url": f"{address}/api", "api.auth_string": password}):
             _await_health(process)
             yield Server(address, source)
     finally:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import uuid4
 
-from prefect import get_client, runtime
+from prefect import State, get_client, runtime
 from prefect.client.schemas.filters import (
     FlowRunFilter,
     FlowRunFilterState,
@@ -43,7 +43,7 @@ def name_run(study: Study, action: str = "") -> None:
 def suspend(message: str) -> None:
     """End this process until the run is resumed, when the flow starts again from its top."""
     # Unlike suspend_flow_run, this says what the run waits for. A key suspends only once.
-    state = Suspended(message=message, pause_key=str(uuid4()))
+    state: State[None] = Suspended(message=message, pause_key=str(uuid4()))
     with get_client(sync_client=True) as client:
         result = client.set_flow_run_state(runtime.flow_run.id, state)
     if result.state is not None and result.state.is_paused():

@@ -9,9 +9,9 @@ from linkqa.lifecycle.revision import Revision
 from linkqa.lifecycle.run import Run
 from linkqa.regression import plots
 from linkqa.release.folder import REPORT, RESULTS, Json, read_json
-from linkqa.release.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.release.status import gate_result
 from linkqa.report import charts
+from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.report.images import png_data_uri
 from linkqa.tasks import events
 from linkqa.tasks.markdown import escape, image, show, table

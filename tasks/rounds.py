@@ -3,9 +3,9 @@
 from linkqa.frame.model import read_frame
 from linkqa.lifecycle import results, rounds
 from linkqa.lifecycle.run import Run
-from linkqa.release.headline import ESTIMATE_COLUMNS, estimate_rows
 from linkqa.release.progress import frame_name, round_sizes
 from linkqa.release.status import waiting_for
+from linkqa.report.headline import ESTIMATE_COLUMNS, estimate_rows
 from linkqa.tasks import events
 from linkqa.tasks.markdown import escape, show, table
 from linkqa.tasks.step import say, step

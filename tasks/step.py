@@ -12,9 +12,8 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import duckdb
-from prefect import get_run_logger, task
+from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import State
 
 from linkqa.errors import InputError
 from linkqa.release.failures import keep_traceback

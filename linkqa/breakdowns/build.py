@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from linkqa.breakdowns.grouping import POOLED, Grouping
+from linkqa.breakdowns.grouping import Grouping
 from linkqa.breakdowns.groups import COUNTS, group_rows
 from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.scores import calibration, thresholds
@@ -14,6 +14,7 @@ from linkqa.frame.domains import MISSING
 from linkqa.frame.model import Frame
 from linkqa.release.folder import Json
 from linkqa.sampling.tally import tally_outcomes
+from linkqa.study.reporting import POOLED
 
 
 def break_down(

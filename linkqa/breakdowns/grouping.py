@@ -10,10 +10,9 @@ import pandas as pd
 
 from linkqa.frame.domains import MISSING
 from linkqa.release.folder import Json
+from linkqa.study.reporting import POOLED
 from linkqa.tables.numbers import MISSING as NO_NUMBER
 from linkqa.tables.numbers import Mark, decimal_mark, number_pattern
-
-POOLED = "(pooled)"
 
 MOST_UNBANDED = 20
 """A column with more distinct numbers than this is a measurement, and with fewer a code."""

@@ -5,10 +5,11 @@ import math
 import numpy as np
 import pandas as pd
 
-from linkqa.breakdowns.grouping import POOLED, Grouping, choose_grouping
+from linkqa.breakdowns.grouping import Grouping, choose_grouping
 from linkqa.breakdowns.pooling import categories_to_pool
 from linkqa.estimation.totals import known_numbers, ratio
 from linkqa.release.folder import Json
+from linkqa.study.reporting import POOLED
 
 MOST_CATEGORIES = 200
 MOST_NAMED = 3

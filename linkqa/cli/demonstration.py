@@ -3,6 +3,7 @@
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
 import typer
 
 from linkqa.cli.advancing import run_flow
@@ -11,8 +12,9 @@ from linkqa.cli.embedded import prefect_server
 from linkqa.demo.study import RELEASES, truth_file, write_demo
 from linkqa.errors import InputError
 from linkqa.release.folder import REPORT, Json
-from linkqa.release.headline import MEASURE_NAMES, caveats, proportion
 from linkqa.release.status import read_status
+from linkqa.report.headline import ESTIMATE_COLUMNS, PLACES, caveats, estimate_rows
+from linkqa.report.numbers import proportion
 from linkqa.study.load import load_study
 from linkqa.study.model import Study
 
@@ -45,23 +47,16 @@ def _unused_folder() -> Path:
 
 def _beside_truth(status: Json, truth: dict[str, float]) -> list[str]:
     rows = [
-        (
-            MEASURE_NAMES[measure],
-            proportion(found["estimate"]),
-            f"{proportion(found['low'])} to {proportion(found['high'])}",
-            proportion(truth[measure]),
-        )
-        for measure, found in status["estimates"].items()
+        (*row[:3], proportion(truth[measure], PLACES))
+        for measure, row in zip(status["estimates"], estimate_rows(status), strict=True)
     ]
     pairs = status["links"] + status["non_links"]
     reviewed = f"{status['reviewed']:,} of {pairs:,} pairs were reviewed."
-    table = columns([("Measure", "Estimate", "95% interval", "Truth"), *rows])
+    table = columns([(*ESTIMATE_COLUMNS[:3], "Truth"), *rows])
     return ["", *table, "", reviewed, *caveats(status)]
 
 
 def _true_measures(study: Study, truth: Path) -> dict[str, float]:
-    import pandas as pd
-
     files = study.inputs.files()
     ids = [study.columns.id_l, study.columns.id_r]
     tables = (

@@ -1,8 +1,8 @@
 """A release's status in words, for the terminal."""
 
 from linkqa.release.folder import REPORT, Json
-from linkqa.release.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.release.status import next_step, waiting_for
+from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.study.model import Study
 
 _MOST_PROBLEMS = 20

@@ -50,8 +50,7 @@ def prefect_server() -> Iterator[None]:
             for module in ("linkqa.flows.advance", "great_expectations"):
                 import_module(module)
             starting.result()
-        client = {"PREFECT_API_URL": server.api_url, "PREFECT_API_AUTH_STRING": password}
-        with temporary_settings(client):
+        with temporary_settings({"api.url": server.api_url, "api.auth_string": password}):
             yield
     finally:
         APILogWorker.drain_all(timeout=10)

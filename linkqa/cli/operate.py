@@ -10,7 +10,7 @@ from linkqa.cli.exits import BAD_INPUT, FAILURE
 from linkqa.cli.options import ReleaseName, StudyFile
 
 if TYPE_CHECKING:
-    from prefect.states import State
+    from prefect import State
 
 Name = Annotated[str, typer.Option(help="Who takes this decision.", show_default=False)]
 Note = Annotated[str, typer.Option(help="Why, for the log. Quote no record.", show_default=False)]

@@ -2,8 +2,8 @@
 
 import re
 
-from linkqa.breakdowns.grouping import POOLED
 from linkqa.release.folder import Json
+from linkqa.study.reporting import POOLED
 
 MEASURES = {
     "precision": "precision",

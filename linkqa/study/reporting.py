@@ -4,6 +4,9 @@ from pydantic import Field
 
 from linkqa.study.section import Section
 
+POOLED = "(pooled)"
+"""The category that takes in those below the minimum cell."""
+
 
 class Reporting(Section):
     """Subgroups, and the smallest group of people whose label or count may be shown."""

@@ -1,37 +1,23 @@
 """A release's headline figures and their caveats, in the words of the terminal and of Prefect."""
 
-import math
-
 from linkqa.release.folder import Json
+from linkqa.report import names, numbers
 
-MEASURE_NAMES = {
-    "precision": "Precision",
-    "recall": "Recall among candidate pairs",
-    "f": "F among candidate pairs",
-    "recall_overall": "Recall overall",
-    "f_overall": "F overall",
-}
 ESTIMATE_COLUMNS = ("Measure", "Estimate", "95% interval", "cv", "cv of the error")
+PLACES = 4
 
 
 def estimate_rows(status: Json) -> list[tuple[str, ...]]:
+    """A row under ESTIMATE_COLUMNS for each measure, in the order of `status["estimates"]`."""
     return [
         (
-            MEASURE_NAMES[measure],
-            proportion(found["estimate"]),
-            f"{proportion(found['low'])} to {proportion(found['high'])}",
-            *("-" if found[cv] is None else f"{found[cv]:.2g}" for cv in ("cv", "error_cv")),
+            names.title(measure),
+            numbers.proportion(found["estimate"], PLACES),
+            " to ".join(numbers.proportion(found[end], PLACES) for end in ("low", "high")),
+            *(numbers.number(found[cv], 2) for cv in ("cv", "error_cv")),
         )
         for measure, found in status["estimates"].items()
     ]
-
-
-def proportion(value: float | None) -> str:
-    """To four places, or to more where four would round an imperfect linkage up to 1."""
-    if value is None:
-        return "-"
-    places = max(4, 1 - math.floor(math.log10(1 - value))) if value < 1 else 4
-    return f"{value:.{places}f}"
 
 
 def caveats(status: Json) -> list[str]:
@@ -57,7 +43,7 @@ def caveats(status: Json) -> list[str]:
         lines.append(f"The target cv of {target['target_cv']:g} was {met}.")
     if gate := status["gate"]:
         parts = [
-            f"{MEASURE_NAMES[found['judged_on']].lower()} {found['required']:g}: {found['result']}"
+            f"{names.MEASURES[found['judged_on']]} {found['required']:g}: {found['result']}"
             for found in gate["measures"].values()
         ]
         lines.append(f"Gate: {gate['result'].upper()} ({'; '.join(parts)}).")
