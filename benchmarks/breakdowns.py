@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.breakdowns.build import divide, estimate_parts
-from linkqa.breakdowns.grouping import POOLED, Grouping
+from linkqa.breakdowns.grouping import Grouping
 from linkqa.breakdowns.linked import who_is_missed
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import DOMAINS, Frame, Json
@@ -26,6 +26,7 @@ from linkqa.frame.session import open_session
 from linkqa.frame.truth import labelled_pairs
 from linkqa.sampling.rounds import Goal, next_round
 from linkqa.study.model import Study
+from linkqa.study.reporting import POOLED
 
 SUBGROUPS = {
     "essnet_census_cis": ["age_group", "sex", "dob_year"],
