@@ -41,6 +41,7 @@ CASES = {
     "5M-tied": Case(5 * MILLION, "tied"),
     "5M-parts": Case(5 * MILLION, "parts"),
     "5M-gzip": Case(5 * MILLION, "gzip"),
+    "5M-records": Case(5 * MILLION, "records"),
     "50M": Case(50 * MILLION),
     "50M-read": Case(50 * MILLION, baseline="read"),
     "50M-pandas": Case(50 * MILLION, baseline="pandas"),
@@ -89,6 +90,7 @@ def run(case: Case, folder: Path) -> Cost:
         "name": "scale",
         "inputs": input_names(case.shape),
         "design": {"seed": 1},
+        "report": {"subgroups": ["sex", "age_group"] if case.shape == "records" else []},
         "resources": {"memory": case.memory},
     }
     (folder / "study.yaml").write_text(yaml.safe_dump(study))

@@ -11,13 +11,16 @@ import duckdb
 
 CANDIDATES = 8
 CROWD = 1_000_000
-SHAPES = ("usual", "crowded", "tied", "parts", "gzip")
-"""In `crowded` one record has a million candidates, and in `tied` every pair has one score."""
 
+_RECORDS = {"left": "id_l(person)", "right": "id_r(person)"}
 _MACROS = """
 CREATE MACRO chance(a, b) AS (hash(a * 64 + b) % 1000000) / 1e6;
 CREATE MACRO id(letter, person, step) AS
     letter || lpad((person * step % 9999999967)::VARCHAR, 10, '0');
+CREATE MACRO id_l(person) AS id('C', person, 2654435761);
+CREATE MACRO id_r(person) AS id('H', person, 1597334677);
+CREATE MACRO name(person, k) AS
+    translate(md5((hash(person, k) % 20000)::VARCHAR)[:7], '0123456789', 'ilmnorstuy');
 CREATE MACRO sex(person) AS ['F', 'M'][1 + (hash(person, 'sex') % 2)::INTEGER];
 CREATE MACRO age_group(person) AS
     ['0-17', '18-24', '25-44', '45-64', '65+', NULL][1 + (hash(person, 'age') % 6)::INTEGER];
@@ -31,12 +34,17 @@ CREATE MACRO weight(person, k) AS
 
 def input_names(shape: str) -> dict[str, str]:
     pairs = {"parts": "pairs", "gzip": "pairs.csv.gz"}.get(shape, "pairs.parquet")
-    return {"pairs": pairs, "links": "links.parquet"}
+    records = {side: f"{side}.parquet" for side in _RECORDS if shape == "records"}
+    return {"pairs": pairs, "links": "links.parquet"} | records
 
 
 def generate(folder: Path, rows: int, shape: str = "usual") -> None:
-    """Write the pairs and the links, unless an earlier run has."""
-    pairs, links = (folder / name for name in input_names(shape).values())
+    """Write the inputs, unless an earlier run has.
+
+    In the shape `crowded` one record has a million candidates, and in `tied` all pairs have one
+    score. `parts` and `gzip` are other formats, and `records` adds the two record files.
+    """
+    pairs, links, *records = (folder / name for name in input_names(shape).values())
     if links.exists():
         return
     folder.mkdir(parents=True, exist_ok=True)
@@ -58,6 +66,16 @@ def generate(folder: Path, rows: int, shape: str = "usual") -> None:
             "(FORMAT parquet)",
             [str(links.with_suffix(".part"))],
         )
+        for path in records:
+            connection.execute(
+                f"""COPY (
+                    SELECT {_RECORDS[path.stem]} AS unique_id, name(person, 1) AS forename,
+                        name(person, 2) AS surname, sex(person) AS sex,
+                        age_group(person) AS age_group, region(person) AS region
+                    FROM range({rows // CANDIDATES}) AS numbers(person)
+                ) TO ? (FORMAT parquet)""",
+                [str(path)],
+            )
     links.with_suffix(".part").rename(links)
 
 
@@ -80,7 +98,7 @@ def _pairs(rows: int, shape: str) -> str:
         SELECT {"0" if shape == "tied" else "score"}::DOUBLE AS match_weight,
             1 / (1 + pow(2, -match_weight)) AS match_probability,
             'census' AS source_dataset_l, 'register' AS source_dataset_r,
-            id('C', l, 2654435761) AS unique_id_l, id('H', r, 1597334677) AS unique_id_r,
+            id_l(l) AS unique_id_l, id_r(r) AS unique_id_r,
             sex(l) AS sex_l, sex(r) AS sex_r,
             age_group(l) AS age_group_l, age_group(r) AS age_group_r,
             region(l) AS region_l, region(r) AS region_r,

@@ -100,7 +100,8 @@ def place(
     keys = ("kind", "category") if category else ("kind",)
     kept = {name: name for name in ("row", *keys, "risk", "twin")} | _kept(session, side)
     placing = Placing(side, variables, ranked.groups, classes, match_keys, keys)
-    session.store(f"{side}_places", f"SELECT {aliased(kept)} FROM frame.{side}_ranked")
+    with session.joins_as_written():
+        session.store(f"{side}_places", f"SELECT {aliased(kept)} FROM frame.{side}_ranked")
     return placing
 
 

@@ -68,6 +68,16 @@ class Session:
         """Make or replace a table in the schema `frame`, and count its rows."""
         return self.count(f"CREATE OR REPLACE TABLE frame.{name} AS {select}")
 
+    @contextmanager
+    def joins_as_written(self) -> Iterator[None]:
+        """Always hold the right table of a join in memory, and stream the left past it.
+
+        After a few filters DuckDB takes the pairs for the smaller table, and would hold them all.
+        """
+        self.connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        yield
+        self.connection.execute("RESET disabled_optimizers")
+
     def save(self, select: str, path: Path) -> None:
         """Write a query's rows as Parquet."""
         self.connection.execute(f"COPY ({select}) TO {literal(path)} (FORMAT parquet)")
