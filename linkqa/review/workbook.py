@@ -68,7 +68,7 @@ def _styles() -> list[NamedStyle]:
             number_format=_TEXT,
             font=Font(name="Calibri", size=11, bold=bold),
             fill=PatternFill("solid", fgColor=colour) if colour else PatternFill(),
-            border=Border(top=Side("thin" if bold else "hair", color="808080")),
+            border=Border(top=Side("thin", color="606060" if bold else "C8C8C8")),
             alignment=Alignment(vertical="top", wrap_text=True),
         )
 
