@@ -26,7 +26,7 @@ RETRY_SECONDS = (2.0, 15.0, 60.0)
 
 @flow(name=ADVANCE, persist_result=False, log_prints=False)
 @ends_plainly
-def advance_release(study: str, release: str | None = None, truth: str | None = None) -> State[Any]:
+def advance_release(study: str, release: str = "", truth: str = "") -> State[Any]:
     """Validate a release, draw its rounds, wait for the clerks, and publish its estimates.
 
     Args:

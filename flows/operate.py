@@ -21,7 +21,7 @@ from linkqa.tasks.step import safely, say
 @flow(name="raise-budget", persist_result=False, log_prints=False)
 @ends_plainly
 def raise_budget(
-    study: str, budget: int, name: str, note: str = "", release: str | None = None
+    study: str, budget: int, name: str, note: str = "", release: str = ""
 ) -> State[Any]:
     """Allow a release more reviews. It draws them if its target or its gate needs them.
 
@@ -39,7 +39,7 @@ def raise_budget(
 @flow(name="close-round", persist_result=False, log_prints=False)
 @ends_plainly
 def close_round(
-    study: str, name: str, note: str = "", whole_release: bool = False, release: str | None = None
+    study: str, name: str, note: str = "", whole_release: bool = False, release: str = ""
 ) -> State[Any]:
     """Stop waiting for the reviews that are out. Any that come back later still count.
 
@@ -56,7 +56,7 @@ def close_round(
 
 @flow(name="sign-off", persist_result=False, log_prints=False)
 @ends_plainly
-def sign_off(study: str, name: str, note: str = "", release: str | None = None) -> State[Any]:
+def sign_off(study: str, name: str, note: str = "", release: str = "") -> State[Any]:
     """Seal a complete release's latest revision.
 
     Args:
@@ -71,7 +71,7 @@ def sign_off(study: str, name: str, note: str = "", release: str | None = None) 
 
 def _decide(
     path: Path,
-    release: str | None,
+    release: str,
     action: str,
     decide: Callable[[Release], str],
     *,

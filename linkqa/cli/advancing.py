@@ -54,7 +54,7 @@ def run_flow(path: Path, study: Study, truth: Path | None) -> int:
     from linkqa.flows import endings
     from linkqa.flows.advance import advance_release
 
-    answers = str(truth.absolute()) if truth else None
+    answers = str(truth.absolute()) if truth else ""
     state = advance_release(str(path.absolute()), study.release, answers, return_state=True)
     if state.name in endings.WITH_STATUS:
         return 0

@@ -28,7 +28,7 @@ def raise_budget(
         from linkqa.flows import operate
 
         path = str(study.absolute())
-        _tell(operate.raise_budget(path, budget, name, note, release, return_state=True))
+        _tell(operate.raise_budget(path, budget, name, note, release or "", return_state=True))
         _advance(study, release)
 
 
@@ -46,7 +46,9 @@ def close(
         from linkqa.flows import operate
 
         path = str(study.absolute())
-        _tell(operate.close_round(path, name, note, whole_release, release, return_state=True))
+        _tell(
+            operate.close_round(path, name, note, whole_release, release or "", return_state=True)
+        )
         _advance(study, release)
 
 
@@ -55,7 +57,7 @@ def sign_off(study: StudyFile, name: Name, note: Note = "", release: ReleaseName
     with prefect_server():
         from linkqa.flows import operate
 
-        _tell(operate.sign_off(str(study.absolute()), name, note, release, return_state=True))
+        _tell(operate.sign_off(str(study.absolute()), name, note, release or "", return_state=True))
 
 
 def _tell(state: "State[Any]") -> None:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from linkqa import __version__
 from linkqa.breakdowns.build import break_down
+from linkqa.errors import InputError
 from linkqa.estimation.trend import trend
 from linkqa.frame.model import DOMAINS
 from linkqa.lifecycle.evidence import Evidence
@@ -32,6 +33,9 @@ def is_waiting(run: Run) -> bool:
 def wait(run: Run) -> Json:
     """Publish where the release stands. Results that it has reopened stay in their revision."""
     evidence = run.evidence
+    batch = evidence.log.of("issue")[-1]
+    if batch.details["simulated"] and batch.number > evidence.log.last("collect"):
+        raise InputError("A run with --truth was cut off, and wrote no sheets. Run it again.")
     status = _standing(evidence, state="awaiting_review", revision=None)
     if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status:
         with run.transaction() as writes:

@@ -27,8 +27,8 @@ def api(prefect_server):
     return Api(prefect_server)
 
 
-def run(path, truth=None):
-    return advance_release(str(path), truth=truth and str(truth), return_state=True)
+def run(path, truth=""):
+    return advance_release(str(path), truth=str(truth), return_state=True)
 
 
 def tasks_of(api, state, last):

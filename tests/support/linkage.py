@@ -5,6 +5,7 @@ import pandas as pd
 import yaml
 
 INPUTS = {"pairs": "pairs.parquet", "links": "links.csv", "left": "left.csv", "right": "right.csv"}
+ONE_ROUND_DESIGN = {"method": "neyman", "budget": 200, "rates": {"links": 0.02, "non_links": 0.05}}
 
 
 def write_linkage(folder, *, persons=400, seed=0, marker=""):
