@@ -63,7 +63,7 @@ def _from_rule(session: Session) -> int:
 def _link_rule(session: Session) -> str:
     inputs = session.study.inputs
     if inputs.threshold is not None:
-        return f"probability >= {_as_stored(session, 'probability', inputs.threshold)}"
+        return f"probability >= {probability_limit(session, inputs.threshold)}"
     if inputs.weight_threshold is not None:
         return f"weight >= {weight_limit(session, inputs.weight_threshold)}"
     return "decision"

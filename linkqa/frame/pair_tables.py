@@ -72,15 +72,10 @@ def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision:
     probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
     sources = source_sql(session, file, of_pairs=True)
     wanted = identity_cells(session, file, (columns.id_l, columns.id_r), sources)
-    for name, column in (("id_l", file.column(columns.id_l)), ("id_r", file.column(columns.id_r))):
+    if not file.layouts and columns.record_id != ROW_NUMBER:
         # Parquet is read several times, so its ids are trimmed only if validation finds the need.
-        if (
-            column
-            and not file.layouts
-            and wanted[name] == cells.text(column)
-            and column.type == "VARCHAR"
-        ):
-            wanted[name] = column.sql
+        ids = {"id_l": file.column(columns.id_l), "id_r": file.column(columns.id_r)}
+        wanted |= {name: id_.sql for name, id_ in ids.items() if id_ and id_.type == "VARCHAR"}
     wanted |= {
         "stated_probability": cells.number(probability),
         "stated_weight": cells.number(weight),

@@ -11,7 +11,7 @@ from linkqa.frame.model import FIELDS, IDENTITY, RESERVE
 from linkqa.frame.order import digest_sql, draw_numbers
 from linkqa.frame.placing import Placing
 from linkqa.frame.session import Session
-from linkqa.frame.sql import aliased, literal, names, quote
+from linkqa.frame.sql import aliased, literal, quote
 from linkqa.frame.stratify import with_strata
 
 
@@ -101,5 +101,5 @@ def _clerk_fields(session: Session) -> str:
             columns[f"field:{field}_{side[0]}"] = f"coalesce({', '.join([*stated, cells.NO_TEXT])})"
     return (
         f"SELECT {aliased(columns)} FROM frame.reserve AS reserve {' '.join(joins.values())} "
-        f"ORDER BY {names(IDENTITY)}"
+        "ORDER BY reserve.stratum, reserve.position"
     )

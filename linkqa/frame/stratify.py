@@ -87,14 +87,18 @@ def _form_strata(session: Session, placing: Placing, *, first: int) -> list[Stra
         bands = (cell.risks[:, None] < np.array(floors)).sum(axis=1)
         spots.append(number * _RISKS + cell.risks)
         firsts.append(first + step * (len(strata) + bands))
-        group = (
-            cell.name or "ranked" if cell.banded else "score" * placing.variables.only_score_cuts
-        )
-        strata += band_strata(placing.side, cell, floors, group=group)
+        strata += band_strata(placing.side, cell, floors, group=_group(placing, cell))
     lookup = pd.DataFrame({"spot": np.concatenate(spots), "first": np.concatenate(firsts)})
     session.connection.register("bands", lookup.astype("int32"))
     session.store(f"{placing.side}_lookup", "FROM bands")
     return _halved(session, placing, strata, first) if step == 2 else strata
+
+
+def _group(placing: Placing, cell: Cell) -> str:
+    """Only successive steps of one ranking share a group."""
+    if cell.banded:
+        return cell.name or "ranked"
+    return "score" if placing.variables.only_score_cuts else ""
 
 
 def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
@@ -111,12 +115,9 @@ def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
         name = ", ".join(filter(None, [*placing.names(kind), category]))
         banded = placing.variables.banded and placing.basis(kind) is not Basis.NOTHING
         cell = cells[int(number)] = Cell(name, risks, counts, banded)
-        order[int(number)] = (
-            kind,
-            -cell.mean_risk,
-            "exact" in rows["kept"].iloc[0].lower(),
-            number,
-        )
+        # With no score to go by, an exact pass is taken to be the safest.
+        is_exact = "exact" in rows["kept"].iloc[0].lower()
+        order[int(number)] = (kind, -cell.mean_risk, is_exact, number)
     return {number: cells[number] for number in sorted(cells, key=order.__getitem__)}
 
 
