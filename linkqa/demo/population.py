@@ -14,7 +14,7 @@ def make_linkage(
     """Write pairs.parquet, links.csv, left.csv, right.csv and truth.csv for about `persons`.
 
     False links gather in one `region`, and missed matches in one mode of `collection`. With
-    `covariates_matter` off there are as many errors of each kind, and no column foretells them.
+    `covariates_matter` off as many errors of each kind fall on persons picked at random.
     """
     everyone = make_persons(persons, rng, covariates_matter=covariates_matter)
     left = census_records(everyone, rng, covariates_matter=covariates_matter)

@@ -128,4 +128,4 @@ def _predicted(model: ErrorModel, numbers: range, frame_dir: Path) -> Floats:
     wanted = [("stratum", "in", list(numbers)), ("position", "<", _PAIRS_FOR_A_RATE)]
     reserve = pd.read_parquet(frame_dir / RESERVE, filters=wanted)
     rates = pd.Series(model.rates(reserve)).groupby(reserve["stratum"].to_numpy()).mean()
-    return rates.reindex(numbers, fill_value=0.0).to_numpy(np.float64)
+    return np.asarray(rates.reindex(numbers, fill_value=0.0), dtype=np.float64)

@@ -159,4 +159,4 @@ def _text(values: pd.Series) -> pd.Series:
 def _numbers(values: pd.Series) -> NDArray[np.float64]:
     if not pd.api.types.is_float_dtype(values):
         values = values.astype("str").str.extract(f"^({NUMBER})", expand=False)
-    return values.astype(float).to_numpy(np.float64)
+    return np.asarray(values.astype(float), dtype=np.float64)
