@@ -62,7 +62,7 @@ def postlink(linkages: Path) -> Iterator[Gap]:
     linkage = Linkage(block="imonth", precision="precision", variance=0)
     model = Model(POSTLINK_FORMULA, data.assign(precision=1 - data["m.rate"]), linkage)
     for estimator, expected in POSTLINK.items():
-        gaps = (model.fit(estimator).params - expected).abs()
+        gaps = (model.fit(estimator).params - np.array(expected)).abs()
         if estimator == "best_linear":
             yield "postlink, best_linear (relative)", (gaps / np.abs(expected)).max(), 1e-3
         else:

@@ -92,7 +92,7 @@ def test_the_contract_names_the_rule_that_is_broken(folder, change, rule):
 @pytest.mark.parametrize("case", real.CASES[2:4], ids=lambda case: case.name)
 def test_corrected_is_twice_as_close_as_naive_on_real_linkages(case, linkages, tmp_path):
     linked = real.Linked(case, linkages, tmp_path)
-    found = real.simulate(case, linked, 15, np.random.default_rng(1))
+    found = real.simulate(case, linked, 30, np.random.default_rng(1))
     assert 2 * found.distance["corrected"] <= found.distance["naive"]
 
 

@@ -1,5 +1,3 @@
-import pytest
-
 from benchmarks import regression_references as references
 
 
@@ -17,6 +15,5 @@ def test_coefficients_match_postlink_on_brfss(linkages):
     assert not misses(references.postlink(linkages))
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_fits_match_statsmodels_where_every_link_is_right():
     assert not misses(references.statsmodels_fits())
