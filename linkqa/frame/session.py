@@ -3,6 +3,7 @@
 The stages keep their tables and views in the schema `frame`, and their findings on the Session.
 """
 
+import errno
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -119,7 +120,7 @@ def _private_folder(parent: Path) -> Iterator[Path]:
     try:
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = tempfile.TemporaryDirectory(prefix="linkqa-", dir=parent)
-    except OSError as error:
+    except (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(
             f"{parent} cannot hold temporary files: {error.strerror}. "
             "Set resources.spill to a folder that can."
@@ -134,9 +135,11 @@ def _shortages_named(folder: Path) -> Iterator[None]:
         yield
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         if "No space left" in str(error) or "max_temp_directory_size" in str(error):
-            raise InputError(
-                f"The disk that holds {folder.parent} is full. "
-                "Make room, or set resources.spill to a folder on another disk."
+            # This is no fault of the input, so a sweep must try again.
+            raise OSError(
+                errno.ENOSPC,
+                f"No space left on the disk that holds {folder.parent}. "
+                "Make room, or set resources.spill to a folder on another disk",
             ) from None
         if isinstance(error, duckdb.OutOfMemoryException):
             raise InputError(

@@ -22,6 +22,7 @@ def surroundings(study: Study) -> Json:
     files = input_files(study).values()
     return {
         "settings": digest_bytes(json.dumps(snapshot(study)).encode()),
+        "resources": study.resources.model_dump(mode="json"),
         "inputs": [fingerprint(parts(path)) if path.exists() else None for path in files],
         "inbox": fingerprint(path for path in inbox if not path.is_symlink()),
     }

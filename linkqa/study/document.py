@@ -105,7 +105,7 @@ def _value(document: Document, node: Node, annotation: Any, at: Location) -> Any
         return None
     kinds = _alternatives(annotation)
     for kind in kinds:
-        if get_origin(kind) in (tuple, list):
+        if get_origin(kind) in (tuple, list) and not _fits_as_it_is(node, kinds):
             return [
                 _value(document, item, get_args(kind)[0], (*at, place))
                 for place, item in enumerate(_items(document, node, get_args(kind)[0], at))
@@ -125,6 +125,13 @@ def _value(document: Document, node: Node, annotation: Any, at: Location) -> Any
         return _scalar(_text(node), kinds)
     except ValueError as error:
         raise document.error(at, f"the value {error}.") from None
+
+
+def _fits_as_it_is(node: Node, kinds: list[Any]) -> bool:
+    """A lone item stands for a list of one, unless the setting also takes a number or a map."""
+    if isinstance(node, MappingNode):
+        return dict in map(get_origin, kinds)
+    return isinstance(node, ScalarNode) and float in kinds and not re.search("; *|, +", node.value)
 
 
 def _section(

@@ -149,3 +149,13 @@ def test_loading_imports_no_heavy_library():
     heavy = "{'numpy', 'pandas', 'duckdb'}"
     code = f"import sys, linkqa.study.load; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [("0.02", 0.02), ("0,02", 0.02), ("[0.1, 0.2]", (0.1, 0.2)), ("{exact: 0.1}", {"exact": 0.1})],
+)
+def test_rates_may_be_one_number_a_list_or_a_map(tmp_path, typed, read):
+    path = tmp_path / "study.yaml"
+    path.write_text(f"name: a\ninputs: {{links: l.csv}}\ndesign:\n  rates:\n    links: {typed}\n")
+    assert load_study(path).design.rates.links == read
