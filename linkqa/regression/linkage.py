@@ -68,7 +68,8 @@ class Rates:
     @property
     def false(self) -> Mask:
         """The links confirmed false."""
-        return np.logical_and(self.reviewed, self.right == 0)
+        wrong: Mask = self.right == 0
+        return self.reviewed & wrong
 
     def take(self, rows: Mask) -> "Rates":
         return replace(

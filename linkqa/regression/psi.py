@@ -30,7 +30,8 @@ class Psi:
 
     def weight(self, u: Array) -> Array:
         if self.name == "huber":
-            return np.divide(self.tuning, np.maximum(np.abs(u), self.tuning), dtype=np.float64)
+            size: Array = np.maximum(np.abs(u), self.tuning)
+            return self.tuning / size
         return np.maximum(1 - (u / self.tuning) ** 2, 0) ** 2
 
     def __call__(self, u: Array) -> Array:

@@ -100,7 +100,7 @@ class _Mixed:
         left = 1 - self.shrinkage
         mixed = (squares * left**2).sum()
         own = (squares - 2 * self.pull * cubes + (self.pull * squares) ** 2).sum()
-        return np.array([[((self.total * left) ** 2).sum(), mixed], [mixed, own]]) / 2
+        return np.array([[((self.total * left) ** 2).sum() / 2, mixed / 2], [mixed / 2, own / 2]])
 
     def variance_error(self) -> Array:
         """What estimating the two variances adds to each area's MSE."""
