@@ -29,10 +29,11 @@ class Psi:
     tuning: float
 
     def weight(self, u: Array) -> Array:
-        if self.name == "huber":
-            size: Array = np.maximum(np.abs(u), self.tuning)
-            return self.tuning / size
-        return np.maximum(1 - (u / self.tuning) ** 2, 0) ** 2
+        size = np.abs(u) / self.tuning
+        weights: Array = (
+            1 / np.maximum(size, 1) if self.name == "huber" else np.maximum(1 - size**2, 0) ** 2
+        )
+        return weights
 
     def __call__(self, u: Array) -> Array:
         return u * self.weight(u)
