@@ -56,7 +56,9 @@ def close_round(
 
 @flow(name="sign-off", persist_result=False, log_prints=False)
 @ends_plainly
-def sign_off(study: str, name: str, note: str = "", release: str = "") -> State[Any]:
+def sign_off(
+    study: str, name: str, note: str = "", release: str = "", revision: int = 0
+) -> State[Any]:
     """Seal a complete release's latest revision.
 
     Args:
@@ -64,8 +66,10 @@ def sign_off(study: str, name: str, note: str = "", release: str = "") -> State[
         name: Who signs.
         note: What the signer wants on record. Prefect keeps this text, so quote no record.
         release: Which release. Empty means the latest.
+        revision: The revision that you have read. Nothing is signed if there is a later one.
+            0 signs whichever is the latest.
     """
-    decide = partial(operate.sign_off, name=name, note=note)
+    decide = partial(operate.sign_off, name=name, note=note, read=revision or None)
     return _decide(Path(study), release, "sign off", decide, then_advance=False)
 
 

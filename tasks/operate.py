@@ -22,9 +22,9 @@ def close(release: Release, *, whole_release: bool, name: str, note: str) -> str
 
 
 @step
-def sign_off(release: Release, *, name: str, note: str) -> str:
+def sign_off(release: Release, *, name: str, note: str, read: int | None) -> str:
     """Seal the latest revision, and give Prefect its digest to hold outside the folder."""
-    seal = operate.sign_off(release, name=name, note=note)
+    seal = operate.sign_off(release, name=name, note=note, read=read)
     revision, digest = seal["revision"], seal["manifest_sha256"]
     rows = [(key.replace("_", " "), value) for key, value in seal.items()]
     show(release.given, "Sign-off", table(("Seal", ""), rows))

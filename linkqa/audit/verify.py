@@ -10,7 +10,9 @@ import pandas as pd
 
 from linkqa.audit.redraw import redraw_differences
 from linkqa.errors import DamagedReleaseError, InputError
+from linkqa.estimation.accuracy import ESTIMATOR_VERSION
 from linkqa.frame.model import IDENTITY, RESERVE
+from linkqa.frame.order import DRAW_VERSION
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release.folder import LOG_HEAD, PINS, RESULTS, Folder, numbered, read_json
 from linkqa.release.integrity import differences, manifest_differences
@@ -51,16 +53,16 @@ def verify(root: Path, *, digest: str | None = None) -> Verification:
     result.held.append(f"The log's {len(log.entries)} entries form an unbroken chain.")
     if not result.check(f"All {len(log.files())} files are as logged.", differences(folder, log)):
         return result
-    read_pins(folder)
+    pins = read_pins(folder)
+    if pins["estimator_version"] > ESTIMATOR_VERSION or pins["draw_version"] > DRAW_VERSION:
+        raise InputError(f"{root} was made under newer rules than this linkqa has. Upgrade linkqa.")
     if not result.check(
         "Manifests and seals agree with the log.", manifest_differences(folder, log)
     ):
         return result
     _check_revisions(folder, log, result)
     if digest is not None:
-        known = [entry.details["manifest_sha256"] for entry in log.of("complete")]
-        missing = [] if digest.strip().lower() in known else ["No manifest has the given digest."]
-        result.check("A manifest has the given digest.", missing)
+        _check_digest(log, digest.strip().lower(), result)
     return result
 
 
@@ -69,6 +71,16 @@ def check_draw(root: Path, inputs: dict[str, Path], result: Verification) -> Non
     evidence = Evidence(Folder(root), read_log(Folder(root)))
     found = redraw_differences(evidence, inputs)
     result.check("The pinned inputs and the seed give this sample.", found)
+
+
+def _check_digest(log: Log, digest: str, result: Verification) -> None:
+    revisions = {entry.details["manifest_sha256"]: entry.details for entry in log.of("complete")}
+    number = revisions.get(digest, {}).get("revision")
+    later = "" if number == len(revisions) else ", and vouches for no later one"
+    result.check(
+        f"The given digest is revision {number}'s{later}.",
+        [] if number else ["No manifest has the given digest."],
+    )
 
 
 def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -73,4 +74,11 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     except OSError as failure:
         typer.echo(str(failure), err=True)
+        sys.exit(FAILURE)
+    except Exception as failure:
+        # A library's message may quote a record, and a scheduler may keep this output.
+        typer.echo("".join(traceback.format_tb(failure.__traceback__)), err=True)
+        typer.echo(
+            f"linkqa failed with {type(failure).__name__}. Please report the above.", err=True
+        )
         sys.exit(FAILURE)

@@ -52,12 +52,24 @@ def close(
         _advance(study, release)
 
 
-def sign_off(study: StudyFile, name: Name, note: Note = "", release: ReleaseName = None) -> None:
+def sign_off(
+    study: StudyFile,
+    name: Name,
+    note: Note = "",
+    revision: Annotated[
+        int,
+        typer.Option(
+            help="The revision that you read. A later one is then not signed.", show_default=False
+        ),
+    ] = 0,
+    release: ReleaseName = None,
+) -> None:
     """Seal the latest revision of a complete release."""
     with prefect_server():
         from linkqa.flows import operate
 
-        _tell(operate.sign_off(str(study.absolute()), name, note, release or "", return_state=True))
+        path = str(study.absolute())
+        _tell(operate.sign_off(path, name, note, release or "", revision, return_state=True))
 
 
 def _tell(state: "State[Any]") -> None:

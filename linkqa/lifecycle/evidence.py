@@ -3,6 +3,7 @@
 It is read from the record alone, so a run and an auditor reach their figures by the same code.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ import pandas as pd
 
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.estimation.gate import judge
+from linkqa.estimation.totals import Total
 from linkqa.frame.model import RESERVE, Frame, read_frame
 from linkqa.release import pins, progress
 from linkqa.release.folder import Folder, Json
@@ -23,6 +25,9 @@ from linkqa.review.summary import summarise
 from linkqa.sampling.strata import Outcome, Outcomes
 from linkqa.search.estimate import Lost, estimate_lost, overall
 from linkqa.study.model import Study
+
+# A search that was issued and never answered must not leave the gate to candidate recall.
+_UNSEARCHED = Total(estimate=math.nan, low=0, high=math.inf, variance=math.nan)
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,7 @@ class Evidence:
     def gate(self) -> Json | None:
         if self.study.require is None:
             return None
-        lost = self.lost.total if self.lost else None
+        lost = self.lost.total if self.lost else None if self.records.empty else _UNSEARCHED
         return judge(self.study.require, self.accuracy, look=progress.look(self.log), lost=lost)
 
     def sample(self) -> pd.DataFrame:

@@ -41,7 +41,6 @@ from linkqa.release.transaction import Transaction
 from linkqa.sampling.rates import with_supplied_rates
 from linkqa.search.draw import draw_records
 
-MOST_REVIEWS = 1_000_000
 PRIOR = "prior.json"
 WHO_IS_MISSED = "who_is_missed.json"
 # The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
@@ -127,7 +126,7 @@ def draw(framing: Framing, prior: Prior) -> Frame:
     """Draw the reserves of pairs and of records, and keep all that later rounds will need."""
     session, seed, design = framing.session, _draw_seed(framing, prior), framing.run.study.design
     out = framing.writes.directory(numbered("frames", len(framing.run.log.of("draw")) + 1))
-    depth = min(_RESERVE_FACTOR * design.budget, MOST_REVIEWS)
+    depth = min(_RESERVE_FACTOR * design.budget, pins.MOST_REVIEWS)
     search_depth = _RESERVE_FACTOR * design.search_records
     frame = prior.with_rates(draws.draw(session, seed, depth, out), out)
     frame = replace(frame, strata=tuple(with_supplied_rates(design, frame.strata)))
@@ -155,11 +154,11 @@ def _draw_seed(framing: Framing, prior: Prior) -> int:
 
 def _refuse_too_many_reviews(framing: Framing) -> None:
     session, budget = framing.session, framing.run.study.design.budget
-    if budget <= MOST_REVIEWS:
+    if budget <= pins.MOST_REVIEWS:
         return
     [(pairs,)] = session.connection.sql(f"SELECT count(*) FROM ({session.pairs_sql()})").fetchall()
-    if pairs > MOST_REVIEWS:
-        raise InputError(f"design.budget: a release takes at most {MOST_REVIEWS:,} reviews.")
+    if pairs > pins.MOST_REVIEWS:
+        raise InputError(pins.TOO_MANY_REVIEWS)
 
 
 def _pins(framing: Framing, frame: Frame, out: Path) -> Json:

@@ -1,10 +1,13 @@
 """What an operator can decide about a release: more reviews, no more waiting, and sign-off."""
 
 from linkqa.errors import InputError
+from linkqa.frame.model import read_frame
 from linkqa.release import progress
 from linkqa.release.folder import MANIFEST, RESULTS, Json, numbered, read_json, write_json
 from linkqa.release.integrity import require_intact
+from linkqa.release.last_run import inbox_has_changed, keeping_idle
 from linkqa.release.log import now
+from linkqa.release.pins import check_budget
 from linkqa.release.session import Release
 from linkqa.release.status import gate_result
 
@@ -16,6 +19,7 @@ def raise_budget(release: Release, *, budget: int, name: str, note: str) -> None
     _require_started(release)
     if budget <= (current := release.study.design.budget):
         raise InputError(f"The budget is already {current:,}. Give a larger one.")
+    check_budget(budget, read_frame(release.folder / progress.frame_name(release.log)))
     with release.transaction() as writes:
         writes.record("raise_budget", {"budget": budget, **_decision(name, note)})
 
@@ -37,14 +41,21 @@ def close(release: Release, *, whole_release: bool, name: str, note: str) -> Non
         writes.record("close" if whole_release else "close_round", details)
 
 
-def sign_off(release: Release, *, name: str, note: str) -> Json:
-    """Seal the latest revision by naming its manifest's digest, and return the seal."""
+def sign_off(release: Release, *, name: str, note: str, read: int | None = None) -> Json:
+    """Seal the latest revision by naming its manifest's digest, and return the seal.
+
+    `read` is the revision that the signer has read, in case a run has written another since.
+    """
     _require_started(release)
     folder, log = release.folder, release.log
     if not (folder / RESULTS).exists() or progress.revision_is_due(log):
         raise InputError("Only a complete release can be signed off. See `linkqa status`.")
+    if inbox_has_changed(folder):
+        raise InputError("The inbox has changed since the last run. Run the release, then sign.")
     require_intact(folder, log)
     revision = len(log.of("complete"))
+    if read not in (None, revision):
+        raise InputError(f"The latest revision is {revision}, not {read}. Read it before signing.")
     path = f"{numbered('seals', revision)}.json"
     if (folder / path).exists():
         raise InputError(f"Revision {revision} is already signed off, and a seal never changes.")
@@ -55,7 +66,7 @@ def sign_off(release: Release, *, name: str, note: str) -> Json:
         "time": now(),
         **_decision(name, note),
     }
-    with release.transaction() as writes:
+    with keeping_idle(folder), release.transaction() as writes:
         write_json(writes.path(path), seal)
         writes.record("sign_off", seal)
     return seal

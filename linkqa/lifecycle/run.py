@@ -57,13 +57,16 @@ def check_pins(run: Run) -> list[str]:
         pinned = {
             role: file["sha256"] for role, file in pins.read_pins(run.folder)["inputs"].items()
         }
+        pins.check_budget(study.design.budget, run.evidence.frame)
         pins.check_inputs(study, input_digests(study), pinned)
     share_work_area(run.folder, study.review.group)
     if changed:
         details = {
             "settings": pins.snapshot(study),
             "changed": changed,
-            "changes_results": any(key.startswith("regressions") for key in changed),
+            "changes_results": any(
+                key.startswith(("regressions", "design.target_cv")) for key in changed
+            ),
         }
         with run.transaction() as writes:
             writes.record("amend", details)

@@ -57,6 +57,11 @@ class Folder:
         return self.private / "scratch"
 
     @property
+    def committed(self) -> Path:
+        """A transaction's files, between its commit and their move into place."""
+        return self.private / "committed"
+
+    @property
     def started(self) -> bool:
         return (self / LOG).exists()
 

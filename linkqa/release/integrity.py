@@ -2,7 +2,17 @@
 
 from linkqa.errors import DamagedReleaseError
 from linkqa.release.digests import digest_file
-from linkqa.release.folder import LOG, LOG_HEAD, MANIFEST, WORK_AREA, Folder, numbered, read_json
+from linkqa.release.folder import (
+    LOG,
+    LOG_HEAD,
+    MANIFEST,
+    REPORT,
+    RESULTS,
+    WORK_AREA,
+    Folder,
+    numbered,
+    read_json,
+)
 from linkqa.release.log import Log
 
 
@@ -31,6 +41,8 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
     for entry in log.of("complete"):
         name = f"{numbered('revisions', entry.details['revision'])}/{MANIFEST}"
         manifest = read_json(folder / name)
+        if files.get(name) != entry.details["manifest_sha256"]:
+            found.append(f"{name} does not have the digest that the log announced.")
         if manifest["log_head"] != entry.previous:
             found.append(f"{name} was written for a different log.")
         found += [
@@ -38,6 +50,12 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
             for path, digest in manifest["files"].items()
             if files.get(path) != digest
         ]
+    latest = numbered("revisions", len(log.of("complete")))
+    found += [
+        f"{name} is not a copy of {latest}/{name}."
+        for name in (RESULTS, REPORT)
+        if name in files and files[name] != files.get(f"{latest}/{name}")
+    ]
     for entry in log.of("sign_off"):
         revision = entry.details["revision"]
         seal = f"{numbered('seals', revision)}.json"

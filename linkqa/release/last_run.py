@@ -4,10 +4,12 @@ These notes are kept in the work area. Losing them costs one full run, and nothi
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint, parts
-from linkqa.release.folder import LOG_HEAD, Folder, Json, read_json, write_json
+from linkqa.release.folder import WORK_AREA, Folder, Json, read_json, write_json
 from linkqa.release.pins import input_files, snapshot
 from linkqa.release.transaction import interrupted
 from linkqa.study.model import Study
@@ -18,13 +20,12 @@ _DIGESTS = "input-digests.json"
 
 def surroundings(study: Study) -> Json:
     """Marks of all that a run reacts to: the settings, the inputs and the inbox."""
-    inbox = sorted(Folder(study.release_dir).inbox.rglob("*"))
     files = input_files(study).values()
     return {
         "settings": digest_bytes(json.dumps(snapshot(study)).encode()),
         "resources": study.resources.model_dump(mode="json"),
         "inputs": [fingerprint(parts(path)) if path.exists() else None for path in files],
-        "inbox": fingerprint(path for path in inbox if not path.is_symlink()),
+        "inbox": _inbox(Folder(study.release_dir)),
     }
 
 
@@ -49,6 +50,20 @@ def nothing_new(study: Study) -> bool:
     )
 
 
+def inbox_has_changed(folder: Folder) -> bool:
+    return bool(last_run(folder).get("seen", {}).get("inbox") != _inbox(folder))
+
+
+@contextmanager
+def keeping_idle(folder: Folder) -> Iterator[None]:
+    """Make a change to the record that gives the next run nothing to do."""
+    notes = last_run(folder)
+    current = notes.get("left") == _left_behind(folder)
+    yield
+    if current:
+        _remember(folder.private / _LAST_RUN, notes | {"left": _left_behind(folder)})
+
+
 def input_digests(study: Study) -> dict[str, str]:
     """The SHA-256 of each input, by role. A file is read again only if it was touched."""
     cache = Folder(study.release_dir).private / _DIGESTS
@@ -59,10 +74,15 @@ def input_digests(study: Study) -> dict[str, str]:
     return {role: digests[mark] for role, (mark, _) in marks.items()}
 
 
-def _left_behind(folder: Folder) -> list[str]:
-    """Marks of the log and of the outbox, where clerks sometimes fill in a sheet as it lies."""
-    head = (folder / LOG_HEAD).read_text() if (folder / LOG_HEAD).exists() else ""
-    return [head, fingerprint(sorted(folder.outbox.glob("*")))]
+def _inbox(folder: Folder) -> str:
+    return fingerprint(path for path in sorted(folder.inbox.rglob("*")) if not path.is_symlink())
+
+
+def _left_behind(folder: Folder) -> str:
+    """A mark of the record, and of the outbox, where clerks sometimes fill in a sheet as it lies."""
+    tops = [*folder.root.glob("*"), folder.outbox]
+    paths = (path for top in tops if top.name != WORK_AREA for path in [top, *top.rglob("*")])
+    return fingerprint(sorted(paths))
 
 
 def _recall(path: Path) -> Json:

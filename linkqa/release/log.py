@@ -7,6 +7,7 @@ import getpass
 import json
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -109,17 +110,19 @@ def now() -> str:
 
 def read_log(folder: Folder) -> Log:
     """The folder's log, which is empty before the first run. A broken chain is an error."""
-    head = folder / LOG_HEAD
-    if not folder.started and not head.exists():
+    if not folder.started and not (folder / LOG_HEAD).exists():
         return Log()
-    lines = (folder / LOG).read_bytes().splitlines(keepends=True) if folder.started else []
-    log = Log(tuple(lines), tuple(_chained(lines)))
-    if not head.exists() or head.read_bytes() != f"{log.head}\n".encode():
-        raise DamagedReleaseError(
-            f"{LOG} does not end with the line that {LOG_HEAD} names: the log was cut short or "
-            "extended, or its last line or its head was changed or removed."
-        )
-    return log
+    # A commit moves the head into place and then the log, and a reader may come between the two.
+    for path in (folder / LOG, folder.committed / LOG, folder / LOG):
+        with suppress(FileNotFoundError):
+            lines = path.read_bytes().splitlines(keepends=True)
+            log = Log(tuple(lines), tuple(_chained(lines)))
+            if (folder / LOG_HEAD).read_bytes() == f"{log.head}\n".encode():
+                return log
+    raise DamagedReleaseError(
+        f"{LOG} does not end with the line that {LOG_HEAD} names: the log was cut short or "
+        "extended, or its last line or its head was changed or removed."
+    )
 
 
 def _chained(lines: Sequence[bytes]) -> list[Entry]:

@@ -1,8 +1,13 @@
 """How far a release has come, read from its log alone."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 from linkqa.release.folder import Json, numbered
-from linkqa.release.log import Log
+from linkqa.release.log import Entry, Log
 from linkqa.study.design import Design
+
+_NEWS = ("issue", "collect")
 
 
 def frame_name(log: Log) -> str:
@@ -34,24 +39,34 @@ def ending(log: Log, design: Design) -> str | None:
 
 
 def look(log: Log) -> int:
-    """Which look at the gate the sample is for: each top-up after a result is another."""
-    results = [entry.number for entry in log.of("complete")]
-    draws = [entry.number for entry in log.of("issue") if entry.details["new_units"]]
-    results_seen = {sum(result < draw for result in results) for draw in draws}
-    return len(results_seen | {0})
+    """Which look at the gate this is. Every result that could have been the last is one.
+
+    Those are the revisions that more reviews followed. If an operator chose when to stop, they are
+    also the provisional results that the operator had seen.
+    """
+    looks = _looks_taken(log.entries[: log.last(*_NEWS)]) + 1
+    closed = log.last("close_round", "close")
+    if closed > log.last("allocate"):
+        waits = (entry for entry in log.entries[:closed] if entry.step == "wait")
+        looks += sum(bool(wait.details["reviewed"]) for wait in waits)
+    return looks
 
 
 def next_look(log: Log) -> int:
     """Which look a round that is drawn now would be for."""
-    draws = (entry.number for entry in log.of("issue") if entry.details["new_units"])
-    return look(log) + (log.last("complete") > max(draws, default=0))
+    return _looks_taken(log.entries) + 1
 
 
 def revision_is_due(log: Log) -> bool:
     """Whether anything that bears on the results has happened since the last revision."""
     return any(
-        entry.step in ("stop", "close", "issue")
-        or (entry.step == "collect" and entry.details["verdicts"])
+        entry.step in (*_NEWS, "close")
         or (entry.step == "amend" and entry.details["changes_results"])
         for entry in log.entries[log.last("complete") :]
     )
+
+
+def _looks_taken(entries: Sequence[Entry]) -> int:
+    """The revisions that had new reviews behind them, unlike one that only adds a regression."""
+    steps = [entry.step for entry in entries if entry.step in (*_NEWS, "complete")]
+    return sum(before in _NEWS and step == "complete" for before, step in pairwise(steps))

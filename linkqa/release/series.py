@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from linkqa.errors import DamagedReleaseError
 from linkqa.release.folder import RESULTS, Folder
-from linkqa.release.log import read_log
+from linkqa.release.log import Log, read_log
 from linkqa.release.pins import logged_study
 from linkqa.study.load import load_releases, load_study, release_order
 from linkqa.study.model import Study
@@ -41,9 +42,10 @@ def release_to_advance(path: Path, release: str | None) -> Study:
 def _as_finished(study: Study) -> Study:
     """A study file moves on with its newest release. A finished one keeps what it had fixed."""
     folder = Folder(study.release_dir)
-    if not (folder / "revisions").exists():
+    log = _readable_log(folder)
+    if not log.of("complete"):
         return study
-    logged = logged_study(read_log(folder))
+    logged = logged_study(log)
     labels = logged.predictors.labels and study.predictors.labels
     files = {role: study.inputs.files().get(role) for role in logged.inputs.files()}
     return logged.model_copy(
@@ -58,5 +60,13 @@ def _as_finished(study: Study) -> Study:
 
 
 def _began(folder: Path) -> tuple[bool, str]:
-    entries = read_log(Folder(folder)).entries
+    entries = _readable_log(Folder(folder)).entries
     return not entries, entries[0].time if entries else ""
+
+
+def _readable_log(folder: Folder) -> Log:
+    """A damaged release is refused when it is run. Until then it must hold up no other."""
+    try:
+        return read_log(folder)
+    except DamagedReleaseError:
+        return Log()

@@ -37,7 +37,10 @@ def next_step(study: Study, status: Json) -> str:
             "or serve their page with `linkqa review`. Then run `linkqa run` again."
         )
     if gate_result(status) == "inconclusive":
-        return "The gate is inconclusive. Raise design.budget and run `linkqa run` to review more."
+        doubts = [m for m in status["gate"]["measures"].values() if m["result"] == "inconclusive"]
+        overall = any(doubt["judged_on"].endswith("_overall") for doubt in doubts)
+        more = "design.search_records or design.budget" if overall else "design.budget"
+        return f"The gate is inconclusive. Raise {more}, and run `linkqa run` to review more."
     if "sign_off" in status:
         return "Nothing: the release is signed off. `linkqa verify` checks it at any time."
     return "Read the report, then seal this revision with `linkqa sign-off`."

@@ -76,7 +76,7 @@ class Transaction:
             shared = path.is_relative_to(self._staging / OUTBOX)
             restrict(path, group if shared else None)
             _sync(path)
-        self._staging.replace(_committed(folder))
+        self._staging.replace(folder.committed)
         _sync(folder.private)
 
 
@@ -94,13 +94,13 @@ def transaction(folder: Folder, actor: Actor, *, group: str | None) -> Iterator[
 
 def interrupted(folder: Folder) -> bool:
     """Whether a commit still has files to move into place."""
-    return _committed(folder).exists()
+    return folder.committed.exists()
 
 
 def recover(folder: Folder) -> None:
     """Finish a committed transaction, and drop one that was not committed."""
     shutil.rmtree(folder.private / "staging", ignore_errors=True)
-    committed = _committed(folder)
+    committed = folder.committed
     if not committed.exists():
         return
     if (committed / _REMOVALS).exists():
@@ -119,10 +119,6 @@ def _move_into(source: Path, target: Path) -> None:
         elif path.name != _REMOVALS:
             path.replace(place)
     _sync(target)
-
-
-def _committed(folder: Folder) -> Path:
-    return folder.private / "committed"
 
 
 def _files(root: Path) -> list[str]:

@@ -3,6 +3,7 @@ import pytest
 
 from linkqa.errors import DamagedReleaseError
 from linkqa.lifecycle.advance import advance
+from linkqa.release.last_run import nothing_new
 
 CENSUS = {"budget": 10_000_000, "target_cv": None}
 IDS = ["id_l", "id_r"]
@@ -89,3 +90,6 @@ def test_no_revision_is_built_on_an_altered_record(study, truth):
     (study().release_dir / "frames/0001/extra.txt").write_text("")
     with pytest.raises(DamagedReleaseError, match=r"extra\.txt"):
         advance(study(), truth=truth)
+    assert nothing_new(study())
+    (study().release_dir / "frames/0001/extra.txt").unlink()
+    assert not nothing_new(study())

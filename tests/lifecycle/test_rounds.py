@@ -6,15 +6,9 @@ from linkqa.audit.verify import verify
 from linkqa.errors import InputError
 from linkqa.lifecycle import operate
 from linkqa.lifecycle.advance import advance
-from linkqa.release.session import open_release
 from linkqa.release.status import read_status
 from tests.support.folders import contents
-from tests.support.returns import finish, return_sheets
-
-
-def decide(study, decision, **details):
-    with open_release(study) as release:
-        return decision(release, name="Operator", note="", **details)
+from tests.support.returns import decide, finish, return_sheets
 
 
 def test_clerks_and_the_truth_file_reach_the_same_estimates(study, truth):

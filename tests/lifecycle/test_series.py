@@ -28,3 +28,6 @@ def test_a_finished_release_keeps_its_design_when_the_study_moves_on(tmp_path):
     assert old.require is None
     assert nothing_new(old)
     assert new.require.precision == 0.5
+
+    (old.release_dir / "log.jsonl").write_text("damaged")
+    assert advance(releases_to_advance(tmp_path / "study.yaml")[1])["state"] == "awaiting_review"

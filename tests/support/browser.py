@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -20,6 +21,8 @@ def chromium():
     """The system's Chromium, or else the one that `playwright install chromium` fetches."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
+        if not path and not Path(playwright.chromium.executable_path).exists():
+            pytest.skip("Chromium is not installed")
         launched = playwright.chromium.launch(executable_path=path, args=OFFLINE)
         yield launched
         launched.close()

@@ -1,5 +1,6 @@
 """Returning a release's CSV sheets, whole or in part, between runs that the test makes."""
 
+from linkqa.release.session import open_release
 from tests.support.clerks import Office, as_cells, read_sheet
 from tests.support.forms import save_text
 
@@ -23,3 +24,8 @@ def finish(study, truth, advance):
             return status
         return_sheets(study, truth)
     raise AssertionError("the release never completed")
+
+
+def decide(study, decision, **details):
+    with open_release(study) as release:
+        return decision(release, name="Operator", note="", **details)

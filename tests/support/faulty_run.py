@@ -1,0 +1,90 @@
+"""Takes a release through its lifecycle under a fault, in a process of its own."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+
+from linkqa.lifecycle.advance import advance
+from linkqa.study.load import load_study
+from tests.support.returns import finish, return_sheets
+
+WRITES = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod", "shutil.copyfile"}
+
+
+def is_write(event, arguments):
+    if event == "open":
+        return bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+    return event in WRITES
+
+
+def kill_at_every_write(study, truth, corpses):
+    """Before each write, keep a copy of the workspace: it is all that a kill there would leave."""
+    numbers, watching = itertools.count(), []
+
+    def keep_copy(event, arguments):
+        if watching and is_write(event, arguments) and study.workspace.exists():
+            watching.clear()
+            shutil.copytree(study.workspace, Path(corpses) / f"{next(numbers):05d}")
+            watching.append(True)
+
+    def watched(study):
+        watching.append(True)
+        status = advance(study)
+        watching.clear()
+        return status
+
+    sys.addaudithook(keep_copy)
+    finish(study, truth, watched)
+
+
+def kill_while_committing(study, truth):
+    def die(event, arguments):
+        if event == "os.rename" and str(arguments[1]).endswith("log.head"):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    advance(study)
+    return_sheets(study, truth)
+    sys.addaudithook(die)
+    advance(study)
+
+
+def fill_the_disk(study, truth):
+    """Give each run a full disk, and then a little more room each time that it fails."""
+    disk = study.workspace
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "none", disk], check=True)
+    failures = []
+
+    def cramped(study):
+        for room in (0, 8, 24, 64, 256, 8192):
+            filler = disk / "filler"
+            filler.write_bytes(bytes(max(0, shutil.disk_usage(disk).free - room * 1024)))
+            try:
+                return advance(study)
+            except (OSError, duckdb.IOException) as failure:
+                assert "No space left" in str(failure)
+                failures.append(failure)
+            finally:
+                filler.unlink()
+        raise AssertionError("the run failed with room to spare")
+
+    finish(study, truth, cramped)
+    assert len(failures) > 8
+    shutil.copytree(disk, disk.with_name("saved"))
+
+
+def simulate(study, truth):
+    advance(study, truth=truth)
+
+
+if __name__ == "__main__":
+    fault, path, *rest = sys.argv[1:]
+    globals()[fault.replace("-", "_")](
+        load_study(Path(path)), Path(path).parent / "truth.csv", *rest
+    )
