@@ -79,7 +79,7 @@ def _inbox(folder: Folder) -> str:
 
 
 def _left_behind(folder: Folder) -> str:
-    """A mark of the record, and of the outbox, where clerks sometimes fill in a sheet as it lies."""
+    """A mark of the record, and of the outbox, where a clerk may fill in a sheet as it lies."""
     tops = [*folder.root.glob("*"), folder.outbox]
     paths = (path for top in tops if top.name != WORK_AREA for path in [top, *top.rglob("*")])
     return fingerprint(sorted(paths))

@@ -1,0 +1,112 @@
+"""An operator's work in the real Prefect UI."""
+
+import re
+import stat
+from contextlib import contextmanager
+
+import httpx
+from playwright.sync_api import expect
+
+from linkqa.audit.verify import verify
+from linkqa.study.load import load_study
+from tests.support.browser import browser  # noqa: F401
+from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study
+from tests.support.ports import free_port
+from tests.support.prefect_api import Api, until
+from tests.support.processes import running, watch_connections
+from tests.support.returns import return_sheets
+
+ONE_ROUND = {"design": ONE_ROUND_DESIGN, "review": {"repeats": False}}
+PATIENCE = 120_000
+
+
+@contextmanager
+def serving(folder, port, environment):
+    """`linkqa serve`, with a sweep that leaves these fresh inputs to the operator."""
+    home = folder / "prefect"
+    options = ["--port", port, "--every", 86400, "--quiet", 86400]
+    environment = environment | {"PREFECT_HOME": str(home)}
+    log = folder / "serve.log"
+    log.write_text("")
+    with running(
+        "linkqa", "serve", "study.yaml", *options, cwd=folder, environment=environment, log=log
+    ) as process:
+        until(lambda: f"http://127.0.0.1:{port}" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        password = (home / "linkqa-password").read_text().strip()
+        api = Api(
+            {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": password}
+        )
+        until(lambda: api.deployment("advance-release"))
+        yield api
+
+
+def press(tab, button, request):
+    """Prefect answers 503 while its SQLite database is busy, and an operator presses again."""
+    for _ in range(5):
+        with tab.expect_response(re.compile(request)) as answer:
+            button.click()
+        if answer.value.status != 503:
+            break
+    assert answer.value.ok, answer.value.text()
+
+
+def await_state(api, state):
+    [run] = until(lambda: [r for r in api.runs("advance-release") if r["state_name"] == state])
+    return run
+
+
+def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser, tmp_path):  # noqa: F811
+    study = load_study(write_study(write_linkage(tmp_path), **ONE_ROUND))
+    environment, hosts = watch_connections(tmp_path / "watch")
+    port, asked = free_port(), set()
+    address = f"http://127.0.0.1:{port}"
+    page = browser.new_page(viewport={"width": 1280, "height": 1100})
+    page.set_default_timeout(PATIENCE)
+    page.on("request", lambda request: asked.add(httpx.URL(request.url).host))
+
+    with serving(tmp_path, port, environment) as api:
+        assert stat.S_IMODE((tmp_path / "prefect/linkqa-password").stat().st_mode) == 0o600
+        assert httpx.post(f"{api.url}/flow_runs/filter").status_code == 401
+        foreign = httpx.get(f"{api.url}/health", headers={"Origin": "http://elsewhere.invalid"})
+        assert "access-control-allow-origin" not in foreign.headers
+
+        page.goto(address)
+        page.locator("input[type=password]").fill(":".join(api.auth))
+        page.keyboard.press("Enter")
+        page.wait_for_url(re.compile("dashboard"))
+        page.goto(
+            f"{address}/v2/deployments/deployment/{api.deployment('advance-release')['id']}/run"
+        )
+        expect(page.get_by_text("The path of the study file")).to_be_visible(timeout=PATIENCE)
+        # The form fills in the deployment's parameters a moment after it appears.
+        page.wait_for_load_state("networkidle")
+        press(page, page.get_by_role("button", name="Submit"), "create_flow_run")
+        run = await_state(api, "Suspended")
+        assert run["name"] == "small r1"
+        assert re.fullmatch(r"Round 1 is waiting for \d+ pairs.", run["state"]["message"])
+
+    return_sheets(study, tmp_path / "truth.csv")
+    with serving(tmp_path, port, environment) as api:
+        page.goto(f"{address}/v2/runs/flow-run/{run['id']}")
+        expect(page.get_by_text("Suspended").first).to_be_visible(timeout=PATIENCE)
+        page.get_by_role("button", name="Open menu").click()
+        page.get_by_role("menuitem", name="Resume").click()
+        press(page, page.get_by_role("dialog").get_by_role("button", name="Resume"), "/resume")
+        await_state(api, "Completed")
+
+        page.reload()
+        page.get_by_role("tab", name="Artifacts").click()
+        expect(page.get_by_text("small-r1-estimates")).to_be_visible(timeout=PATIENCE)
+        page.screenshot(path=tmp_path / "prefect-run.png")
+        page.get_by_text("small-r1-estimates").click()
+        expect(page.get_by_text("Recall among candidate pairs").first).to_be_visible(
+            timeout=PATIENCE
+        )
+        expect(page.get_by_alt_text("Estimates")).to_be_visible()
+        page.screenshot(path=tmp_path / "prefect-estimates.png")
+
+        assert ("sweep", "Completed") in api.states("sweep")
+
+    assert verify(study.release_dir).differences == []
+    assert hosts() == asked - {""} == {"127.0.0.1"}
