@@ -40,8 +40,8 @@ class Psi:
 
     def slope(self, u: Array) -> Array:
         if self.name == "huber":
-            return (np.abs(u) <= self.tuning).astype(float)
-        square = np.minimum((u / self.tuning) ** 2, 1)
+            return np.where(np.abs(u) <= self.tuning, 1.0, 0.0)
+        square: Array = np.minimum((u / self.tuning) ** 2, 1)
         return (1 - square) * (1 - 5 * square)
 
     def expected(self, mean: Array, sd: Array | float) -> tuple[Array, Array]:
