@@ -64,7 +64,7 @@ def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputErr
     known = {fold(column): column for file in files for column in file.columns}
     similar = difflib.get_close_matches(fold(name), known, 1, 0.7)
     hint = f" Did you mean {known[similar[0]]}?" if similar else ""
-    where = " or ".join(dict.fromkeys(file.source.name for file in files))
+    where = " or ".join(dict.fromkeys(file.source.name for file in files)) or "the inputs"
     return InputError(
         f"There is no column named {name} in {where}.{hint} Check {setting} in the study file."
     )
