@@ -28,7 +28,7 @@ def caveats(status: Json) -> list[str]:
     if status["simulated"]:
         lines.append("The verdicts are simulated from a table of true pairs.")
     if status["review"]["lone_reviewer"]:
-        lines.append("One reviewer gave every verdict, so the repeats are not independent.")
+        lines.append("No second reviewer is on record, and the intervals fail if slips recur.")
     if status["state"] != "complete":
         return lines
     if status["closed"]:
