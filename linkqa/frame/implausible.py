@@ -5,11 +5,12 @@ from pathlib import Path
 from linkqa.frame.cut_off import cut_off_rules
 from linkqa.frame.model import IDENTITY, IMPLAUSIBLE_LINKS, Json
 from linkqa.frame.session import Session
-from linkqa.frame.sql import literal, names
-from linkqa.tables.write import write_csv
+from linkqa.frame.sql import aliased, literal, names
+from linkqa.tables.write import protect
 
 _COLUMNS = (*IDENTITY, "pass", "probability")
-_BATCH_ROWS = 100_000
+_LIKE_A_FORMULA = r"(^|[;\t\r\n])[^[:alnum:]]*[=+\-@]"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def find_records_linked_twice(session: Session) -> Json:
@@ -35,17 +36,29 @@ def list_implausible_links(session: Session, out: Path) -> Json:
         "GROUP BY why ORDER BY why"
     )
     if total:
-        listed = session.connection.execute(
-            f"SELECT {names(_COLUMNS)}, array_to_string(reasons, '; ') FROM frame.implausible "
-            f"ORDER BY {names(IDENTITY)}"
-        )
-        rows = (row for batch in iter(lambda: listed.fetchmany(_BATCH_ROWS), []) for row in batch)
-        write_csv(out / IMPLAUSIBLE_LINKS, [*_COLUMNS, "reason"], rows)
+        _write_list(session, out / IMPLAUSIBLE_LINKS)
     return {
         "implausible_links": total,
         "implausible_by_reason": dict(counts),
         "implausible_file": IMPLAUSIBLE_LINKS if total else None,
     }
+
+
+def _write_list(session: Session, path: Path) -> None:
+    """As `write_csv` would, but every link may be on it, so Python sees only the suspect cells."""
+    columns = {name: name for name in _COLUMNS} | {"reason": "array_to_string(reasons, '; ')"}
+    for name in (*IDENTITY, "pass", "reason"):
+        cell = columns[name]
+        suspect = f"regexp_matches({cell}, {literal(_LIKE_A_FORMULA)})"
+        columns[name] = f"CASE WHEN {suspect} THEN protect({cell}) ELSE nullif({cell}, '') END"
+    marked = {_BYTE_ORDER_MARK + IDENTITY[0]: columns.pop(IDENTITY[0])} | columns
+    order = ", ".join(f"link.{name}" for name in IDENTITY)
+    session.connection.create_function("protect", protect, side_effects=True)
+    session.connection.execute(
+        f"COPY (SELECT {aliased(marked)} FROM frame.implausible AS link "
+        f"ORDER BY {order}) TO {literal(path)} (FORMAT csv)"
+    )
+    session.connection.remove_function("protect")
 
 
 def _reasons(session: Session) -> dict[str, str]:

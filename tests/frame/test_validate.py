@@ -141,7 +141,9 @@ def test_implausible_links_are_listed_and_not_refused(tmp_path):
     )
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5}, cut_off={"differ": ["sex"]})
     assert built.frame.findings["records_linked_twice"] == 1
-    listed = pd.read_csv(built.folder / built.frame.findings["implausible_file"])
+    path = built.folder / built.frame.findings["implausible_file"]
+    assert path.read_text("utf-8").startswith("\ufeffid_l,id_r,")
+    listed = pd.read_csv(path)
     assert dict(zip(listed["id_r"], listed["reason"], strict=True)) == {
         "'=y": "its rivals together score much higher; a record is linked twice",
         "x": "a record is linked twice",
