@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 _SOURCES = {
     "assumed": "assumed; state your own with {option} or design.rates",
-    "stated": "as stated, with equal numbers of errors in the bands of a ranking",
+    "stated": "as stated, spread over the bands; a good ranking will need fewer reviews",
     "by stratum": "from each stratum's prior rate",
 }
 
