@@ -22,7 +22,9 @@ class StratumVariable(Section):
     recode: dict[str, tuple[str, ...]] = Field(
         default_factory=dict, description="New categories, each with the values that it merges."
     )
-    cuts: tuple[float, ...] = Field((), description="The edges at which a number is banded.")
+    cuts: tuple[float, ...] = Field(
+        default=(), description="The edges at which a number is banded."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -130,7 +130,7 @@ def _value(document: Document, node: Node, annotation: Any, at: Location) -> Any
 def _fits_as_it_is(node: Node, kinds: list[Any]) -> bool:
     """A lone item stands for a list of one, unless the setting also takes a number or a map."""
     if isinstance(node, MappingNode):
-        return dict in map(get_origin, kinds)
+        return any(get_origin(kind) is dict for kind in kinds)
     return isinstance(node, ScalarNode) and float in kinds and not re.search("; *|, +", node.value)
 
 

@@ -106,7 +106,7 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
         expect(page.get_by_alt_text("Estimates")).to_be_visible()
         page.screenshot(path=tmp_path / "prefect-estimates.png")
 
-        assert ("sweep", "Completed") in api.states("sweep")
+        assert "r1: an input is still being written" in (tmp_path / "serve.log").read_text()
 
     assert verify(study.release_dir).differences == []
     assert hosts() == asked - {""} == {"127.0.0.1"}

@@ -7,7 +7,7 @@ import pytest
 
 from linkqa.flows import advance as flow
 from linkqa.flows.advance import advance_release
-from linkqa.flows.operate import sign_off
+from linkqa.flows.operate import raise_budget, sign_off
 from linkqa.lifecycle import framing, rounds
 from linkqa.study.load import load_study
 from linkqa.tasks import progress
@@ -94,6 +94,15 @@ def test_a_passing_fault_is_retried_and_bad_data_is_not(api, tmp_path, monkeypat
 
     (tmp_path / "links.csv").write_text("unique_id_l,unique_id_r\n")
     assert (run(write_study(tmp_path, release="r2")).name, len(attempts)) == ("Refused", 3)
+
+
+def test_an_operator_can_raise_the_budget_but_not_lower_it(api, tmp_path):
+    path = write_study(write_linkage(tmp_path))
+    run(path)
+    assert raise_budget(str(path), 100, "Operator", return_state=True).name == "Refused"
+    assert raise_budget(str(path), 400, "Operator", return_state=True).name == "Completed"
+    run(path)
+    assert Office(tmp_path).advance()["budget"] == 400
 
 
 def test_nothing_personal_reaches_prefect(api, tmp_path, monkeypatch, capfd):
