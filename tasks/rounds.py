@@ -1,9 +1,8 @@
 """The tasks of each round of review."""
 
-from linkqa.frame.model import read_frame
 from linkqa.lifecycle import results, rounds
 from linkqa.lifecycle.run import Run
-from linkqa.release.progress import frame_name, round_sizes
+from linkqa.release.progress import round_sizes
 from linkqa.release.status import waiting_for
 from linkqa.report.headline import ESTIMATE_COLUMNS, estimate_rows
 from linkqa.tasks import events
@@ -27,8 +26,7 @@ def allocate(run: Run) -> None:
     if "sizes" not in allocation:
         say(f"Sampling has ended: {allocation['reason']}")
         return
-    log = run.log
-    strata, sizes = read_frame(run.folder / frame_name(log)).strata, round_sizes(log)
+    strata, sizes = run.evidence.frame.strata, round_sizes(run.log)
     header = ("Side", "Stratum", "Pairs", *(f"By round {n + 1}" for n in range(len(sizes))))
     rows = (
         (stratum.side.replace("_", "-"), stratum.label, stratum.population, *issued)

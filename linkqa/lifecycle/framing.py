@@ -20,11 +20,11 @@ from linkqa.frame import draw as draws
 from linkqa.frame import ingest as ingests
 from linkqa.frame import stratify as strata
 from linkqa.frame import validate as validation
-from linkqa.frame.model import IDENTITY, RESERVE, Frame, read_frame, write_frame
+from linkqa.frame.model import IDENTITY, RESERVE, Frame, write_frame
 from linkqa.frame.session import Session, open_session
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.learn import Prior, learn
-from linkqa.release import pins, progress
+from linkqa.release import pins
 from linkqa.release.digests import digest_bytes
 from linkqa.release.folder import (
     FORMAT_VERSION,
@@ -71,7 +71,7 @@ def frame_is_due(run: Run) -> bool:
     if not run.folder.started:
         return True
     design, drawn = run.study.design, run.log.of("draw")[-1].details
-    frame = read_frame(run.folder / progress.frame_name(run.log))
+    frame = run.evidence.frame
     largest = max((stratum.population for stratum in frame.strata), default=0)
     too_few_records = bool(frame.records) and design.search_records > drawn["search_depth"]
     return too_few_records or min(design.budget, largest) > frame.depth
@@ -109,14 +109,15 @@ def fit_predictors(framing: Framing) -> Prior:
     """Learn from earlier releases. A deeper reserve keeps the first one's strata."""
     run = framing.run
     if run.folder.started:
-        return Prior.from_dict(read_json(run.folder / progress.frame_name(run.log) / PRIOR))
+        return Prior.from_dict(read_json(run.evidence.frame_dir / PRIOR))
     prior = learn(framing.session, earlier_releases(run.study))
     framing.record("fit_predictors", prior.summary())
     return prior
 
 
 def stratify(framing: Framing, prior: Prior) -> None:
-    _refuse_too_many_reviews(framing)
+    found = framing.session.decision
+    pins.check_budget(framing.run.study.design.budget, found.links, found.non_links)
     seed = _draw_seed(framing, prior)
     strata.stratify(framing.session, seed, prior.risk)
     framing.record("stratify", {"seed": seed})
@@ -150,15 +151,6 @@ def _draw_seed(framing: Framing, prior: Prior) -> int:
     if not prior.informed:
         return framing.seed
     return int(digest_bytes(f"{framing.seed}/{framing.run.given.release}".encode())[:12], 16)
-
-
-def _refuse_too_many_reviews(framing: Framing) -> None:
-    session, budget = framing.session, framing.run.study.design.budget
-    if budget <= pins.MOST_REVIEWS:
-        return
-    [(pairs,)] = session.connection.sql(f"SELECT count(*) FROM ({session.pairs_sql()})").fetchall()
-    if pairs > pins.MOST_REVIEWS:
-        raise InputError(pins.TOO_MANY_REVIEWS)
 
 
 def _pins(framing: Framing, frame: Frame, out: Path) -> Json:

@@ -19,7 +19,8 @@ def raise_budget(release: Release, *, budget: int, name: str, note: str) -> None
     _require_started(release)
     if budget <= (current := release.study.design.budget):
         raise InputError(f"The budget is already {current:,}. Give a larger one.")
-    check_budget(budget, read_frame(release.folder / progress.frame_name(release.log)))
+    frame = read_frame(release.folder / progress.frame_name(release.log))
+    check_budget(budget, frame.links, frame.non_links)
     with release.transaction() as writes:
         writes.record("raise_budget", {"budget": budget, **_decision(name, note)})
 

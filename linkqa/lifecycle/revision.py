@@ -21,12 +21,15 @@ from linkqa.predictors.learn import explain
 from linkqa.regression.handoff import join_records
 from linkqa.regression.release import fit_release
 from linkqa.release import progress
+from linkqa.release.digests import digest_file
 from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import (
     FORMAT_VERSION,
     MANIFEST,
+    PREDICTORS,
     REPORT,
     RESULTS,
+    SAMPLE,
     STATUS,
     Folder,
     Json,
@@ -37,7 +40,6 @@ from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
 from linkqa.report.page import write_report
 from linkqa.review.labels import write_splink_labels
-from linkqa.sampling.strata import Outcome
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,8 @@ def open_revision(run: Run) -> Iterator[Revision]:
 def estimate(revision: Revision) -> Json:
     """Estimate accuracy, overall and in parts, and keep the weighted sample."""
     sample = revision.evidence.sample()
-    check_table("sample", sample, source="sample.parquet")
-    sample.to_parquet(revision.out / "sample.parquet", index=False)
+    check_table("sample", sample, source=SAMPLE)
+    sample.to_parquet(revision.out / SAMPLE, index=False)
     write_splink_labels(sample, revision.out / "splink_labels.csv")
     revision.results.update(final_results(revision.run, revision.evidence, sample))
     revision.writes.record("estimate", {"estimates": revision.results["estimates"]})
@@ -92,9 +94,9 @@ def estimate(revision: Revision) -> Json:
 
 def explain_errors(revision: Revision) -> Json:
     """Find what predicted this release's errors, and keep the model for the next."""
-    sample = pd.read_parquet(revision.out / "sample.parquet")
+    sample = pd.read_parquet(revision.out / SAMPLE)
     explanation = explain(sample, revision.run.study, revision.seed)
-    write_json(revision.out / "predictors.json", explanation.to_dict())
+    write_json(revision.out / PREDICTORS, explanation.to_dict())
     used = revision.evidence.log.of("fit_predictors")[0].details
     predictors = {"used": used, "learned": explanation.summary()}
     revision.results["predictors"] = predictors
@@ -133,8 +135,8 @@ def regress(revision: Revision, name: str) -> Json:
     return details
 
 
-def publish(revision: Revision) -> str:
-    """Write the results, the report and the manifest, and return the manifest's digest."""
+def publish(revision: Revision) -> None:
+    """Write the results, the report and the manifest."""
     writes, out = revision.writes, revision.out
     revision.results.setdefault("regression_details", {})
     write_json(out / RESULTS, revision.results)
@@ -146,21 +148,17 @@ def publish(revision: Revision) -> str:
     write_json(out / MANIFEST, manifest | {"log_head": writes.log.head, "files": files})
     for name in (RESULTS, REPORT):
         shutil.copyfile(out / name, writes.path(name))
-    digest = writes.unlogged()[f"{revision.name}/{MANIFEST}"]
+    digest = digest_file(out / MANIFEST)
     details = {"revision": revision.number, "manifest_sha256": digest}
     writes.record("complete", details, removes=(STATUS,))
-    return digest
 
 
 def _audits(evidence: Evidence) -> pd.DataFrame:
-    errors, correct = (
-        (Outcome.ERROR, Outcome.PENDING_ERROR),
-        (Outcome.CORRECT, Outcome.PENDING_CORRECT),
-    )
-    rows = []
-    for number, stratum in enumerate(evidence.frame.strata):
-        if stratum.side == "link":
-            outcomes = pd.Series(evidence.outcomes[number])
-            false, right = int(outcomes.isin(errors).sum()), int(outcomes.isin(correct).sum())
-            rows.append((number, stratum.population, false + right, false))
-    return pd.DataFrame(rows, columns=["stratum", "population", "reviewed", "false_links"])
+    """The link strata's decided reviews, counted as the estimates count them."""
+    tally = evidence.accuracy.tally
+    audits = {
+        "population": tally.population,
+        "reviewed": tally.reviewed - tally.unsure,
+        "false_links": tally.errors,
+    }
+    return pd.DataFrame(audits).astype(int).rename_axis("stratum")[tally.is_link].reset_index()

@@ -57,7 +57,8 @@ def check_pins(run: Run) -> list[str]:
         pinned = {
             role: file["sha256"] for role, file in pins.read_pins(run.folder)["inputs"].items()
         }
-        pins.check_budget(study.design.budget, run.evidence.frame)
+        frame = run.evidence.frame
+        pins.check_budget(study.design.budget, frame.links, frame.non_links)
         pins.check_inputs(study, input_digests(study), pinned)
     share_work_area(run.folder, study.review.group)
     if changed:

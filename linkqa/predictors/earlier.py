@@ -12,14 +12,11 @@ from linkqa.predictors.explain import decided_pairs, fitted_under
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.rates import observed_rates
 from linkqa.release.digests import digest_file
-from linkqa.release.folder import Folder, numbered, read_json
+from linkqa.release.folder import PREDICTORS, SAMPLE, Folder, numbered, read_json
 from linkqa.release.log import read_log
 from linkqa.release.progress import frame_name
 from linkqa.sampling.strata import Side
 from linkqa.study.model import Study
-
-SAMPLE = "sample.parquet"
-PREDICTORS = "predictors.json"
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ STATUS = "status.json"
 RESULTS = "results.json"
 REPORT = "report.html"
 MANIFEST = "manifest.json"
+SAMPLE = "sample.parquet"
+PREDICTORS = "predictors.json"
 WORK_AREA = "review"
 OUTBOX = f"{WORK_AREA}/outbox"
 

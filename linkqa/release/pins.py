@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from linkqa.errors import InputError
-from linkqa.frame.model import Frame
 from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, Json, read_json
 from linkqa.release.log import Log
 from linkqa.study.model import Study
 
 MOST_REVIEWS = 1_000_000
-TOO_MANY_REVIEWS = f"A release takes at most {MOST_REVIEWS:,} reviews. Give a smaller budget."
 
 _FILES = ("pairs", "links", "non_links", "clusters", "left", "right")
 _FREE = (
@@ -108,10 +106,12 @@ def check_inputs(study: Study, digests: dict[str, str], pinned: dict[str, str]) 
         )
 
 
-def check_budget(budget: int, frame: Frame) -> None:
+def check_budget(budget: int, links: int, non_links: int | None) -> None:
     """Refuse a budget that no release can hold. One that is logged can never shrink again."""
-    if min(budget, frame.links + (frame.non_links or 0)) > MOST_REVIEWS:
-        raise InputError(TOO_MANY_REVIEWS)
+    if min(budget, links + (non_links or 0)) > MOST_REVIEWS:
+        raise InputError(
+            f"A release takes at most {MOST_REVIEWS:,} reviews. Give a smaller budget."
+        )
 
 
 def _allowed(key: str, before: Any, after: Any) -> bool:

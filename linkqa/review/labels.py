@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.errors import InputError
+from linkqa.frame.model import IDENTITY
 from linkqa.review.answers import VERDICT, parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
 from linkqa.sampling.strata import Outcome
@@ -69,7 +70,7 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
         if where.any():
             row = rows[int(where.to_numpy().argmax())]
             raise InputError(f"{path.name}: row {row:,} {fault}. Mend or remove it.")
-    return labels[["id_l", "id_r", "source_l", "source_r", SCORE, WEIGHT]]
+    return labels[[*IDENTITY, SCORE, WEIGHT]]
 
 
 def _read_table(path: Path) -> Table:

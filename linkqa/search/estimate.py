@@ -15,7 +15,7 @@ import pandas as pd
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import NO_ERRORS, measures
 from linkqa.estimation.totals import Total, add_totals
-from linkqa.frame.model import Frame
+from linkqa.frame.model import IDENTITY, Frame
 from linkqa.sampling.strata import Outcome
 from linkqa.search.bounds import cut_off_what_if, recall_bounds
 from linkqa.search.counts import Searched, count_total, halved, one_partner_total
@@ -67,7 +67,7 @@ class Lost:
         rows = [
             (left[1], right[1], left[0], right[0], unit) for (left, right), unit in pairs.items()
         ]
-        columns = ["id_l", "id_r", "source_l", "source_r", "unit"]
+        columns = [*IDENTITY, "unit"]
         return pd.DataFrame(sorted(rows), columns=columns, dtype="str")
 
     def to_dict(self) -> dict[str, Any]:
