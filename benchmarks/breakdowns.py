@@ -21,9 +21,10 @@ from linkqa.breakdowns.build import divide, estimate_parts
 from linkqa.breakdowns.grouping import Grouping
 from linkqa.breakdowns.linked import who_is_missed
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
-from linkqa.frame.model import DOMAINS, Frame, Json
+from linkqa.frame.model import DOMAINS, Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import labelled_pairs
+from linkqa.json_object import Json
 from linkqa.sampling.rounds import Goal, next_round
 from linkqa.study.model import Study
 from linkqa.study.reporting import POOLED

@@ -8,7 +8,7 @@ from prefect import State
 from prefect.states import Completed, Failed
 
 from linkqa.errors import InputError
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.release.status import failed_regressions, gate_result, waiting_for
 from linkqa.tasks.step import StepError, start_graph
 

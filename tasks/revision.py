@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
+from linkqa.json_object import Json
 from linkqa.lifecycle import revision
 from linkqa.lifecycle.revision import Revision
 from linkqa.lifecycle.run import Run
 from linkqa.regression import plots
-from linkqa.release.folder import REPORT, RESULTS, Json, read_json
+from linkqa.release.folder import REPORT, RESULTS, read_json
 from linkqa.release.status import gate_result
 from linkqa.report import charts
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows

@@ -12,7 +12,7 @@ from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.frame.attributes import BUILT_IN
 from linkqa.frame.domains import MISSING
 from linkqa.frame.model import Frame
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.sampling.tally import tally_outcomes
 from linkqa.study.reporting import POOLED
 

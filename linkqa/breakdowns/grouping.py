@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.frame.domains import MISSING
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.study.reporting import POOLED
 from linkqa.tables.numbers import MISSING as NO_NUMBER
 from linkqa.tables.numbers import Mark, decimal_mark, number_pattern

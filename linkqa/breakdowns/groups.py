@@ -13,7 +13,7 @@ from linkqa.estimation.domains import (
 )
 from linkqa.estimation.measures import Estimate
 from linkqa.estimation.trend import change
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.sampling.tally import Tally
 
 FEWEST_REVIEWS = 30

@@ -10,7 +10,7 @@ from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
 from linkqa.frame.sql import quote
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 
 _SIDES = ("left", "right")
 _END_OF_LINK = "SELECT id_{end} AS id, source_{end} AS source, {own} AS links FROM ({links})"

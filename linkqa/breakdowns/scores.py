@@ -19,7 +19,7 @@ from linkqa.estimation.domains import (
 )
 from linkqa.estimation.totals import Total, known_numbers
 from linkqa.frame.domains import MISSING, SCORE_EDGES
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.sampling.tally import Tally
 
 ROUND_PROBABILITIES = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)

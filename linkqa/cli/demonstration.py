@@ -11,7 +11,8 @@ from linkqa.cli.describe import columns
 from linkqa.cli.embedded import prefect_server
 from linkqa.demo.study import RELEASES, truth_file, write_demo
 from linkqa.errors import InputError
-from linkqa.release.folder import REPORT, Json
+from linkqa.json_object import Json
+from linkqa.release.folder import REPORT
 from linkqa.release.status import read_status
 from linkqa.report.headline import ESTIMATE_COLUMNS, PLACES, caveats, estimate_rows
 from linkqa.report.numbers import proportion

@@ -1,6 +1,7 @@
 """A release's status in words, for the terminal."""
 
-from linkqa.release.folder import REPORT, Json
+from linkqa.json_object import Json
+from linkqa.release.folder import REPORT
 from linkqa.release.status import next_step, waiting_for
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.study.model import Study

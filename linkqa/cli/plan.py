@@ -1,13 +1,12 @@
 """`linkqa plan`."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
-
-Json = dict[str, Any]
+from linkqa.json_object import Json
 
 _SOURCES = {
     "assumed": "assumed; state your own with {option} or design.rates",

@@ -3,13 +3,12 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
-
-Json = dict[str, Any]
+from linkqa.json_object import Json
 
 MOST_REPLICATES = 1_000_000
 _MEASURES = {"precision": "Precision", "recall": "Recall among candidates", "f": "F"}

@@ -17,8 +17,8 @@ from typing import Any
 import pandas as pd
 
 from linkqa.errors import InputError
+from linkqa.json_object import Json
 
-Json = dict[str, Any]
 FIRST_ROWS = 3
 
 _ONE_AT_A_TIME = threading.Lock()

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-Json = dict[str, Any]
+from linkqa.json_object import Json
 
 MEASURES = ("precision", "recall", "f", "recall_overall", "f_overall")
 

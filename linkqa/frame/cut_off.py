@@ -3,8 +3,8 @@
 from linkqa.frame.attributes import with_record_fields
 from linkqa.frame.decision import probability_limit, weight_limit
 from linkqa.frame.domains import described, public_columns
-from linkqa.frame.model import Json
 from linkqa.frame.session import Session
+from linkqa.json_object import Json
 
 
 def cut_off(session: Session) -> Json:

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from linkqa.frame.cut_off import cut_off_rules
-from linkqa.frame.model import IDENTITY, IMPLAUSIBLE_LINKS, Json
+from linkqa.frame.model import IDENTITY, IMPLAUSIBLE_LINKS
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, names
+from linkqa.json_object import Json
 from linkqa.tables.write import protect
 
 _COLUMNS = (*IDENTITY, "pass", "probability")

@@ -11,7 +11,6 @@ from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.attributes import Attribute, carried_for, find_attributes
 from linkqa.frame.files import Column, InputFile, read_errors
-from linkqa.frame.model import Json
 from linkqa.frame.pair_tables import (
     Carried,
     check_named_columns,
@@ -30,6 +29,7 @@ from linkqa.frame.sources import (
     input_file,
 )
 from linkqa.frame.sql import aliased, literal
+from linkqa.json_object import Json
 
 RECORD_ROLES: tuple[RecordRole, ...] = ("left", "right", "clusters")
 

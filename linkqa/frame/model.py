@@ -3,11 +3,10 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from linkqa.json_object import Json
 from linkqa.sampling.strata import Stratum
-
-Json = dict[str, Any]
 
 FORMAT_VERSION = 1
 FRAME = "frame.json"

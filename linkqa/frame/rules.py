@@ -8,10 +8,10 @@ from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
 from linkqa.frame import cells
 from linkqa.frame.files import InputFile, name_rows
 from linkqa.frame.ingest import define_pairs
-from linkqa.frame.model import Json
 from linkqa.frame.repeats import Fingerprints, recurring
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
+from linkqa.json_object import Json
 
 Broken = dict[str, str | None]
 """A query for the `row`s that break each rule, or None where it is known that none does."""

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from linkqa.errors import InputError
-from linkqa.frame.model import Json
 from linkqa.frame.sql import literal
+from linkqa.json_object import Json
 from linkqa.study.model import Study
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ from linkqa.frame import cells
 from linkqa.frame.decision import decide
 from linkqa.frame.files import read_errors
 from linkqa.frame.implausible import find_records_linked_twice
-from linkqa.frame.model import Json
 from linkqa.frame.records import record_role
 from linkqa.frame.rules import (
     Broken,
@@ -19,6 +18,7 @@ from linkqa.frame.rules import (
 )
 from linkqa.frame.session import Session
 from linkqa.frame.sources import PAIR_ROLES
+from linkqa.json_object import Json
 
 
 def validate(session: Session) -> Json:

@@ -8,9 +8,9 @@ import pandas as pd
 from linkqa.contracts.judge import judge_counts
 from linkqa.frame.model import IDENTITY, LINKS
 from linkqa.frame.session import open_session
+from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
-from linkqa.release.folder import Json
 from linkqa.sampling.strata import Outcome
 
 CORRECTED_LINKS = "corrected_links.parquet"

@@ -15,8 +15,9 @@ from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.estimation.gate import judge
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import RESERVE, Frame, read_frame
+from linkqa.json_object import Json
 from linkqa.release import pins, progress
-from linkqa.release.folder import Folder, Json
+from linkqa.release.folder import Folder
 from linkqa.release.log import Log
 from linkqa.review.ledger import Ledger, read_ledger
 from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes

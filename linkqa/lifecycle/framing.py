@@ -22,19 +22,12 @@ from linkqa.frame import stratify as strata
 from linkqa.frame import validate as validation
 from linkqa.frame.model import IDENTITY, RESERVE, Frame, write_frame
 from linkqa.frame.session import Session, open_session
+from linkqa.json_object import Json
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.learn import Prior, learn
 from linkqa.release import pins
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import (
-    FORMAT_VERSION,
-    PINS,
-    Folder,
-    Json,
-    numbered,
-    read_json,
-    write_json,
-)
+from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, numbered, read_json, write_json
 from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Transaction

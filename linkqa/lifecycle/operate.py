@@ -2,8 +2,9 @@
 
 from linkqa.errors import InputError
 from linkqa.frame.model import read_frame
+from linkqa.json_object import Json
 from linkqa.release import progress
-from linkqa.release.folder import MANIFEST, RESULTS, Json, numbered, read_json, write_json
+from linkqa.release.folder import MANIFEST, RESULTS, numbered, read_json, write_json
 from linkqa.release.integrity import require_intact
 from linkqa.release.last_run import inbox_has_changed, keeping_idle
 from linkqa.release.log import now

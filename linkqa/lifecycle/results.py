@@ -7,19 +7,12 @@ from linkqa.breakdowns.build import break_down
 from linkqa.errors import InputError
 from linkqa.estimation.trend import trend
 from linkqa.frame.model import DOMAINS
+from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import WHO_IS_MISSED
 from linkqa.lifecycle.run import Run
 from linkqa.release import pins, progress
-from linkqa.release.folder import (
-    FORMAT_VERSION,
-    REPORT,
-    RESULTS,
-    STATUS,
-    Json,
-    read_json,
-    write_json,
-)
+from linkqa.release.folder import FORMAT_VERSION, REPORT, RESULTS, STATUS, read_json, write_json
 from linkqa.release.series import earlier_releases
 from linkqa.sampling.strata import Outcome
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from linkqa.contracts.judge import check_table
 from linkqa.errors import InputError
+from linkqa.json_object import Json
 from linkqa.lifecycle.corrected import CORRECTED_LINKS, write_corrected_links
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.results import final_results
@@ -32,7 +33,6 @@ from linkqa.release.folder import (
     SAMPLE,
     STATUS,
     Folder,
-    Json,
     numbered,
     write_json,
 )

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from linkqa.frame.model import IDENTITY, RESERVE
+from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.release import progress
-from linkqa.release.folder import Json
 from linkqa.review import collect as inbox
 from linkqa.review.issue import issue_batch
 from linkqa.sampling.rounds import Goal, next_round

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from linkqa.json_object import Json
 from linkqa.predictors.logistic import Flags, Floats
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.select import Labelled, Selection
 from linkqa.predictors.variables import MISSING, Codes, Variable, covariate_columns
-from linkqa.release.folder import Json
 
 _FEW_ERRORS = 50
 

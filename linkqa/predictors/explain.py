@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from linkqa.json_object import Json
 from linkqa.predictors.fit import Fit, fit_predictors
 from linkqa.predictors.model import ERROR_NAMES
-from linkqa.release.folder import Json
 from linkqa.sampling.strata import Outcome, Side
 from linkqa.study.model import Study
 

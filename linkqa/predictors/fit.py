@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from linkqa.json_object import Json
 from linkqa.predictors.auc import held_out_log_odds, weighted_auc
 from linkqa.predictors.describe import conflicts, describe_variables, verdict_on
 from linkqa.predictors.logistic import Flags, Floats
@@ -14,7 +15,6 @@ from linkqa.predictors.model import ErrorModel, Term
 from linkqa.predictors.select import BALANCED_SAMPLES, Fitted, Labelled, select_model
 from linkqa.predictors.split import best_split
 from linkqa.predictors.variables import find_variables
-from linkqa.release.folder import Json
 
 FEWEST_OF_EACH = 10
 _DECIMALS = 6

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from linkqa.json_object import Json
 from linkqa.predictors.logistic import Floats
 from linkqa.predictors.variables import Variable
-from linkqa.release.folder import Json
 from linkqa.sampling.strata import Side
 
 ERROR_NAMES: dict[Side, str] = {"link": "false_links", "non_link": "missed_matches"}

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from linkqa.frame.model import RESERVE, Frame
+from linkqa.json_object import Json
 from linkqa.predictors.describe import in_words
 from linkqa.predictors.logistic import Floats
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.rates import stratum_keys, with_floor
 from linkqa.predictors.risk import ModelRisk
-from linkqa.release.folder import Json
 from linkqa.sampling.strata import Side, Stratum
 
 _PAIRS_FOR_A_RATE = 1000

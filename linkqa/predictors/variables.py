@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 
 MISSING = "missing"
 OTHER = "other"

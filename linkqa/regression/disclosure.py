@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from linkqa.json_object import Json
 from linkqa.regression.categories import cell_sizes
 from linkqa.regression.core import Codes, Mask
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
-from linkqa.release.folder import Json
 
 
 def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 
 MAX_PANELS = 12
 

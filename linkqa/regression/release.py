@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from linkqa.errors import InputError
+from linkqa.json_object import Json
 from linkqa.regression.both_lines import LEAST_PRECISION
 from linkqa.regression.disclosure import only_terms, shown_terms
 from linkqa.regression.estimators import IGNORE_LINKAGE, estimator_name
@@ -13,7 +14,6 @@ from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
 from linkqa.regression.sensitivity import shift_rates
-from linkqa.release.folder import Json
 from linkqa.study.regressions import Regression
 
 STANDARD_FITS = {"naive": "naive", "corrected": "two_lines", "robust": "robust_two_lines"}

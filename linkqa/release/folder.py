@@ -7,7 +7,8 @@ SHA-256. The work area is where clerks and runs leave things that prove nothing.
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from linkqa.json_object import Json
 
 FORMAT_VERSION = 1
 
@@ -22,8 +23,6 @@ SAMPLE = "sample.parquet"
 PREDICTORS = "predictors.json"
 WORK_AREA = "review"
 OUTBOX = f"{WORK_AREA}/outbox"
-
-Json = dict[str, Any]
 
 
 def numbered(kind: str, number: int) -> str:

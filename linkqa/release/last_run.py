@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from linkqa.json_object import Json
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint, parts
-from linkqa.release.folder import WORK_AREA, Folder, Json, read_json, write_json
+from linkqa.release.folder import WORK_AREA, Folder, read_json, write_json
 from linkqa.release.pins import input_files, snapshot
 from linkqa.release.transaction import interrupted
 from linkqa.study.model import Study

@@ -15,8 +15,9 @@ from importlib.metadata import version
 
 from linkqa import __version__
 from linkqa.errors import DamagedReleaseError
+from linkqa.json_object import Json
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import LOG, LOG_HEAD, Folder, Json
+from linkqa.release.folder import LOG, LOG_HEAD, Folder
 
 NO_LINE = "0" * 64
 _LIBRARIES = (

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from linkqa.errors import InputError
-from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, Json, read_json
+from linkqa.json_object import Json
+from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, read_json
 from linkqa.release.log import Log
 from linkqa.study.model import Study
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from linkqa.release.folder import Json, numbered
+from linkqa.json_object import Json
+from linkqa.release.folder import numbered
 from linkqa.release.log import Entry, Log
 from linkqa.study.design import Design
 

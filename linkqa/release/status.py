@@ -1,6 +1,7 @@
 """Where a release stands and what to do next. It takes no lock and opens no table."""
 
-from linkqa.release.folder import RESULTS, STATUS, Folder, Json, numbered, read_json
+from linkqa.json_object import Json
+from linkqa.release.folder import RESULTS, STATUS, Folder, numbered, read_json
 from linkqa.release.last_run import last_run, nothing_new
 from linkqa.study.model import Study
 

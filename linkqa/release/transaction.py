@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from linkqa.json_object import Json
 from linkqa.release.access import restrict
 from linkqa.release.digests import digest_file
-from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder, Json, read_json, write_json
+from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder, read_json, write_json
 from linkqa.release.log import Actor, Log, read_log
 
 _REMOVALS = "removals.json"

@@ -1,6 +1,6 @@
 """What limits the use of a release's figures. These stand beside the headline figures."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import names
 from linkqa.report.blocks import Caution, sentences
 from linkqa.report.numbers import count, counted, listed, number, proportions_like

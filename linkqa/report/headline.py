@@ -1,6 +1,6 @@
 """A release's headline figures and their caveats, in the words of the terminal and of Prefect."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import names, numbers
 
 ESTIMATE_COLUMNS = ("Measure", "Estimate", "95% interval", "cv", "cv of the error")

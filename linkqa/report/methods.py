@@ -1,6 +1,6 @@
 """The methods of this release's audit, in words that can go into a publication as they are."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import names
 from linkqa.report.blocks import Section, sentences
 from linkqa.report.cautions import TARGETS

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from linkqa.release.folder import REPORT, Json
+from linkqa.json_object import Json
+from linkqa.release.folder import REPORT
 from linkqa.report import summary
 from linkqa.report.blocks import Section
 from linkqa.report.cautions import cautions

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import names, numbers
 from linkqa.report.blocks import sentences
 from linkqa.report.numbers import count, counted, listed, proportion

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import numbers
 from linkqa.tables.write import write_csv
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.frame.model import read_frame
+from linkqa.json_object import Json
 from linkqa.release import progress
-from linkqa.release.folder import OUTBOX, Json
+from linkqa.release.folder import OUTBOX
 from linkqa.release.pins import read_pins
 from linkqa.release.session import Release
 from linkqa.release.transaction import Transaction

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.estimation.accuracy import Accuracy
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.review.ledger import Ledger
 from linkqa.review.outcomes import judged_units
 from linkqa.review.summary import overturned

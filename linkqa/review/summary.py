@@ -8,8 +8,8 @@ to stand for all first reviews that said the same of the linker.
 import numpy as np
 import pandas as pd
 
+from linkqa.json_object import Json
 from linkqa.release import progress
-from linkqa.release.folder import Json
 from linkqa.release.log import Log
 from linkqa.review.ledger import Ledger
 from linkqa.review.outcomes import judged_units, unit_votes

@@ -2,19 +2,17 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from linkqa.estimation.totals import known_numbers
+from linkqa.json_object import Json
 from linkqa.sampling.rounds import Goal
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.scenario import Scenario
 from linkqa.simulation.simulate import simulate
 from linkqa.study.design import Design, MethodName
 from linkqa.study.review import Review
-
-Json = dict[str, Any]
 
 TARGETS = (0.3, 0.2, 0.1, 0.05)
 COMPARED: tuple[MethodName, ...] = ("adaptive", "neyman", "inverse")

@@ -1,6 +1,6 @@
 """The estimates in full, and the strata that they are built from."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.cautions import TARGETS

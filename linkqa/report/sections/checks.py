@@ -1,6 +1,7 @@
 """How far the evidence can be trusted: the clerks' verdicts, and the linker's files."""
 
-from linkqa.release.folder import Json, numbered
+from linkqa.json_object import Json
+from linkqa.release.folder import numbered
 from linkqa.report import names
 from linkqa.report.blocks import Block, Section, sentences
 from linkqa.report.numbers import count, counted, number, percent, proportion

@@ -1,6 +1,6 @@
 """The matches that no sample of candidate pairs can see: lost by blocking, or cut off."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import names
 from linkqa.report.blocks import Block, Caution, Heading, Section, sentences
 from linkqa.report.numbers import at_least, count, counted, interval, listed, percent, proportion

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report.blocks import sentences
 from linkqa.report.table import UNRELIABLE, Column, Table
 

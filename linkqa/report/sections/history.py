@@ -1,6 +1,6 @@
 """The release among its study's others, and what it was made from."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Caution, Section, chart, sentences
 from linkqa.report.numbers import count, counted, interval, listed, signed

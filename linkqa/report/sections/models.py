@@ -1,8 +1,8 @@
 """Models fitted to the release: what predicts an error, and the study's regressions."""
 
+from linkqa.json_object import Json
 from linkqa.regression import plots
 from linkqa.regression.results import describe_rows
-from linkqa.release.folder import Json
 from linkqa.report import names
 from linkqa.report.blocks import Block, Caution, Heading, Section, chart, sentences
 from linkqa.report.numbers import count, counted, listed, number, percent, proportion

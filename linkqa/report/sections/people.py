@@ -1,6 +1,6 @@
 """Who is missed: how linked records differ from unlinked ones, and accuracy in each subgroup."""
 
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Heading, Section, chart, sentences
 from linkqa.report.numbers import count, counted, percent, signed

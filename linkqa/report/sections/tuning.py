@@ -1,7 +1,7 @@
 """What to change in the linker: its passes, its threshold and its scores."""
 
 from linkqa.breakdowns.scores import ROUND_PROBABILITIES
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.numbers import (

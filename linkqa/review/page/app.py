@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from linkqa.errors import InputError
-from linkqa.release.folder import Json
+from linkqa.json_object import Json
 from linkqa.review.page.desk import Desk, NotYoursError
 from linkqa.review.page.guard import Access, Guard
 from linkqa.review.page.submissions import Lookup, Submission, WrongAnswerError, look_up, submit

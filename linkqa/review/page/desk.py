@@ -12,7 +12,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from linkqa.errors import DamagedReleaseError
-from linkqa.release.folder import LOG_HEAD, Folder, Json
+from linkqa.json_object import Json
+from linkqa.release.folder import LOG_HEAD, Folder
 from linkqa.review import journal
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.inbox import list_files

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from linkqa.release.folder import Folder, Json
+from linkqa.json_object import Json
+from linkqa.release.folder import Folder
 from linkqa.review.answers import Answer
 from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, Partner, encode_partners
 from linkqa.review.page.desk import Desk
