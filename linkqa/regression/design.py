@@ -8,6 +8,7 @@ from typing import Any
 import formulaic
 import numpy as np
 import pandas as pd
+from formulaic.parser.types import Term
 from scipy.linalg import solve_triangular
 
 from linkqa.errors import InputError
@@ -25,11 +26,13 @@ class Coding:
 
     Estimators work on x @ `basis`, whose columns are orthonormal in the fitted rows, so that a
     year and its square cost no digits. A coefficient vector b there is `basis @ b` here.
+    `names` and `factors` give each coefficient's name, and the factors that its term crosses.
     """
 
     formula: Formula
     levels: Mapping[str, Levels]
     names: tuple[str, ...]
+    factors: tuple[frozenset[str], ...]
     basis: Array
 
     def encode(self, data: pd.DataFrame) -> Array:
@@ -89,8 +92,9 @@ def build_design(
     _refuse_wide(formula, values, levels)
     x, names, terms = _matrix(formula, values, levels, usable)
     _require_rows(len(x), len(names), len(data))
-    basis = _orthonormal_basis(x, terms)
-    coding = Coding(formula, levels, names, basis)
+    basis = _orthonormal_basis(x, [str(term) for term in terms])
+    factors = tuple(frozenset(factor.expr for factor in term.factors) for term in terms)
+    coding = Coding(formula, levels, names, factors, basis)
     return Design(coding, (basis.T @ x.T).T, y[usable], kept, dropped)
 
 
@@ -145,7 +149,7 @@ def _refuse_wide(
 
 def _matrix(
     formula: Formula, values: Mapping[str, Value], levels: Mapping[str, Levels], rows: Mask
-) -> tuple[Array, tuple[str, ...], list[str]]:
+) -> tuple[Array, tuple[str, ...], list[Term]]:
     """The model matrix, its columns' names, and the term that made each column."""
     chosen = slice(None) if rows.all() else rows
     table = pd.DataFrame(index=pd.RangeIndex(int(rows.sum())))
@@ -163,7 +167,7 @@ def _matrix(
         table, context=context, output="pandas", na_action="ignore"
     )
     spec = matrix.model_spec
-    terms = [str(term) for term, places in spec.term_indices.items() for _ in places]
+    terms = [term for term, places in spec.term_indices.items() for _ in places]
     return matrix.to_numpy(dtype=float), tuple(spec.column_names), terms
 
 

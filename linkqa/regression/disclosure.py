@@ -1,12 +1,15 @@
 """Terms that would single out a few people, as one cell of an interaction can, are not shown."""
 
 import numpy as np
+import pandas as pd
 
 from linkqa.json_object import Json
 from linkqa.regression.categories import cell_sizes
-from linkqa.regression.core import Codes, Mask
+from linkqa.regression.core import Array, Codes, Mask, group_sums
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
+
+_NEGLIGIBLE = 1e-9
 
 
 def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -> list[str]:
@@ -14,18 +17,39 @@ def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -
     coding, x, records = model.design.coding, model.links.x, model.links.records
     if among is not None:
         x, records = x[among], None if records is None else records[among]
-    shown = []
-    for name, back in zip(coding.names, np.linalg.inv(coding.basis).T, strict=True):
-        values = x @ back
-        zero, one = np.abs(values) < 1e-9 * np.linalg.norm(back), np.abs(values - 1) < 1e-9
-        groups = [~zero, zero] if (zero | one).all() else [~zero]
-        if not zero.any() or all(_size(group, records) >= minimum_cell for group in groups):
-            shown.append(name)
-    return shown
+    to_columns = np.linalg.inv(coding.basis)
+    typical = np.linalg.norm(to_columns, axis=0)
+    withheld, indicators = np.zeros(len(typical), dtype=bool), {}
+    for place, tolerance in enumerate(_NEGLIGIBLE * typical):
+        column = x @ to_columns[:, place]
+        if (zero := np.abs(column) < tolerance).any():
+            withheld[place] = _size(~zero, records) < minimum_cell
+        lowest, highest = column < column.min() + tolerance, column > column.max() - tolerance
+        if (lowest != highest).all():
+            indicators[place] = highest
+
+    # A reference cell has no column of its own, but the other coefficients give its mean away.
+    for factors in {*coding.factors, frozenset().union(*coding.factors)}:
+        if crossed := [place for place in indicators if coding.factors[place] <= factors]:
+            table = pd.DataFrame({place: indicators[place] for place in crossed})
+            cell = table.groupby(crossed).ngroup().to_numpy()
+            shifts = _exact_shifts(x, cell, cell_sizes(cell, records) < minimum_cell)
+            withheld |= (np.abs(shifts @ coding.basis.T) * typical > 100 * _NEGLIGIBLE).any(axis=0)
+    return [name for name, hidden in zip(coding.names, withheld, strict=True) if not hidden]
 
 
 def only_terms(results: Results, terms: list[str]) -> Json:
     return {term: row for term, row in results.to_dict().items() if term in terms}
+
+
+def _exact_shifts(x: Array, cell: Codes, small: Mask) -> Array:
+    """For each small cell whose mean is fitted exactly, how b moves as that mean rises by one."""
+    rows = small[cell]
+    sums = group_sums(x[rows], 1.0, cell[rows], len(small))[small]
+    shifts = sums @ np.linalg.pinv(x.T @ x, _NEGLIGIBLE, hermitian=True)
+    fitted_rise = (shifts * sums).sum(axis=1) / np.bincount(cell)[small]
+    exact: Array = shifts[np.isclose(fitted_rise, 1)]
+    return exact
 
 
 def _size(group: Mask, records: Codes | None) -> int:

@@ -92,7 +92,7 @@ def fit_release(
         "withheld_terms": len(model.design.coding.names) - len(shown),
         "refusals": refusals,
         "notes": {name: list(fit.notes) for name, fit in results.items() if fit.notes},
-        "diagnostic": corrected and _diagnostic(model, corrected, minimum_cell),
+        "diagnostic": corrected and _diagnostic(model, corrected, shown, minimum_cell),
         "sensitivity": _sensitivity(model, corrected, precision, shown) if corrected else [],
     }
     return ReleaseFit({name: only_terms(fit, shown) for name, fit in results.items()}, details)
@@ -154,7 +154,7 @@ def _require_correctable(estimator: str, precision: Json) -> None:
         )
 
 
-def _diagnostic(model: Model, corrected: Results, minimum_cell: int) -> Json:
+def _diagnostic(model: Model, corrected: Results, shown: list[str], minimum_cell: int) -> Json:
     diagnostic, line = corrected.diagnostic, corrected.false_line
     if line is None or diagnostic["confirmed_false"] < minimum_cell:
         reading = "Too few links were confirmed false to show how false links behave."
@@ -163,10 +163,10 @@ def _diagnostic(model: Model, corrected: Results, minimum_cell: int) -> Json:
         diagnostic[test]["p_value"] is not None and diagnostic[test]["p_value"] < _SIGNIFICANCE
         for test in ("unrelated", "harmless")
     )
-    shown = shown_terms(model, minimum_cell, among=model.links.rates.false)
+    among_false = shown_terms(model, minimum_cell, among=model.links.rates.false)
     return diagnostic | {
         "reading": _READINGS[sloped, differs],
-        "false_line": only_terms(line, shown),
+        "false_line": only_terms(line, [term for term in among_false if term in shown]),
     }
 
 

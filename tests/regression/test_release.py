@@ -95,6 +95,33 @@ def test_a_small_cell_of_an_interaction_is_withheld():
     assert "group[T.c]:town[T.west]" not in everything(fitted)
 
 
+@pytest.mark.parametrize(
+    ("group", "shown"),
+    [
+        ("a", {"x"}),
+        ("b", {"Intercept", "x", "group[T.c]", "town[T.west]", "group[T.c]:town[T.west]"}),
+    ],
+)
+def test_terms_that_would_give_away_a_small_reference_cell_are_withheld(group, shown):
+    town = np.where((LINKS["group"] != group) & (LINKS.index % 2 == 0), "east", "west")
+    town[np.flatnonzero(LINKS["group"] == group)[-1]] = "east"
+    fitted = as_release(LINKS.assign(town=town), "y ~ x + group * town")
+    assert [set(fit) for fit in fitted.fits.values()] == [shown] * 3
+
+
+@pytest.mark.parametrize("codes", [(0, 1), (1, 2)])
+def test_an_intercept_that_describes_the_few_without_a_trait_is_withheld(codes):
+    fitted = as_release(LINKS.assign(adult=np.where(LINKS.index > 1496, *codes)), "y ~ x + adult")
+    assert list(fitted.fits["naive"]) == list(fitted.details["diagnostic"]["false_line"]) == ["x"]
+    assert len(plots.false_line_plot(fitted.fits, fitted.details).axes) == 1
+
+
+def test_small_cells_that_no_coefficient_describes_withhold_nothing():
+    town = np.random.default_rng(0).integers(80, size=len(LINKS))
+    fitted = as_release(LINKS.assign(town=town), "y ~ x + group + C(town)")
+    assert fitted.details["withheld_terms"] == 0
+
+
 def test_a_column_of_names_is_refused_without_quoting_one():
     links = LINKS.assign(name=[f"secret {n}" for n in LINKS.index])
     with pytest.raises(InputError, match="No category of name has 10") as refusal:
