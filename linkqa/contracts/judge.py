@@ -1,7 +1,7 @@
 """Great Expectations judges every table, and this module puts its verdict into words.
 
 A small table is checked row by row. Pairs are too many for that, so DuckDB counts the rows that
-break each rule and the suite judges those counts. An expectation's `meta` may give its `rule` name,
+break each rule and the suite judges those counts. An expectation's `meta` gives its `rule` name,
 the `problem` (which completes "12 rows have ...") and the `mend`. Nothing else leaves this module,
 because Great Expectations' own results hold cell values.
 """
@@ -10,7 +10,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from typing import Any
 
@@ -32,24 +32,24 @@ class Evidence:
     cause: str = ""
 
 
-def check_table(suite: str, table: pd.DataFrame, *, source: str) -> Json:
+def check_table(suite: str, table: pd.DataFrame, *, source: str) -> None:
     """Check every row against data_contracts/`suite`.json, or raise InputError.
 
     Rows are numbered from 1 in the table's order.
     """
-    expectations = _read_suite(suite)
-    named = [_columns(expectation) for expectation in expectations]
-    if absent := sorted(set().union(*named) - set(table.columns)):
+    expectations, table = _read_suite(suite), table.reset_index(drop=True)
+    named = {each["kwargs"]["column"] for each in expectations if "column" in each["kwargs"]}
+    if absent := sorted(named - set(table.columns)):
         raise InputError(f"{source} has no column named {' or '.join(absent)}.")
-    results = _validate(expectations, table.reset_index(drop=True))
+    # Finding the rows at fault doubles the time, so it waits until there are some.
+    if not _broken(expectations, table, "BOOLEAN_ONLY"):
+        return
     faults = []
-    for expectation, result in zip(expectations, results, strict=True):
-        if not result.success:
-            places = result.result.get("partial_unexpected_index_list") or []
-            evidence = Evidence([f"row {place + 1:,}" for place in places[:FIRST_ROWS]])
-            count = result.result.get("unexpected_count")
-            faults.append(_describe(expectation, source, count, evidence))
-    return _passed(suite, source, len(table), expectations, faults)
+    for expectation, result in _broken(expectations, table, "SUMMARY"):
+        places = result.get("partial_unexpected_index_list") or []
+        evidence = Evidence([f"row {place + 1:,}" for place in places[:FIRST_ROWS]])
+        faults.append(_describe(expectation, source, result.get("unexpected_count"), evidence))
+    raise InputError("\n".join(faults))
 
 
 def judge_counts(
@@ -64,17 +64,30 @@ def judge_counts(
     A rule that is not in `counts` does not apply to this table. `explain` is asked about each
     broken rule.
     """
+    faults = []
+    for expectation in _broken_by_counts(suite, tuple(counts.items())):
+        name = expectation["kwargs"]["column"]
+        evidence = explain(name) if counts[name] else Evidence()
+        faults.append(_describe(expectation, source, counts[name], evidence))
+    if faults:
+        raise InputError("\n".join(faults))
+    rules = [each["meta"]["rule"] for each in _rules_for(suite, counts)]
+    return {"suite": suite, "source": source, "rows": counts["rows"], "rules": rules}
+
+
+# The verdict follows from the counts alone, and one process may frame the same inputs many times.
+@lru_cache(maxsize=1024)
+def _broken_by_counts(suite: str, counts: tuple[tuple[str, int], ...]) -> list[Json]:
+    row = dict(counts)
+    broken = _broken(_rules_for(suite, row), pd.DataFrame([row]), "BOOLEAN_ONLY")
+    return [expectation for expectation, _ in broken]
+
+
+def _rules_for(suite: str, counts: Mapping[str, int]) -> list[Json]:
     expectations = [each for each in _read_suite(suite) if each["kwargs"]["column"] in counts]
     if unjudged := set(counts) - {each["kwargs"]["column"] for each in expectations}:
         raise LookupError(f"The suite {suite} has no rule for {sorted(unjudged)}.")
-    results = _validate(expectations, pd.DataFrame([counts]))
-    faults = []
-    for expectation, result in zip(expectations, results, strict=True):
-        if not result.success:
-            rule = expectation["kwargs"]["column"]
-            evidence = explain(rule) if counts[rule] else Evidence()
-            faults.append(_describe(expectation, source, counts[rule], evidence))
-    return _passed(suite, source, counts["rows"], expectations, faults)
+    return expectations
 
 
 @cache
@@ -94,41 +107,24 @@ def _batches() -> Any:
     return asset.add_batch_definition_whole_dataframe("every row")
 
 
-def _validate(expectations: Sequence[Json], table: pd.DataFrame) -> list[Any]:
-    """One result for each expectation, in their order."""
+def _broken(
+    expectations: Sequence[Json], table: pd.DataFrame, result_format: str
+) -> list[tuple[Json, Json]]:
+    """The expectations that the table does not meet, in their order, each with its result."""
     from great_expectations import ExpectationSuite
 
     numbered = [each | {"meta": {"place": place}} for place, each in enumerate(expectations)]
     with _ONE_AT_A_TIME:
         batch = _batches().get_batch(batch_parameters={"dataframe": table})
         suite = ExpectationSuite(name="contract", expectations=numbered)
-        results = batch.validate(suite, result_format="SUMMARY").results
-    return sorted(results, key=lambda result: result.expectation_config.meta["place"])
-
-
-def _columns(expectation: Json) -> list[str]:
-    given = expectation["kwargs"]
-    single = [given[key] for key in ("column", "column_A", "column_B") if key in given]
-    return [*single, *given.get("column_list", ())]
-
-
-def _rule(expectation: Json) -> str:
-    unnamed = " ".join([expectation["type"], *_columns(expectation)])
-    return str(expectation.get("meta", {}).get("rule", unnamed))
+        results = batch.validate(suite, result_format=result_format).results
+    failed = {r.expectation_config.meta["place"]: r.result for r in results if not r.success}
+    return [(expectations[place], failed[place]) for place in sorted(failed)]
 
 
 def _describe(expectation: Json, source: str, count: int | None, evidence: Evidence) -> str:
-    meta = expectation.get("meta", {})
-    problem = meta.get("problem", "something that its data contract does not allow")
+    meta = expectation["meta"]
     subject = "it has" if not count else "1 row has" if count == 1 else f"{count:,} rows have"
     first = f" (first: {', '.join(evidence.rows)})" if evidence.rows else ""
-    mend = evidence.cause or meta.get("mend", "")
-    return f"{source}: {subject} {problem}{first}. Rule: {_rule(expectation)}.\n{mend}".strip()
-
-
-def _passed(
-    suite: str, source: str, rows: int, expectations: Sequence[Json], faults: Sequence[str]
-) -> Json:
-    if faults:
-        raise InputError("\n".join(faults))
-    return {"suite": suite, "source": source, "rows": rows, "rules": [*map(_rule, expectations)]}
+    mend = evidence.cause or meta["mend"]
+    return f"{source}: {subject} {meta['problem']}{first}. Rule: {meta['rule']}.\n{mend}"

@@ -27,18 +27,24 @@ def test_a_count_that_no_rule_judges_is_a_mistake_in_the_code():
         judge_counts("pairs", {"rows": 1, "misspelt": 3}, source="a.csv")
 
 
+def test_counts_that_passed_once_excuse_no_other_counts_and_a_fault_is_refused_each_time():
+    judge_counts("pairs", {"rows": 5, "self_pair": 0}, source="a.csv")
+    for source in ("a.csv", "b.csv"):
+        with pytest.raises(InputError, match=f"{source}: 1 row has a record paired with itself"):
+            judge_counts("pairs", {"rows": 5, "self_pair": 1}, source=source)
+
+
 def test_a_table_is_checked_row_by_row_and_no_value_is_quoted():
-    table = pd.DataFrame(
-        {"rows": 1, "missing_id": [0, 987654, 0], "rounded_id": 0, "repeated_id": 0}
-    )
-    with pytest.raises(InputError, match=r"1 row has .* \(first: row 2\)") as error:
-        check_table("records", table.set_axis([70, 80, 90]), source="table")
-    assert "987" not in str(error.value)
-    with pytest.raises(InputError, match="no column named rounded_id"):
-        check_table("records", table.drop(columns="rounded_id"), source="table")
+    pairs = {"unit": ["a", "b", "c"], "id_l": "1", "id_r": "2", "outcome": 0, "sampling_weight": 1}
+    table = pd.DataFrame(pairs | {"side": ["link", "Secret", "link"]})
+    with pytest.raises(InputError, match=r"1 row has a side .* \(first: row 2\)") as error:
+        check_table("sample", table.set_axis([70, 80, 90]), source="table")
+    assert "Secret" not in str(error.value)
+    with pytest.raises(InputError, match="no column named id_r"):
+        check_table("sample", table.drop(columns="id_r"), source="table")
 
 
-def test_every_contract_is_a_suite_that_great_expectations_can_load():
+def test_every_contract_is_a_suite_that_great_expectations_can_load_with_words_for_each_rule():
     from great_expectations import ExpectationSuite
 
     files = [
@@ -46,4 +52,5 @@ def test_every_contract_is_a_suite_that_great_expectations_can_load():
     ]
     suites = [ExpectationSuite(**json.loads(file.read_text())) for file in files]
     assert len(suites) >= 4
-    assert all(suite.expectations for suite in suites)
+    for suite in suites:
+        assert {tuple(each.meta) for each in suite.expectations} == {("rule", "problem", "mend")}
