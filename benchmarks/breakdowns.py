@@ -25,7 +25,8 @@ from linkqa.frame.model import DOMAINS, Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import labelled_pairs
 from linkqa.json_object import Json
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.goal import Goal
+from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 from linkqa.study.reporting import POOLED
 

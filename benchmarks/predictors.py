@@ -17,12 +17,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks.predictors_releases import compare, study_of
+from benchmarks.sampling_populations import LINKAGES
 from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.demo.population import make_linkage
 from linkqa.study.model import Study
 
 COVARIATES = ["region", "collection", "sex", "age"]
-SHARED = ("abt_buy", "dblp_acm", "essnet_census_cis", "transactions", "historical_dedupe")
 
 Case = tuple[str, Study, Study]
 
@@ -71,7 +71,7 @@ def synthetic_cases(folder: Path) -> Iterator[Case]:
 
 
 def shared_cases(folder: Path) -> Iterator[Case]:
-    for name in SHARED:
+    for name in LINKAGES:
         linkage = "dedupe" if name.endswith("dedupe") else "one_to_one"
         source = Path(os.environ["LINKQA_TEST_DATA"]) / name
         halves = halve(source, folder / name, dedupe=linkage == "dedupe")

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.sampling_runs import draw_rounds
+from linkqa.estimation.measures import MEASURES
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.draw import draw
 from linkqa.frame.ingest import ingest
@@ -19,12 +21,10 @@ from linkqa.frame.validate import validate
 from linkqa.predictors.explain import decided_pairs, explain
 from linkqa.predictors.prior import Prior
 from linkqa.predictors.rates import observed_rates
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.goal import Goal
 from linkqa.simulation.population import Population
 from linkqa.simulation.simulate import simulate
 from linkqa.study.model import Study
-
-MEASURES = ("precision", "recall", "f")
 
 
 @dataclass(frozen=True)
@@ -82,18 +82,13 @@ def _framed(study: Study) -> Iterator[Session]:
 
 def _audit_and_learn(session: Session, pairs: pd.DataFrame, rng: np.random.Generator) -> Prior:
     strata, goal = session.stratification.strata, Goal(session.study.design)
-    numbers, outcome = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(np.int8)
-    orders = [rng.permutation(np.flatnonzero(numbers == number)) for number in range(len(strata))]
-    drawn, rounds = [order[:0] for order in orders], []
-    while not (
-        step := next_round(goal, strata, [outcome[rows] for rows in drawn], rounds)
-    ).finished:
-        rounds.append(step.sizes)
-        drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
-    rows = np.concatenate(drawn)
-    weights = np.array([each.population for each in strata]) / np.array(step.sizes)
-    sample = pairs.iloc[rows].assign(
-        outcome=outcome[rows], position=np.arange(len(rows)), sampling_weight=weights[numbers[rows]]
+    drawn = draw_rounds(goal, strata, pairs, rng)
+    weights = np.array([each.population for each in strata]) / [len(rows) for rows in drawn]
+    sample = pairs.iloc[np.concatenate(drawn)]
+    sample = sample.assign(
+        outcome=sample["error"].astype(np.int8),
+        position=np.arange(len(sample)),
+        sampling_weight=weights[sample["stratum"]],
     )
     fits = explain(sample, session.study, int(rng.integers(2**32))).fits
     models = {side: fit.model for side, fit in fits.items() if fit.model}

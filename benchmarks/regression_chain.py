@@ -14,17 +14,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.regression_scoring import score, summarise
+from benchmarks.sampling_runs import draw_rounds, print_heading, print_row
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
+from linkqa.regression.release import STANDARD_FITS
 from linkqa.sampling.bands import band_edges
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design
 
 TRUTH = {"Intercept": 1.0, "x": 3.0, "group": -2.0}
 FORMULA = "y ~ x + group"
-FITS = {"naive": "naive", "corrected": "two_lines", "robust": "robust_two_lines"}
 
 
 @dataclass(frozen=True)
@@ -85,26 +86,13 @@ def audit(
     pairs: pd.DataFrame, strata: Sequence[Stratum], design: Design, rng: np.random.Generator
 ) -> tuple[np.ndarray, Accuracy]:
     """Which pairs a study with regressions would review, and what it would estimate."""
-    errors, members = pairs["error"].to_numpy(np.int8), pairs.groupby("stratum").indices
-    orders = [rng.permutation(members.get(number, [])).astype(int) for number in range(len(strata))]
-    goal, sizes, rounds = Goal(design, link_share=0.5), (0,) * len(strata), []
-    while True:
-        drawn = [order[:size] for order, size in zip(orders, sizes, strict=True)]
-        outcomes = [errors[rows] for rows in drawn]
-        allocation = next_round(goal, strata, outcomes, rounds)
-        if allocation.finished:
-            break
-        rounds.append(sizes := allocation.sizes)
+    drawn = draw_rounds(Goal(design, link_share=0.5), strata, pairs, rng)
+    outcomes = [pairs["error"].to_numpy(np.int8)[rows] for rows in drawn]
     reviewed = np.zeros(len(pairs), dtype=bool)
     reviewed[np.concatenate(drawn)] = True
     links = sum(stratum.population for stratum in strata if stratum.side == "link")
     return reviewed, estimate_accuracy(
-        strata,
-        outcomes,
-        design=design,
-        links=links,
-        has_non_links=links < len(pairs),
-        rounds=rounds,
+        strata, outcomes, design=design, links=links, has_non_links=links < len(pairs)
     )
 
 
@@ -117,7 +105,7 @@ def replicate(scenario: Scenario, rng: np.random.Generator) -> list:
     model = Model(FORMULA, links, Linkage(stratum="stratum", verdict="verdict"))
     return [
         row
-        for name, estimator in FITS.items()
+        for name, estimator in STANDARD_FITS.items()
         for row in score(name, model.fit(estimator).to_dict(), TRUTH)
     ]
 
@@ -126,24 +114,23 @@ def simulate(scenario: Scenario, replicates: int, rng: np.random.Generator) -> p
     return summarise([row for _ in range(replicates) for row in replicate(scenario, rng)])
 
 
-def table_row(scenario: Scenario, runs: int) -> str:
+def table_row(scenario: Scenario, runs: int) -> list[str]:
     rng = np.random.default_rng(SCENARIOS.index(scenario))
     precision = 1 - np.mean([link(scenario, rng)["error"].mean() for _ in range(20)])
     found = simulate(scenario, runs, rng)
-    cells = [scenario.name, f"{precision:.2f}", str(runs)] + [
+    return [scenario.name, f"{precision:.2f}", str(runs)] + [
         f"{found.bias[fit, 'x']:+.3f} / {found.rmse[fit, 'x']:.3f}; "
         + ", ".join(f"{100 * share:.1f}" for share in found.coverage[fit])
-        for fit in FITS
+        for fit in STANDARD_FITS
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main(replicates: int = 1000) -> None:
     """The first four scenarios get all the replicates, and the variations on them a quarter."""
-    print("Slope of x: bias / RMSE. Then coverage (%) of the intercept, x and group.\n")
-    print(f"| False links | Precision | Runs | {' | '.join(FITS)} |\n|---|---|---|---|---|---|")
+    print("Slope of x: bias / RMSE. Then coverage (%) of the intercept, x and group.")
+    print_heading("False links", "Precision", "Runs", *STANDARD_FITS)
     for number, scenario in enumerate(SCENARIOS):
-        print(table_row(scenario, replicates if number < 4 else replicates // 4), flush=True)
+        print_row(*table_row(scenario, replicates if number < 4 else replicates // 4))
 
 
 if __name__ == "__main__":

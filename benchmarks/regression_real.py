@@ -18,6 +18,7 @@ import pandas as pd
 
 from benchmarks.regression_chain import audit
 from benchmarks.regression_scoring import score, summarise
+from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.draw import draw
 from linkqa.frame.ingest import ingest
@@ -28,7 +29,8 @@ from linkqa.frame.truth import labelled_pairs
 from linkqa.frame.validate import validate
 from linkqa.regression.handoff import FALSE_LINKS, join_records
 from linkqa.regression.model import Model
-from linkqa.regression.release import ReleaseFit, fit_release
+from linkqa.regression.published import Published
+from linkqa.regression.release import fit_release
 from linkqa.study.model import Study
 
 
@@ -97,7 +99,7 @@ class Linked:
         true = self.table[(self.table["side"] == "link") & ~self.table["error"]]
         return Model(self.regression.formula, true).fit(estimator).params
 
-    def release(self, rng: np.random.Generator) -> ReleaseFit:
+    def release(self, rng: np.random.Generator) -> Published:
         reviewed, accuracy = audit(self.pairs, self.strata, self.study.design, rng)
         table = self.table.assign(reviewed=reviewed[self.table.index])
         table = table[(table["side"] == "link") | table["reviewed"]]
@@ -136,9 +138,8 @@ def simulate(case: Case, linked: Linked, audits: int, rng: np.random.Generator) 
 
 
 def main(audits: int = 100) -> None:
-    print("Error in the slope: mean / mean absolute / RMSE / coverage (%).\n")
-    print("| Linkage | Precision | Reviews | naive | corrected | Times closer | robust |")
-    print("|---|---|---|---|---|---|---|")
+    print("Error in the slope: mean / mean absolute / RMSE / coverage (%).")
+    print_heading("Linkage", "Precision", "Reviews", "naive", "corrected", "Times closer", "robust")
     for number, case in enumerate(CASES):
         with tempfile.TemporaryDirectory() as scratch:
             linked = Linked(case, Path(os.environ["LINKQA_TEST_DATA"]), Path(scratch))
@@ -153,9 +154,7 @@ def main(audits: int = 100) -> None:
             )
             closer = found.distance["naive"] / found.distance["corrected"]
             cells[1:] = corrected, f"{closer:.1f}", robust
-        print(
-            f"| {case.name} | {precision:.3f} | {case.reviews} | {' | '.join(cells)} |", flush=True
-        )
+        print_row(case.name, f"{precision:.3f}", case.reviews, *cells)
         if "corrected" not in found.index:
             print(f"\n{linked.release(rng).details['refusals']['corrected']}")
 

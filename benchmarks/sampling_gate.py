@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.sampling_populations import LINKAGES, real_population
 from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.estimation.gate import judge
-from linkqa.sampling.rounds import Goal
+from linkqa.sampling.goal import Goal
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
 from linkqa.simulation.simulate import simulate

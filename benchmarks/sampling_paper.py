@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import NO_BUDGET, audits, print_heading, print_row
+from linkqa.arrays import Floats
 from linkqa.sampling.inverse import Stop, errors_needed
 from linkqa.sampling.neyman import neyman_sizes
-from linkqa.sampling.stratified_inverse import Sequel, errors_to_find
-from linkqa.sampling.tally import Floats, tally_outcomes
+from linkqa.sampling.stratified_inverse import ErrorSequence, errors_to_find
+from linkqa.sampling.tally import tally_outcomes
 from linkqa.study.design import Design
 
 Example = tuple[Sequence[int], Sequence[float]]
@@ -66,11 +67,11 @@ def stratified_inverse(
     stops = []
     for _ in range(replicates):
         places = rng.geometric(example[1], (_ERRORS_DRAWN, len(example[1]))).cumsum(axis=0).T
-        sequels = [
-            Sequel(size, found.tolist(), seen=found[-1], cap=size)
+        sequences = [
+            ErrorSequence(size, found.tolist(), seen=found[-1], cap=size)
             for size, found in zip(tally.population.tolist(), places, strict=True)
         ]
-        wanted = errors_to_find(design, tally, sequels, as_published=True)
+        wanted = errors_to_find(design, tally, sequences, as_published=True)
         stops.append([Stop(m, found[m - 1]) for m, found in zip(wanted, places, strict=True)])
     return _from_stops(example[0], stops)
 

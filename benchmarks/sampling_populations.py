@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from linkqa.lifecycle.rehearsal import rehearse_population
 from linkqa.sampling.bands import band_edges
 from linkqa.sampling.strata import Side, Stratum
 from linkqa.simulation.population import Population
@@ -108,8 +109,6 @@ def synthetic_populations() -> dict[str, Population]:
 
 def real_population(name: str, **design: Any) -> Population:
     """A linkage under LINKQA_TEST_DATA, in the strata that this design gives it."""
-    from linkqa.lifecycle.rehearsal import rehearse_population
-
     root = Path(os.environ["LINKQA_TEST_DATA"]).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         if name == SMALL_DEDUPE:
@@ -125,7 +124,7 @@ def real_population(name: str, **design: Any) -> Population:
             "name": name,
             "release": "benchmark",
             "workspace": scratch,
-            "linkage": "dedupe" if name in (SMALL_DEDUPE, LINKAGES[-1]) else "one_to_one",
+            "linkage": "dedupe" if name in (SMALL_DEDUPE, "historical_dedupe") else "one_to_one",
             "inputs": inputs,
             "design": design,
         }

@@ -1,10 +1,15 @@
 """Seeded simulations and Markdown rows, for the benchmarks of the sampling designs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linkqa.sampling.rounds import Goal
+from linkqa.estimation.measures import MEASURES
+from linkqa.sampling.goal import Goal
+from linkqa.sampling.rounds import next_round
+from linkqa.sampling.strata import Stratum
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.simulation.simulate import simulate
@@ -20,8 +25,21 @@ def audits(
     return simulate(population, goal, replicates=replicates, rng=rng, clerks=clerks)
 
 
+def draw_rounds(
+    goal: Goal, strata: Sequence[Stratum], pairs: pd.DataFrame, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The rows of each stratum that one audit reviews. `pairs` has `stratum` and `error`."""
+    numbers, errors = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(np.int8)
+    orders = [rng.permutation(np.flatnonzero(numbers == number)) for number in range(len(strata))]
+    drawn, rounds = [order[:0] for order in orders], []
+    while not (step := next_round(goal, strata, [errors[rows] for rows in drawn], rounds)).finished:
+        rounds.append(step.sizes)
+        drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
+    return drawn
+
+
 def least_coverage(summary: dict[str, Any]) -> float:
-    return float(min(summary[name]["coverage"] for name in ("precision", "recall", "f")))
+    return float(min(summary[name]["coverage"] for name in MEASURES))
 
 
 def print_heading(*cells: str) -> None:

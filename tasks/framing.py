@@ -3,7 +3,7 @@
 from linkqa.lifecycle import framing
 from linkqa.lifecycle import run as runs
 from linkqa.lifecycle.framing import Framing
-from linkqa.predictors.learn import Prior
+from linkqa.predictors.prior import Prior
 from linkqa.tasks.markdown import show, table
 from linkqa.tasks.progress import showing_progress
 from linkqa.tasks.step import say, step

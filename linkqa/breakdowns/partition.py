@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Counts
 from linkqa.estimation.domains import ISSUED_OUTCOMES, Domain
 from linkqa.sampling.strata import Outcome
-from linkqa.sampling.tally import Counts
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Floats
 from linkqa.estimation.measures import Estimate, Measure, measures
 from linkqa.estimation.stopped import stopped_total, usable_stops
 from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers
+from linkqa.json_object import Json
 from linkqa.sampling.goal import Audit, targeted_measures
 from linkqa.sampling.inverse import Stop
 from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Floats, Tally, tally_outcomes
+from linkqa.sampling.tally import Tally, tally_outcomes
 from linkqa.study.design import Design
-
-__all__ = ["ESTIMATOR_VERSION", "Accuracy", "estimate_accuracy", "measures"]
 
 ESTIMATOR_VERSION = 1
 
@@ -59,8 +58,9 @@ class Accuracy:
             return false_links, None
         return false_links, stopped_total(self.tally, self.stops, ~self.tally.is_link, confidence)
 
-    def to_dict(self) -> dict[str, Any]:
-        totals = {"false_links": self.false_links, "true_links": self._true_links()}
+    def to_dict(self) -> Json:
+        true_links = self.false_links.complement(self.links)
+        totals = {"false_links": self.false_links, "true_links": true_links}
         if self.missed_matches is not None:
             totals["missed_matches"] = self.missed_matches
         return {
@@ -70,27 +70,10 @@ class Accuracy:
             "target": self._target(),
         }
 
-    def _true_links(self) -> Total:
-        false_links = self.false_links
-        best_case, worst_case = (self.links - case for case in false_links.cases)
-        return replace(
-            false_links,
-            estimate=self.links - false_links.estimate,
-            low=self.links - false_links.high,
-            high=self.links - false_links.low,
-            best_case=best_case,
-            worst_case=worst_case,
-        )
-
-    def _stratum_row(self, number: int) -> dict[str, Any]:
-        stratum, tally = self.strata[number], self.tally.select(np.array([number]))
-        total = stopped_total(
-            self.tally, self.stops, np.arange(len(self.strata)) == number, CONFIDENCE
-        )
+    def _stratum_row(self, number: int) -> Json:
+        stratum, tally = self.strata[number], self.tally
+        total = stopped_total(tally, self.stops, np.arange(len(self.strata)) == number, CONFIDENCE)
         size = stratum.population or math.nan
-        same_side = self.tally.is_link == self.tally.is_link[number]
-        weights = np.where(same_side, np.nan_to_num(self.weights, nan=np.inf), 0)
-        weights[self.tally.reviewed == self.tally.population] = 0
         return {
             "stratum": number,
             "side": stratum.side,
@@ -98,11 +81,11 @@ class Accuracy:
             "group": stratum.group,
             "twin": stratum.twin,
             "population": stratum.population,
-            "issued": int(tally.issued[0]),
-            "reviewed": int(tally.reviewed[0]),
-            "errors": int(tally.errors[0]),
-            "unsure": int(tally.unsure[0]),
-            "pending": int(tally.pending_errors[0] + tally.pending_correct[0]),
+            "issued": int(tally.issued[number]),
+            "reviewed": int(tally.reviewed[number]),
+            "errors": int(tally.errors[number]),
+            "unsure": int(tally.unsure[number]),
+            "pending": int(tally.pending_errors[number] + tally.pending_correct[number]),
             "prior_rate": stratum.prior_rate,
             **known_numbers(
                 weight=self.weights[number],
@@ -112,10 +95,17 @@ class Accuracy:
                 rate_se=math.sqrt(total.variance) / size,
             ),
             "total": total.to_dict(),
-            "sets_upper_limit": bool(weights[number] > 0 and weights.argmax() == number),
+            "sets_upper_limit": self._sets_upper_limit(number),
         }
 
-    def _target(self) -> dict[str, Any]:
+    def _sets_upper_limit(self, number: int) -> bool:
+        """Whether a review here stands for the most pairs on its side, censuses apart."""
+        tally = self.tally
+        rivals = (tally.is_link == tally.is_link[number]) & (tally.reviewed < tally.population)
+        weights = np.where(rivals, np.nan_to_num(self.weights, nan=np.inf), 0)
+        return bool(rivals[number] and weights.argmax() == number)
+
+    def _target(self) -> Json:
         target_cv, estimates = self.design.target_cv, self.estimates
         names = targeted_measures(self.design, self.tally)
         cvs = [0.0 if _is_exact(estimates[name]) else estimates[name].error_cv for name in names]
@@ -140,10 +130,9 @@ def estimate_accuracy(
     design: Design,
     links: int,
     has_non_links: bool,
-    rounds: Sequence[Sequence[int]] = (),
 ) -> Accuracy:
     """Estimate the false links, the missed matches and the measures from all rounds together."""
-    audit = Audit(design, strata, outcomes, rounds, tally_outcomes(strata, outcomes))
+    audit = Audit(design, strata, outcomes, rounds=(), tally=tally_outcomes(strata, outcomes))
     return audit_accuracy(audit, links=links, has_non_links=has_non_links)
 
 

@@ -10,10 +10,11 @@ from typing import Self
 
 import numpy as np
 
+from linkqa.arrays import Counts, Mask
 from linkqa.estimation.measures import NO_ERRORS, Estimate, Measure, measure_at, measures
 from linkqa.estimation.totals import Total, add_totals, decided_rates, estimate_total
 from linkqa.sampling.strata import Outcome, Side
-from linkqa.sampling.tally import Counts, Mask, Tally
+from linkqa.sampling.tally import Tally
 
 ISSUED_OUTCOMES = len(Outcome) - 1
 """Every outcome but UNREVIEWED. Their values index the last axis of `Domain.outcomes`."""
@@ -89,17 +90,12 @@ def _total(tally: Tally, domain: Domain, held: Mask) -> Total:
 
 
 def correct_pairs(errors: DomainErrors) -> Total:
-    """The pairs of a domain on which the linker was right: its true links or true non-links."""
-    size, total = errors.size, errors.total
-    fewest, most = total.cases
-    return Total(
-        size - total.estimate,
-        size - total.high,
-        size - total.low,
-        total.variance,
-        size - most,
-        size - fewest,
-    )
+    """The pairs on which the linker was right, counted as the errors of the opposite decision.
+
+    So its best case is the fewest, as that of any count of errors is.
+    """
+    correct = errors.total.complement(errors.size)
+    return replace(correct, best_case=correct.worst_case, worst_case=correct.best_case)
 
 
 def add_counts(first: Total, second: Total) -> Total:

@@ -7,28 +7,30 @@ gets 2.5% / k^3, which is 3% over all looks. The other 2% pays for stopping earl
 
 import math
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import MEASURES, NO_ERRORS, Estimate, Measure, measures
-from linkqa.estimation.totals import CONFIDENCE, Total, add_totals, known_numbers
+from linkqa.estimation.totals import TAIL, Total, add_totals, known_numbers
+from linkqa.json_object import Json
 from linkqa.study.design import Requirement
 
 Result = Literal["pass", "fail", "inconclusive"]
 
-FIRST_LOOK_TAIL = (1 - CONFIDENCE) / 2
 EARLY_STOP_TAIL = 0.0199
+_NOT_ESTIMATED = Estimate(*[math.nan] * 6)
 
 
 def look_tail(look: int) -> float:
     """The chance of a lucky pass that the gate's `look`-th judgement may take."""
     if look < 1:
         raise ValueError("looks are counted from 1")
-    return FIRST_LOOK_TAIL / look**3
+    return TAIL / look**3
 
 
 def round_tail(rounds: int, look: int) -> float:
     """The chance of a lucky pass that stopping after this many rounds may take."""
+    # 4 / ((r + 3) (r + 4)) sums to 1 over all rounds r.
     return min(look_tail(look), EARLY_STOP_TAIL * 4 / ((rounds + 3) * (rounds + 4)))
 
 
@@ -40,7 +42,7 @@ def required_values(require: Requirement) -> dict[Measure, float]:
 
 def judge(
     require: Requirement, accuracy: Accuracy, *, look: int = 1, lost: Total | None = None
-) -> dict[str, Any]:
+) -> Json:
     """Pass if every required measure's interval is at or above its requirement.
 
     One interval wholly below its requirement fails the release. With `lost`, the estimate of the
@@ -48,7 +50,7 @@ def judge(
     """
     tail = look_tail(look)
     estimates = gate_estimates(accuracy, lost, tail)
-    judged: dict[str, dict[str, Any]] = {}
+    judged: dict[str, Json] = {}
     for name, required in required_values(require).items():
         found = estimates.get(name, _NOT_ESTIMATED)
         overall = lost is not None and name != "precision"
@@ -59,7 +61,7 @@ def judge(
             "result": result_of(found, required),
         }
     return {
-        "result": joint_result([measure["result"] for measure in judged.values()]),
+        "result": _joint_result([measure["result"] for measure in judged.values()]),
         "look": look,
         "confidence": round(1 - 2 * tail, 10),
         "measures": judged,
@@ -82,21 +84,17 @@ def result_of(estimate: Estimate, required: float) -> Result:
     return "fail" if estimate.high < required else "inconclusive"
 
 
-def joint_result(results: list[Result]) -> Result:
-    """The gate's result from those of its measures."""
+def _joint_result(results: list[Result]) -> Result:
     if "fail" in results:
         return "fail"
     return "inconclusive" if "inconclusive" in results else "pass"
-
-
-_NOT_ESTIMATED = Estimate(*[math.nan] * 6)
 
 
 def widened(total: Total, tail: float) -> Total:
     """Stretch a 95% interval as an exponential tail would, which is further than a gamma's."""
     if math.isnan(total.estimate):
         return total
-    stretch = math.log(tail) / math.log(FIRST_LOOK_TAIL)
+    stretch = math.log(tail) / math.log(TAIL)
     return replace(
         total,
         low=max(0.0, total.estimate - (total.estimate - total.low) * stretch),

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from linkqa.estimation.totals import Total, known_numbers, ratio
+from linkqa.json_object import Json
 
 Measure = Literal["precision", "recall", "f"]
 MEASURES: tuple[Measure, ...] = ("precision", "recall", "f")
@@ -27,7 +28,7 @@ class Estimate:
         """The coefficient of variation of one minus the measure, which a target refers to."""
         return ratio(self.se, 1 - self.estimate)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return known_numbers(
             estimate=self.estimate,
             low=self.low,
@@ -42,6 +43,9 @@ class Estimate:
 
 def measures(links: float, false_links: Total, missed: Total | None) -> dict[Measure, Estimate]:
     """Precision, recall and F. Without `missed` there is only precision.
+
+    Standard errors are by the delta method, as in `svyratio` of R's survey package. The two totals'
+    distances to their limits add in quadrature. docs/estimation.md has the formulas.
 
     >>> from linkqa.estimation.totals import estimate_total
     >>> f = measures(1000, estimate_total(1000, 1000, 100), estimate_total(500, 500, 100))["f"]

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from linkqa.arrays import Mask
 from linkqa.estimation.totals import Total, estimate_total, tally_total
 from linkqa.sampling.goal import Audit
 from linkqa.sampling.inverse import Stop
 from linkqa.sampling.methods import METHODS
-from linkqa.sampling.tally import Mask, Tally
+from linkqa.sampling.tally import Tally
 
 
 def usable_stops(audit: Audit) -> dict[int, Stop]:
@@ -24,9 +25,10 @@ def usable_stops(audit: Audit) -> dict[int, Stop]:
     stops = {n: stop for n, stop in find(audit).items() if tally.reviewed[n] < tally.population[n]}
     used = tally.decided.copy()
     used[list(stops)] = [stop.reviewed for stop in stops.values()]
-    sides = {True: tally.is_link, False: ~tally.is_link}
-    kept = {link: 2 * used[side].sum() >= tally.decided[side].sum() for link, side in sides.items()}
-    return {number: stop for number, stop in stops.items() if kept[bool(tally.is_link[number])]}
+    usable = np.zeros_like(tally.is_link)
+    for side in (tally.is_link, ~tally.is_link):
+        usable[side] = 2 * used[side].sum() >= tally.decided[side].sum()
+    return {number: stop for number, stop in stops.items() if usable[number]}
 
 
 def stopped_total(tally: Tally, stops: dict[int, Stop], chosen: Mask, confidence: float) -> Total:

@@ -7,15 +7,18 @@ Fay and Feuer to finite populations: they allow for one more error of the larges
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaincinv
 
-from linkqa.sampling.tally import Counts, Floats, Tally
+from linkqa.arrays import Counts, Floats
+from linkqa.json_object import Json
+from linkqa.sampling.tally import Tally
 
 CONFIDENCE = 0.95
+TAIL = (1 - CONFIDENCE) / 2
+"""The chance that a published interval leaves beyond each limit."""
 _NEARLY_ZERO = 1e-12
 
 
@@ -44,7 +47,13 @@ class Total:
             self.estimate if self.worst_case is None else self.worst_case,
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def complement(self, size: int) -> "Total":
+        """The correct pairs, if these are the errors among `size`. Its best case is the most."""
+        best_case, worst_case = (size - case for case in self.cases)
+        low, high = size - self.high, size - self.low
+        return Total(size - self.estimate, low, high, self.variance, best_case, worst_case)
+
+    def to_dict(self) -> Json:
         se = math.sqrt(self.variance)
         best_case, worst_case = self.cases
         return known_numbers(
@@ -63,7 +72,7 @@ def ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator > 0 else math.nan
 
 
-def known_numbers(**numbers: float) -> dict[str, Any]:
+def known_numbers(**numbers: float) -> Json:
     """Plain floats for JSON, with None for what is not known."""
     return {name: float(value) if math.isfinite(value) else None for name, value in numbers.items()}
 
@@ -112,7 +121,7 @@ def estimate_total(
     decided = seen - undecided
     rates = decided_rates(decided, found)
     estimate = min(float((found + (size - decided) * rates).sum()), most)
-    variance = float(stratum_variances(size, decided, rates).sum())
+    variance = float(_stratum_variances(size, decided, rates).sum())
     total = Total(estimate, low, high, variance, low_is_found=bool(low <= fewest_found.sum()))
     if (fewest_found == most_found).all():
         return total
@@ -158,7 +167,7 @@ def decided_rates(decided: ArrayLike, errors: ArrayLike) -> Floats:
     return np.where(count > 0, np.asarray(errors) / np.maximum(count, 1), 0.5)
 
 
-def stratum_variances(population: Floats, decided: Floats, rates: Floats) -> Floats:
+def _stratum_variances(population: Floats, decided: Floats, rates: Floats) -> Floats:
     """The variance of each stratum's total. One review cannot show it, so it is overstated."""
     per_pair = np.where(decided > 1, rates * (1 - rates) / np.maximum(decided - 1, 1), rates)
     return population * (population - decided) * per_pair

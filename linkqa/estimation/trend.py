@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from linkqa.estimation.measures import MEASURES
 from linkqa.json_object import Json
 
-MEASURES = ("precision", "recall", "f", "recall_overall", "f_overall")
+_FOLLOWED = (*MEASURES, "recall_overall", "f_overall")
 
 
 def trend(results: Sequence[Json]) -> Json:
@@ -15,14 +16,14 @@ def trend(results: Sequence[Json]) -> Json:
     either release lacks the measure.
     """
     releases = [_summary(result) for result in results]
-    for index, release in enumerate(releases[1:]):
-        before = releases[index]["estimates"]
+    for index, release in enumerate(releases[1:], start=1):
+        before = releases[index - 1]["estimates"]
         release["changes"] = {
             measure: change(before[measure], after)
             for measure, after in release["estimates"].items()
             if measure in before
         }
-        release["cautions"] = _cautions(results[index], results[index + 1])
+        release["cautions"] = _cautions(results[index - 1], results[index])
     return {"releases": releases}
 
 
@@ -63,7 +64,7 @@ def _summary(result: Json) -> Json:
         "simulated": bool(result.get("simulated")),
         "estimates": {
             measure: {key: estimates[measure][key] for key in ("estimate", "low", "high")}
-            for measure in MEASURES
+            for measure in _FOLLOWED
             if (estimates.get(measure) or {}).get("estimate") is not None
         },
         "changes": {},

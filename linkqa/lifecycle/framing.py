@@ -24,7 +24,8 @@ from linkqa.frame.model import IDENTITY, RESERVE, Frame, write_frame
 from linkqa.frame.session import Session, open_session
 from linkqa.json_object import Json
 from linkqa.lifecycle.run import Run
-from linkqa.predictors.learn import Prior, learn
+from linkqa.predictors.learn import learn
+from linkqa.predictors.prior import Prior
 from linkqa.release import pins
 from linkqa.release.digests import digest_bytes
 from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, numbered, read_json, write_json

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from linkqa.predictors.logistic import Flags, Floats
+from linkqa.arrays import Floats, Mask
 from linkqa.predictors.select import Labelled, select_model
 
 FOLDS = 5
 
 
-def weighted_auc(scores: Floats, errors: Flags, weights: Floats) -> float:
+def weighted_auc(scores: Floats, errors: Mask, weights: Floats) -> float:
     """The chance that an error outscores a correct pair, both drawn by weight. Ties count half.
 
     >>> weighted_auc(np.array([1.0, 2, 3]), np.array([False, True, False]), np.array([3.0, 1, 1]))

@@ -1,22 +1,21 @@
 """A fit in the words and figures that a report may show."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.json_object import Json
-from linkqa.predictors.logistic import Flags, Floats
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.select import Labelled, Selection
-from linkqa.predictors.variables import MISSING, Codes, Variable, covariate_columns
+from linkqa.predictors.variables import MISSING, Variable, covariate_columns
+from linkqa.report.numbers import listed
 
 _FEW_ERRORS = 50
 
 
-def verdict_on(model: ErrorModel, errors: int) -> str:
+def findings(model: ErrorModel, errors: int) -> str:
     """One or two sentences on what the model found."""
-    names = in_words([term.variable.name for term in model.covariates])
+    names = listed([term.variable.name for term in model.covariates])
     if names:
         found = f"Predicted by {names}"
         found += ", over and above the score." if model.covariates != model.terms else "."
@@ -25,15 +24,6 @@ def verdict_on(model: ErrorModel, errors: int) -> str:
     if errors < _FEW_ERRORS:
         found += f" With {errors} errors to learn from, only a strong predictor can show."
     return found
-
-
-def in_words(names: Sequence[str]) -> str:
-    """A list as a sentence has it.
-
-    >>> in_words(["region", "sex", "age"])
-    'region, sex and age'
-    """
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def describe_variables(
@@ -51,12 +41,11 @@ def describe_variables(
         for group in order:
             rows = group_of[codes] == group
             rate = np.average(pairs.errors[rows], weights=weights[rows])
+            log_odds_ratio = effects[number][group] - effects[number][order[0]]
             described.append(
                 {
                     "label": _label(pairs.variables[number], group_of == group, codes[rows]),
-                    "odds_ratio": _rounded(
-                        np.exp(effects[number][group] - effects[number][order[0]])
-                    ),
+                    "odds_ratio": _rounded(np.exp(log_odds_ratio)),
                     "error_rate": _rounded(rate) if rows.sum() >= minimum_cell else None,
                 }
             )
@@ -92,7 +81,7 @@ def conflicts(pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell:
     return found
 
 
-def _label(variable: Variable, members: Flags, seen: Codes) -> str:
+def _label(variable: Variable, members: Mask, seen: Codes) -> str:
     labels = variable.labels
     if variable.kind != "band":
         return ", ".join(labels[code] for code in np.unique(seen))

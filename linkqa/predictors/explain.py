@@ -24,9 +24,7 @@ class Explanation:
 
     def summary(self) -> Json:
         sides = {ERROR_NAMES[side]: fit.summary for side, fit in self.fits.items()}
-        notes = [
-            f"{name.replace('_', ' ').capitalize()}: {side['note']}" for name, side in sides.items()
-        ]
+        notes = [side_note(side, fit) for side, fit in self.fits.items()]
         return {"message": " ".join(notes) or "There were no verdicts to learn from.", **sides}
 
     def to_dict(self) -> Json:
@@ -67,3 +65,8 @@ def fit_side(pairs: pd.DataFrame, side: Side, study: Study, seed: int) -> Fit:
         minimum_cell=study.report.minimum_cell,
         rng=np.random.default_rng([seed, side == "link"]),
     )
+
+
+def side_note(side: Side, fit: Fit) -> str:
+    """A fit's note, headed by the errors that it is about."""
+    return f"{ERROR_NAMES[side].replace('_', ' ').capitalize()}: {fit.summary['note']}"

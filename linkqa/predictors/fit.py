@@ -7,17 +7,16 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from linkqa.arrays import Floats, Mask
 from linkqa.json_object import Json
 from linkqa.predictors.auc import held_out_log_odds, weighted_auc
-from linkqa.predictors.describe import conflicts, describe_variables, verdict_on
-from linkqa.predictors.logistic import Flags, Floats
-from linkqa.predictors.model import ErrorModel, Term
+from linkqa.predictors.describe import conflicts, describe_variables, findings
+from linkqa.predictors.model import DECIMALS, ErrorModel, Term
 from linkqa.predictors.select import BALANCED_SAMPLES, Fitted, Labelled, select_model
 from linkqa.predictors.split import best_split
 from linkqa.predictors.variables import find_variables
 
 FEWEST_OF_EACH = 10
-_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,9 @@ def fit_predictors(
         summary
         | {
             "fitted": True,
-            "note": verdict_on(model, wrong),
-            "auc": round(weighted_auc(by_model.round(_DECIMALS), errors, weights), 4),
-            "auc_of_score": round(weighted_auc(by_score.round(_DECIMALS), errors, weights), 4),
+            "note": findings(model, wrong),
+            "auc": round(weighted_auc(by_model.round(DECIMALS), errors, weights), 4),
+            "auc_of_score": round(weighted_auc(by_score.round(DECIMALS), errors, weights), 4),
             "variables": describe_variables(
                 selection, labelled, weights, minimum_cell=minimum_cell
             ),
@@ -84,17 +83,17 @@ def fit_predictors(
 
 
 def _calibrated(fitted: Fitted, pairs: Labelled, weights: Floats) -> ErrorModel:
-    """Rounded, so that the last digits of one machine's arithmetic cannot move a stratum."""
+    """The model with the intercept at which it predicts the sample's weighted errors."""
     shift = _shift_to_total(fitted.log_odds(pairs), pairs.errors, weights)
     terms = tuple(
-        Term(pairs.variables[number], tuple(effects[grouping.group_of].round(_DECIMALS).tolist()))
+        Term(pairs.variables[number], tuple(effects[grouping.group_of].round(DECIMALS).tolist()))
         for (number, grouping), effects in zip(
             fitted.groupings.items(), fitted.logistic.effects, strict=True
         )
     )
-    return ErrorModel(round(fitted.logistic.intercept + shift, _DECIMALS), terms)
+    return ErrorModel(round(fitted.logistic.intercept + shift, DECIMALS), terms)
 
 
-def _shift_to_total(log_odds: Floats, errors: Flags, weights: Floats) -> float:
+def _shift_to_total(log_odds: Floats, errors: Mask, weights: Floats) -> float:
     reach = 40 + float(np.abs(log_odds).max())
     return float(brentq(lambda shift: weights @ (expit(log_odds + shift) - errors), -reach, reach))

@@ -21,6 +21,7 @@ _FIND_PAIRS = """
     WHERE pair.place <> 'cut_off'
     ORDER BY pair.id_l, pair.id_r, pair.source_l, pair.source_r, label.label
 """
+_STRATUM_SIZES = "SELECT stratum, count(*) FROM ({pairs}) GROUP BY 1"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def labelled_pairs(session: Session, path: Path) -> Labels:
     Labels without sampling weights are taken to be random within the default strata.
     """
     labels = read_splink_labels(path).rename_axis("label").reset_index()
-    labels = labels[labels[SCORE] != _UNSURE].assign(matches=labels[SCORE] > _UNSURE)
+    labels = labels.assign(matches=labels[SCORE] > _UNSURE)[labels[SCORE] != _UNSURE]
     if session.ingested.several_sources and (labels["source_l"] == "").any():
         raise InputError(
             f"{path.name} does not say which source each record comes from, and the pairs have "
@@ -52,9 +53,7 @@ def labelled_pairs(session: Session, path: Path) -> Labels:
     pairs = found[agreed].drop_duplicates(list(IDENTITY), ignore_index=True)
     pairs = pairs.assign(side=pairs["place"], error=pairs["matches"] != (pairs["place"] == "link"))
     if pairs[WEIGHT].isna().any():
-        sizes = dict(
-            session.rows(f"SELECT stratum, count(*) FROM ({session.pairs_sql()}) GROUP BY 1")
-        )
+        sizes = dict(session.rows(_STRATUM_SIZES.format(pairs=session.pairs_sql())))
         in_stratum = pairs.groupby("stratum")["stratum"].transform("size")
         pairs[WEIGHT] = pairs["stratum"].map(sizes) / in_stratum
     left_out = {

@@ -13,14 +13,12 @@ import pandas as pd
 from linkqa.errors import InputError
 from linkqa.frame.session import Session
 from linkqa.predictors.earlier import EarlierRelease, open_earlier
-from linkqa.predictors.explain import explain, fit_side
+from linkqa.predictors.explain import fit_side, side_note
 from linkqa.predictors.labels import labelled_pairs
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.prior import Prior
 from linkqa.sampling.strata import Side
 from linkqa.study.design import Design
-
-__all__ = ["Prior", "explain", "learn"]
 
 MOST_RELEASES = 4
 # The balanced samples are random, but the same verdicts should always give the same strata.
@@ -106,11 +104,11 @@ def _refit(
     session: Session, pairs: pd.DataFrame, *, skip: set[Side]
 ) -> tuple[dict[Side, ErrorModel], list[str]]:
     models, notes = {}, []
-    for side, name in ERROR_NAMES.items():
+    for side in ERROR_NAMES:
         if side not in skip and (pairs["side"] == side).any():
             fit = fit_side(pairs, side, session.study, _SEED)
             if fit.model is None:
-                notes.append(f"{name.replace('_', ' ').capitalize()}: {fit.summary['note']}")
+                notes.append(side_note(side, fit))
             else:
                 models[side] = fit.model
     return models, notes

@@ -5,13 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import log_expit
 
-from linkqa.predictors.variables import Codes
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from linkqa.arrays import Codes, Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -20,9 +16,6 @@ class Factor:
 
     codes: Codes
     levels: int
-
-    def take(self, rows: Codes) -> "Factor":
-        return Factor(self.codes[rows], self.levels)
 
 
 @dataclass(frozen=True)
@@ -40,7 +33,7 @@ class Logistic:
         return total
 
 
-def fit_logistic(factors: Sequence[Factor], errors: Flags) -> Logistic:
+def fit_logistic(factors: Sequence[Factor], errors: Mask) -> Logistic:
     """Fit with a log-F(1, 1) penalty on each effect, added as half an error and half a success.
 
     The penalty is Greenland and Mansournia's (2015) remedy for separation. The intercept has
@@ -67,12 +60,12 @@ def fit_logistic(factors: Sequence[Factor], errors: Flags) -> Logistic:
         )
         coefficients = np.asarray(model.fit(tol=1e-6).params)
     log_odds = design @ coefficients
+    log_likelihood = counts[:, 0] @ log_expit(log_odds) + counts[:, 1] @ log_expit(-log_odds)
     ends = np.cumsum([1, *(factor.levels - 1 for factor in factors)])
     return Logistic(
         intercept=float(coefficients[0]),
         effects=tuple(np.append(0.0, part) for part in np.split(coefficients, ends)[1:-1]),
-        deviance=-2
-        * float(counts[:, 0] @ log_expit(log_odds) + counts[:, 1] @ log_expit(-log_odds)),
+        deviance=-2 * float(log_likelihood),
     )
 
 

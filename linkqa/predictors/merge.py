@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import log_expit
 
-from linkqa.predictors.logistic import Flags, Floats
-from linkqa.predictors.variables import Codes, Variable
+from linkqa.arrays import Codes, Floats, Mask
+from linkqa.predictors.variables import Variable
 
 _SHIFTS = np.linspace(-10, 10, 201)
 
@@ -32,7 +32,7 @@ class Grouping:
 
 
 def merge_categories(
-    variable: Variable, codes: Codes, errors: Flags, offsets: Floats, *, parameter_cost: float
+    variable: Variable, codes: Codes, errors: Mask, offsets: Floats, *, parameter_cost: float
 ) -> Grouping:
     """The grouping with the lowest BIC, given log odds `offsets` from what is known already.
 
@@ -65,7 +65,7 @@ def merge_categories(
     return Grouping(_group_of(variable, best, sizes), _search_cost(variable, best))
 
 
-def _deviance_by_shift(codes: Codes, errors: Flags, offsets: Floats, categories: int) -> Floats:
+def _deviance_by_shift(codes: Codes, errors: Mask, offsets: Floats, categories: int) -> Floats:
     """Each category's deviance over a grid of effects. A group's curve is its members' sum."""
     distinct, offset = np.unique(offsets, return_inverse=True)
     counts = np.zeros((2, categories, len(distinct)))

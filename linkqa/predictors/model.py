@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from linkqa.arrays import Floats
 from linkqa.json_object import Json
-from linkqa.predictors.logistic import Floats
 from linkqa.predictors.variables import Variable
 from linkqa.sampling.strata import Side
 
 ERROR_NAMES: dict[Side, str] = {"link": "false_links", "non_link": "missed_matches"}
+DECIMALS = 6
+"""Log odds are rounded, so that the last digits of one machine's arithmetic decide nothing."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,9 @@ class ErrorModel:
         """The terms that the default strata do not already follow."""
         return tuple(term for term in self.terms if not term.variable.ranking)
 
-    def log_odds(self, pairs: pd.DataFrame) -> Floats:
-        return self.intercept + summed_effects(self.terms, pairs)
-
     def rates(self, pairs: pd.DataFrame) -> Floats:
         """Each pair's chance of being an error."""
-        return np.asarray(expit(self.log_odds(pairs)))
+        return np.asarray(expit(self.intercept + summed_effects(self.terms, pairs)))
 
     def to_dict(self) -> Json:
         terms = [term.variable.to_dict() | {"effects": list(term.effects)} for term in self.terms]

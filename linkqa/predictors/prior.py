@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Floats
 from linkqa.frame.model import RESERVE, Frame
 from linkqa.json_object import Json
-from linkqa.predictors.describe import in_words
-from linkqa.predictors.logistic import Floats
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.rates import stratum_keys, with_floor
 from linkqa.predictors.risk import ModelRisk
+from linkqa.report.numbers import listed
 from linkqa.sampling.strata import Side, Stratum
 
 _PAIRS_FOR_A_RATE = 1000
@@ -93,11 +93,10 @@ class Prior:
         if self.labelled_pairs:
             sources.append(f"{self.labelled_pairs:,} labelled pairs")
         splits = [
-            f"{in_words(names)} for {errors.replace('_', ' ')}"
-            for errors, names in split_by.items()
+            f"{listed(names)} for {errors.replace('_', ' ')}" for errors, names in split_by.items()
         ]
         return [
-            f"Prior error rates come from {in_words(sources)}.",
+            f"Prior error rates come from {listed(sources)}.",
             f"Strata are split by {', and by '.join(splits)}."
             if splits
             else "No predictor splits the strata.",

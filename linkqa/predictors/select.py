@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 from scipy.special import logit
 
-from linkqa.predictors.logistic import Factor, Flags, Floats, Logistic, fit_logistic
+from linkqa.arrays import Codes, Floats, Mask
+from linkqa.predictors.logistic import Factor, Logistic, fit_logistic
 from linkqa.predictors.merge import Grouping, merge_categories
-from linkqa.predictors.variables import Codes, Variable
+from linkqa.predictors.variables import Variable
 
 BALANCED_SAMPLES = 8
 MOST_OF_EACH = 500
@@ -24,13 +25,13 @@ class Labelled:
 
     variables: Sequence[Variable]
     codes: Codes
-    errors: Flags
+    errors: Mask
     strata: Codes
 
     def __len__(self) -> int:
         return len(self.errors)
 
-    def take(self, rows: Codes | Flags) -> "Labelled":
+    def take(self, rows: Codes | Mask) -> "Labelled":
         return Labelled(self.variables, self.codes[:, rows], self.errors[rows], self.strata[rows])
 
     def factors(self, groupings: dict[int, Grouping]) -> list[Factor]:
@@ -83,7 +84,7 @@ def select_model(
     return Selection(ranking, _fit(pairs, ranking.groupings | kept), times_chosen)
 
 
-def balanced_rows(errors: Flags, strata: Codes, of_each: int, rng: np.random.Generator) -> Codes:
+def balanced_rows(errors: Mask, strata: Codes, of_each: int, rng: np.random.Generator) -> Codes:
     """As many errors as correct pairs, each spread over the strata in proportion.
 
     Every error has one chance of being taken and every correct pair another, so the balance moves

@@ -8,16 +8,16 @@ has to promise a good saving before it is made.
 import numpy as np
 import pandas as pd
 
-from linkqa.predictors.logistic import Floats, find_cells
-from linkqa.predictors.model import ErrorModel, summed_effects
-from linkqa.predictors.variables import Codes
+from linkqa.arrays import Codes, Floats
+from linkqa.predictors.logistic import find_cells
+from linkqa.predictors.model import DECIMALS, ErrorModel, summed_effects
 
 LEAST_SAVING = 0.25
 
 
 def best_split(model: ErrorModel, pairs: pd.DataFrame, weights: Floats) -> float | None:
     """The effect above which pairs form a class of higher risk, or None if none saves enough."""
-    effects = summed_effects(model.covariates, pairs).round(6)
+    effects = summed_effects(model.covariates, pairs).round(DECIMALS)
     levels = np.unique(effects)
     bands = _default_strata(model, pairs)
     rates = model.rates(pairs)
@@ -37,8 +37,6 @@ def _default_strata(model: ErrorModel, pairs: pd.DataFrame) -> Codes:
 
 
 def _cost(strata: Codes, rates: Floats, weights: Floats) -> float:
-    errors, correct = (
-        np.bincount(strata, weights * rates),
-        np.bincount(strata, weights * (1 - rates)),
-    )
+    errors = np.bincount(strata, weights * rates)
+    correct = np.bincount(strata, weights * (1 - rates))
     return float(np.sqrt(errors * correct).sum() ** 2)

@@ -11,8 +11,8 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from linkqa.arrays import Codes, Floats
 from linkqa.json_object import Json
 
 MISSING = "missing"
@@ -26,8 +26,6 @@ _SCORE_BANDS = 12
 _MOST_CATEGORIES = 30
 _MOST_CODES = 12
 _SMALLEST_CATEGORY = 5
-
-Codes = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -140,7 +138,7 @@ def _one_row_a_record(pairs: pd.DataFrame, column: str) -> pd.Series:
     return pairs.loc[~repeated, column]
 
 
-def _cuts(numbers: NDArray[np.float64], bands: int) -> tuple[float, ...]:
+def _cuts(numbers: Floats, bands: int) -> tuple[float, ...]:
     """Round numbers near the quantiles: an exact quantile would be one record's value."""
     numbers = numbers[np.isfinite(numbers)]
     if bands < 2 or not numbers.size:
@@ -156,7 +154,7 @@ def _text(values: pd.Series) -> pd.Series:
     return text.mask(text == MISSING)
 
 
-def _numbers(values: pd.Series) -> NDArray[np.float64]:
+def _numbers(values: pd.Series) -> Floats:
     if not pd.api.types.is_float_dtype(values):
         values = values.astype("str").str.extract(f"^({NUMBER})", expand=False)
     return np.asarray(values.astype(float), dtype=np.float64)

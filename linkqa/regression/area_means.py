@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
 from linkqa.regression.blocks import BlockMeans
-from linkqa.regression.core import group_sums
+from linkqa.regression.eblup import eblup, robust_eblup
+from linkqa.regression.equations import group_sums
 from linkqa.regression.formula import find_column
 from linkqa.regression.linkage import Linkage, group_codes
+from linkqa.regression.mixed_model import Areas
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
-from linkqa.regression.small_area import Areas, eblup, robust_eblup
 
 _CELL = "(cell)"
 
@@ -69,7 +71,7 @@ def area_means(
 
 def _with_cells(data: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     for key in keys:
-        group_codes(data, key)
+        group_codes(data, key)  # Refuses a missing label, which a tuple would hide.
     columns = [data[find_column(key, data.columns)] for key in keys]
     cells = columns[0] if len(keys) == 1 else pd.MultiIndex.from_arrays(columns).to_flat_index()
     return data.assign(**{_CELL: cells.to_numpy()})
@@ -77,7 +79,7 @@ def _with_cells(data: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 def _population_means(
     model: Model, population: pd.DataFrame | BlockMeans, area: str
-) -> tuple["pd.Index[Any]", np.ndarray]:
+) -> tuple["pd.Index[Any]", Floats]:
     coding = model.design.coding
     if isinstance(population, BlockMeans):
         table = population.table.assign(Intercept=1.0)
@@ -91,6 +93,5 @@ def _population_means(
     totals = np.bincount(code, sizes, len(labels))
     if not (totals > 0).all():
         raise InputError(f"{(~(totals > 0)).sum():,} areas have no record with every covariate.")
-    return pd.Index(labels), group_sums(np.nan_to_num(x), sizes, code, len(labels)) / totals[
-        :, None
-    ]
+    sums = group_sums(np.nan_to_num(x), sizes, code, len(labels))
+    return pd.Index(labels), sums / totals[:, None]

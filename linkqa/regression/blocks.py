@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, Codes, Mask, group_sums
 from linkqa.regression.design import Coding, Design
+from linkqa.regression.equations import group_sums
 from linkqa.regression.linkage import group_codes
 
 
@@ -37,30 +38,30 @@ class Blocks:
 
     code: Codes
     labels: "pd.Index[Any]"
-    size: Array
-    mean: Array
-    response_mean: Array | None
-    members: Array
+    size: Floats
+    mean: Floats
+    response_mean: Floats | None
+    members: Floats
     member_block: Codes
     complete: bool = True
-    covariance: Array | None = None
+    covariance: Floats | None = None
 
     def take(self, rows: Mask) -> "Blocks":
         return replace(self, code=self.code[rows])
 
-    def sums(self, rows: Array, weights: Array | float) -> Array:
+    def sums(self, rows: Floats, weights: Floats | float) -> Floats:
         """sum weights * rows over each block's links."""
         return group_sums(rows, weights, self.code, len(self.size))
 
-    def total(self, values: Array) -> Array:
+    def total(self, values: Floats) -> Floats:
         return np.bincount(self.code, values, len(self.size)).astype(np.float64, copy=False)
 
-    def average(self, values: Array) -> Array:
+    def average(self, values: Floats) -> Floats:
         """Each block's mean of a quantity that is given for the members."""
         counts = np.bincount(self.member_block, minlength=len(self.size))
         return np.bincount(self.member_block, values, len(self.size)) / np.maximum(counts, 1)
 
-    def spread(self, params: Array) -> Array:
+    def spread(self, params: Floats) -> Floats:
         """Each block's variance of x'b."""
         if self.covariance is not None:
             return self.covariance @ params @ params
@@ -84,7 +85,7 @@ def read_blocks(
         blocks = _of_means(code, labels, design, population)
     else:
         blocks = _of_register(code, labels, design.coding, population, column)
-    if (short := int((~(blocks.size >= np.bincount(code))).sum())) > 0:
+    if short := int((blocks.size < np.bincount(code)).sum()):
         raise InputError(
             f"{short:,} blocks have more sampled links than the population gives them."
         )
@@ -92,7 +93,7 @@ def read_blocks(
 
 
 def _of_members(
-    code: Codes, labels: "pd.Index[Any]", x: Array, block: Codes, y: Array | None
+    code: Codes, labels: "pd.Index[Any]", x: Floats, block: Codes, y: Floats | None
 ) -> Blocks:
     size = np.bincount(block, minlength=len(labels)).astype(float)
     divisor = np.maximum(size, 1)
@@ -107,9 +108,10 @@ def _of_register(
     own, own_labels = group_codes(register, column)
     block, x = labels.get_indexer(own_labels)[own], coding.encode(register)
     used = (block >= 0) & ~np.isnan(x[:, 0])
-    y = None
-    if set(coding.formula.response.columns()) <= set(register.columns):
-        values = coding.formula.response.evaluate(register[used])
+    y, response = None, coding.formula.response
+    given = register.reindex(columns=list(response.columns()))[used]
+    if given.notna().all(axis=None):
+        values = response.evaluate(given)
         y = values if isinstance(values, np.ndarray) and not np.isnan(values).any() else None
     return _of_members(code, labels, x[used], block[used], y)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Codes, Mask
 from linkqa.errors import InputError
-from linkqa.regression.core import Codes, Mask
 from linkqa.regression.expressions import Categories
 
 POOLED = "(rare categories)"
@@ -51,8 +51,9 @@ def learn_levels(
         # Dropping rows for one factor can make a category of another rare.
         if rows.sum() == before:
             break
-    for text in (text for text, known in levels.items() if len(known.labels) < 2):
-        raise InputError(f"{text} has only one category in the rows that can be used.")
+    for text, known in levels.items():
+        if len(known.labels) < 2:
+            raise InputError(f"{text} has only one category in the rows that can be used.")
     return levels, rows
 
 

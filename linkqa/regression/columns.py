@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Codes, Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, Codes
 from linkqa.tables.numbers import MISSING, decimal_mark, parse_number
 
 _PLAIN_NUMBER = r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?"
@@ -37,7 +37,7 @@ def read_column(
 
 def _numbers(
     distinct: "pd.Series[str]", codes: Codes, name: str, locate: Callable[[int], str]
-) -> Array | None:
+) -> Floats | None:
     lower = distinct.str.lower()
     given = distinct.mask(lower.isin(MISSING))
     if given.dropna().str.fullmatch(_PLAIN_NUMBER).all():

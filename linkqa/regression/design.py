@@ -11,9 +11,10 @@ import pandas as pd
 from formulaic.parser.types import Term
 from scipy.linalg import solve_triangular
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.errors import InputError
 from linkqa.regression.categories import Levels, learn_levels
-from linkqa.regression.core import Array, Codes, Mask, chunks
+from linkqa.regression.equations import chunks
 from linkqa.regression.expressions import Categories, Value
 from linkqa.regression.formula import MAX_COEFFICIENTS, Formula, find_column
 
@@ -33,9 +34,9 @@ class Coding:
     levels: Mapping[str, Levels]
     names: tuple[str, ...]
     factors: tuple[frozenset[str], ...]
-    basis: Array
+    basis: Floats
 
-    def encode(self, data: pd.DataFrame) -> Array:
+    def encode(self, data: pd.DataFrame) -> Floats:
         """The working vectors of other rows: NaN where a value is missing."""
         rows = _select(data, self.formula.columns(response=False))
         known = rows.notna().all(axis=1).to_numpy(copy=True)
@@ -53,8 +54,8 @@ class Design:
     """The rows that can be fitted. `dropped` counts the others by cause."""
 
     coding: Coding
-    x: Array
-    y: Array
+    x: Floats
+    y: Floats
     kept: Mask
     dropped: Mapping[str, int]
 
@@ -149,7 +150,7 @@ def _refuse_wide(
 
 def _matrix(
     formula: Formula, values: Mapping[str, Value], levels: Mapping[str, Levels], rows: Mask
-) -> tuple[Array, tuple[str, ...], list[Term]]:
+) -> tuple[Floats, tuple[str, ...], list[Term]]:
     """The model matrix, its columns' names, and the term that made each column."""
     chosen = slice(None) if rows.all() else rows
     table = pd.DataFrame(index=pd.RangeIndex(int(rows.sum())))
@@ -171,17 +172,18 @@ def _matrix(
     return matrix.to_numpy(dtype=float), tuple(spec.column_names), terms
 
 
-def _orthonormal_basis(x: Array, terms: list[str]) -> Array:
+def _orthonormal_basis(x: Floats, terms: list[str]) -> Floats:
     parts = [np.linalg.qr(x[rows], mode="r") for rows in chunks(len(x))]
     triangle = np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)
     if not np.isfinite(lengths).all():
         raise InputError("A term has values too large to compute with. Rescale it.")
-    for place in np.flatnonzero(np.abs(np.diag(triangle)) <= _COLLINEAR * lengths)[:1]:
+    if (dependent := np.abs(np.diag(triangle)) <= _COLLINEAR * lengths).any():
+        place = int(dependent.argmax())
         loads = np.linalg.lstsq(triangle[:place, :place], triangle[:place, place])[0]
         involved = np.flatnonzero(np.abs(loads) * lengths[:place] > 1e-6 * lengths[place])
         raise InputError(_why_collinear(terms[place], [terms[other] for other in involved]))
-    basis: Array = solve_triangular(triangle, np.eye(len(terms))) * np.sqrt(len(x))
+    basis: Floats = solve_triangular(triangle, np.eye(len(terms))) * np.sqrt(len(x))
     return basis
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.json_object import Json
 from linkqa.regression.categories import cell_sizes
-from linkqa.regression.core import Array, Codes, Mask, group_sums
+from linkqa.regression.equations import group_sums
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
 
@@ -15,7 +16,7 @@ _NEGLIGIBLE = 1e-9
 def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -> list[str]:
     """The terms that set no group of fewer than `minimum_cell` apart from the other links."""
     coding, x, records = model.design.coding, model.links.x, model.links.records
-    if among is not None:
+    if among is not None and not among.all():
         x, records = x[among], None if records is None else records[among]
     to_columns = np.linalg.inv(coding.basis)
     typical = np.linalg.norm(to_columns, axis=0)
@@ -32,7 +33,7 @@ def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -
     for factors in {*coding.factors, frozenset().union(*coding.factors)}:
         if crossed := [place for place in indicators if coding.factors[place] <= factors]:
             table = pd.DataFrame({place: indicators[place] for place in crossed})
-            cell = table.groupby(crossed).ngroup().to_numpy()
+            cell = np.asarray(table.groupby(crossed).ngroup(), dtype=np.intp)
             shifts = _exact_shifts(x, cell, cell_sizes(cell, records) < minimum_cell)
             withheld |= (np.abs(shifts @ coding.basis.T) * typical > 100 * _NEGLIGIBLE).any(axis=0)
     return [name for name, hidden in zip(coding.names, withheld, strict=True) if not hidden]
@@ -42,13 +43,13 @@ def only_terms(results: Results, terms: list[str]) -> Json:
     return {term: row for term, row in results.to_dict().items() if term in terms}
 
 
-def _exact_shifts(x: Array, cell: Codes, small: Mask) -> Array:
+def _exact_shifts(x: Floats, cell: Codes, small: Mask) -> Floats:
     """For each small cell whose mean is fitted exactly, how b moves as that mean rises by one."""
     rows = small[cell]
     sums = group_sums(x[rows], 1.0, cell[rows], len(small))[small]
     shifts = sums @ np.linalg.pinv(x.T @ x, _NEGLIGIBLE, hermitian=True)
     fitted_rise = (shifts * sums).sum(axis=1) / np.bincount(cell)[small]
-    exact: Array = shifts[np.isclose(fitted_rise, 1)]
+    exact: Floats = shifts[np.isclose(fitted_rise, 1)]
     return exact
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from linkqa.errors import InputError
-from linkqa.regression.core import Fit
+from linkqa.regression.equations import Fit
 from linkqa.regression.exchangeable import Weighting, linear_correction
+from linkqa.regression.families import GAUSSIAN
 from linkqa.regression.generalised import generalised_correction
 from linkqa.regression.likelihood import maximum_likelihood, robust_maximum_likelihood
 from linkqa.regression.links import Links
@@ -18,7 +19,7 @@ from linkqa.regression.two_lines import two_lines
 
 
 def _exchangeable(links: Links, *, weighting: Weighting, **options: bool) -> Fit:
-    correct = linear_correction if links.family.name == "gaussian" else generalised_correction
+    correct = linear_correction if links.family is GAUSSIAN else generalised_correction
     return correct(links, weighting, **options)
 
 

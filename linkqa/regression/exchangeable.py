@@ -15,16 +15,9 @@ from typing import Literal
 
 import numpy as np
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import (
-    Array,
-    Fit,
-    cross,
-    iterate,
-    residual_variance,
-    sandwich,
-    solve,
-)
+from linkqa.regression.equations import Fit, cross, iterate, residual_variance, sandwich, solve
 from linkqa.regression.links import Links
 
 Weighting = Literal["ratio", "lahiri_larsen", "best_linear"]
@@ -40,11 +33,11 @@ class Exchange:
     """The links under exchangeable errors. `kept` is c and `others` is k."""
 
     links: Links
-    kept: Array
-    others: Array
+    kept: Floats
+    others: Floats
 
     @cached_property
-    def expected_x(self) -> Array:
+    def expected_x(self) -> Floats:
         """x*: the mean covariates of the record whose response each link holds."""
         x, blocks, lost = self.links.x, self.links.blocks, 1 - self.kept
         expected = np.empty(x.shape, order="F")
@@ -52,18 +45,23 @@ class Exchange:
             expected[:, term] = x[:, term] + lost * (means[blocks.code] - x[:, term])
         return expected
 
-    def deviations(self, params: Array) -> Array:
+    def lahiri_larsen(self) -> Floats:
+        """Least squares on x*, from which the iterative fits start."""
+        return solve(self.expected_x.T @ self.expected_x, self.links.y @ self.expected_x)
+
+    def deviations(self, params: Floats) -> Floats:
         """d: how far each x'b lies from its block's mean."""
         return self.links.x @ params - (self.links.blocks.mean @ params)[self.links.blocks.code]
 
-    def spread(self, params: Array, deviations: Array) -> Array:
+    def spread(self, params: Floats, deviations: Floats) -> Floats:
         """S for each link."""
         blocks = self.links.blocks
         if blocks.members is self.links.x and blocks.covariance is None:
             return blocks.average(deviations**2)[blocks.code]
         return blocks.spread(params)[blocks.code]
 
-    def added_variance(self, deviations: Array, spread: Array) -> Array:
+    def added_variance(self, deviations: Floats, spread: Floats) -> Floats:
+        """What false links add to the variance of each linked response."""
         return (1 - self.kept) * (self.kept * deviations**2 + spread)
 
     def pooled(self) -> "Exchange":
@@ -103,27 +101,26 @@ def linear_correction(
     params = solve(rows.T @ expected, links.y @ rows)
     weights = np.ones(len(rows))
 
-    def state(params: Array) -> tuple[Array, Array, Array, float]:
+    def state(params: Floats) -> tuple[Floats, Floats, Floats, float]:
         residuals, deviations = links.y - expected @ params, model.deviations(params)
         spread = model.spread(params, deviations)
         added = model.added_variance(deviations, spread)
-        scale = residual_variance(residuals**2, added, links.df, links.least_scale**2)
+        variance = residual_variance(residuals**2, added, links.df, links.least_scale**2)
         if weighting == "best_linear":
             weighed = source.added_variance(deviations, spread) if pooled else added
-            np.divide(1, scale + weighed, out=weights)
-        return residuals, deviations, added, scale
+            np.divide(1, variance + weighed, out=weights)
+        return residuals, deviations, added, variance
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         residuals = state(params)[0]
         return solve(cross(rows, weights, expected), (weights * residuals) @ rows)
 
     if weighting == "best_linear":
         params = iterate(step, params, links.unit)
-    residuals, deviations, added, scale = state(params)
-    variances = residuals**2 * len(rows) / links.df if empirical else scale + added
+    residuals, deviations, added, variance = state(params)
+    squares = residuals**2 * len(rows) / links.df if empirical else variance + added
     slopes = links.rates.slopes(rows, weights * model.others * deviations)
-    meat = cross(rows, weights**2 * variances) + links.rates.audit_term(slopes)
-    notes = (FLOORED_VARIANCE,) if scale <= links.least_scale**2 and added.any() else ()
-    return Fit(
-        params, sandwich(cross(rows, weights, expected), meat), len(rows), scale, notes=notes
-    )
+    meat = cross(rows, weights**2 * squares) + links.rates.audit_term(slopes)
+    notes = (FLOORED_VARIANCE,) if variance <= links.least_scale**2 and added.any() else ()
+    covariance = sandwich(cross(rows, weights, expected), meat)
+    return Fit(params, covariance, len(rows), variance, notes=notes)

@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 from formulaic.transforms import basis_spline, poly
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array
 
 MAX_DEGREE = 30
 
-_ELEMENTWISE: dict[str, Callable[[Array], Array]] = {
+_ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "log": np.log,
     "log2": np.log2,
     "log10": np.log10,
@@ -62,7 +62,7 @@ class Categories:
     reference: str | float | None = None
 
 
-Value = Array | Categories | dict[int, Array]
+Value = Floats | Categories | dict[int, Floats]
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,11 @@ class Expression:
     def _operand(self, node: ast.expr, data: pd.DataFrame) -> Any:
         if isinstance(node, ast.Name):
             return data[self._column(node)]
-        return node.value if _is_text(node) else self._numbers(node, data)  # type: ignore[attr-defined]
+        if isinstance(node, ast.Constant) and _is_text(node):
+            return node.value
+        return self._numbers(node, data)
 
-    def _numbers(self, node: ast.expr, data: pd.DataFrame) -> Array:
+    def _numbers(self, node: ast.expr, data: pd.DataFrame) -> Floats:
         match node:
             case ast.Name() if _is_numeric(column := data[self._column(node)]):
                 values = column.to_numpy(dtype=float, na_value=np.nan)
@@ -122,7 +124,7 @@ class Expression:
         infinite = np.isinf(values)
         return np.where(infinite, np.nan, values) if infinite.any() else values
 
-    def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Array:
+    def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Floats:
         if _is_numeric(left) != _is_numeric(right):
             raise InputError(
                 f"{self.text} compares text with a number. Put text in quotes, and numbers not."
@@ -132,7 +134,7 @@ class Expression:
         outcome = np.asarray(_OPERATORS[type(op)](left, right), dtype=float)
         return np.where(np.asarray(pd.isna(left)) | np.asarray(pd.isna(right)), np.nan, outcome)
 
-    def _call(self, node: ast.Call, values: Array) -> Array:
+    def _call(self, node: ast.Call, values: Floats) -> Floats:
         name = _function(node)
         if name in _ELEMENTWISE:
             return _ELEMENTWISE[name](values)
@@ -140,10 +142,10 @@ class Expression:
             return values
         if node not in self.state:
             self.state[node] = {"mean": np.nanmean(values), "sd": np.nanstd(values, ddof=1)}
-        centred: Array = values - self.state[node]["mean"]
+        centred: Floats = values - self.state[node]["mean"]
         return centred / self.state[node]["sd"] if name == "scale" else centred
 
-    def _basis(self, node: ast.Call, data: pd.DataFrame) -> dict[int, Array]:
+    def _basis(self, node: ast.Call, data: pd.DataFrame) -> dict[int, Floats]:
         values, size = self._numbers(node.args[0], data), _option(node)
         least = 1 if _function(node) == "poly" else 3
         if not isinstance(size, int) or not least <= size <= MAX_DEGREE:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.regression.core import Array, cross, iterate, solve
+from linkqa.arrays import Floats
+from linkqa.regression.equations import cross, iterate, solve
 from linkqa.regression.links import Links
 from linkqa.regression.psi import HUBER, mad_scale
 
@@ -23,11 +24,11 @@ class FalseLine:
     beyond the number of coefficients.
     """
 
-    params: Array
+    params: Floats
     scale: float
-    bread: Array
-    scores: Array
-    penalty: Array
+    bread: Floats
+    scores: Floats
+    penalty: Floats
     spare: int
 
 
@@ -37,7 +38,7 @@ def fit_false_line(links: Links) -> FalseLine:
     constant = links.x.mean(axis=0) * np.median(links.y)
     penalty, spare = np.eye(len(constant)) / links.unit**2, max(len(y) - len(constant), 0)
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         residuals = y - x @ params
         weights = HUBER.weight(residuals / scale) / scale**2
         score = (weights * residuals) @ x - penalty @ (params - constant)

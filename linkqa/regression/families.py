@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,11 @@ class Family:
     """`variance` is also the mean's derivative in x'b, since the link is canonical."""
 
     name: str
-    mean: Callable[[Array], Array]
-    link: Callable[[Array], Array]
-    variance: Callable[[Array], Array]
+    mean: Callable[[Floats], Floats]
+    link: Callable[[Floats], Floats]
+    variance: Callable[[Floats], Floats]
 
-    def check(self, y: Array, response: str) -> None:
+    def check(self, y: Floats, response: str) -> None:
         if y.min() == y.max():
             raise InputError(f"The response {response} has the same value in every row.")
         if self.name == "logistic" and not np.isin(y, (0, 1)).all():

@@ -54,7 +54,8 @@ def parse_formula(text: str) -> Formula:
     except (FormulaicError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
         raise InputError(
             f"The formula {text} cannot be read. Write it like y ~ x + C(group), with brackets "
-            "that balance and `backticks` round a name that has spaces."
+            "that balance and `backticks` round a name that has spaces. A name inside a function "
+            "cannot be a reserved word, such as class: rename that column."
         ) from None
 
 

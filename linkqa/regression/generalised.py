@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, Fit, cross, group_sums, iterate, sandwich, solve
+from linkqa.regression.equations import Fit, cross, group_sums, iterate, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, Weighting, exchange
 from linkqa.regression.links import Links
 from linkqa.regression.naive import bounded, naive
@@ -19,11 +20,11 @@ from linkqa.regression.naive import bounded, naive
 
 @dataclass(frozen=True)
 class _Moments:
-    residuals: Array
-    deviations: Array
-    jacobian: Array
-    variances: Array
-    instruments: Array
+    residuals: Floats
+    deviations: Floats
+    jacobian: Floats
+    variances: Floats
+    instruments: Floats
 
 
 def generalised_correction(links: Links, weighting: Weighting) -> Fit:
@@ -36,7 +37,7 @@ def generalised_correction(links: Links, weighting: Weighting) -> Fit:
     model = exchange(links)
     links = model.links
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         at = _moments(model, params, weighting)
         return bounded(solve(at.instruments.T @ at.jacobian, at.residuals @ at.instruments))
 
@@ -47,7 +48,7 @@ def generalised_correction(links: Links, weighting: Weighting) -> Fit:
     return Fit(params, sandwich(at.instruments.T @ at.jacobian, meat), len(links.y))
 
 
-def _moments(model: Exchange, params: Array, weighting: Weighting) -> _Moments:
+def _moments(model: Exchange, params: Floats, weighting: Weighting) -> _Moments:
     links, kept, lost = model.links, model.kept, 1 - model.kept
     blocks, family, code = links.blocks, links.family, links.blocks.code
     all_means = family.mean(blocks.members @ params)

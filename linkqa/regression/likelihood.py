@@ -11,21 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Floats, Mask
 from linkqa.errors import InputError
-from linkqa.regression.core import (
-    Array,
-    Fit,
-    Mask,
-    cross,
-    iterate,
-    residual_variance,
-    sandwich,
-    solve,
-)
+from linkqa.regression.equations import Fit, cross, iterate, residual_variance, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, exchange
 from linkqa.regression.links import Links
 from linkqa.regression.psi import Psi, PsiName
-from linkqa.regression.robust_exchangeable import lahiri_larsen_start, mixture_scale, solve_robust
+from linkqa.regression.robust_exchangeable import mixture_scale, solve_robust
 
 _BLOCK_TUNING = {"huber": 3.0, "biweight": 7.0}
 
@@ -34,50 +26,49 @@ _BLOCK_TUNING = {"huber": 3.0, "biweight": 7.0}
 class _BlockRows:
     """Each block's extra row. `precision` is one over its variance, and 0 where it is dropped."""
 
-    x: Array
-    residuals: Array
-    precision: Array
+    x: Floats
+    residuals: Floats
+    precision: Floats
     sampled_in_part: Mask
-    link_variances: Array
-    in_rate: Array
+    link_variances: Floats
+    in_rate: Floats
     """How fast each link's rate lowers its own residual."""
 
-    def slopes(self, model: Exchange, scale: float, weights: Array | float = 1.0) -> Array:
+    def slopes(self, model: Exchange, variance: float, weights: Floats | float = 1.0) -> Floats:
         """The rows' part of each stratum's slope in its rate."""
         rows = (self.x * (self.precision * weights)[:, None])[model.links.blocks.code]
-        return model.links.rates.slopes(rows, -scale / self.link_variances * self.in_rate)
+        return model.links.rates.slopes(rows, -variance / self.link_variances * self.in_rate)
 
 
 def maximum_likelihood(links: Links) -> Fit:
     """Alternate generalised least squares and the residual variance."""
     model = _complete_registers(links)
     links, expected = model.links, model.expected_x
-    params = lahiri_larsen_start(model)
+    params = model.lahiri_larsen()
     # Without a floor, the blocks' means swamp a fit whose residuals are small.
     floor = max(mixture_scale(model, params) / 2, links.least_scale) ** 2
-    scale = 4 * floor
 
-    def step(state: Array) -> Array:
-        params, scale = state[:-1], state[-1] ** 2
-        rows, residuals = _block_rows(model, params, scale), links.y - expected @ params
+    def step(state: Floats) -> Floats:
+        params, variance = state[:-1], state[-1] ** 2
+        rows, residuals = _block_rows(model, params, variance), links.y - expected @ params
         score = (residuals / rows.link_variances) @ expected
         score += (rows.precision * rows.residuals) @ rows.x
         counted = rows.sampled_in_part & (rows.precision > 0)
-        squares = np.r_[residuals**2, (scale * rows.precision * rows.residuals**2)[counted]]
-        added = np.r_[rows.link_variances - scale, np.zeros(counted.sum())]
-        scale = residual_variance(squares, added, links.df + counted.sum(), floor)
-        return np.append(solve(information(rows), score), np.sqrt(scale) - state[-1])
+        squares = np.r_[residuals**2, (variance * rows.precision * rows.residuals**2)[counted]]
+        added = np.r_[rows.link_variances - variance, np.zeros(counted.sum())]
+        variance = residual_variance(squares, added, links.df + counted.sum(), floor)
+        return np.append(solve(information(rows), score), np.sqrt(variance) - state[-1])
 
-    def information(rows: _BlockRows) -> Array:
+    def information(rows: _BlockRows) -> Floats:
         return cross(expected, 1 / rows.link_variances) + cross(rows.x, rows.precision)
 
-    state = iterate(step, np.r_[params, np.sqrt(scale)], links.unit)
-    params, scale = state[:-1], float(state[-1] ** 2)
-    rows = _block_rows(model, params, scale)
+    state = iterate(step, np.r_[params, 2 * np.sqrt(floor)], links.unit)
+    params, variance = state[:-1], float(state[-1] ** 2)
+    rows = _block_rows(model, params, variance)
     slopes = links.rates.slopes(expected, rows.in_rate / rows.link_variances)
-    audit = links.rates.audit_term(slopes + rows.slopes(model, scale))
+    audit = links.rates.audit_term(slopes + rows.slopes(model, variance))
     bread = information(rows)
-    return Fit(params, sandwich(bread, bread + audit), len(links.y), scale)
+    return Fit(params, sandwich(bread, bread + audit), len(links.y), variance)
 
 
 def robust_maximum_likelihood(
@@ -86,17 +77,17 @@ def robust_maximum_likelihood(
     """The robust best linear equations, plus the blocks' rows under a gentler psi."""
     model = _complete_registers(links)
     equations, params = solve_robust(model, psi, centred=centred)
-    links, scale, block_psi = model.links, equations.scale**2, Psi(psi, _BLOCK_TUNING[psi])
+    links, variance, block_psi = model.links, equations.scale**2, Psi(psi, _BLOCK_TUNING[psi])
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         matrix, score = equations.working(params)
-        rows = _block_rows(model, params, scale)
+        rows = _block_rows(model, params, variance)
         weights = rows.precision * block_psi.weight(rows.residuals * np.sqrt(rows.precision))
         return solve(matrix + cross(rows.x, weights), score + (weights * rows.residuals) @ rows.x)
 
     params = iterate(step, params, links.unit)
     bread, meat, slopes = equations.pieces(params)
-    rows = _block_rows(model, params, scale)
+    rows = _block_rows(model, params, variance)
     u, used = rows.residuals * np.sqrt(rows.precision), rows.precision > 0
     if used.any():
         information, spare = cross(rows.x, rows.precision), int(used.sum()) - len(params)
@@ -104,9 +95,9 @@ def robust_maximum_likelihood(
         # With too few blocks to measure it, the mean square of psi takes its upper value under
         # the model.
         meat += information * ((block_psi(u[used]) ** 2).sum() / spare if spare > 0 else 1.0)
-        slopes += rows.slopes(model, scale, block_psi.slope(u))
+        slopes += rows.slopes(model, variance, block_psi.slope(u))
     covariance = sandwich(bread, meat + links.rates.audit_term(slopes))
-    return Fit(params, covariance, len(links.y), scale)
+    return Fit(params, covariance, len(links.y), variance)
 
 
 def _complete_registers(links: Links) -> Exchange:
@@ -117,16 +108,17 @@ def _complete_registers(links: Links) -> Exchange:
     return exchange(links)
 
 
-def _block_rows(model: Exchange, params: Array, scale: float) -> _BlockRows:
+def _block_rows(model: Exchange, params: Floats, variance: float) -> _BlockRows:
     links, blocks = model.links, model.links.blocks
     deviations = model.deviations(params)
-    variances = scale + model.added_variance(deviations, model.spread(params, deviations))
-    weights = scale / variances
+    link_variances = variance + model.added_variance(deviations, model.spread(params, deviations))
+    weights = variance / link_variances
     remainder = blocks.size - blocks.total(weights)
     x = blocks.size[:, None] * blocks.mean - blocks.sums(model.expected_x, weights)
     y = blocks.size * np.asarray(blocks.response_mean) - blocks.total(weights * links.y)
     # A block that is wholly sampled and surely right says nothing new.
     regular = remainder >= 1e-8 * blocks.size
-    precision = regular / (scale * np.where(regular, remainder, 1))
+    precision = regular / (variance * np.where(regular, remainder, 1))
     in_part = blocks.total(np.ones(len(weights))) < blocks.size
-    return _BlockRows(x, y - x @ params, precision, in_part, variances, model.others * deviations)
+    in_rate = model.others * deviations
+    return _BlockRows(x, y - x @ params, precision, in_part, link_variances, in_rate)

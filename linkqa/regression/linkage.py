@@ -5,18 +5,20 @@ They are separate inputs, because treating review strata as blocks over-corrects
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, AuditDoubt, Codes, Mask, cross, group_sums
 from linkqa.regression.formula import find_column
+from linkqa.regression.rates import Rates, rate_variance
 
 PerLink = float | str | Mapping[Any, float]
 """One number, the name of a column, or a number for each stratum."""
+_MOST_AUDITED = 1e15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,50 +57,6 @@ class Linkage:
             )
 
 
-@dataclass(frozen=True)
-class Rates:
-    """For each link, the chance that it is right; for each stratum, that chance's variance."""
-
-    right: Array
-    reviewed: Mask
-    stratum: Codes
-    variance: Array
-    audited: Array
-
-    @property
-    def false(self) -> Mask:
-        """The links confirmed false."""
-        wrong: Mask = self.right == 0
-        return self.reviewed & wrong
-
-    def take(self, rows: Mask) -> "Rates":
-        return replace(
-            self, right=self.right[rows], reviewed=self.reviewed[rows], stratum=self.stratum[rows]
-        )
-
-    def slopes(self, rows: Array, weights: Array) -> Array:
-        """For each stratum, sum weights * rows over the links that its audited rate stands for."""
-        return group_sums(rows, weights * ~self.reviewed, self.stratum, len(self.variance))
-
-    def audit_term(self, slopes: Array) -> Array:
-        """What the audit adds to the variance of equations with these slopes in the rates."""
-        return cross(slopes, self.variance)
-
-    def open_links(self) -> tuple[Array, Array]:
-        """For each stratum, the number of unreviewed links and their mean chance of being right."""
-        strata, waiting = len(self.variance), ~self.reviewed
-        sizes = np.bincount(self.stratum, waiting, strata).astype(float)
-        return sizes, np.bincount(self.stratum, self.right * waiting, strata) / np.maximum(sizes, 1)
-
-    def doubt(self, moves: Array) -> AuditDoubt:
-        """Each audited rate's Jeffreys posterior, for an estimate with these slopes in them."""
-        _, rate = self.open_links()
-        known, audited = np.isinf(self.audited), np.nan_to_num(self.audited, posinf=0)
-        mean = smoothed_rate(rate, audited)
-        third = 2 * mean * (1 - mean) * (1 - 2 * mean) / ((audited + 2) * (audited + 3))
-        return AuditDoubt(moves, np.where(known, 0, mean - rate), np.where(known, 0, third))
-
-
 def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
     """The rates of every row, including any that a formula will drop: they were audited too."""
     one_rate = isinstance(linkage.precision, int | float)
@@ -106,11 +64,11 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
     verdict = _verdicts(linkage, data)
     reviewed = ~np.isnan(verdict)
 
-    def per_link(value: PerLink, name: str, most: float) -> Array:
+    def per_link(value: PerLink, name: str, most: float) -> Floats:
         values = _per_link(value, name, data, stratum, labels)
-        for row in np.flatnonzero(~((values >= 0) & (values <= most)) & ~reviewed)[:1]:
+        if (faulty := ~((values >= 0) & (values <= most)) & ~reviewed).any():
             kind = "a share from 0 to 1" if most == 1 else "a number of links"
-            raise InputError(f"{name} must be {kind}, and is not for data row {row + 1:,}.")
+            raise InputError(f"{name} must be {kind}, and is not for {_first_row(faulty)}.")
         return values
 
     audited = np.bincount(stratum, reviewed, len(labels)).astype(float)
@@ -124,9 +82,11 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
     else:
         right = per_link(linkage.precision, "precision", 1)
         if linkage.stratum is None and linkage.block is None and not reviewed.any():
-            stratum = _strata_of_rates(right, per_link(linkage.audited or 0, "audited", 1e15))
+            stratum = _strata_of_rates(
+                right, per_link(linkage.audited or 0, "audited", _MOST_AUDITED)
+            )
 
-    def by_stratum(values: Array) -> Array:
+    def by_stratum(values: Floats) -> Floats:
         totals = np.bincount(stratum, np.where(reviewed, 0, values))
         return totals / np.maximum(np.bincount(stratum, ~reviewed), 1)
 
@@ -135,26 +95,15 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
         audited = np.full(len(variance), np.inf)
     else:
         if linkage.audited is not None:
-            audited = by_stratum(per_link(linkage.audited, "audited", 1e15))
+            audited = by_stratum(per_link(linkage.audited, "audited", _MOST_AUDITED))
         variance = rate_variance(by_stratum(right), audited)
     return Rates(np.where(reviewed, verdict, right), reviewed, stratum, variance, audited)
 
 
-def _strata_of_rates(right: Array, audited: Array) -> Codes:
+def _strata_of_rates(right: Floats, audited: Floats) -> Codes:
     """Each distinct rate had its own audit, unless one has too few links for that to be so."""
     _, stratum, sizes = np.unique(right, return_inverse=True, return_counts=True)
     return stratum if (sizes[stratum] >= audited).all() else np.zeros_like(stratum)
-
-
-def smoothed_rate(rate: Array, audited: Array) -> Array:
-    """t = (j + 1/2) / (m + 1), for j right links among m."""
-    return (rate * audited + 0.5) / (audited + 1)
-
-
-def rate_variance(rate: Array, audited: Array) -> Array:
-    """t (1 - t) / m, so that a clean audit still leaves some doubt."""
-    smoothed = smoothed_rate(rate, audited)
-    return smoothed * (1 - smoothed) / np.maximum(audited, 1)
 
 
 def group_codes(data: pd.DataFrame, name: str | None) -> tuple[Codes, "pd.Index[Any]"]:
@@ -162,8 +111,8 @@ def group_codes(data: pd.DataFrame, name: str | None) -> tuple[Codes, "pd.Index[
     if name is None:
         return np.zeros(len(data), dtype=np.intp), pd.Index([0])
     codes, labels = pd.factorize(data[find_column(name, data.columns)], sort=True)
-    for row in np.flatnonzero(codes < 0)[:1]:
-        raise InputError(f"{name} is missing in data row {row + 1:,}. Every link needs one.")
+    if (missing := codes < 0).any():
+        raise InputError(f"{name} is missing in {_first_row(missing)}. Every link needs one.")
     return codes, pd.Index(labels)
 
 
@@ -178,21 +127,21 @@ def record_codes(linkage: Linkage, data: pd.DataFrame) -> Codes | None:
     return codes.reshape(2, -1).T if np.bincount(codes).max() > 1 else None
 
 
-def _verdicts(linkage: Linkage, data: pd.DataFrame) -> Array:
+def _verdicts(linkage: Linkage, data: pd.DataFrame) -> Floats:
     if linkage.verdict is None:
         return np.full(len(data), np.nan)
     verdict = _numbers(data, linkage.verdict)
-    for row in np.flatnonzero(~np.isin(verdict, (0, 1)) & ~np.isnan(verdict))[:1]:
+    if (faulty := ~np.isin(verdict, (0, 1)) & ~np.isnan(verdict)).any():
         raise InputError(
             f"{linkage.verdict} must be 1 (right), 0 (false) or missing (not reviewed), "
-            f"and is not in data row {row + 1:,}."
+            f"and is not in {_first_row(faulty)}."
         )
     return verdict
 
 
 def _per_link(
     value: PerLink, name: str, data: pd.DataFrame, stratum: Codes, labels: "pd.Index[Any]"
-) -> Array:
+) -> Floats:
     if isinstance(value, str):
         return _numbers(data, value)
     if isinstance(value, int | float | np.number):
@@ -205,9 +154,13 @@ def _per_link(
     return np.array([given[label] for label in labels], dtype=float)[stratum]
 
 
-def _numbers(data: pd.DataFrame, name: str) -> Array:
+def _numbers(data: pd.DataFrame, name: str) -> Floats:
     column = data[find_column(name, data.columns)]
     try:
         return column.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold numbers.") from None
+
+
+def _first_row(rows: Mask) -> str:
+    return f"data row {rows.argmax() + 1:,}"

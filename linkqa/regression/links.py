@@ -5,20 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.errors import InputError
 from linkqa.regression.blocks import Blocks
-from linkqa.regression.core import SCALE_FLOOR, Array, Codes, Mask, cross, group_sums
-from linkqa.regression.families import Family
-from linkqa.regression.linkage import Rates
+from linkqa.regression.equations import SCALE_FLOOR, cross, group_sums
+from linkqa.regression.families import GAUSSIAN, Family
 from linkqa.regression.psi import mad_scale
+from linkqa.regression.rates import Rates
 
 
 @dataclass(frozen=True)
 class Links:
     """Covariates in the working basis, responses as linked, and what is known of each link."""
 
-    x: Array
-    y: Array
+    x: Floats
+    y: Floats
     rates: Rates
     blocks: Blocks
     family: Family
@@ -27,7 +28,7 @@ class Links:
     @cached_property
     def unit(self) -> float:
         """The response's spread, as one wild value cannot change it, on the scale of x'b."""
-        if self.family.name != "gaussian":
+        if self.family is not GAUSSIAN:
             return 1.0
         distances = np.abs(self.y - np.median(self.y))
         return mad_scale(distances[distances > 0]) if distances.any() else 1.0
@@ -38,7 +39,7 @@ class Links:
 
     @property
     def df(self) -> int:
-        return len(self.x) - len(self.x.T)
+        return len(self.y) - int(self.x.shape[1])
 
     def take(self, rows: Mask) -> "Links":
         if rows.all():
@@ -60,13 +61,13 @@ class Links:
         """The links that were not confirmed false."""
         return self.take(~self.rates.false)
 
-    def slope_directions(self) -> Array:
+    def slope_directions(self) -> Floats:
         """Rows that span the coefficients other than a constant."""
         mean = self.x.mean(axis=0)
         values, vectors = np.linalg.eigh(self.x.T @ self.x / len(self.y) - np.outer(mean, mean))
         return vectors[:, values > 1e-9].T
 
-    def shared_record_term(self, scores: Array) -> Array:
+    def shared_record_term(self, scores: Floats) -> Floats:
         """What links that share a record add to the variance of the sum of their scores."""
         if self.records is None:
             return np.zeros((scores.shape[1],) * 2)

@@ -7,7 +7,8 @@ efficient correction when errors are normal, but skewed errors bias its intercep
 import numpy as np
 from scipy.special import expit
 
-from linkqa.regression.core import Array, Fit, cross, iterate, sandwich, solve
+from linkqa.arrays import Floats
+from linkqa.regression.equations import Fit, cross, iterate, sandwich, solve
 from linkqa.regression.exchangeable import exchange, linear_correction
 from linkqa.regression.links import Links
 from linkqa.regression.psi import ZERO_SCALE
@@ -20,16 +21,16 @@ def mixture(links: Links) -> Fit:
     x, y, kept = model.links.x, model.links.y, model.kept
     deviations = model.deviations(start.params)
     # EM cannot leave a scale of zero, which is where a floored best linear fit would start it.
-    scale = max(np.sqrt(start.scale or 0), mixture_scale(model, start.params) / 2)
+    scale = max(np.sqrt(start.variance or 0), mixture_scale(model, start.params) / 2)
     donor_variance = scale**2 + model.spread(start.params, deviations)
     log_donor = _log_density(y - x @ start.params + deviations, donor_variance)
     prior_odds = np.log(kept) - np.log1p(-kept) - log_donor
 
-    def chances(state: Array) -> tuple[Array, Array]:
+    def chances(state: Floats) -> tuple[Floats, Floats]:
         residuals = y - x @ state[:-1]
         return expit(prior_odds + _log_density(residuals, state[-1] ** 2)), residuals
 
-    def step(state: Array) -> Array:
+    def step(state: Floats) -> Floats:
         right, residuals = chances(state)
         change = solve(cross(x, right), (right * residuals) @ x)
         sd = np.sqrt(right @ (residuals - x @ change) ** 2 / right.sum())
@@ -57,5 +58,5 @@ def mixture(links: Links) -> Fit:
     return Fit(state[:-1], covariance, len(y), sd**2, notes=notes, suspect=suspect)
 
 
-def _log_density(residuals: Array, variance: Array | float) -> Array:
+def _log_density(residuals: Floats, variance: Floats | float) -> Floats:
     return -0.5 * (residuals**2 / variance + np.log(variance))

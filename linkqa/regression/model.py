@@ -10,7 +10,7 @@ from linkqa.errors import InputError
 from linkqa.regression.blocks import BlockMeans, read_blocks
 from linkqa.regression.design import build_design
 from linkqa.regression.estimators import ANY_FAMILY, ESTIMATORS, IGNORE_LINKAGE, estimator_name
-from linkqa.regression.families import FAMILIES
+from linkqa.regression.families import FAMILIES, GAUSSIAN
 from linkqa.regression.formula import parse_formula
 from linkqa.regression.linkage import Linkage, read_rates, record_codes
 from linkqa.regression.links import Links
@@ -66,7 +66,7 @@ class Model:
         family = self.links.family
         if self.linkage is None and name not in IGNORE_LINKAGE:
             raise InputError(f"{name} needs to know how often links are false: give a Linkage.")
-        if family.name != "gaussian" and name not in ANY_FAMILY:
+        if family is not GAUSSIAN and name not in ANY_FAMILY:
             raise InputError(f"{name} is for a continuous response, not a {family.name} one.")
         with np.errstate(all="ignore"):
             fit = ESTIMATORS[name](self.links, **options)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from linkqa.regression.core import Array, Fit, cross, iterate, sandwich, solve
+from linkqa.arrays import Floats
+from linkqa.regression.equations import Fit, cross, iterate, sandwich, solve
+from linkqa.regression.families import GAUSSIAN
 from linkqa.regression.links import Links
 from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
 
@@ -11,13 +13,13 @@ def naive(links: Links) -> Fit:
     """Ordinary least squares, or the family's maximum likelihood fit."""
     x, y, family = links.x, links.y, links.family
     identity = np.eye(x.shape[1])
-    if family.name == "gaussian":
+    if family is GAUSSIAN:
         inverse = solve(x.T @ x, identity)
         params = inverse @ (y @ x)
         variance = float(((y - x @ params) ** 2).sum()) / links.df
         return Fit(params, variance * inverse, len(y), variance, df=links.df)
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         mean = family.mean(x @ params)
         return bounded(solve(cross(x, family.variance(mean)), (y - mean) @ x))
 
@@ -31,7 +33,7 @@ def m_estimator(links: Links, *, psi: PsiName = "biweight") -> Fit:
     params = naive(links).params
     for function in stages(psi):
         params = _reweight(links, function, params)
-    return _m_fit(links, function, params, _scale(links, params))
+    return _m_fit(links, function, params, _scale(links, links.y - links.x @ params))
 
 
 def penalised(links: Links, *, threshold: float | None = None) -> Fit:
@@ -41,35 +43,37 @@ def penalised(links: Links, *, threshold: float | None = None) -> Fit:
     e is not zero is suspect. It needs no rates, and so keeps much of the bias.
     """
     start = m_estimator(links, psi="huber").params
-    scale = _scale(links, start) if threshold is None else threshold / HUBER.tuning
+    scale = (
+        _scale(links, links.y - links.x @ start) if threshold is None else threshold / HUBER.tuning
+    )
     return _m_fit(links, HUBER, _reweight(links, HUBER, start, scale), scale)
 
 
-def constant_line(links: Links) -> Array:
+def constant_line(links: Links) -> Floats:
     """The coefficients that come nearest to predicting the mean response for every link."""
-    line: Array = links.x.mean(axis=0) * links.family.link(np.asarray(links.y.mean()))
+    line: Floats = links.x.mean(axis=0) * links.family.link(np.asarray(links.y.mean()))
     return line
 
 
-def bounded(step: Array) -> Array:
+def bounded(step: Floats) -> Floats:
     """Fisher scoring overshoots from a poor start, so no step moves x'b by more than about 2."""
     return step / max(1.0, float(np.linalg.norm(step)) / 2)
 
 
-def _scale(links: Links, params: Array) -> float:
-    return max(mad_scale(links.y - links.x @ params), links.least_scale)
+def _scale(links: Links, residuals: Floats) -> float:
+    return max(mad_scale(residuals), links.least_scale)
 
 
-def _reweight(links: Links, psi: Psi, start: Array, scale: float | None = None) -> Array:
-    def step(params: Array) -> Array:
+def _reweight(links: Links, psi: Psi, start: Floats, scale: float | None = None) -> Floats:
+    def step(params: Floats) -> Floats:
         residuals = links.y - links.x @ params
-        weights = psi.weight(residuals / (scale or max(mad_scale(residuals), links.least_scale)))
+        weights = psi.weight(residuals / (scale or _scale(links, residuals)))
         return solve(cross(links.x, weights), (weights * residuals) @ links.x)
 
     return iterate(step, start, links.unit)
 
 
-def _m_fit(links: Links, psi: Psi, params: Array, scale: float) -> Fit:
+def _m_fit(links: Links, psi: Psi, params: Floats, scale: float) -> Fit:
     """Huber's covariance with its small-sample factor, which is statsmodels' H1."""
     rows, terms = links.x.shape
     u = (links.y - links.x @ params) / scale

@@ -1,5 +1,6 @@
 """Figures of a release's regression, drawn from its results alone."""
 
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -52,8 +53,8 @@ def sensitivity_plot(fits: Json, details: Json) -> Figure | None:
             naive = fits["naive"][term]["estimate"]
             axes.axhline(naive, color=_COLOURS["naive"], linestyle="--", lw=1, label="naive")
         axes.set_xlabel("precision", fontsize=8)
-    for axes in list(panels.values())[:1]:
-        handles, labels = axes.get_legend_handles_labels()
+    if panels:
+        handles, labels = figure.axes[0].get_legend_handles_labels()
         figure.legend(
             handles, labels, loc="outside lower right", ncols=2, fontsize=8, frameon=False
         )
@@ -84,7 +85,7 @@ def _panels(terms: Sequence[str], title: str, *, height: float) -> tuple[Figure,
     shown = sorted(terms, key=lambda term: term == "Intercept")[:MAX_PANELS]
     if len(terms) > len(shown):
         title += f"\nThe first {len(shown)} of {len(terms)} terms"
-    rows = max(-(-len(shown) // _COLUMNS), 1)
+    rows = max(math.ceil(len(shown) / _COLUMNS), 1)
     figure = Figure(figsize=(8, 0.5 + rows * height), layout="constrained")
     figure.suptitle(title, fontsize=10, x=0.01, ha="left")
     panels = {}

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import (
-    Array,
+from linkqa.regression.equations import (
     Fit,
     cross,
     iterate,
@@ -31,12 +31,12 @@ _LEAST_RATE_SPREAD = 1e-3
 class _Solution:
     """A solved equation, with each link's influence on b and b's slope in each stratum's rate."""
 
-    params: Array
-    influence: Array
-    slopes: Array
-    scale: float | None = None
+    params: Floats
+    influence: Floats
+    slopes: Floats
+    variance: float | None = None
 
-    def covariance(self, links: Links) -> Array:
+    def covariance(self, links: Links) -> Floats:
         own = self.influence.T @ self.influence * len(links.y) / links.df
         return own + links.shared_record_term(self.influence) + links.rates.audit_term(self.slopes)
 
@@ -53,23 +53,24 @@ def donor_pool(links: Links, *, pools: pd.DataFrame | None = None) -> Fit:
     table = pools.reindex(links.blocks.labels)
     if table.isna().any(axis=None):
         raise InputError("pools lacks a block, or has a missing value.")
-    mean, variance = (table[name].to_numpy(dtype=float) for name in ("mean", "variance"))
+    mean, pool_variance = (table[name].to_numpy(dtype=float) for name in ("mean", "variance"))
     chance = links.rates.right
-    rows, weights, scale, params = _weighted(links, np.empty((len(chance), 0)), mean, variance)
-    solution = _solution(links, rows, weights, params, mean[links.blocks.code], scale)
+    none_free = np.empty((len(chance), 0))
+    rows, weights, variance, params = _weighted(links, none_free, mean, pool_variance)
+    solution = _solution(links, rows, weights, params, mean[links.blocks.code], variance)
     covariance = solution.covariance(links)
     if "count" in table:
         by_pool = links.blocks.sums(rows, weights * (1 - chance))
         counts = np.maximum(table["count"].to_numpy(dtype=float), 1)
-        covariance += sandwich(cross(rows, weights), cross(by_pool, variance / counts))
-    return Fit(params, covariance, len(chance), scale)
+        covariance += sandwich(cross(rows, weights), cross(by_pool, pool_variance / counts))
+    return Fit(params, covariance, len(chance), variance)
 
 
 def free_pool(links: Links) -> Fit:
     """Estimate each block's pool mean from how the response varies with the rate."""
     links = links.without_false()
     solution = _free_pool(links)
-    return Fit(solution.params, solution.covariance(links), len(links.y), solution.scale)
+    return Fit(solution.params, solution.covariance(links), len(links.y), solution.variance)
 
 
 def pseudo_ols(links: Links) -> Fit:
@@ -111,36 +112,42 @@ def _free_pool(links: Links) -> _Solution:
     blocks, lost, terms = links.blocks, 1 - links.rates.right, links.x.shape[1]
     doubtful = np.flatnonzero(blocks.total(lost) > 0)
     counts = np.maximum(blocks.total(np.ones(len(lost))), 1)
-    spread = (lost - (blocks.total(lost) / counts)[blocks.code]).std()
-    if len(doubtful) == len(counts) and spread < _LEAST_RATE_SPREAD:
+
+    def within_blocks(values: Floats) -> Floats:
+        return values - (blocks.total(values) / counts)[blocks.code]
+
+    if len(doubtful) == len(counts) and within_blocks(lost).std() < _LEAST_RATE_SPREAD:
         raise InputError("A free pool needs rates that differ within a block, and these do not.")
     if len(doubtful) > min(MAX_COEFFICIENTS, links.df - 2):
         raise InputError(f"A free pool needs a few large blocks, and there are {len(doubtful):,}.")
     indicators = blocks.code[:, None] == doubtful
-    variance = blocks.total((links.y - (blocks.total(links.y) / counts)[blocks.code]) ** 2) / counts
-    known = np.zeros(len(counts))
-    rows, weights, scale, params = _weighted(links, indicators * lost[:, None], known, variance)
-    return _solution(links, rows, weights, params, indicators @ params[terms:], scale)
+    pool_variance = blocks.total(within_blocks(links.y) ** 2) / counts
+    free, no_mean = indicators * lost[:, None], np.zeros(len(counts))
+    rows, weights, variance, params = _weighted(links, free, no_mean, pool_variance)
+    return _solution(links, rows, weights, params, indicators @ params[terms:], variance)
 
 
 def _weighted(
-    links: Links, free: Array, mean: Array, variance: Array
-) -> tuple[Array, Array, float, Array]:
-    """Regress y - (1 - p) m on p x and on the `free` columns, which are (1 - p) for their pools."""
+    links: Links, free: Floats, mean: Floats, pool_variance: Floats
+) -> tuple[Floats, Floats, float, Floats]:
+    """Regress y - (1 - p) m on p x and on the `free` columns, which are (1 - p) for their pools.
+
+    Returns the regressors, their weights, the right links' residual variance and the coefficients.
+    """
     chance, code, terms = links.rates.right, links.blocks.code, links.x.shape[1]
     if (chance <= 0).any():
         raise InputError("A rate is too low to correct: some links have no chance of being right.")
     rows = np.hstack([links.x * chance[:, None], free])
     y, df = links.y - (1 - chance) * mean[code], len(chance) - rows.shape[1]
 
-    def weigh(params: Array) -> tuple[Array, float]:
+    def weigh(params: Floats) -> tuple[Floats, float]:
         gap = links.x @ params[:terms] - mean[code] - (free > 0) @ params[terms:]
-        added = (1 - chance) * (chance * gap**2 + variance[code])
+        added = (1 - chance) * (chance * gap**2 + pool_variance[code])
         squares = (y - rows @ params) ** 2
-        scale = residual_variance(squares, added, df, links.least_scale**2, chance)
-        return 1 / (chance * scale + added), scale
+        variance = residual_variance(squares, added, df, links.least_scale**2, chance)
+        return 1 / (chance * variance + added), variance
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         weights, _ = weigh(params)
         return solve(cross(rows, weights), (weights * (y - rows @ params)) @ rows)
 
@@ -149,11 +156,11 @@ def _weighted(
 
 
 def _solution(
-    links: Links, rows: Array, weights: Array, params: Array, pool_means: Array, scale: float
+    links: Links, rows: Floats, weights: Floats, params: Floats, pool_means: Floats, variance: float
 ) -> _Solution:
     terms = links.x.shape[1]
     gap = links.x @ params[:terms] - pool_means
     residuals = links.y - pool_means - links.rates.right * gap
     pull = rows @ solve(cross(rows, weights), np.eye(len(params)))[:, :terms]
     influence = pull * (weights * residuals)[:, None]
-    return _Solution(params[:terms], influence, links.rates.slopes(pull, weights * gap), scale)
+    return _Solution(params[:terms], influence, links.rates.slopes(pull, weights * gap), variance)

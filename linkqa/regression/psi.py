@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, chunks
+from linkqa.regression.equations import chunks
 
 PsiName = Literal["huber", "biweight"]
 
@@ -28,23 +29,23 @@ class Psi:
     name: PsiName
     tuning: float
 
-    def weight(self, u: Array) -> Array:
+    def weight(self, u: Floats) -> Floats:
         size = np.abs(u) / self.tuning
-        weights: Array = (
+        weights: Floats = (
             1 / np.maximum(size, 1) if self.name == "huber" else np.maximum(1 - size**2, 0) ** 2
         )
         return weights
 
-    def __call__(self, u: Array) -> Array:
+    def __call__(self, u: Floats) -> Floats:
         return u * self.weight(u)
 
-    def slope(self, u: Array) -> Array:
+    def slope(self, u: Floats) -> Floats:
         if self.name == "huber":
             return np.where(np.abs(u) <= self.tuning, 1.0, 0.0)
-        square: Array = np.minimum((u / self.tuning) ** 2, 1)
+        square: Floats = np.minimum((u / self.tuning) ** 2, 1)
         return (1 - square) * (1 - 5 * square)
 
-    def expected(self, mean: Array, sd: Array | float) -> tuple[Array, Array]:
+    def expected(self, mean: Floats, sd: Floats | float) -> tuple[Floats, Floats]:
         """E psi(U) and E psi'(U), for U normal."""
         sds = np.broadcast_to(sd, mean.shape)
         value, slope = np.empty_like(mean), np.empty_like(mean)
@@ -54,7 +55,7 @@ class Psi:
             value[rows] = size * np.sign(mean[rows])
         return value, slope
 
-    def _expected(self, mean: Array, sd: Array) -> tuple[Array, Array]:
+    def _expected(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
         """From M_k = E U^k [|U| < K], by the recurrence for truncated normal moments."""
         limit = self.tuning
         upper, lower = (limit - mean) / sd, (-limit - mean) / sd
@@ -89,11 +90,11 @@ def stages(name: str) -> tuple[Psi, ...]:
     return (HUBER,) if name == "huber" else (HUBER, BIWEIGHT)
 
 
-def mad_scale(residuals: Array) -> float:
+def mad_scale(residuals: Floats) -> float:
     """The standard deviation that the median absolute residual implies."""
     return float(np.median(np.abs(residuals))) / NORMAL_MAD
 
 
-def _density(z: Array) -> Array:
-    density: Array = np.exp(-0.5 * np.minimum(z * z, 1000)) / np.sqrt(2 * np.pi)
+def _density(z: Floats) -> Floats:
+    density: Floats = np.exp(-0.5 * np.minimum(z * z, 1000)) / np.sqrt(2 * np.pi)
     return density

@@ -1,19 +1,20 @@
 """A release's regression: naive, corrected and robust side by side, safe to publish."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from linkqa.errors import InputError
 from linkqa.json_object import Json
-from linkqa.regression.both_lines import LEAST_PRECISION
 from linkqa.regression.disclosure import only_terms, shown_terms
 from linkqa.regression.estimators import IGNORE_LINKAGE, estimator_name
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
+from linkqa.regression.published import Published, fit_each, publish
 from linkqa.regression.results import Results
 from linkqa.regression.sensitivity import shift_rates
+from linkqa.regression.two_line_variance import LEAST_PRECISION
 from linkqa.study.regressions import Regression
 
 STANDARD_FITS = {"naive": "naive", "corrected": "two_lines", "robust": "robust_two_lines"}
@@ -39,14 +40,6 @@ _READINGS = {
 }
 
 
-@dataclass(frozen=True)
-class ReleaseFit:
-    """`fits` is fit -> term -> estimate, se, low, high. `details` is all that goes beside them."""
-
-    fits: Json
-    details: Json
-
-
 def fit_release(
     regression: Regression,
     table: pd.DataFrame,
@@ -54,48 +47,39 @@ def fit_release(
     audits: pd.DataFrame,
     precision: Json,
     minimum_cell: int,
-) -> ReleaseFit:
+) -> Published:
     """Fit the hand-off table. A fit that is refused gives its reason, and the others stand."""
     model = _model(regression, table, audits, precision, minimum_cell)
     status = table["review_status"][model.design.kept]
     if len(status) < minimum_cell:
         raise InputError(f"Too few rows: fewer than {minimum_cell} links have every value.")
-    as_linked = model.with_links(model.links.take((status != "found").to_numpy()))
+    linked = (status != "found").to_numpy()
+    as_linked = model.with_links(model.links.take(linked))
 
-    results: dict[str, Results] = {}
-    refusals = {}
-    standard = [
-        name for name in STANDARD_FITS if name != "robust" or regression.family == "gaussian"
-    ]
-    for name in dict.fromkeys([*standard, *regression.estimators]):
-        try:
-            estimator = STANDARD_FITS.get(name) or estimator_name(name)
-            if estimator in IGNORE_LINKAGE:
-                results[name] = as_linked.fit(estimator)
-                continue
-            _require_correctable(estimator, precision)
-            two_lines = estimator in STANDARD_FITS.values()
-            results[name] = model.fit(estimator) if two_lines else _fit_one_line(model, estimator)
-        except InputError as refusal:
-            refusals[name] = str(refusal)
-    if "naive" not in results:
-        raise InputError(refusals["naive"])
+    def fit(name: str) -> Results:
+        estimator = STANDARD_FITS.get(name) or estimator_name(name)
+        if estimator in IGNORE_LINKAGE:
+            return as_linked.fit(estimator)
+        _require_correctable(estimator, precision)
+        two_lines = estimator in STANDARD_FITS.values()
+        return model.fit(estimator) if two_lines else _fit_one_line(model, estimator)
 
-    shown = shown_terms(model, minimum_cell)
+    robust = ["robust"] if regression.family == "gaussian" else []
+    results, refusals = fit_each(["naive", "corrected", *robust, *regression.estimators], fit)
+    # The naive fit rests on no found match, and the right links' line on no false link.
+    among_linked = shown_terms(model, minimum_cell, among=linked)
+    among_right = shown_terms(model, minimum_cell, among=~model.links.rates.false)
+    shown = [term for term in among_linked if term in among_right]
     corrected = results.get("corrected")
-    details = {
-        "formula": regression.formula,
-        "family": regression.family,
-        "rows": len(status),
-        "review_status": {str(key): int(n) for key, n in sorted(status.value_counts().items())},
-        "dropped": dict(model.design.dropped),
-        "withheld_terms": len(model.design.coding.names) - len(shown),
-        "refusals": refusals,
-        "notes": {name: list(fit.notes) for name, fit in results.items() if fit.notes},
-        "diagnostic": corrected and _diagnostic(model, corrected, shown, minimum_cell),
-        "sensitivity": _sensitivity(model, corrected, precision, shown) if corrected else [],
-    }
-    return ReleaseFit({name: only_terms(fit, shown) for name, fit in results.items()}, details)
+    return publish(
+        model,
+        results,
+        shown,
+        review_status={str(key): int(n) for key, n in sorted(status.value_counts().items())},
+        refusals=refusals,
+        diagnostic=_diagnostic(model, corrected, shown, minimum_cell) if corrected else None,
+        sensitivity=_sensitivity(model, corrected, precision, shown) if corrected else [],
+    )
 
 
 def _model(

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from linkqa.arrays import Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, Fit
+from linkqa.json_object import Json
 from linkqa.regression.design import Design
+from linkqa.regression.equations import Fit
 from linkqa.regression.families import Family
 
 DROP_CAUSES = {
@@ -61,15 +63,15 @@ class Results:
 
     @property
     def scale(self) -> float | None:
-        """The residual variance of right links, where the estimator has one."""
-        return self._fit.scale
+        """The residual variance of right links, if any, under statsmodels' name for it."""
+        return self._fit.variance
 
     @property
     def notes(self) -> tuple[str, ...]:
         return self._fit.notes
 
     @property
-    def diagnostic(self) -> dict[str, Any]:
+    def diagnostic(self) -> Json:
         """The estimator's tests of what it assumes about false links."""
         return dict(self._fit.diagnostic)
 
@@ -134,11 +136,11 @@ class Results:
     def _terms(self) -> list[str]:
         return list(self._design.coding.names)
 
-    def _covariance(self) -> Array:
+    def _covariance(self) -> Floats:
         basis = self._design.coding.basis
         return basis @ self._fit.covariance @ basis.T
 
-    def _columns(self, alpha: float) -> dict[str, Array]:
+    def _columns(self, alpha: float) -> dict[str, Floats]:
         if not 0 < alpha < 1:
             raise InputError("alpha lies between 0 and 1: it is 0.05 for a 95% interval.")
         basis, fit = self._design.coding.basis, self._fit
@@ -160,7 +162,7 @@ def describe_rows(rows: int, dropped: dict[str, int]) -> str:
     return "; ".join([f"{rows:,} links fitted", *causes]) + "."
 
 
-def describe_tests(diagnostic: dict[str, Any]) -> list[str]:
+def describe_tests(diagnostic: Json) -> list[str]:
     """A line for each test of how false links behave."""
     return [
         f"Test that false links {claim}: p = {diagnostic[name]['p_value']:.3g}"

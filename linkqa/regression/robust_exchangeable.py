@@ -10,7 +10,8 @@ import numpy as np
 from scipy import optimize
 from scipy.special import ndtr
 
-from linkqa.regression.core import MAX_PASSES, Array, Fit, cross, iterate, sandwich, solve
+from linkqa.arrays import Floats
+from linkqa.regression.equations import MAX_PASSES, Fit, cross, iterate, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, exchange
 from linkqa.regression.links import Links
 from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
@@ -29,11 +30,11 @@ class RobustEquations:
     scale: float
     centred: bool
 
-    def step(self, params: Array) -> Array:
+    def step(self, params: Floats) -> Floats:
         weight, score = self.working(params)
         return solve(weight, score)
 
-    def working(self, params: Array) -> tuple[Array, Array]:
+    def working(self, params: Floats) -> tuple[Floats, Floats]:
         """The matrix and score of a step of reweighted least squares."""
         expected = self.model.expected_x
         u, sd, deviations, spread = self._standardise(params)
@@ -44,7 +45,7 @@ class RobustEquations:
             pull -= false + self.model.kept * (right - false)
         return cross(expected, weights / sd**2), (pull / sd) @ expected
 
-    def pieces(self, params: Array) -> tuple[Array, Array, Array]:
+    def pieces(self, params: Floats) -> tuple[Floats, Floats, Floats]:
         """A, B, and each stratum's slope in its rate."""
         model, links, expected = self.model, self.model.links, self.model.expected_x
         u, sd, deviations, spread = self._standardise(params)
@@ -62,7 +63,7 @@ class RobustEquations:
         meat = cross(expected, (pull / sd) ** 2) * len(u) / links.df
         return bread, meat, links.rates.slopes(expected, model.others * in_rate)
 
-    def _standardise(self, params: Array) -> tuple[Array, Array, Array, Array]:
+    def _standardise(self, params: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         model = self.model
         deviations = model.deviations(params)
         spread = model.spread(params, deviations)
@@ -70,8 +71,8 @@ class RobustEquations:
         return (model.links.y - model.expected_x @ params) / sd, sd, deviations, spread
 
     def _expected(
-        self, sd: Array, deviations: Array, spread: Array
-    ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        self, sd: Floats, deviations: Floats, spread: Floats
+    ) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
         """E psi(u) and E psi'(u), for a right link and for a false one."""
         kept = self.model.kept
         right = self.psi.expected((1 - kept) * deviations / sd, self.scale / sd)
@@ -89,9 +90,9 @@ def robust_best_linear(links: Links, *, psi: PsiName = "biweight", centred: bool
     return Fit(params, covariance, len(links.y), equations.scale**2, notes=notes)
 
 
-def solve_robust(model: Exchange, psi: PsiName, *, centred: bool) -> tuple[RobustEquations, Array]:
+def solve_robust(model: Exchange, psi: PsiName, *, centred: bool) -> tuple[RobustEquations, Floats]:
     """From Lahiri and Larsen's estimate, find the scale with Huber's psi, then freeze it."""
-    params, last = lahiri_larsen_start(model), stages(psi)[-1]
+    params, last = model.lahiri_larsen(), stages(psi)[-1]
     before = np.inf
     for done in range(1, MAX_PASSES):
         equations = RobustEquations(model, HUBER, mixture_scale(model, params), centred)
@@ -104,12 +105,7 @@ def solve_robust(model: Exchange, psi: PsiName, *, centred: bool) -> tuple[Robus
     return equations, iterate(equations.step, params, model.links.unit)
 
 
-def lahiri_larsen_start(model: Exchange) -> Array:
-    expected = model.expected_x
-    return solve(expected.T @ expected, model.links.y @ expected)
-
-
-def mixture_scale(model: Exchange, params: Array) -> float:
+def mixture_scale(model: Exchange, params: Floats) -> float:
     """The scale at which right and false links together would give the median |y - x'b| seen."""
     links = model.links
     median = float(np.median(np.abs(links.y - links.x @ params)))

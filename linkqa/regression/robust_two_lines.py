@@ -15,12 +15,18 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
-from linkqa.regression.both_lines import Equations, Reviewed, both_lines, require_precision
-from linkqa.regression.core import Array, Fit, Mask, cross, iterate, solve
+from linkqa.arrays import Floats, Mask
+from linkqa.regression.equations import Fit, cross, iterate, solve
 from linkqa.regression.false_line import FalseLine, fit_false_line
 from linkqa.regression.links import Links
 from linkqa.regression.naive import naive
 from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
+from linkqa.regression.two_line_variance import (
+    JointEquations,
+    Reviewed,
+    fit_with_variance,
+    require_precision,
+)
 
 _LOG_MAD_VARIANCE = 1.36
 """n times the variance of the log of a normal sample's median absolute residual."""
@@ -34,11 +40,11 @@ class _Centred:
 
     links: Links
     false_line: FalseLine
-    false_means: Array
+    false_means: Floats
     used: Mask
-    doubt: Array
+    doubt: Floats
 
-    def scale(self, params: Array) -> float:
+    def scale(self, params: Floats) -> float:
         """The right links' scale: from a quantile of the residuals, less the false links' share."""
         links, chance = self.links, self.links.rates.right
         means = links.x @ params
@@ -49,7 +55,7 @@ class _Centred:
         share = max(0.5 - float(self.doubt @ near / chance.sum()), 0.1)
         return max(reach / float(ndtri((1 + share) / 2)), links.least_scale)
 
-    def step(self, psi: Psi, params: Array, scale: float) -> Array:
+    def step(self, psi: Psi, params: Floats, scale: float) -> Floats:
         x = self.links.x
         means = x @ params
         u = (self.links.y - means) / scale
@@ -57,7 +63,7 @@ class _Centred:
         weights = psi.weight(u) * self.used
         return scale * solve(cross(x, weights), (weights * u - self.doubt * kept) @ x)
 
-    def equations(self, psi: Psi, params: Array, scale: float) -> Equations:
+    def equations(self, psi: Psi, params: Floats, scale: float) -> JointEquations:
         """Both lines' equations at the root, with the doubt in s0 as extra variance."""
         x, rates, line, terms = self.links.x, self.links.rates, self.false_line, len(params)
         u, gap = (self.links.y - x @ params) / scale, (self.false_means - x @ params) / scale
@@ -72,7 +78,7 @@ class _Centred:
         from_scale = np.outer(in_log_scale, in_log_scale) * _LOG_MAD_VARIANCE / (line.spare + 1)
         right_only, seen = np.eye(terms, 2 * terms), x[rates.reviewed]
         falls = seen * slope[rates.reviewed, None] / scale
-        return Equations(
+        return JointEquations(
             bread=np.block([[own, coupling], [np.zeros_like(own), line.bread]]),
             scores=scores,
             slopes=rates.slopes(x, -kept) @ right_only,
@@ -98,10 +104,10 @@ def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
             break
     params = iterate(lambda at: centred.step(function, at, scale), params, links.unit)
     both = np.r_[params, false_line.params]
-    fit = both_lines(links, both, centred.equations(function, params, scale))
+    fit = fit_with_variance(links, both, centred.equations(function, params, scale))
     if scale <= links.least_scale:
         # The fit is exact only to the floor's resolution, and its interval must be no finer.
         covariance = fit.covariance + scale**2 * np.eye(len(params))
         fit = replace(fit, covariance=covariance, notes=(*fit.notes, ZERO_SCALE))
     suspect = np.abs(links.y - links.x @ params) > function.tuning * scale
-    return replace(fit, scale=scale**2, suspect=suspect)
+    return replace(fit, variance=scale**2, suspect=suspect)

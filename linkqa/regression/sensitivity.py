@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
-from linkqa.regression.core import Array
-from linkqa.regression.linkage import Rates
+from linkqa.arrays import Floats
+from linkqa.regression.rates import Rates
 
 
 def shift_rates(rates: Rates, change: float) -> Rates:
@@ -20,7 +20,7 @@ def shift_rates(rates: Rates, change: float) -> Rates:
     if not change or not pace.any():
         return rates
 
-    def moves(distance: float) -> Array:
+    def moves(distance: float) -> Floats:
         return np.clip(rate + distance * pace, 0, 1) - rate
 
     def shortfall(distance: float) -> float:

@@ -7,14 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.errors import InputError
-from linkqa.regression.disclosure import only_terms, shown_terms
+from linkqa.regression.disclosure import shown_terms
 from linkqa.regression.estimators import estimator_name
 from linkqa.regression.formula import parse_formula
 from linkqa.regression.linkage import Linkage, PerLink
 from linkqa.regression.linked_file import read_linked_file
 from linkqa.regression.model import Model
-from linkqa.regression.release import ReleaseFit
-from linkqa.regression.results import Results
+from linkqa.regression.published import Published, fit_each, publish
 from linkqa.tables.numbers import parse_number
 
 _PRECISION, _AUDITED = "(precision)", "(audited)"
@@ -60,7 +59,7 @@ def fit_file(
     estimators: Sequence[str] = (),
     population: Path | None = None,
     minimum_cell: int = 10,
-) -> ReleaseFit:
+) -> Published:
     """Naive, corrected and robust fits and any others named, in the form that a release keeps."""
     parsed, extra = parse_formula(formula), [estimator_name(name) for name in estimators]
     groups = dict.fromkeys(filter(None, (given.block, given.stratum)), True)
@@ -81,28 +80,15 @@ def fit_file(
     if family == "gaussian":
         names["robust"] = f"robust_{corrected}"
     names |= {name: name for name in extra}
-    results: dict[str, Results] = {}
-    refusals = {}
-    for label, name in names.items():
-        try:
-            results[label] = model.fit(name)
-        except InputError as refusal:
-            refusals[label] = str(refusal)
-    if not results:
-        raise InputError(refusals["naive"])
-    shown = shown_terms(model, minimum_cell)
-    details = {
-        "formula": formula,
-        "family": family,
-        "estimators": names,
-        "rows": len(model.links.y),
-        "dropped": dict(model.design.dropped),
-        "withheld_terms": len(model.design.coding.names) - len(shown),
-        "refusals": refusals,
-        "notes": {label: list(fit.notes) for label, fit in results.items() if fit.notes},
-        "diagnostics": {label: fit.diagnostic for label, fit in results.items() if fit.diagnostic},
-    }
-    return ReleaseFit({label: only_terms(fit, shown) for label, fit in results.items()}, details)
+    results, refusals = fit_each(names, lambda label: model.fit(names[label]))
+    return publish(
+        model,
+        results,
+        shown_terms(model, minimum_cell),
+        estimators=names,
+        refusals=refusals,
+        diagnostics={label: fit.diagnostic for label, fit in results.items() if fit.diagnostic},
+    )
 
 
 def _with_rates(data: pd.DataFrame, given: FileLinkage) -> tuple[pd.DataFrame, Linkage]:

@@ -15,11 +15,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.regression.both_lines import Equations, Reviewed, both_lines, require_precision
-from linkqa.regression.core import Array, Fit, Mask, cross, iterate, solve
-from linkqa.regression.linkage import rate_variance, smoothed_rate
+from linkqa.arrays import Floats, Mask
+from linkqa.regression.equations import Fit, cross, iterate, solve
+from linkqa.regression.families import GAUSSIAN
 from linkqa.regression.links import Links
 from linkqa.regression.naive import bounded, constant_line, naive
+from linkqa.regression.rates import rate_variance, smoothed_rate
+from linkqa.regression.two_line_variance import (
+    JointEquations,
+    Reviewed,
+    fit_with_variance,
+    require_precision,
+)
 
 _PASSES = 5
 _VARIANCE_FLOOR = 0.02
@@ -30,12 +37,12 @@ _VARIANCE_FLOOR = 0.02
 class _Lines:
     """Both lines' means at one estimate, and their derivatives in x'b and x'g."""
 
-    false: Array
-    gap: Array
-    right_slope: Array
-    false_slope: Array
+    false: Floats
+    gap: Floats
+    right_slope: Floats
+    false_slope: Floats
 
-    def residuals(self, y: Array, chance: Array) -> Array:
+    def residuals(self, y: Floats, chance: Floats) -> Floats:
         return y - self.false - chance * self.gap
 
     def take(self, rows: Mask) -> "_Lines":
@@ -51,11 +58,11 @@ class _Weighting:
     A stratum's `gain` times the sum of `leverage` * residual predicts its rate's error.
     """
 
-    chance: Array
-    instruments: Array
+    chance: Floats
+    instruments: Floats
     reviewed: Reviewed
-    leverage: Array
-    gain: Array
+    leverage: Floats
+    gain: Floats
 
 
 def two_lines(links: Links) -> Fit:
@@ -65,24 +72,23 @@ def two_lines(links: Links) -> Fit:
     slope = links.family.variance(np.asarray(y.mean()))
     penalty = np.repeat([0.0, float(slope**2 / y.var())], terms)
     centre = np.tile(constant_line(links), 2)
+    linear = links.family is GAUSSIAN
 
-    def bread(lines: _Lines) -> Array:
+    def bread(lines: _Lines) -> Floats:
         parts = (rates.right * lines.right_slope, (1 - rates.right) * lines.false_slope)
-        return np.hstack([cross(weighting.instruments, part, x) for part in parts]) + np.diag(
-            penalty
-        )
+        blocks = [cross(weighting.instruments, part, x) for part in parts]
+        return np.hstack(blocks) + np.diag(penalty)
 
-    def step(params: Array) -> Array:
+    def step(params: Floats) -> Floats:
         lines = _lines(links, params)
         score = lines.residuals(y, rates.right) @ weighting.instruments
         change = solve(bread(lines), score - penalty * (params - centre))
-        return change if links.family.name == "gaussian" else bounded(change)
+        return change if linear else bounded(change)
 
     params, errors = np.r_[naive(links).params, centre[:terms]], np.zeros(len(rates.variance))
     lines = _lines(links, params)
     for _ in range(_PASSES):
         weighting = _weigh(links, lines, errors)
-        linear = links.family.name == "gaussian"
         params = params + step(params) if linear else iterate(step, params, links.unit)
         lines = _lines(links, params)
         pulls = weighting.leverage * lines.residuals(y, rates.right)
@@ -95,17 +101,17 @@ def two_lines(links: Links) -> Fit:
     leverage = (through * x[false]).sum(axis=1) * lines.false_slope[false]
     scores *= lines.residuals(y, weighting.chance)[:, None]
     scores[false] /= 1 - np.clip(leverage, 0, 0.99)[:, None]
-    return both_lines(
-        links, params, Equations(information, scores, slopes, weighting.reviewed, np.diag(penalty))
-    )
+    equations = JointEquations(information, scores, slopes, weighting.reviewed, np.diag(penalty))
+    return fit_with_variance(links, params, equations)
 
 
-def _lines(links: Links, params: Array) -> _Lines:
+def _lines(links: Links, params: Floats) -> _Lines:
     right, false = (links.family.mean(links.x @ line) for line in np.split(params, 2))
     return _Lines(false, right - false, links.family.variance(right), links.family.variance(false))
 
 
-def _weigh(links: Links, lines: _Lines, errors: Array) -> _Weighting:
+def _weigh(links: Links, lines: _Lines, errors: Floats) -> _Weighting:
+    """Inverse-variance instruments, at the audited rates mended by their predicted `errors`."""
     rates, reviewed, stratum = links.rates, links.rates.reviewed, links.rates.stratum
     _, audited_rate = rates.open_links()
     rate = np.clip(audited_rate + errors, 0, 1)
@@ -116,13 +122,13 @@ def _weigh(links: Links, lines: _Lines, errors: Array) -> _Weighting:
         # With no sign of a false link, the fit is the naive one.
         variance, cautious = np.zeros(len(rate)), np.ones(len(rate))
 
-    def moved_to(target: Array) -> Array:
+    def moved_to(target: Floats) -> Floats:
         moved = np.clip(rates.right + (target - audited_rate)[stratum], 0, 1)
         return np.where(reviewed, rates.right, moved)
 
     chance = moved_to(rate)
-    scales = _scales(links, lines, chance)
-    weights = _weights(lines, scales, moved_to(cautious))
+    variances = _variances(links, lines, chance)
+    weights = _weights(lines, variances, moved_to(cautious))
     instruments = _derivatives(links.x, lines, chance, weights)
     leverage = weights * lines.gap * ~reviewed
     gain = variance / (1 + variance * np.bincount(stratum, leverage * lines.gap, len(rate)))
@@ -130,8 +136,9 @@ def _weigh(links: Links, lines: _Lines, errors: Array) -> _Weighting:
     for column, by_stratum in zip(instruments.T, shared.T, strict=True):
         column -= leverage * by_stratum[stratum]
 
+    # The check for crowding needs the reviewed links as they would enter without their verdicts.
     seen, own = lines.take(reviewed), stratum[reviewed]
-    as_open = _weights(seen, scales, cautious[own])
+    as_open = _weights(seen, variances, cautious[own])
     unreviewed = _derivatives(links.x[reviewed], seen, rate[own], as_open)
     unreviewed -= (as_open * seen.gap)[:, None] * shared[own]
     slopes = [links.x[reviewed] * part[:, None] for part in (seen.right_slope, -seen.false_slope)]
@@ -139,7 +146,7 @@ def _weigh(links: Links, lines: _Lines, errors: Array) -> _Weighting:
     return _Weighting(chance, instruments, as_unreviewed, leverage, gain)
 
 
-def _derivatives(x: Array, lines: _Lines, chance: Array, weights: Array) -> Array:
+def _derivatives(x: Floats, lines: _Lines, chance: Floats, weights: Floats) -> Floats:
     """The weighted derivatives of E(y) in b and g."""
     rows, terms = np.empty((len(x), 2 * x.shape[1]), order="F"), x.shape[1]
     np.multiply(x, (weights * chance * lines.right_slope)[:, None], out=rows[:, :terms])
@@ -147,17 +154,17 @@ def _derivatives(x: Array, lines: _Lines, chance: Array, weights: Array) -> Arra
     return rows
 
 
-def _scales(links: Links, lines: _Lines, chance: Array) -> tuple[float, float]:
+def _variances(links: Links, lines: _Lines, chance: Floats) -> tuple[float, float]:
     """The residual variances of right links and of false links, as multiples of the family's."""
-    if links.family.name != "gaussian":
+    if links.family is not GAUSSIAN:
         return 1.0, 1.0
     false, squares = links.rates.false, lines.residuals(links.y, chance) ** 2
-    false_scale = float((squares[false].sum() + links.y.var()) / (false.sum() + 1))
-    from_false = (1 - chance) * (false_scale + chance * lines.gap**2)
-    floor = _VARIANCE_FLOOR * (false_scale + float((lines.gap**2).mean()))
-    return max(float(chance @ (squares - from_false) / (chance @ chance)), floor), false_scale
+    false_variance = float((squares[false].sum() + links.y.var()) / (false.sum() + 1))
+    from_false = (1 - chance) * (false_variance + chance * lines.gap**2)
+    floor = _VARIANCE_FLOOR * (false_variance + float((lines.gap**2).mean()))
+    return max(float(chance @ (squares - from_false) / (chance @ chance)), floor), false_variance
 
 
-def _weights(lines: _Lines, scales: tuple[float, float], chance: Array) -> Array:
-    right = scales[0] * lines.right_slope + (1 - chance) * lines.gap**2
-    return 1 / (chance * right + (1 - chance) * scales[1] * lines.false_slope)
+def _weights(lines: _Lines, variances: tuple[float, float], chance: Floats) -> Floats:
+    right = variances[0] * lines.right_slope + (1 - chance) * lines.gap**2
+    return 1 / (chance * right + (1 - chance) * variances[1] * lines.false_slope)

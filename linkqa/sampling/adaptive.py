@@ -6,13 +6,13 @@ within 2.5 times that. The second condition is what shows that the clean strata 
 
 import numpy as np
 
-from linkqa.estimation.totals import CONFIDENCE
+from linkqa.arrays import Counts, Floats
+from linkqa.estimation.totals import TAIL
 from linkqa.sampling.allocation import pilot, pilot_size, spread
 from linkqa.sampling.forecast import Shortfall, decided_at, least_need, limit_distances, next_total
 from linkqa.sampling.goal import Audit
-from linkqa.sampling.objective import Objective, joint_influence, objectives
+from linkqa.sampling.objective import Objective, joint_influence, target_objectives
 from linkqa.sampling.planning import deviation, own_evidence, prior_rates
-from linkqa.sampling.tally import Counts, Floats
 from linkqa.sampling.twins import spread_by_halves, twin_evidence
 
 BUDGET_STAGES = (0.3, 0.6, 1.0)
@@ -28,15 +28,15 @@ def adaptive_round(audit: Audit) -> Counts:
     if not issued:
         return pilot(pilot_size(design, len(strata)), tally.population, _pilot_weights(audit))
 
-    goals = objectives(design, tally, tally.observed_rates)
-    influence = joint_influence(goals)
+    objectives = target_objectives(design, tally, tally.observed_rates)
+    influence = joint_influence(objectives)
     deviations = (twin_evidence if design.twins else own_evidence)(strata, tally).deviations()
     if design.target_cv is None:
         stages = (round(share * design.budget) for share in BUDGET_STAGES)
         total = next((stage for stage in stages if stage > 1.2 * issued), design.budget)
         weights = influence * tally.population * deviations
     else:
-        shortfall = _target_shortfall(audit, goals, design.target_cv)
+        shortfall = _target_shortfall(audit, objectives, design.target_cv)
         if shortfall(tally.issued.astype(np.float64)) <= 1:
             return tally.issued
         need = least_need(tally, influence, deviations, shortfall, budget=design.budget)
@@ -61,7 +61,7 @@ def _pilot_weights(audit: Audit) -> Floats:
     return weights
 
 
-def _target_shortfall(audit: Audit, goals: list[Objective], target_cv: float) -> Shortfall:
+def _target_shortfall(audit: Audit, objectives: list[Objective], target_cv: float) -> Shortfall:
     tally = audit.tally
     credited = own_evidence(audit.strata, tally).credited_rates(STOPPING_CREDIT)
     # Never below the published variance, so that a design that stops has met its target.
@@ -72,12 +72,11 @@ def _target_shortfall(audit: Audit, goals: list[Objective], target_cv: float) ->
         decided = decided_at(tally, sizes)
         variances = per_pair * tally.population * (tally.population - decided) / decided
         ratios = []
-        for goal in goals:
-            below, above = limit_distances(tally, sizes, goal.influence, (1 - CONFIDENCE) / 2)
-            spread_of_error = np.maximum(
-                np.sqrt(variances @ goal.influence**2), (below + above) / 2 / HALF_WIDTH_IN_CVS
-            )
-            ratios.append(spread_of_error / (target_cv * max(goal.errors, 0.1)))
+        for objective in objectives:
+            below, above = limit_distances(tally, sizes, objective.influence, TAIL)
+            se, half_width = np.sqrt(variances @ objective.influence**2), (below + above) / 2
+            allowed = target_cv * max(objective.errors, 0.1)
+            ratios.append(np.maximum(se, half_width / HALF_WIDTH_IN_CVS) / allowed)
         worst: Floats = np.max(ratios, axis=0)
         return worst
 

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from linkqa.arrays import Counts, Floats
 from linkqa.estimation.totals import unseen_moments
 from linkqa.sampling.allocation import spread
-from linkqa.sampling.tally import Counts, Floats, Tally
+from linkqa.sampling.tally import Tally
 
 EVEN_FLOORS = np.array([0, 0.25, 0.4, 0.6, 0.9, 1.3, 2, 3])
 SIZES_TRIED = 28
@@ -74,14 +75,15 @@ def least_need(
     steps = np.linspace(0, 1, SIZES_TRIED) ** 1.5
     scales = start[:, None] * (np.maximum(end, start) * 1.001 / start)[:, None] ** steps
     sizes = np.minimum(np.maximum(scales[..., None] * shapes[:, None], issued), population)
+    # For each shape, the log of the shortfall against the log of the reviews is nearly straight.
     totals = np.log(np.maximum(sizes.sum(axis=-1), 1))
     gaps = np.minimum.accumulate(np.log(np.maximum(shortfall(sizes), 1e-3)), axis=1)
     needs = np.exp([np.interp(0, -gap, total) for gap, total in zip(gaps, totals, strict=True)])
     best = needs.argmin()
-    if needs[best] > budget:
-        at_budget = [np.interp(np.log(budget), *curve) for curve in zip(totals, gaps, strict=True)]
-        return Need(round(needs[best]), shapes[np.argmin(at_budget)])
-    return Need(round(needs[best]), shapes[best])
+    if needs[best] <= budget:
+        return Need(round(needs[best]), shapes[best])
+    at_budget = [np.interp(np.log(budget), *curve) for curve in zip(totals, gaps, strict=True)]
+    return Need(round(needs[best]), shapes[np.argmin(at_budget)])
 
 
 def next_total(issued: int, need: int, *, least_growth: float) -> int:
@@ -92,6 +94,7 @@ def next_total(issued: int, need: int, *, least_growth: float) -> int:
 
 
 def _shapes(tally: Tally, influence: Floats, deviations: Floats) -> Floats:
+    """Ways to share the reviews, one a row: Neyman's, over each floor of even sampling."""
     neyman = influence * tally.population * deviations
     # The sides' distances add in quadrature, so the best even rate is (influence^2 / size)^(1/3).
     links = tally.population[tally.is_link].sum()

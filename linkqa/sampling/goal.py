@@ -1,14 +1,15 @@
-"""What a design is asked for, what it knows when it plans a round, and what it answers."""
+"""What a design is asked for, and what it knows when it plans a round."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Mask
 from linkqa.estimation.measures import Measure
 from linkqa.estimation.totals import Total
 from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Mask, Tally
+from linkqa.sampling.tally import Tally
 from linkqa.study.design import Design, Requirement
 
 
@@ -30,15 +31,6 @@ class Goal:
     def __post_init__(self) -> None:
         if not 0 <= self.link_share < 1:
             raise ValueError("link_share must be at least 0 and below 1")
-
-
-@dataclass(frozen=True)
-class Allocation:
-    """The cumulative sample size of each stratum. A finished design adds no pairs, and says why."""
-
-    sizes: tuple[int, ...]
-    finished: bool
-    reason: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from linkqa.arrays import Counts
 from linkqa.sampling.adaptive import adaptive_round
 from linkqa.sampling.goal import Audit
 from linkqa.sampling.inverse import Stop, inverse_round, inverse_stops
 from linkqa.sampling.neyman import neyman_round
 from linkqa.sampling.stratified_inverse import stratified_inverse_round, stratified_inverse_stops
-from linkqa.sampling.tally import Counts
 from linkqa.study.design import MethodName
 
 

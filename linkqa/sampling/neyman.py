@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linkqa.arrays import Counts, Floats
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot, pilot_size, spread
 from linkqa.sampling.goal import Audit, targeted_strata
-from linkqa.sampling.objective import joint_influence, objectives
+from linkqa.sampling.objective import joint_influence, target_objectives
 from linkqa.sampling.planning import deviation, own_evidence, prior_rates
-from linkqa.sampling.tally import Counts, Floats, Tally, outcomes_up_to, tally_outcomes
+from linkqa.sampling.tally import Tally, outcomes_up_to, tally_outcomes
 
 RATE_FLOOR = 0.05
 """No stratum is known to be clean: each is planned with at least this share of its side's rate."""
@@ -39,26 +40,28 @@ def neyman_round(audit: Audit) -> Counts:
     first = pilot(pilot_size(design, len(audit.strata)), tally.population)
     targeted = targeted_strata(design, tally)
     rates = prior_rates(audit.strata)
-    spreads = deviation(_floored(tally, np.nan_to_num(rates)))
+    deviations = deviation(_floored(tally, np.nan_to_num(rates)))
     if np.isnan(rates[targeted]).any():
         if not audit.rounds:
             return first
         seen = tally_outcomes(audit.strata, outcomes_up_to(audit.outcomes, audit.rounds[0]))
-        spreads = np.where(np.isnan(rates), own_evidence(audit.strata, seen).deviations(), spreads)
-        rates = np.where(np.isnan(rates), seen.observed_rates, rates)
+        unknown = np.isnan(rates)
+        deviations[unknown] = own_evidence(audit.strata, seen).deviations()[unknown]
+        rates[unknown] = seen.observed_rates[unknown]
 
-    goals = objectives(design, tally, np.nan_to_num(rates))
+    objectives = target_objectives(design, tally, np.nan_to_num(rates))
     sizes = np.where(targeted, np.minimum(LEAST_IN_PILOT, tally.population), first)
     sizes = spread(design.budget, np.ones(len(sizes)), np.zeros_like(sizes), sizes)
     least = np.maximum(sizes, tally.issued)
     if design.target_cv is not None:
-        for goal in goals:
-            variance = (design.target_cv * goal.errors) ** 2
-            sizes = _least_sizes(tally.population, goal.influence * spreads, variance, sizes)
+        for objective in objectives:
+            variance = (design.target_cv * objective.errors) ** 2
+            weighted = objective.influence * deviations
+            sizes = _least_sizes(tally.population, weighted, variance, sizes)
         sizes = np.maximum(sizes, tally.issued)
         if sizes.sum() <= design.budget:
             return sizes
-    weights = joint_influence(goals) * tally.population * spreads
+    weights = joint_influence(objectives) * tally.population * deviations
     return spread(design.budget, weights, least, tally.population)
 
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Floats, Mask
 from linkqa.estimation.measures import Measure, measure_at, sensitivities
 from linkqa.sampling.goal import targeted_measures
-from linkqa.sampling.tally import Floats, Mask, Tally
+from linkqa.sampling.tally import Tally
 from linkqa.study.design import Design
 
 _LEAST_VALUE, _MOST_VALUE = 0.05, 0.9999
@@ -24,7 +25,19 @@ class Objective:
     errors: float
 
 
-def objective(measure: Measure, tally: Tally, rates: Floats) -> Objective:
+def target_objectives(design: Design, tally: Tally, rates: Floats) -> list[Objective]:
+    """The objective of each measure that the design's target is for."""
+    return [_objective(measure, tally, rates) for measure in targeted_measures(design, tally)]
+
+
+def joint_influence(objectives: list[Objective]) -> Floats:
+    """The influence under which Neyman allocation minimises the sum of the squared cvs."""
+    squares = [(objective.influence / max(objective.errors, 1)) ** 2 for objective in objectives]
+    influence: Floats = np.sqrt(np.sum(squares, axis=0))
+    return influence
+
+
+def _objective(measure: Measure, tally: Tally, rates: Floats) -> Objective:
     """A measure's objective if the strata had these error rates."""
     errors = tally.population * rates
     false_links = float(errors[tally.is_link].sum())
@@ -35,15 +48,3 @@ def objective(measure: Measure, tally: Tally, rates: Floats) -> Objective:
     counted = np.where(tally.is_link, measure != "recall", measure != "precision")
     influence = np.where(tally.is_link, per_false, per_missed)
     return Objective(influence, counted, float(errors[counted].sum()))
-
-
-def objectives(design: Design, tally: Tally, rates: Floats) -> list[Objective]:
-    """The objective of each measure that the design's target is for."""
-    return [objective(measure, tally, rates) for measure in targeted_measures(design, tally)]
-
-
-def joint_influence(goals: list[Objective]) -> Floats:
-    """The influence under which Neyman allocation minimises the sum of the squared cvs."""
-    squares = [(goal.influence / max(goal.errors, 1)) ** 2 for goal in goals]
-    influence: Floats = np.sqrt(np.sum(squares, axis=0))
-    return influence

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Counts, Floats
 from linkqa.sampling.strata import Stratum
-from linkqa.sampling.tally import Counts, Floats, Tally
+from linkqa.sampling.tally import Tally
 
 CREDIT = 0.5
 CREDIT_DECAY = 0.6

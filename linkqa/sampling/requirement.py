@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linkqa.arrays import Floats
 from linkqa.estimation.accuracy import audit_accuracy
 from linkqa.estimation.gate import (
     gate_estimates,
@@ -23,7 +24,7 @@ from linkqa.estimation.measures import NO_ERRORS, Measure, sensitivities
 from linkqa.sampling.forecast import Need, least_need, limit_distances
 from linkqa.sampling.goal import Audit, Goal
 from linkqa.sampling.planning import own_evidence
-from linkqa.sampling.tally import Floats, Tally
+from linkqa.sampling.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,9 @@ def _undecided(goal: Goal, audit: Audit, tail: float) -> dict[Measure, float]:
     accuracy = audit_accuracy(audit, links=links, has_non_links=not audit.tally.is_link.all())
     estimates = gate_estimates(accuracy, goal.lost, tail)
     required = required_values(goal.require)
-    results = {n: result_of(found, required[n]) for n, found in estimates.items() if n in required}
+    results = {
+        name: result_of(estimates[name], required[name]) for name in required if name in estimates
+    }
     if "fail" in results.values():
         return {}
     return {name: required[name] for name, result in results.items() if result == "inconclusive"}

@@ -2,19 +2,28 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Counts
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
 from linkqa.sampling.forecast import next_total
-from linkqa.sampling.goal import Allocation, Audit, Goal
+from linkqa.sampling.goal import Audit, Goal
 from linkqa.sampling.methods import METHODS
 from linkqa.sampling.planning import own_evidence
 from linkqa.sampling.requirement import gate_need
 from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Counts, tally_outcomes
+from linkqa.sampling.tally import tally_outcomes
 
-__all__ = ["Allocation", "Goal", "next_round"]
+
+@dataclass(frozen=True)
+class Allocation:
+    """The cumulative sample size of each stratum. A finished design adds no pairs, and says why."""
+
+    sizes: tuple[int, ...]
+    finished: bool
+    reason: str
 
 
 def next_round(

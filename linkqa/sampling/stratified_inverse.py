@@ -15,16 +15,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.arrays import Counts, Floats
 from linkqa.sampling.allocation import pilot
 from linkqa.sampling.goal import Audit, targeted_strata
 from linkqa.sampling.inverse import Stop, error_places, next_batches, stratum_caps
-from linkqa.sampling.objective import joint_influence, objectives
-from linkqa.sampling.tally import Counts, Floats, Tally
+from linkqa.sampling.objective import joint_influence, target_objectives
+from linkqa.sampling.tally import Tally
 from linkqa.study.design import Design
 
 
 @dataclass(frozen=True)
-class Sequel:
+class ErrorSequence:
     """One stratum's errors in draw order: those seen, and after them guesses at the rate so far."""
 
     population: int
@@ -51,7 +52,7 @@ class _Standing:
 
 
 def errors_to_find(
-    design: Design, tally: Tally, sequels: Sequence[Sequel], *, as_published: bool = False
+    design: Design, tally: Tally, sequences: Sequence[ErrorSequence], *, as_published: bool = False
 ) -> list[int]:
     """Run the four steps, and return the number of errors that they ask of each stratum.
 
@@ -60,20 +61,20 @@ def errors_to_find(
     """
 
     def stand(number: int, errors: int) -> _Standing:
-        return _standing(sequels[number], errors, design.gain == "per_review", as_published)
+        return _standing(sequences[number], errors, design.gain == "per_review", as_published)
 
-    standings = [stand(number, design.minimum_errors) for number in range(len(sequels))]
+    standings = [stand(number, design.minimum_errors) for number in range(len(sequences))]
     totals, variances, gains = (
         np.array([getattr(standing, name) for standing in standings])
         for name in ("total", "variance", "gain")
     )
-    goals = objectives(design, tally, totals / np.maximum(tally.population, 1))
-    importance = joint_influence(goals) ** 2
+    objectives = target_objectives(design, tally, totals / np.maximum(tally.population, 1))
+    importance = joint_influence(objectives) ** 2
     gains *= importance
-    squares = np.array([goal.influence**2 for goal in goals])
-    counted = np.array([goal.counted for goal in goals]) * (design.target_cv or 0)
+    squares = np.array([objective.influence**2 for objective in objectives])
+    allowed = np.array([objective.counted for objective in objectives]) * (design.target_cv or 0)
     latest, run = -1, 0
-    while (squares @ variances > (counted @ totals) ** 2).any() and gains.any():
+    while (squares @ variances > (allowed @ totals) ** 2).any() and gains.any():
         number = _best(gains, barred=latest if run >= design.most_consecutive else -1)
         latest, run = number, run + 1 if number == latest else 1
         standing = standings[number] = stand(number, standings[number].errors + 1)
@@ -89,7 +90,7 @@ def stratified_inverse_round(audit: Audit) -> Counts:
         return pilot(audit.design.budget, caps)
     if not audit.tally.issued.any():
         return next_batches(audit, np.full(len(caps), 2 * audit.design.minimum_errors), caps)
-    wanted = np.array(errors_to_find(audit.design, audit.tally, _sequels(audit, caps)))
+    wanted = np.array(errors_to_find(audit.design, audit.tally, _sequences(audit, caps)))
     # The steps asked of a stratum rest on guesses, so it at most doubles its errors in one round.
     wanted = np.minimum(wanted, np.maximum(2 * audit.tally.errors, audit.design.minimum_errors))
     return next_batches(audit, wanted, caps)
@@ -99,12 +100,12 @@ def stratified_inverse_stops(audit: Audit) -> dict[int, Stop]:
     """The stop of each stratum that found the errors that the steps ask of it."""
     if audit.design.target_cv is None or not audit.tally.issued.any():
         return {}
-    sequels = _sequels(audit, _caps(audit))
-    wanted = errors_to_find(audit.design, audit.tally, sequels)
+    sequences = _sequences(audit, _caps(audit))
+    wanted = errors_to_find(audit.design, audit.tally, sequences)
     return {
-        number: Stop(errors, sequel.places[errors - 1])
-        for number, (sequel, errors) in enumerate(zip(sequels, wanted, strict=True))
-        if errors <= len(sequel.places) and sequel.place(errors) <= sequel.cap
+        number: Stop(errors, sequence.places[errors - 1])
+        for number, (sequence, errors) in enumerate(zip(sequences, wanted, strict=True))
+        if errors <= len(sequence.places) and sequence.place(errors) <= sequence.cap
     }
 
 
@@ -112,23 +113,30 @@ def _caps(audit: Audit) -> Counts:
     """A clean stratum never finds its errors, so by default the strata divide the budget."""
     design, tally = audit.design, audit.tally
     room = stratum_caps(audit, tally.population)
+    # A side outside the target has only its pilot for room, and the large weight fills that first.
     weights = np.sqrt(tally.population) * np.where(targeted_strata(design, tally), 1, 1e3)
     return stratum_caps(audit, pilot(design.budget, room, weights))
 
 
-def _sequels(audit: Audit, caps: Counts) -> list[Sequel]:
+def _sequences(audit: Audit, caps: Counts) -> list[ErrorSequence]:
     tally = audit.tally
     decided_caps = np.maximum(caps - (tally.issued - tally.decided), 0)
-    columns = tally.population.tolist(), error_places(audit), tally.decided.tolist()
-    return [Sequel(*row) for row in zip(*columns, decided_caps.tolist(), strict=True)]
+    return [
+        ErrorSequence(int(size), places, seen=int(seen), cap=int(cap))
+        for size, places, seen, cap in zip(
+            tally.population, error_places(audit), tally.decided, decided_caps, strict=True
+        )
+    ]
 
 
-def _standing(sequel: Sequel, errors: int, per_review: bool, as_published: bool) -> _Standing:
-    size, place = sequel.population, sequel.place(errors)
-    if place > sequel.cap:
-        found = sum(sequel.place(error) <= sequel.cap for error in range(1, errors))
-        rate = found / max(sequel.cap, 1)
-        variance = size * (size - sequel.cap) * rate * (1 - rate) / max(sequel.cap - 1, 1)
+def _standing(
+    sequence: ErrorSequence, errors: int, per_review: bool, as_published: bool
+) -> _Standing:
+    size, place = sequence.population, sequence.place(errors)
+    if place > sequence.cap:
+        found = sum(sequence.place(error) <= sequence.cap for error in range(1, errors))
+        rate = found / max(sequence.cap, 1)
+        variance = size * (size - sequence.cap) * rate * (1 - rate) / max(sequence.cap - 1, 1)
         return _Standing(errors, size * rate, variance, 0.0)
     rate = min((errors - 1) / (place - 1), 1)
     correct = 1 - rate if as_published else max(1 - rate, 0.5 / place)

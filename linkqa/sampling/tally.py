@@ -5,13 +5,9 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from linkqa.arrays import Counts, Floats, Mask
 from linkqa.sampling.strata import Outcome, Outcomes, Stratum
-
-Counts = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +37,7 @@ class Tally:
         """The share of decided pairs that are errors; 0 where none is decided."""
         return self.errors / np.maximum(self.decided, 1)
 
-    def select(self, strata: Mask | Counts) -> Self:
+    def select(self, strata: Mask) -> Self:
         """The tally of some of the strata."""
         return type(self)(*(getattr(self, field.name)[strata] for field in fields(self)))
 
@@ -72,6 +68,6 @@ def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
     )
 
 
-def outcomes_up_to(outcomes: Outcomes, sizes: Sequence[int] | Counts) -> Outcomes:
+def outcomes_up_to(outcomes: Outcomes, sizes: Sequence[int]) -> Outcomes:
     """The outcomes of the first `sizes` pairs of each stratum."""
     return [found[:size] for found, size in zip(outcomes, sizes, strict=True)]

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from linkqa.arrays import Counts, Floats
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import Evidence
 from linkqa.sampling.strata import Stratum
-from linkqa.sampling.tally import Counts, Floats, Tally
+from linkqa.sampling.tally import Tally
 
 
 def twin_evidence(strata: Sequence[Stratum], tally: Tally) -> Evidence:
@@ -31,10 +32,7 @@ def spread_by_halves(
 ) -> Counts:
     """Give each half of the population half of `total`, as far as it can take it."""
     halves = [np.array([stratum.twin == twin for stratum in strata]) for twin in (0, 1)]
-    least, most = (
-        np.array([sizes[half].sum() for half in halves])
-        for sizes in (tally.issued, tally.population)
-    )
+    least, most = np.array(halves) @ tally.issued, np.array(halves) @ tally.population
     sizes = tally.issued.copy()
     for half, share in zip(halves, spread(total, [1, 1], least, most), strict=True):
         sizes[half] = spread(share, weights[half], tally.issued[half], tally.population[half])

@@ -7,8 +7,9 @@ import numpy as np
 
 from linkqa.estimation.totals import known_numbers
 from linkqa.json_object import Json
-from linkqa.sampling.rounds import Goal
+from linkqa.sampling.goal import Goal
 from linkqa.simulation.clerks import Clerks
+from linkqa.simulation.population import Population
 from linkqa.simulation.scenario import Scenario
 from linkqa.simulation.simulate import simulate
 from linkqa.study.design import Design, MethodName
@@ -21,36 +22,30 @@ MOST_REVIEWS = 200_000
 REPLICATES = 20
 
 
-def plan_audit(
-    scenario: Scenario,
-    goal: Goal,
-    *,
-    policy: Review,
-    rng: np.random.Generator,
-) -> Json:
+def plan_audit(scenario: Scenario, goal: Goal, *, policy: Review, rng: np.random.Generator) -> Json:
     """The strata, the reviews for a range of targets, the study's own outlook, and advice."""
     population, design = scenario.population, goal.design
+    compared = {
+        "adaptive": population,
+        "neyman": population.with_true_rates(),
+        "inverse": population.by_side(),
+    }
 
-    def run(goal: Goal, replicates: int = REPLICATES, method: MethodName | None = None) -> Json:
-        pairs = population
-        if method == "inverse":
-            pairs = pairs.by_side()
-        elif method == "neyman":
-            pairs = pairs.with_true_rates()
-        clerks = Clerks(policy=policy)
-        return simulate(pairs, goal, replicates=replicates, rng=rng, clerks=clerks)
+    def run(pairs: Population, goal: Goal, replicates: int = REPLICATES) -> Json:
+        return simulate(pairs, goal, replicates=replicates, rng=rng, clerks=Clerks(policy=policy))
 
     @cache
     def cost(method: MethodName, target_cv: float) -> int | None:
         twins = design.twins and method == "adaptive"
-        trial = _changed(design, method=method, target_cv=target_cv, twins=twins)
-        return _reviews(run(Goal(trial, link_share=goal.link_share), method=method))
+        trial = _without_budget(design, method=method, target_cv=target_cv, twins=twins)
+        return _reviews(run(compared[method], Goal(trial, link_share=goal.link_share)))
 
-    own = run(goal, 5 * REPLICATES)
+    own = run(population, goal, 5 * REPLICATES)
     gate = None
     if goal.require is not None:
         # A target of 1 asks for next to nothing, which leaves the reviews that the gate needs.
-        alone = run(replace(goal, design=_changed(design, method="adaptive", target_cv=1.0)))
+        loose = _without_budget(design, method="adaptive", target_cv=1.0)
+        alone = run(population, replace(goal, design=loose))
         gate = {"reviews": _reviews(alone), "without_budget": alone["gate"], "results": own["gate"]}
     target_cv = design.target_cv or 0.1
     truth = known_numbers(**{str(name): value for name, value in population.truth().items()})
@@ -69,7 +64,7 @@ def plan_audit(
     }
 
 
-def _changed(design: Design, **settings: object) -> Design:
+def _without_budget(design: Design, **settings: object) -> Design:
     return design.model_copy(update={"budget": max(MOST_REVIEWS, design.budget), **settings})
 
 

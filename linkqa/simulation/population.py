@@ -20,7 +20,8 @@ class Population:
     has_non_links: bool = True
 
     def __post_init__(self) -> None:
-        if any(not 0 <= e <= s.population for s, e in zip(self.strata, self.errors, strict=True)):
+        rows = zip(self.strata, self.errors, strict=True)
+        if not all(0 <= errors <= stratum.population for stratum, errors in rows):
             raise ValueError("a stratum's errors must be between 0 and its population")
 
     @property
@@ -29,9 +30,8 @@ class Population:
 
     def truth(self) -> dict[Measure, float]:
         """The true value of each measure that an audit can estimate."""
-        false_links = sum(
-            e for s, e in zip(self.strata, self.errors, strict=True) if s.side == "link"
-        )
+        rows = zip(self.strata, self.errors, strict=True)
+        false_links = sum(errors for stratum, errors in rows if stratum.side == "link")
         missed = sum(self.errors) - false_links
         names = MEASURES if self.has_non_links else MEASURES[:1]
         return {name: measure_at(name, self.links, false_links, missed) for name in names}

@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from linkqa.arrays import Counts
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.goal import Goal
+from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Outcomes
-from linkqa.sampling.tally import Counts
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.study.design import Design
@@ -53,7 +54,6 @@ class Replicate:
             design=design,
             links=self.population.links,
             has_non_links=self.population.has_non_links,
-            rounds=self.rounds,
         )
 
     def _review(self, new: Counts) -> None:

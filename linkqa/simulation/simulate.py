@@ -3,14 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import get_args
 
 import numpy as np
 
-from linkqa.estimation.gate import judge
+from linkqa.arrays import Floats
+from linkqa.estimation.gate import Result, judge
 from linkqa.estimation.totals import known_numbers, ratio
-from linkqa.sampling.rounds import Goal
-from linkqa.sampling.tally import Floats
+from linkqa.json_object import Json
+from linkqa.sampling.goal import Goal
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
@@ -26,7 +27,7 @@ def simulate(
     rng: np.random.Generator,
     clerks: Clerks | None = None,
     on_replicate: Callable[[], object] = lambda: None,
-) -> dict[str, Any]:
+) -> Json:
     """Repeat an audit, and summarise it against the truth.
 
     For each measure, `bias` is the mean estimate less the truth. `error_bias`, `true_error_cv` and
@@ -57,6 +58,7 @@ def simulate(
         on_replicate()
     reviews, repeats, rounds, budget_spent = np.array(costs, dtype=np.float64).T
     by_measure = np.array(estimates).transpose(1, 2, 0)
+    shares = {result: gate[result] / replicates for result in get_args(Result)}
     return {
         "method": goal.design.method,
         "replicates": replicates,
@@ -73,15 +75,11 @@ def simulate(
             name: _against_truth(value, *found)
             for (name, value), found in zip(truth.items(), by_measure, strict=True)
         },
-        "gate": {result: gate[result] / replicates for result in ("pass", "fail", "inconclusive")}
-        if gate
-        else None,
+        "gate": shares if gate else None,
     }
 
 
-def _against_truth(
-    truth: float, estimate: Floats, low: Floats, high: Floats, se: Floats
-) -> dict[str, Any]:
+def _against_truth(truth: float, estimate: Floats, low: Floats, high: Floats, se: Floats) -> Json:
     error = 1 - truth
     covered = (low - _ROUNDING <= truth) & (truth <= high + _ROUNDING)
     erring = estimate < 1

@@ -52,6 +52,13 @@ def test_waiting_pairs_keep_their_first_verdict_and_are_unsure_in_the_limits():
     assert total.high == estimate_total(1000, 100, 11).high
 
 
+def test_the_best_case_for_the_correct_pairs_is_the_most():
+    errors = estimate_total(1000, 100, 9, 10)
+    correct = errors.complement(1000)
+    assert correct.cases == (910, 810)
+    assert limits(correct) == pytest.approx((900, 1000 - errors.high, 1000 - errors.low))
+
+
 def test_a_domain_cannot_hold_more_errors_than_members():
     assert limits(estimate_total(10_000, 100, 1, most=80)) == (80, 3, 80)
 

@@ -15,7 +15,8 @@ from linkqa.frame.stratify import stratify
 from linkqa.frame.truth import true_errors
 from linkqa.frame.validate import validate
 from linkqa.lifecycle.advance import advance
-from linkqa.predictors.learn import Prior, learn
+from linkqa.predictors.learn import learn
+from linkqa.predictors.prior import Prior
 from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage, write_study
 
@@ -158,9 +159,10 @@ def test_labels_that_are_unsure_contradictory_or_of_unknown_pairs_are_left_out(s
     assert "4 rows of labels.csv contradict" in prior.summary()["message"]
 
 
-def test_labels_of_some_other_linkage_are_refused(second, labels):
+@pytest.mark.parametrize("change", [{"unique_id_l": "nobody"}, {"clerical_match_score": 0.5}])
+def test_labels_of_some_other_linkage_or_all_unsure_are_refused(second, labels, change):
     with pytest.raises(InputError, match=r"labels\.csv has no verdict on any pair"):
-        with_labels(second, labels.assign(unique_id_l="nobody"))
+        with_labels(second, labels.assign(**change))
 
 
 def test_a_dedupes_labels_may_be_in_either_order_and_differ_in_leading_zeros(linkages, tmp_path):

@@ -129,6 +129,16 @@ def test_a_register_and_its_block_means_give_the_same_fit():
     pd.testing.assert_frame_equal(fits[0].table(), fits[1].table())
 
 
+def test_a_register_may_lack_a_response_that_compares_text():
+    linkage, register = Linkage(precision=0.9, audited=50), LINKS.copy()
+    register.loc[900, "group"] = None
+    with_gap, whole = (
+        Model("I(group < 'b') ~ x", LINKS[:200], linkage, population=population).fit()
+        for population in (register, LINKS)
+    )
+    pd.testing.assert_frame_equal(with_gap.table(), whole.table())
+
+
 def test_penalised_least_squares_solves_its_problem_and_flags_false_links():
     fit = Model("y ~ x", LINKS).fit("penalised", threshold=6)
     residuals = LINKS["y"] - fit.predict()

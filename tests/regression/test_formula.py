@@ -70,6 +70,7 @@ def test_text_in_a_formula_stays_text():
         ("y + z ~ x", "one response"),
         ("y ~ x | group", "needs one ~ and no |"),
         ("y ~ (x", "cannot be read"),
+        ("y ~ C(class)", "reserved word"),
         ("y ~ .", "cannot be read"),
         ("y ~ 0", "no term"),
         ("", "cannot be read"),

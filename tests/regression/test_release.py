@@ -116,6 +116,15 @@ def test_an_intercept_that_describes_the_few_without_a_trait_is_withheld(codes):
     assert len(plots.false_line_plot(fitted.fits, fitted.details).axes) == 1
 
 
+@pytest.mark.parametrize("verdict", [0, 1])
+def test_a_category_of_false_links_or_found_matches_cannot_hide_its_one_other_link(verdict):
+    judged = LINKS.index.isin(LINKS.index[LINKS["verdict"] == verdict][:11])
+    group = LINKS["group"].mask(judged | (LINKS.index == 1000), "secret")
+    fitted = as_release(LINKS.assign(group=group, found=judged & (verdict == 1)), "y ~ x + group")
+    assert fitted.details["withheld_terms"] == 1
+    assert "secret" not in everything(fitted)
+
+
 def test_small_cells_that_no_coefficient_describes_withhold_nothing():
     town = np.random.default_rng(0).integers(80, size=len(LINKS))
     fitted = as_release(LINKS.assign(town=town), "y ~ x + group + C(town)")

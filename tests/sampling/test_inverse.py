@@ -6,10 +6,11 @@ import pytest
 from benchmarks import sampling_paper as paper
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage
+from linkqa.sampling.goal import Goal
 from linkqa.sampling.inverse import Stop, errors_needed
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Outcome, Stratum
-from linkqa.sampling.stratified_inverse import Sequel, errors_to_find
+from linkqa.sampling.stratified_inverse import ErrorSequence, errors_to_find
 from linkqa.sampling.tally import tally_outcomes
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
@@ -85,20 +86,20 @@ def test_batches_stop_where_a_clerk_working_pair_by_pair_would():
         while not (allocation := next_round(Goal(design), strata, outcomes, rounds)).finished:
             rounds.append(allocation.sizes)
             outcomes = [s[:size] for s, size in zip(streams, allocation.sizes, strict=True)]
-        sequels = [
-            Sequel(stratum.population, np.flatnonzero(stream) + 1, len(stream), len(stream))
+        sequences = [
+            ErrorSequence(stratum.population, np.flatnonzero(stream) + 1, len(stream), len(stream))
             for stratum, stream in zip(strata, streams, strict=True)
         ]
         stops = accuracy_of(strata, outcomes, **dict(design)).stops
-        expected = errors_to_find(design, tally_outcomes(strata, []), sequels)
+        expected = errors_to_find(design, tally_outcomes(strata, []), sequences)
         assert [stops[number].errors for number in range(3)] == expected
 
 
 def test_the_limit_on_consecutive_steps_gives_other_strata_a_turn():
     strata = [Stratum("link", "large", 10**7), Stratum("link", "small", 10**3)]
-    sequels = [Sequel(s.population, range(2, 1000, 2), 1000, 1000) for s in strata]
+    sequences = [ErrorSequence(s.population, range(2, 1000, 2), 1000, 1000) for s in strata]
     free, limited = (
-        errors_to_find(Design(most_consecutive=most), tally_outcomes(strata, []), sequels)
+        errors_to_find(Design(most_consecutive=most), tally_outcomes(strata, []), sequences)
         for most in (1000, 10)
     )
     assert free[1] == 5
@@ -107,9 +108,9 @@ def test_the_limit_on_consecutive_steps_gives_other_strata_a_turn():
 
 def test_a_stratum_that_opens_with_straight_errors_is_not_left_at_100_per_cent():
     tally = tally_outcomes([Stratum("link", "all", 10**6)], [])
-    sequels = [Sequel(10**6, [1, 2, 3, 4, 5, *range(10, 2000, 5)], 2000, 2000)]
-    assert errors_to_find(Design(), tally, sequels, as_published=True) == [5]
-    assert errors_to_find(Design(), tally, sequels)[0] > 50
+    sequences = [ErrorSequence(10**6, [1, 2, 3, 4, 5, *range(10, 2000, 5)], 2000, 2000)]
+    assert errors_to_find(Design(), tally, sequences, as_published=True) == [5]
+    assert errors_to_find(Design(), tally, sequences)[0] > 50
 
 
 @pytest.mark.parametrize("budget", [300, 20_000])

@@ -4,9 +4,10 @@ import pytest
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import audits, least_coverage
 from linkqa.errors import InputError
+from linkqa.sampling.goal import Goal
 from linkqa.sampling.neyman import neyman_sizes
 from linkqa.sampling.rates import with_supplied_rates
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design
 from tests.support.samples import RANKED

@@ -8,8 +8,9 @@ from benchmarks.sampling_gate import pass_rate
 from benchmarks.sampling_populations import decaying, population_of, ranked
 from linkqa.estimation.gate import judge
 from linkqa.estimation.totals import Total
+from linkqa.sampling.goal import Goal
 from linkqa.sampling.methods import METHODS
-from linkqa.sampling.rounds import Goal, next_round
+from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Outcome, Stratum
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate

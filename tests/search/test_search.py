@@ -8,7 +8,7 @@ from linkqa.estimation.accuracy import estimate_accuracy
 from linkqa.estimation.measures import NO_ERRORS
 from linkqa.frame import clusters
 from linkqa.lifecycle.advance import advance
-from linkqa.sampling.rounds import Goal
+from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Outcome, Stratum
 from linkqa.search.allocate import search_units
 from linkqa.search.bounds import cut_off_what_if, recall_bounds

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from linkqa.sampling.rounds import Goal
+from linkqa.sampling.goal import Goal
 from linkqa.simulation.plan import plan_audit
 from linkqa.simulation.scenario import scenario
 from linkqa.study.design import Design, Requirement

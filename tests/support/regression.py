@@ -24,13 +24,14 @@ def audited_links(seed=0, *, size=1500, false_rates=(0.3, 0.1, 0.01), audited=60
 
 
 def as_release(links, regression, *, precision=None, minimum_cell=10):
-    """Fit the links as a release would hand them off."""
+    """Fit the links as a release would hand them off. A column `found` marks found matches."""
     strata = links.groupby("stratum")["verdict"]
     chance = links["verdict"].fillna(strata.transform("mean"))
     numbers = {name: 2 * np.arange(len(links)) + side for side, name in enumerate(RECORDS)}
+    status = links["verdict"].map({0: "false", 1: "confirmed"}).fillna("unreviewed")
     table = links.assign(
         probability_right=chance,
-        review_status=links["verdict"].map({0: "false", 1: "confirmed"}).fillna("unreviewed"),
+        review_status=status.mask(links["found"], "found") if "found" in links else status,
         **{name: links.get(name, values) for name, values in numbers.items()},
     )
     estimate = chance.mean()

@@ -11,7 +11,7 @@ from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import true_errors
-from linkqa.sampling.rounds import Goal
+from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Outcome
 from linkqa.search.allocate import allocate_records, search_units
 from linkqa.search.draw import draw_records

@@ -1,12 +1,13 @@
 """What the plain and robust two-line fits share: the variance, and the tests of the false line."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from linkqa.arrays import Codes, Floats
 from linkqa.errors import InputError
-from linkqa.regression.core import Array, Codes, Fit, cross, group_sums, sandwich, solve, wald_test
+from linkqa.json_object import Json
+from linkqa.regression.equations import Fit, cross, group_sums, sandwich, solve, wald_test
 from linkqa.regression.links import Links
 
 LEAST_PRECISION = 0.5
@@ -20,24 +21,24 @@ class Reviewed:
     derivative in b and g.
     """
 
-    instruments: Array
-    gap: Array
-    gap_slopes: Array
+    instruments: Floats
+    gap: Floats
+    gap_slopes: Floats
 
 
 @dataclass(frozen=True)
-class Equations:
+class JointEquations:
     """The equations for b and g at their root.
 
     `scores` are the links' terms, and `slopes` is how fast their sum falls in each stratum's rate.
     `extra` is any variance beyond that of the links and the audit.
     """
 
-    bread: Array
-    scores: Array
-    slopes: Array
+    bread: Floats
+    scores: Floats
+    slopes: Floats
     reviewed: Reviewed
-    extra: Array
+    extra: Floats
 
 
 def require_precision(links: Links) -> None:
@@ -50,7 +51,7 @@ def require_precision(links: Links) -> None:
         )
 
 
-def both_lines(links: Links, params: Array, equations: Equations) -> Fit:
+def fit_with_variance(links: Links, params: Floats, equations: JointEquations) -> Fit:
     """The right links' line, with the sandwich variance of both lines and the audit together."""
     rates, scores, slopes = links.rates, equations.scores, equations.slopes
     stratum, verdicts = rates.stratum[rates.reviewed], rates.right[rates.reviewed]
@@ -72,7 +73,7 @@ def both_lines(links: Links, params: Array, equations: Equations) -> Fit:
     return _diagnose(links, fit, params, covariance)
 
 
-def _crowding(equations: Equations, weights: Array, stratum: Codes) -> tuple[Array, Array]:
+def _crowding(equations: JointEquations, weights: Floats, stratum: Codes) -> tuple[Floats, Floats]:
     """The bias if false links crowd at some values of x within a stratum, and what it adds to B.
 
     The audit is random, so its verdicts measure that bias with no model. The measure is noisy, so
@@ -91,10 +92,10 @@ def _crowding(equations: Equations, weights: Array, stratum: Codes) -> tuple[Arr
     return solve(bread, share * effects.sum(axis=0)), effects.T @ effects
 
 
-def _diagnose(links: Links, fit: Fit, both: Array, covariance: Array) -> Fit:
+def _diagnose(links: Links, fit: Fit, both: Floats, covariance: Floats) -> Fit:
     """Test the false links' line against no slope, and against the right links' line."""
     terms, confirmed = len(fit.params), int(links.rates.false.sum())
-    diagnostic: dict[str, Any] = {"confirmed_false": confirmed}
+    diagnostic: Json = {"confirmed_false": confirmed}
     if (df := confirmed - terms) < 2:
         note = (
             f"Too few fitted links ({confirmed}) were confirmed false to fix their own line. "

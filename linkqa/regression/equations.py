@@ -13,14 +13,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import optimize, stats
 
+from linkqa.arrays import Codes, Floats, Mask
 from linkqa.errors import InputError
-
-Array = NDArray[np.float64]
-Mask = NDArray[np.bool_]
-Codes = NDArray[np.intp]
+from linkqa.json_object import Json
 
 MAX_PASSES = 500
 TOLERANCE = 1e-8
@@ -38,25 +35,28 @@ class AuditDoubt:
     mean and third central moment of the true rate less the audited one.
     """
 
-    moves: Array
-    offset: Array
-    third: Array
+    moves: Floats
+    offset: Floats
+    third: Floats
 
 
 @dataclass(frozen=True)
 class Fit:
-    """An estimate in the working basis. Intervals use Student's t with `df` degrees of freedom."""
+    """An estimate in the working basis. Intervals use Student's t with `df` degrees of freedom.
 
-    params: Array
-    covariance: Array
+    `variance` is that of the right links' residuals. Elsewhere in this package `scale` is its root.
+    """
+
+    params: Floats
+    covariance: Floats
     rows: int
-    scale: float | None = None
+    variance: float | None = None
     df: float = np.inf
     notes: tuple[str, ...] = ()
     diagnostic: Mapping[str, Any] = field(default_factory=dict)
     false_line: "Fit | None" = None
     suspect: Mask | None = None
-    audit: "AuditDoubt | None" = None
+    audit: AuditDoubt | None = None
 
 
 def chunks(rows: int) -> Iterator[slice]:
@@ -64,7 +64,7 @@ def chunks(rows: int) -> Iterator[slice]:
     return (slice(start, start + _CHUNK) for start in range(0, rows, _CHUNK))
 
 
-def cross(left: Array, weights: Array, right: Array | None = None) -> Array:
+def cross(left: Floats, weights: Floats, right: Floats | None = None) -> Floats:
     """sum_i weights_i left_i right_i', with no temporary as large as the rows."""
     right = left if right is None else right
     total = np.zeros((left.shape[1], right.shape[1]))
@@ -73,12 +73,12 @@ def cross(left: Array, weights: Array, right: Array | None = None) -> Array:
     return total
 
 
-def group_sums(rows: Array, weights: Array | float, codes: Codes, groups: int) -> Array:
+def group_sums(rows: Floats, weights: Floats | float, codes: Codes, groups: int) -> Floats:
     """sum_i weights_i rows_i within each group."""
     return np.column_stack([np.bincount(codes, column * weights, groups) for column in rows.T])
 
 
-def solve(matrix: Array, right: Array) -> Array:
+def solve(matrix: Floats, right: Floats) -> Floats:
     """matrix^-1 right, or a refusal if the equations do not fix every coefficient."""
     sizes = np.abs(matrix).max(axis=1, keepdims=True)
     usable = np.isfinite(sizes).all() and sizes.all()
@@ -91,7 +91,7 @@ def solve(matrix: Array, right: Array) -> Array:
     return np.linalg.solve(balanced, (right.T / sizes.ravel()).T).astype(np.float64)
 
 
-def iterate(step: Callable[[Array], Array], start: Array, unit: float) -> Array:
+def iterate(step: Callable[[Floats], Floats], start: Floats, unit: float) -> Floats:
     """Add `step(params)` until it is negligible beside `unit`, the scale of a coefficient."""
     params, last, damping = start, np.zeros_like(start), 1.0
     for _ in range(MAX_PASSES):
@@ -110,14 +110,14 @@ def iterate(step: Callable[[Array], Array], start: Array, unit: float) -> Array:
     )
 
 
-def sandwich(bread: Array, meat: Array) -> Array:
+def sandwich(bread: Floats, meat: Floats) -> Floats:
     """A^-1 B A^-T."""
     covariance = solve(bread, solve(bread, meat).T)
     return (covariance + covariance.T) / 2
 
 
 def residual_variance(
-    squares: Array, known: Array, df: float, floor: float, share: Array | float = 1.0
+    squares: Floats, known: Floats, df: float, floor: float, share: Floats | float = 1.0
 ) -> float:
     """The s >= floor that solves sum squares / (share s + known) = df."""
 
@@ -131,7 +131,7 @@ def residual_variance(
     return optimize.brentq(excess, floor, ceiling * (1 + 1e-9), xtol=floor * 1e-10, rtol=1e-10)
 
 
-def wald_test(difference: Array, covariance: Array, df: float = np.inf) -> dict[str, Any]:
+def wald_test(difference: Floats, covariance: Floats, df: float = np.inf) -> Json:
     """Whether a vector is zero, on the directions in which it has any variance."""
     values, vectors = np.linalg.eigh(covariance)
     varies = values > max(1e-12 * values.max(initial=0), 0)
