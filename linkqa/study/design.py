@@ -102,3 +102,9 @@ class Requirement(Section):
     f: float | None = Field(
         None, gt=0, lt=1, description="The least F, overall if records are searched."
     )
+
+    @model_validator(mode="after")
+    def _requires_something(self) -> Self:
+        if (self.precision, self.recall, self.f) == (None, None, None):
+            raise ValueError("give a precision, a recall or an f, or leave require out")
+        return self

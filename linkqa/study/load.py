@@ -14,12 +14,13 @@ from pydantic import ValidationError
 from linkqa.errors import InputError
 from linkqa.study.document import RELEASE, Document, read_document
 from linkqa.study.model import Study
+from linkqa.study.section import home_expanded
 
 _ONLY_RELEASE = "1"
 
 
 def load_study(path: Path, release: str | None = None) -> Study:
-    """The named release, or else the latest whose files have all arrived."""
+    """The named release, or else the last by name whose files have all arrived."""
     document = read_document(path)
     if release is not None and _patterns(document):
         study = _study(document, release)
@@ -37,7 +38,7 @@ def load_study(path: Path, release: str | None = None) -> Study:
 
 
 def load_releases(path: Path) -> list[Study]:
-    """The releases, oldest first, without those in `waiting_releases`."""
+    """The releases in the order of their names, without those in `waiting_releases`."""
     document = read_document(path)
     return [study for study in _studies(document) if not _awaited(document, study)]
 
@@ -93,7 +94,7 @@ def _patterns(document: Document) -> list[str]:
 def _matches(document: Document) -> set[str]:
     names = set()
     for pattern in _patterns(document):
-        full = document.path.absolute().parent / Path(pattern).expanduser()
+        full = document.path.absolute().parent / home_expanded(pattern)
         first, *others = full.as_posix().split(RELEASE)
         rest = "(?P=name)".join(map(re.escape, others))
         shape = re.compile(rf"{re.escape(first)}(?P<name>\w[\w .+-]*){rest}")

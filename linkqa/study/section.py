@@ -1,5 +1,6 @@
 """What every section of a study file has in common."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -19,9 +20,14 @@ class Section(BaseModel):
     )
 
 
+def home_expanded(path: str | Path) -> Path:
+    """A path with ~ or ~user spelt out. A ~ that names no user is part of a file's name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    return folder / home_expanded(path)
 
 
 StudyPath = Annotated[Path, AfterValidator(_beside_study)]

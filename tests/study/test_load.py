@@ -45,6 +45,12 @@ def test_paths_are_absolute_and_beside_the_study_file(write, tmp_path, monkeypat
     assert (study.design.budget, study.require.recall) == (6000, 0.9)
 
 
+def test_a_tilde_is_the_home_folder_only_where_it_names_one(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    inputs = load_study(write("name: a\ninputs: {pairs: ~/p.csv, links: ~links.csv}")).inputs
+    assert (inputs.pairs, inputs.links) == (tmp_path / "home/p.csv", tmp_path / "~links.csv")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_encoding_changes_nothing(write, encoding):
     assert load_study(write(CLEAN, encoding)) == load_study(write(CLEAN))
@@ -103,6 +109,7 @@ def test_a_null_target_is_not_the_default_and_a_long_seed_is_exact(write):
         ("cut_off:\n  below_weight: -1,234", "line 4: .*decimals or thousands"),
         ("design:\n  strata: {column: score, cuts: [0,5, 0,9]}", "line 4: .*could mark decimals"),
         ("release: ../up", "line 3: release: it names a folder"),
+        ("require:\n  precision:", "line 3: require: give a precision, a recall or an f"),
         ("release: [a]", "line 3: release: expected one value"),
         ('workspace: "C:\\data"', "line 3: .*Write paths with /"),
         ("design:\n  budget: 5\n    seed: 1", "line 5: this is not valid YAML"),

@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from linkqa.cli.init import init
+from linkqa.cli.main import app
 from linkqa.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
@@ -194,11 +193,9 @@ def test_swapped_files_are_noticed_though_they_share_nearly_all_ids(tmp_path):
 
 def test_the_command_says_what_comes_next_and_never_overwrites(tmp_path, monkeypatch):
     monkeypatch.chdir(write_linkage(tmp_path, persons=30))
-    app = typer.Typer()
-    app.command()(init)
-    arguments = ["pairs.parquet", "--links", "links.csv"]
+    arguments = ["init", "pairs.parquet", "--links", "links.csv"]
     assert "linkqa run study.yaml" in CliRunner().invoke(app, arguments).output
     written = (tmp_path / "study.yaml").read_text()
     assert "  pairs: pairs.parquet  #" in written
-    assert "left as it is" in str(CliRunner().invoke(app, ["pairs.parquet"]).exception)
+    assert "left as it is" in str(CliRunner().invoke(app, arguments).exception)
     assert (tmp_path / "study.yaml").read_text() == written

@@ -3,19 +3,17 @@
 from pathlib import Path
 
 from linkqa.errors import InputError
-from linkqa.frame.files import InputFile, open_file
+from linkqa.frame.files import InputFile
 from linkqa.frame.session import Session
 from linkqa.study.inputs import ROW_NUMBER
-from linkqa.study.starter.survey import Pairs, id_shares
+from linkqa.study.starter.survey import Pairs, id_shares, open_given
 from linkqa.tables.header import fold
 
 
 def record_id(session: Session, pairs: Pairs, path: Path, side: str) -> str:
     """The column of `path` that holds the ids on one `side` of the pairs, "l" or "r"."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
     convention = pairs.convention
-    file = open_file(session, path, ())
+    file = open_given(session, path)
     if convention.counts_rows:
         return ROW_NUMBER
     own = convention.id_l if side == "l" else convention.id_r

@@ -34,11 +34,16 @@ class Pairs:
         return bool(self.rows[f"yes:{name}"].notna().all())
 
 
-def open_table(session: Session, path: Path, ids: tuple[str, str] | None = None) -> InputFile:
-    """A file's columns, under any title."""
+def open_given(session: Session, path: Path, expected: Sequence[str] = ()) -> InputFile:
+    """A file that was named on the command line, so that no study file can be at fault."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    file = open_file(session, path, ids or ())
+    return open_file(session, path, expected)
+
+
+def open_table(session: Session, path: Path, ids: tuple[str, str] | None = None) -> InputFile:
+    """A file's columns, under any title."""
+    file = open_given(session, path, ids or ())
     if file.layouts and not recognise(file.columns, ids):
         for usual in USUAL_IDS:
             with suppress(InputError):
@@ -72,8 +77,8 @@ def id_shares(session: Session, file: InputFile, ids: "pd.Series[str]") -> dict[
 
     Leading zeros are ignored here, so that the run can name their loss as the fault that it is.
     """
-    named = {f"c{place}": name for place, name in enumerate(file.columns) if name}
-    wanted = {key: cells.loose(cells.text(file.column_at(int(key[1:])))) for key in named}
+    named = {place: name for place, name in enumerate(file.columns) if name}
+    wanted = {f"c{place}": cells.loose(cells.text(file.column_at(place))) for place in named}
     distinct = ids.dropna().drop_duplicates()
     sample = distinct.iloc[:: max(1, len(distinct) // _SAMPLE_IDS)]
     session.connection.register("sample", sample.astype("str").to_frame("id"))
@@ -81,7 +86,7 @@ def id_shares(session: Session, file: InputFile, ids: "pd.Series[str]") -> dict[
         records = select_rows(session, file, wanted)
         held = ", ".join(
             f"avg(({cells.loose('id')} IN (SELECT {quote(key)} FROM records) IS TRUE)::INT)"
-            for key in named
+            for key in wanted
         )
         shares = session.rows(
             f"WITH records AS NOT MATERIALIZED ({records}) SELECT {held} FROM sample"
