@@ -9,7 +9,7 @@ from prefect.states import Completed, Failed
 
 from linkqa.errors import InputError
 from linkqa.json_object import Json
-from linkqa.release.status import failed_regressions, gate_result, waiting_for
+from linkqa.release.status import failed_regressions, gate_not_passed, gate_result, waiting_for
 from linkqa.tasks.step import StepError, start_graph
 
 REFUSED = "Refused"
@@ -26,8 +26,8 @@ def ending(status: Json) -> State[Any]:
     """The state that tells an operator where the release stands."""
     if status["state"] == "awaiting_review":
         return Completed(name=AWAITING_REVIEW, message=waiting_for(status))
-    if (result := gate_result(status)) not in (None, "pass"):
-        message = f"The release is complete, and its gate's result is: {result}."
+    if gate_not_passed(status):
+        message = f"The release is complete, and its gate's result is: {gate_result(status)}."
         return Failed(name=GATE_NOT_PASSED, message=message)
     if failures := failed_regressions(status):
         return Failed(name=REGRESSION_FAILED, message=" ".join(failures))

@@ -10,7 +10,7 @@ from linkqa.lifecycle.revision import Revision
 from linkqa.lifecycle.run import Run
 from linkqa.regression import plots
 from linkqa.release.folder import REPORT, RESULTS, read_json
-from linkqa.release.status import gate_result
+from linkqa.release.status import gate_not_passed
 from linkqa.report import charts
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.report.images import png_data_uri
@@ -74,7 +74,7 @@ def announce_release(run: Run) -> None:
     )
     payload = complete | {"estimates": results["estimates"], "gate": results["gate"]}
     events.announce(events.RELEASE_COMPLETE, run.given, payload)
-    if gate_result(results) not in (None, "pass"):
+    if gate_not_passed(results):
         events.announce(events.GATE_NOT_PASSED, run.given, payload)
 
 

@@ -58,11 +58,17 @@ def step(
     """Run a function as a task of its name. Prefect sees neither its arguments nor its result."""
     name = function.__name__.replace("_", " ").capitalize()
 
-    @task(name=name, task_run_name=name, description=function.__doc__)
+    @task(
+        name=name,
+        task_run_name=name,
+        description=function.__doc__,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=0,
+        log_prints=False,
+    )
     def run(call: Callable[[], None]) -> None:
         call()
-
-    run = run.with_options(cache_policy=NO_CACHE, persist_result=False, retries=0, log_prints=False)
 
     @wraps(function)
     def as_task(work: Work, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:

@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -16,6 +17,8 @@ os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="linkqa-prefect-")
 atexit.register(shutil.rmtree, os.environ["PREFECT_HOME"], ignore_errors=True)
 # Two test processes share the machine, and idle BLAS threads spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# As the command line does, since the default spends much of a run on scanning the libraries.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

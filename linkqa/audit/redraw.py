@@ -9,9 +9,10 @@ import pandas as pd
 from linkqa.errors import InputError
 from linkqa.frame.build import build_frame
 from linkqa.frame.model import IDENTITY, RESERVE
+from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
-from linkqa.predictors.learn import Prior
+from linkqa.predictors.prior import Prior
 from linkqa.release.digests import digest_input
 from linkqa.release.folder import Folder, read_json
 from linkqa.release.pins import read_pins
@@ -21,14 +22,18 @@ _DRAWN = ["stratum", "position", *IDENTITY]
 
 def find_inputs(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
     """A release's inputs by role, looked for under their pinned names in the given folders."""
-    found = {}
-    for role, file in read_pins(Folder(root))["inputs"].items():
-        places = [folder / file["name"] for folder in folders if (folder / file["name"]).exists()]
-        if places:
-            found[role] = places[0]
-        elif role != "labels":
-            raise InputError(f"--inputs: no folder given holds {file['name']}, the {role} file.")
-    return found
+    pinned = read_pins(Folder(root))["inputs"]
+    # What the labels taught is in the record, so the draw needs them no more.
+    return {role: _find(role, file, folders) for role, file in pinned.items() if role != "labels"}
+
+
+def _find(role: str, pinned: Json, folders: Sequence[Path]) -> Path:
+    places = [path for folder in folders if (path := folder / pinned["name"]).exists()]
+    if not places:
+        raise InputError(f"--inputs: no folder given holds {pinned['name']}, the {role} file.")
+    # Two inputs may share a name. The last place goes unread, since the redraw checks its choice.
+    *others, last = places
+    return next((path for path in others if digest_input(path) == pinned["sha256"]), last)
 
 
 def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:

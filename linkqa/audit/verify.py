@@ -14,7 +14,7 @@ from linkqa.estimation.accuracy import ESTIMATOR_VERSION
 from linkqa.frame.model import IDENTITY, RESERVE
 from linkqa.frame.order import DRAW_VERSION
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.release.folder import LOG_HEAD, PINS, RESULTS, Folder, numbered, read_json
+from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, read_json, revision_file
 from linkqa.release.integrity import differences, manifest_differences
 from linkqa.release.log import Log, read_log
 from linkqa.release.pins import read_pins
@@ -42,7 +42,7 @@ class Verification:
 def verify(root: Path, *, digest: str | None = None) -> Verification:
     """Check a release. `digest` is a manifest's SHA-256 that was kept outside the folder."""
     folder, result = Folder(root), Verification()
-    if not any((folder / name).exists() for name in (LOG_HEAD, PINS)) and not folder.started:
+    if not any((folder / name).exists() for name in (LOG, LOG_HEAD, PINS)):
         raise InputError(f"{root} is not a release folder. Give WORKSPACE/STUDY/RELEASE.")
     if interrupted(folder):
         raise InputError(f"{root}: a run is writing here, or was cut off. Run `linkqa run` first.")
@@ -56,9 +56,8 @@ def verify(root: Path, *, digest: str | None = None) -> Verification:
     pins = read_pins(folder)
     if pins["estimator_version"] > ESTIMATOR_VERSION or pins["draw_version"] > DRAW_VERSION:
         raise InputError(f"{root} was made under newer rules than this linkqa has. Upgrade linkqa.")
-    if not result.check(
-        "Manifests and seals agree with the log.", manifest_differences(folder, log)
-    ):
+    disagreements = manifest_differences(folder, log)
+    if not result.check("Manifests and seals agree with the log.", disagreements):
         return result
     _check_revisions(folder, log, result)
     if digest is not None:
@@ -74,8 +73,9 @@ def check_draw(root: Path, inputs: dict[str, Path], result: Verification) -> Non
 
 
 def _check_digest(log: Log, digest: str, result: Verification) -> None:
-    revisions = {entry.details["manifest_sha256"]: entry.details for entry in log.of("complete")}
-    number = revisions.get(digest, {}).get("revision")
+    completions = [entry.details for entry in log.of("complete")]
+    revisions = {details["manifest_sha256"]: details["revision"] for details in completions}
+    number = revisions.get(digest)
     later = "" if number == len(revisions) else ", and vouches for no later one"
     result.check(
         f"The given digest is revision {number}'s{later}.",
@@ -89,7 +89,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
     for entry in log.of("complete"):
         number = entry.details["revision"]
         evidence = Evidence(folder, Log(log.lines[: entry.number], log.entries[: entry.number]))
-        name = f"{numbered('revisions', number)}/{RESULTS}"
+        name = revision_file(number, RESULTS)
         published, figures = read_json(folder / name), evidence.figures()
         recomputed = {key: figures[key] for key in ("estimates", "totals")}
         gate = evidence.gate()
@@ -105,7 +105,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
 def _undrawn_pairs(evidence: Evidence) -> list[str]:
     """The reviewed pairs must be the first of each stratum's reserve, with none passed over."""
     reserve = pd.read_parquet(evidence.frame_dir / RESERVE)
-    issued = reserve["stratum"].map(dict(enumerate(map(len, evidence.outcomes))))
+    issued = evidence.issued[reserve["stratum"]]
     drawn = set(reserve.loc[reserve["position"] < issued, _PAIR].itertuples(index=False))
     strangers = set(evidence.pairs[_PAIR].itertuples(index=False)) - drawn
     return [f"{len(strangers):,} reviewed pairs are not the ones drawn."] if strangers else []

@@ -13,7 +13,7 @@ from linkqa.cli.exits import BAD_INPUT, FAILURE, NOT_PASSED
 from linkqa.release.folder import STATUS, Folder
 from linkqa.release.last_run import last_run, nothing_new
 from linkqa.release.series import release_to_advance, releases_to_advance
-from linkqa.release.status import failed_regressions, gate_result, read_status
+from linkqa.release.status import failed_regressions, gate_not_passed, read_status
 from linkqa.study.model import Study
 
 WATCH_SECONDS = 2.0
@@ -44,7 +44,7 @@ def advance_one(path: Path, study: Study, truth: Path | None = None) -> int:
         return failure
     status = read_status(study)
     typer.echo(describe(study, status))
-    if gate_result(status) not in (None, "pass"):
+    if gate_not_passed(status):
         return NOT_PASSED
     return BAD_INPUT if failed_regressions(status) else 0
 

@@ -7,8 +7,8 @@ import pandas as pd
 import typer
 
 from linkqa.cli.advancing import run_flow
-from linkqa.cli.describe import columns
 from linkqa.cli.embedded import prefect_server
+from linkqa.cli.layout import columns
 from linkqa.demo.study import RELEASES, truth_file, write_demo
 from linkqa.errors import InputError
 from linkqa.json_object import Json

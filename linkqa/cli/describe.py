@@ -1,8 +1,9 @@
 """A release's status in words, for the terminal."""
 
+from linkqa.cli.layout import columns, linkage_size, paragraphs
 from linkqa.json_object import Json
 from linkqa.release.folder import REPORT
-from linkqa.release.status import next_step, waiting_for
+from linkqa.release.status import failed_regressions, next_step, waiting_for
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.study.model import Study
 
@@ -17,20 +18,12 @@ def describe(study: Study, status: Json) -> str:
         blocks[0] += _progress(status)
         blocks += [_estimates(status), caveats(status), _regressions(status)]
     blocks += [_problems(status), _places(study, status), [f"Next: {next_step(study, status)}"]]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
-
-
-def columns(rows: list[tuple[str, ...]]) -> list[str]:
-    """Rows of text as aligned lines."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return paragraphs(blocks)
 
 
 def _progress(status: Json) -> list[str]:
-    non_links = "no" if status["non_links"] is None else f"{status['non_links']:,}"
     lines = [
-        f"{status['links']:,} links and {non_links} non-links; "
-        f"{status['cut_off']['size']:,} in the cut-off stratum.",
+        linkage_size(status["links"], status["non_links"], status["cut_off"]["size"]),
         f"{status['reviewed']:,} pairs reviewed, of a budget of {status['budget']:,}.",
     ]
     if status["state"] == "awaiting_review":
@@ -46,12 +39,9 @@ def _estimates(status: Json) -> list[str]:
 
 
 def _regressions(status: Json) -> list[str]:
-    return [
-        f"Regression {name} failed: {details['error']}"
-        if "error" in details
-        else f"Regression {name}: fitted {', '.join(status['regressions'][name])}."
-        for name, details in status.get("regression_details", {}).items()
-    ]
+    fits = status["regressions"]
+    fitted = [f"Regression {name}: fitted {', '.join(fits[name])}." for name in fits]
+    return fitted + failed_regressions(status)
 
 
 def _problems(status: Json) -> list[str]:

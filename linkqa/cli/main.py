@@ -1,6 +1,9 @@
 """The `linkqa` command. Each subcommand imports its libraries when it runs, so help is quick."""
 
+import atexit
+import gc
 import logging
+import signal
 import sys
 import traceback
 from typing import Annotated
@@ -64,6 +67,12 @@ def _linkqa(
 
 def main() -> None:
     """Run a command, with progress and errors on standard error."""
+    # The libraries make a great many lasting objects, which the collector would scan as they load
+    # and again at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # By default SIGTERM would leave a server running, and copies of records in temporary folders.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     progress = logging.getLogger("linkqa")
     progress.setLevel(logging.INFO)
     progress.handlers, progress.propagate = [logging.StreamHandler()], False

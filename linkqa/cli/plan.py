@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from linkqa.cli.layout import columns, linkage_size, paragraphs
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
 from linkqa.json_object import Json
 
@@ -33,11 +34,11 @@ def plan(
 
     from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_frame
     from linkqa.lifecycle.rounds import study_goal
+    from linkqa.release.series import load_release
     from linkqa.simulation.plan import plan_audit
     from linkqa.simulation.scenario import scenario
-    from linkqa.study.load import load_study
 
-    settings = load_study(study, release)
+    settings = load_release(study, release)
     with Console(stderr=True).status("Forming the strata") as progress:
         frame = rehearse_frame(settings)
         progress.update("Simulating audits")
@@ -55,15 +56,11 @@ def plan(
         typer.echo(json.dumps(found, indent=2))
         return
     blocks = [_assumed(found), _strata(found), _targets(found), _outlook(found), _advice(found)]
-    typer.echo("\n\n".join("\n".join(block) for block in blocks))
+    typer.echo(paragraphs(blocks))
 
 
 def _assumed(found: Json) -> list[str]:
-    non_links = "no" if found["non_links"] is None else f"{found['non_links']:,}"
-    lines = [
-        f"{found['links']:,} links and {non_links} non-links; "
-        f"{found['cut_off']:,} in the cut-off stratum."
-    ]
+    lines = [linkage_size(found["links"], found["non_links"], found["cut_off"])]
     assumed = found["assumed"]
     for side, measure, name in (
         ("links", "precision", "precision"),
@@ -76,8 +73,6 @@ def _assumed(found: Json) -> list[str]:
 
 
 def _strata(found: Json) -> list[str]:
-    from linkqa.cli.describe import columns
-
     rows = [
         (
             row["side"].replace("_", "-"),
@@ -92,7 +87,6 @@ def _strata(found: Json) -> list[str]:
 
 
 def _targets(found: Json) -> list[str]:
-    from linkqa.cli.describe import columns
     from linkqa.simulation.plan import COMPARED
 
     rows = [

@@ -8,6 +8,7 @@ import typer
 
 from linkqa.cli.options import AsJson
 from linkqa.errors import InputError
+from linkqa.json_object import Json
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -87,7 +88,7 @@ def regress(
         raise InputError("\n".join(f"{name} was refused. {why}" for name, why in refusals.items()))
 
 
-def _describe(fits: dict[str, Any], details: dict[str, Any]) -> str:
+def _describe(fits: Json, details: Json) -> str:
     import pandas as pd
 
     from linkqa.regression.results import describe_rows, describe_tests

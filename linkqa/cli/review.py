@@ -29,11 +29,11 @@ def review(
     key: Annotated[Path | None, typer.Option(help="The certificate's private key.")] = None,
 ) -> None:
     """Serve the page on which clerks review pairs, one at a time."""
+    from linkqa.release.series import load_release
     from linkqa.review.page.server import Address, open_page
-    from linkqa.study.load import load_study
 
     address = Address(host, port, url, certificate, key)
-    page = open_page(load_study(study, release), reviewer or (), address)
+    page = open_page(load_release(study, release), reviewer or (), address)
     typer.echo("Give each reviewer their own link. It works until this command ends.", err=True)
     for name, link in page.links.items():
         typer.echo(f"{name}: {link}")

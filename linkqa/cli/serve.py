@@ -28,7 +28,7 @@ def serve(
     from linkqa.flows.deployments import serve_studies
     from linkqa.flows.server import running_server
 
-    # A service manager stops us with SIGTERM, and the server must not be left running.
+    # SIGTERM is how a service manager ends a service, so here it is no failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with running_server(host, port) as server:
         typer.echo(f"The Prefect UI is at {server.address}")

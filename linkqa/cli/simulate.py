@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from linkqa.cli.layout import columns, paragraphs
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
 from linkqa.json_object import Json
 
 MOST_REPLICATES = 1_000_000
-_MEASURES = {"precision": "Precision", "recall": "Recall among candidates", "f": "F"}
 
 
 def simulate(
@@ -42,11 +42,11 @@ def simulate(
 
     from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_methods
     from linkqa.lifecycle.rounds import study_goal
+    from linkqa.release.series import load_release
     from linkqa.simulation.clerks import Clerks
     from linkqa.simulation.simulate import simulate as repeat_audit
-    from linkqa.study.load import load_study
 
-    settings = load_study(study, release)
+    settings = load_release(study, release)
     clerks = Clerks(slip_rate, recurring, settings.review)
     summaries = []
     with Progress(console=Console(stderr=True)) as progress:
@@ -65,12 +65,12 @@ def simulate(
         methods = {"methods": {found["method"]: found for found in summaries}} if compare else {}
         typer.echo(json.dumps(summaries[0] | methods, indent=2))
     else:
-        typer.echo("\n\n".join("\n".join(_describe(found)) for found in summaries))
+        typer.echo(paragraphs(map(_describe, summaries)))
         typer.echo("\nBias, true cv and half-width are shares of the true error, such as 1 - F.")
 
 
 def _describe(found: Json) -> list[str]:
-    from linkqa.cli.describe import columns
+    from linkqa.report import names
 
     lines = [
         f"{found['method']}, {found['replicates']:,} audits with simulated verdicts: "
@@ -86,8 +86,8 @@ def _describe(found: Json) -> list[str]:
         "coverage": ".1%",
     }
     rows = [
-        (label, *(_shown(found[name][key], form) for key, form in formats.items()))
-        for name, label in _MEASURES.items()
+        (names.title(name), *(_shown(found[name][key], form) for key, form in formats.items()))
+        for name in names.MEASURES
         if name in found
     ]
     lines += columns([("Measure", "Truth", "Bias", "True cv", "Half-width", "Coverage"), *rows])

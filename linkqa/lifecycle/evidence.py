@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.estimation.gate import judge
 from linkqa.estimation.totals import Total
-from linkqa.frame.model import RESERVE, Frame, read_frame
+from linkqa.frame.model import IDENTITY, RESERVE, Frame, read_frame
 from linkqa.json_object import Json
 from linkqa.release import pins, progress
 from linkqa.release.folder import Folder
@@ -24,11 +25,13 @@ from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import summarise
 from linkqa.sampling.strata import Outcome, Outcomes
+from linkqa.search.allocate import search_units
 from linkqa.search.estimate import Lost, estimate_lost, overall
 from linkqa.study.model import Study
 
 # A search that was issued and never answered must not leave the gate to candidate recall.
 _UNSEARCHED = Total(estimate=math.nan, low=0, high=math.inf, variance=math.nan)
+_UNIT = ["unit", "stratum", "position", "side", *IDENTITY]
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,27 @@ class Evidence:
         strata, outcomes = self.pairs["stratum"].to_numpy(), self.pairs["outcome"].to_numpy(np.int8)
         return [outcomes[strata == number] for number in range(len(self.frame.strata))]
 
+    @property
+    def issued(self) -> NDArray[np.int64]:
+        """How many pairs of each stratum were issued."""
+        return np.array([len(outcomes) for outcomes in self.outcomes], dtype=np.int64)
+
+    @cached_property
+    def unissued(self) -> pd.DataFrame:
+        """The units that the latest round and the record search call for, and no batch has had."""
+        parts, issued, rounds = [], self.issued, progress.round_sizes(self.log)
+        wanted = np.array(rounds[-1]) if rounds else issued
+        if (wanted > issued).any():
+            reserve = pd.read_parquet(self.frame_dir / RESERVE, columns=_UNIT)
+            stratum, position = reserve["stratum"], reserve["position"]
+            new = (issued[stratum] <= position) & (position < wanted[stratum])
+            parts.append(reserve[new].assign(kind="pair"))
+        if self.frame.records and (size := self.study.design.search_records):
+            parts.append(search_units(self.frame_dir, size=size, issued=self.records))
+        columns = [*_UNIT, "kind"]
+        filled = [part[columns] for part in parts if len(part)]
+        return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
+
     @cached_property
     def accuracy(self) -> Accuracy:
         return self._accuracy_of(self.outcomes)
@@ -90,7 +114,6 @@ class Evidence:
             design=self.study.design,
             links=self.frame.links,
             has_non_links=self.frame.non_links is not None,
-            rounds=progress.round_sizes(self.log),
         )
 
     @cached_property
@@ -115,7 +138,9 @@ class Evidence:
     def gate(self) -> Json | None:
         if self.study.require is None:
             return None
-        lost = self.lost.total if self.lost else None if self.records.empty else _UNSEARCHED
+        lost = None
+        if not self.records.empty:
+            lost = self.lost.total if self.lost else _UNSEARCHED
         return judge(self.study.require, self.accuracy, look=progress.look(self.log), lost=lost)
 
     def sample(self) -> pd.DataFrame:

@@ -4,9 +4,9 @@ from linkqa.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.json_object import Json
 from linkqa.release import progress
-from linkqa.release.folder import MANIFEST, RESULTS, numbered, read_json, write_json
+from linkqa.release.folder import MANIFEST, RESULTS, read_json, revision_file, seal_name, write_json
 from linkqa.release.integrity import require_intact
-from linkqa.release.last_run import inbox_has_changed, keeping_idle
+from linkqa.release.last_run import inbox_has_changed, keeping_idle, last_run
 from linkqa.release.log import now
 from linkqa.release.pins import check_budget
 from linkqa.release.session import Release
@@ -55,15 +55,18 @@ def sign_off(release: Release, *, name: str, note: str, read: int | None = None)
     if inbox_has_changed(folder):
         raise InputError("The inbox has changed since the last run. Run the release, then sign.")
     require_intact(folder, log)
+    # A refused run notes the inbox as seen, though it may have stopped before reading it.
+    if last_run(folder).get("refusal"):
+        raise InputError("The last run was refused. See `linkqa status`, run again, then sign.")
     revision = len(log.of("complete"))
     if read not in (None, revision):
         raise InputError(f"The latest revision is {revision}, not {read}. Read it before signing.")
-    path = f"{numbered('seals', revision)}.json"
+    path = seal_name(revision)
     if (folder / path).exists():
         raise InputError(f"Revision {revision} is already signed off, and a seal never changes.")
     seal = {
         "revision": revision,
-        "manifest_sha256": log.files()[f"{numbered('revisions', revision)}/{MANIFEST}"],
+        "manifest_sha256": log.files()[revision_file(revision, MANIFEST)],
         "gate": gate_result(read_json(folder / RESULTS)),
         "time": now(),
         **_decision(name, note),

@@ -54,6 +54,7 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
         "breakdowns": break_down(evidence.frame, domains, sample, who_is_missed=missed),
         "who_is_missed": missed,
         "records": evidence.frame.records,
+        "regression_details": {},
         "linkqa_version": __version__,
     }
     earlier = [read_json(folder / RESULTS) for folder in earlier_releases(run.given)]

@@ -18,11 +18,10 @@ from linkqa.lifecycle.corrected import CORRECTED_LINKS, write_corrected_links
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.results import final_results
 from linkqa.lifecycle.run import Run
-from linkqa.predictors.learn import explain
+from linkqa.predictors.explain import explain
 from linkqa.regression.handoff import join_records
 from linkqa.regression.release import fit_release
 from linkqa.release import progress
-from linkqa.release.digests import digest_file
 from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import (
     FORMAT_VERSION,
@@ -34,6 +33,7 @@ from linkqa.release.folder import (
     STATUS,
     Folder,
     numbered,
+    revision_file,
     write_json,
 )
 from linkqa.release.integrity import require_intact
@@ -57,12 +57,8 @@ class Revision:
         return self.run.folder
 
     @property
-    def name(self) -> str:
-        return numbered("revisions", self.number)
-
-    @property
     def out(self) -> Path:
-        return self.writes.directory(self.name)
+        return self.writes.directory(numbered("revisions", self.number))
 
     @property
     def seed(self) -> int:
@@ -130,7 +126,7 @@ def regress(revision: Revision, name: str) -> Json:
         details = {"error": str(refusal)}
     except (ArithmeticError, ValueError) as failure:
         details = {"error": keep_traceback(run.folder, failure)}
-    results.setdefault("regression_details", {})[name] = details
+    results["regression_details"][name] = details
     revision.writes.record("regress", {"name": name, "error": details.get("error")})
     return details
 
@@ -138,7 +134,6 @@ def regress(revision: Revision, name: str) -> Json:
 def publish(revision: Revision) -> None:
     """Write the results, the report and the manifest."""
     writes, out = revision.writes, revision.out
-    revision.results.setdefault("regression_details", {})
     write_json(out / RESULTS, revision.results)
     write_report(revision.results, out)
     # The copies at the top of the folder are replaced by each revision, so no manifest lists them.
@@ -148,7 +143,7 @@ def publish(revision: Revision) -> None:
     write_json(out / MANIFEST, manifest | {"log_head": writes.log.head, "files": files})
     for name in (RESULTS, REPORT):
         shutil.copyfile(out / name, writes.path(name))
-    digest = digest_file(out / MANIFEST)
+    digest = writes.unlogged()[revision_file(revision.number, MANIFEST)]
     details = {"revision": revision.number, "manifest_sha256": digest}
     writes.record("complete", details, removes=(STATUS,))
 

@@ -6,23 +6,17 @@ last one's repeats are back, unless an operator has closed it.
 
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-
-from linkqa.frame.model import IDENTITY, RESERVE
 from linkqa.json_object import Json
-from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.release import progress
 from linkqa.review import collect as inbox
 from linkqa.review.issue import issue_batch
-from linkqa.sampling.rounds import Goal, next_round
-from linkqa.search.allocate import search_units
+from linkqa.sampling.goal import Goal
+from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 
 # A design aimed at F starves the links, whose audited error rates a regression depends on.
 _LINK_SHARE_FOR_REGRESSIONS = 0.5
-_UNIT = ["unit", "kind", "stratum", "position", "side", *IDENTITY]
 
 
 def collect(run: Run) -> int:
@@ -75,26 +69,9 @@ def issue_is_due(run: Run) -> bool:
         return False
     waiting = evidence.outstanding
     repeats = waiting.repeats_due and not waiting.pairs and not waiting.repeats
-    return bool(repeats) or len(_new_units(evidence)) > 0
+    return bool(repeats) or not evidence.unissued.empty
 
 
 def issue(run: Run) -> Json:
     """Write the sheets for all that is due."""
-    units = _new_units(run.evidence)
-    return issue_batch(run, units, simulated=run.truth is not None)
-
-
-def _new_units(evidence: Evidence) -> pd.DataFrame:
-    parts = []
-    issued = np.array([len(outcomes) for outcomes in evidence.outcomes])
-    wanted = np.array([issued, *progress.round_sizes(evidence.log)][-1])
-    if (wanted > issued).any():
-        stored = [column for column in _UNIT if column != "kind"]
-        reserve = pd.read_parquet(evidence.frame_dir / RESERVE, columns=stored)
-        stratum, position = reserve["stratum"], reserve["position"]
-        new = (issued[stratum] <= position) & (position < wanted[stratum])
-        parts.append(reserve[new].assign(kind="pair"))
-    if evidence.frame.records and (size := evidence.study.design.search_records):
-        parts.append(search_units(evidence.frame_dir, size=size, issued=evidence.records))
-    filled = [part[_UNIT] for part in parts if len(part)]
-    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=_UNIT)
+    return issue_batch(run, run.evidence.unissued, simulated=run.truth is not None)

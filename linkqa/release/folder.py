@@ -30,6 +30,14 @@ def numbered(kind: str, number: int) -> str:
     return f"{kind}/{number:04d}"
 
 
+def revision_file(revision: int, name: str) -> str:
+    return f"{numbered('revisions', revision)}/{name}"
+
+
+def seal_name(revision: int) -> str:
+    return f"{numbered('seals', revision)}.json"
+
+
 @dataclass(frozen=True)
 class Folder:
     """The paths of one release."""

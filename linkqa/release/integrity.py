@@ -10,8 +10,9 @@ from linkqa.release.folder import (
     RESULTS,
     WORK_AREA,
     Folder,
-    numbered,
     read_json,
+    revision_file,
+    seal_name,
 )
 from linkqa.release.log import Log
 
@@ -39,7 +40,7 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
     """Where a revision's manifest, or a seal on it, disagrees with the log."""
     files, found = log.files(), []
     for entry in log.of("complete"):
-        name = f"{numbered('revisions', entry.details['revision'])}/{MANIFEST}"
+        name = revision_file(entry.details["revision"], MANIFEST)
         manifest = read_json(folder / name)
         if files.get(name) != entry.details["manifest_sha256"]:
             found.append(f"{name} does not have the digest that the log announced.")
@@ -50,17 +51,15 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
             for path, digest in manifest["files"].items()
             if files.get(path) != digest
         ]
-    latest = numbered("revisions", len(log.of("complete")))
-    found += [
-        f"{name} is not a copy of {latest}/{name}."
-        for name in (RESULTS, REPORT)
-        if name in files and files[name] != files.get(f"{latest}/{name}")
-    ]
+    for name in (RESULTS, REPORT):
+        original = revision_file(len(log.of("complete")), name)
+        if name in files and files[name] != files.get(original):
+            found.append(f"{name} is not a copy of {original}.")
     for entry in log.of("sign_off"):
         revision = entry.details["revision"]
-        seal = f"{numbered('seals', revision)}.json"
+        seal = seal_name(revision)
         signed = read_json(folder / seal)["manifest_sha256"]
-        if signed != files.get(f"{numbered('revisions', revision)}/{MANIFEST}"):
+        if signed != files.get(revision_file(revision, MANIFEST)):
             found.append(f"{seal} seals a different manifest.")
     return found
 

@@ -1,6 +1,11 @@
-"""A study's releases in order: each learns from those before it, and is compared with them."""
+"""A study's releases in order: each learns from those before it, and is compared with them.
+
+Names that differ only in their numbers, such as 2026-q3 and 2026-q4, give their own order. Others,
+such as jan and feb, are in the order in which they began.
+"""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from linkqa.errors import DamagedReleaseError
@@ -12,31 +17,43 @@ from linkqa.study.model import Study
 
 
 def earlier_releases(study: Study) -> list[Path]:
-    """The folders of the study's complete releases that precede this one, oldest first.
-
-    Names that differ only in their numbers, such as 2026-q3 and 2026-q4, give their own order.
-    Others, such as jan and feb, are in the order in which they began.
-    """
+    """The folders of the study's complete releases that precede this one, oldest first."""
     own = study.release_dir
-    folders = {own, *(results.parent for results in own.parent.glob(f"*/{RESULTS}"))}
-    ordered = sorted(folders, key=lambda folder: release_order(folder.name))
-    if len({re.sub(r"\d+", "0", folder.name) for folder in folders}) > 1:
-        ordered.sort(key=_began)
+    ordered = _in_order({own, *(results.parent for results in own.parent.glob(f"*/{RESULTS}"))})
     return ordered[: ordered.index(own)]
+
+
+def load_release(path: Path, release: str | None) -> Study:
+    """The named release, or else the latest, with the settings that the study file has now."""
+    if release is None and (arrived := _arrived(path)):
+        return arrived[-1]
+    return load_study(path, release)
 
 
 def releases_to_advance(path: Path) -> list[Study]:
     """The releases of a study file whose inputs have arrived, oldest first."""
-    studies = load_releases(path)
+    studies = _arrived(path)
     return [*map(_as_finished, studies[:-1]), *studies[-1:]]
 
 
 def release_to_advance(path: Path, release: str | None) -> Study:
     """The named release, or else the latest. Even a finished one takes the file's regressions."""
-    study = load_study(path, release)
-    if study.release not in [earlier.release for earlier in load_releases(path)[:-1]]:
+    study = load_release(path, release)
+    if study.release not in [earlier.release for earlier in _arrived(path)[:-1]]:
         return study
     return _as_finished(study).model_copy(update={"regressions": study.regressions})
+
+
+def _arrived(path: Path) -> list[Study]:
+    studies = {study.release_dir: study for study in load_releases(path)}
+    return [studies[folder] for folder in _in_order(studies)]
+
+
+def _in_order(folders: Collection[Path]) -> list[Path]:
+    ordered = sorted(folders, key=lambda folder: release_order(folder.name))
+    if len({re.sub(r"\d+", "0", folder.name) for folder in folders}) > 1:
+        ordered.sort(key=_began)
+    return ordered
 
 
 def _as_finished(study: Study) -> Study:

@@ -1,9 +1,16 @@
 """Where a release stands and what to do next. It takes no lock and opens no table."""
 
 from linkqa.json_object import Json
-from linkqa.release.folder import RESULTS, STATUS, Folder, numbered, read_json
+from linkqa.release.folder import RESULTS, STATUS, Folder, read_json, seal_name
 from linkqa.release.last_run import last_run, nothing_new
+from linkqa.report.numbers import counted, listed
 from linkqa.study.model import Study
+
+_AWAITED = {
+    "pairs": ("pair", "pairs"),
+    "repeats": ("repeat review", "repeat reviews"),
+    "searches": ("record search", "record searches"),
+}
 
 
 def read_status(study: Study) -> Json:
@@ -15,8 +22,7 @@ def read_status(study: Study) -> Json:
     published = [folder / name for name in (RESULTS, STATUS) if (folder / name).exists()]
     status = read_json(published[0]) if published else _not_started(study)
     status["release_dir"] = str(folder.root)
-    seal = folder / f"{numbered('seals', status['revision'] or 0)}.json"
-    if status["state"] == "complete" and seal.exists():
+    if status["state"] == "complete" and (seal := folder / seal_name(status["revision"])).exists():
         status["sign_off"] = read_json(seal)
     notes = last_run(folder)
     status |= {key: notes[key] for key in ("problems", "refusal") if notes.get(key)}
@@ -49,20 +55,28 @@ def next_step(study: Study, status: Json) -> str:
 
 def waiting_for(status: Json) -> str:
     """What a release that awaits review is waiting for."""
-    kinds = {"pairs": "pairs", "repeats": "repeat reviews", "searches": "record searches"}
-    counts = [f"{count:,} {kinds[kind]}" for kind, count in status["awaited"].items() if count]
-    return f"Round {status['round']} is waiting for {' and '.join(counts)}."
+    counts = [counted(count, *_AWAITED[kind]) for kind, count in status["awaited"].items() if count]
+    return f"Round {status['round']} is waiting for {listed(counts)}."
 
 
 def failed_regressions(status: Json) -> list[str]:
-    details = status.get("regression_details", {})
-    return [f"Regression {name}: {fit['error']}" for name, fit in details.items() if "error" in fit]
+    """A sentence for each regression that could not be fitted."""
+    return [
+        f"Regression {name} failed: {details['error']}"
+        for name, details in status.get("regression_details", {}).items()
+        if "error" in details
+    ]
 
 
 def gate_result(status: Json) -> str | None:
     """pass, fail or inconclusive, once a release with a requirement is complete."""
     result: str | None = (status.get("gate") or {}).get("result")
     return result
+
+
+def gate_not_passed(status: Json) -> bool:
+    """Whether there is a gate, and it failed or is inconclusive."""
+    return gate_result(status) not in (None, "pass")
 
 
 def _not_started(study: Study) -> Json:

@@ -25,8 +25,10 @@ class Transaction:
 
     def __init__(self, folder: Folder, actor: Actor) -> None:
         self.log: Log = read_log(folder)
+        self._folder = folder
         self._actor = actor
         self._staging = folder.private / "staging"
+        self._digests: dict[str, str] = {}
         self._logged: set[str] = set()
         self._removals: list[str] = []
 
@@ -42,9 +44,12 @@ class Transaction:
         return path
 
     def unlogged(self) -> dict[str, str]:
-        """The digests of the files that were staged since the last entry."""
-        names = (name for name in _files(self._staging) if name not in self._logged)
-        return {name: digest_file(self._staging / name) for name in names}
+        """The digests of the files staged since the last entry, which must not change again."""
+        names = [name for name in _files(self._staging) if name not in self._logged]
+        for name in names:
+            if name not in self._digests:
+                self._digests[name] = digest_file(self._staging / name)
+        return {name: self._digests[name] for name in names}
 
     def record(
         self,
@@ -69,7 +74,7 @@ class Transaction:
             outputs={**dict.fromkeys(removed), **staged},
         )
 
-    def commit(self, folder: Folder, group: str | None) -> None:
+    def commit(self, group: str | None) -> None:
         self.path(LOG).write_bytes(b"".join(self.log.lines))
         self.path(LOG_HEAD).write_bytes(f"{self.log.head}\n".encode())
         write_json(self.path(_REMOVALS), {"files": self._removals})
@@ -77,8 +82,8 @@ class Transaction:
             shared = path.is_relative_to(self._staging / OUTBOX)
             restrict(path, group if shared else None)
             _sync(path)
-        self._staging.replace(folder.committed)
-        _sync(folder.private)
+        self._staging.replace(self._folder.committed)
+        _sync(self._folder.private)
 
 
 @contextmanager
@@ -88,7 +93,7 @@ def transaction(folder: Folder, actor: Actor, *, group: str | None) -> Iterator[
     writes = Transaction(folder, actor)
     try:
         yield writes
-        writes.commit(folder, group)
+        writes.commit(group)
     finally:
         recover(folder)
 

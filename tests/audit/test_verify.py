@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from linkqa.audit.redraw import find_inputs
 from linkqa.audit.verify import verify
 from linkqa.cli.main import app
 from linkqa.lifecycle import operate
@@ -119,8 +120,11 @@ def test_the_inputs_redraw_the_sample_and_other_inputs_are_named(signed, copy, t
     for option in (["--inputs", folder], ["--study", folder / "study.yaml"]):
         done = command(copy, *option)
         assert (done.exit_code, "give this sample" in done.output) == (0, True)
-    done = command(copy, "--inputs", write_linkage(tmp_path / "other", seed=9))
+    other = write_linkage(tmp_path / "other", seed=9)
+    done = command(copy, "--inputs", other)
     assert (done.exit_code, "pairs.parquet" in done.output) == (3, True)
+    for folders in ([other, folder], [folder, other]):
+        assert find_inputs(copy, folders)["pairs"] == signed.inputs.pairs
 
 
 @pytest.mark.parametrize("stored", sorted(STORED.glob("format-*")), ids=lambda path: path.name)

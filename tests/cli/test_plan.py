@@ -1,17 +1,14 @@
 import json
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from linkqa.cli.plan import plan
+from linkqa.cli.main import app
 from tests.support.linkage import write_linkage, write_study
 
 
 def run_plan(study, *options):
-    app = typer.Typer()
-    app.command()(plan)
-    return CliRunner().invoke(app, [str(study), *options], catch_exceptions=False).stdout
+    return CliRunner().invoke(app, ["plan", str(study), *options], catch_exceptions=False).stdout
 
 
 def test_a_plan_shows_strata_repeats_and_the_gate_and_starts_no_release(tmp_path):

@@ -1,18 +1,15 @@
 import json
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from linkqa.cli.simulate import simulate
+from linkqa.cli.main import app
 from linkqa.sampling.methods import METHODS
 from tests.support.linkage import shared_inputs, write_linkage, write_study
 
 
 def run_simulate(study, truth, *options):
-    app = typer.Typer()
-    app.command()(simulate)
-    arguments = [str(study), "--truth", str(truth), *options]
+    arguments = ["simulate", str(study), "--truth", str(truth), *options]
     return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
 

@@ -1,9 +1,11 @@
 import json
+import signal
 import subprocess
 import sys
 
 import pandas as pd
 
+from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
 from tests.support.folders import contents
 from tests.support.linkage import shared_inputs, write_linkage, write_study
@@ -79,6 +81,15 @@ def test_run_with_wait_watches_the_inbox_and_a_failed_gate_exits_3(prefect_serve
             return_sheets(study, tmp_path / "truth.csv")
     assert process.returncode == 3, log.read_text()
     assert "Gate: " in log.read_text()
+
+
+def test_a_terminated_command_unwinds_rather_than_dying_where_it_stands(tmp_path):
+    advance(load_study(write_study(write_linkage(tmp_path, persons=30))))
+    place = {"cwd": tmp_path, "environment": {}, "log": tmp_path / "run.log"}
+    with running("linkqa", "run", "study.yaml", "--wait", **place) as process:
+        until(lambda: "Watching" in place["log"].read_text())
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM
 
 
 def test_bad_data_exits_2_with_the_file_the_row_and_the_mend(prefect_server, tmp_path):

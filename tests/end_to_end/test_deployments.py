@@ -12,19 +12,14 @@ import pytest
 from linkqa.audit.verify import verify
 from linkqa.release.status import read_status
 from linkqa.study.load import load_study
-from tests.support.linkage import INPUTS, ONE_ROUND_DESIGN, write_linkage, write_study
+from tests.support.linkage import ONE_ROUND_DESIGN, SERIES, write_linkage, write_study
 from tests.support.ports import free_port
 from tests.support.prefect_api import Api, until
 from tests.support.processes import BIN, running
 from tests.support.returns import return_sheets
 
 DEFINITIONS = Path(__file__).parents[2] / "deployments"
-SERIES = {
-    "release": None,
-    "inputs": {role: "{release}/" + name for role, name in INPUTS.items()},
-    "design": ONE_ROUND_DESIGN,
-    "review": {"repeats": False, "overdue_days": 1e-6},
-}
+SETTINGS = {"design": ONE_ROUND_DESIGN, "review": {"repeats": False, "overdue_days": 1e-6}}
 
 
 @pytest.fixture
@@ -63,7 +58,7 @@ def organisation(database, tmp_path):
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": database,
         "PREFECT_HOME": str(tmp_path / "prefect"),
         "PREFECT_WORKER_QUERY_SECONDS": "1",
-        "LINKQA_STUDY": str(write_study(tmp_path, **SERIES)),
+        "LINKQA_STUDY": str(write_study(tmp_path, **SERIES, **SETTINGS)),
         "LINKQA_STUDY_NAME": "small",
     }
     shutil.copy(DEFINITIONS / "prefect.yaml", tmp_path)

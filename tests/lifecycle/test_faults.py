@@ -1,6 +1,7 @@
 """Runs that die, run out of disk, or meet each other."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -16,11 +17,15 @@ from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
 from linkqa.release.session import open_release
 from linkqa.study.load import load_study
+from tests.support import faulty_run
 from tests.support.folders import contents
 from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study
 from tests.support.returns import finish
 
 ROOT = Path(__file__).parents[2]
+# Children fork from one process that has imported the libraries, which takes longer than a run.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload([faulty_run.__name__, "great_expectations"])
 
 
 def new_study(folder):
@@ -41,14 +46,20 @@ def undisturbed(tmp_path_factory):
     return outcome(load_study(path))
 
 
-def child(*arguments, under=()):
-    command = [*under, sys.executable, "-m", "tests.support.faulty_run", *map(str, arguments)]
-    return subprocess.Popen(command, cwd=ROOT)
+def child(fault, *arguments):
+    process = FORKS.Process(target=faulty_run.meet, args=(fault, *arguments))
+    process.start()
+    return process
+
+
+def exit_code(process):
+    process.join()
+    return process.exitcode
 
 
 def test_a_run_killed_at_any_write_loses_nothing(tmp_path, undisturbed):
     path, corpses = new_study(tmp_path / "study"), tmp_path / "corpses"
-    assert child("kill-at-every-write", path, corpses).wait() == 0
+    assert exit_code(child(faulty_run.kill_at_every_write, path, corpses)) == 0
     killed = sorted(corpses.iterdir())
     assert len(killed) > 200
 
@@ -71,7 +82,7 @@ def test_a_run_killed_at_any_write_loses_nothing(tmp_path, undisturbed):
 
 def test_a_killed_run_releases_its_lock(tmp_path, undisturbed):
     path = new_study(tmp_path)
-    assert child("kill-while-committing", path).wait() == -signal.SIGKILL
+    assert exit_code(child(faulty_run.kill_while_committing, path)) == -signal.SIGKILL
     finish(load_study(path), tmp_path / "truth.csv", advance)
     assert outcome(load_study(path)) == undisturbed
 
@@ -81,16 +92,15 @@ def test_a_full_disk_loses_nothing(tmp_path, undisturbed):
     if sys.platform != "linux" or subprocess.run([*private_mounts, "true"]).returncode:
         pytest.skip("this system does not let a test mount a small disk")
     path = new_study(tmp_path)
-    assert child("fill-the-disk", path, under=private_mounts).wait() == 0
-    assert (
-        outcome(load_study(path).model_copy(update={"workspace": tmp_path / "saved"}))
-        == undisturbed
-    )
+    command = [*private_mounts, sys.executable, "-m", faulty_run.__name__, path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    saved = load_study(path).model_copy(update={"workspace": tmp_path / "saved"})
+    assert outcome(saved) == undisturbed
 
 
 def test_two_runs_at_once_do_the_work_of_one(tmp_path):
     alone, together = new_study(tmp_path / "alone"), new_study(tmp_path / "together")
-    runs = [child("simulate", together) for _ in range(2)]
+    runs = [child(faulty_run.simulate, together) for _ in range(2)]
     advance(load_study(alone), truth=alone.parent / "truth.csv")
-    assert [run.wait() for run in runs] == [os.EX_OK] * 2
+    assert [exit_code(run) for run in runs] == [os.EX_OK] * 2
     assert outcome(load_study(together)) == outcome(load_study(alone))

@@ -54,6 +54,14 @@ def test_a_budget_that_is_not_needed_leaves_the_seal_standing(study, truth, monk
     decide(met, operate.raise_budget, budget=1200)
     assert advance(met)["sign_off"]["revision"] == 1
 
-    (met.release_dir / "review/inbox/late.csv").write_text("review_id,verdict\n")
+
+def test_nothing_is_signed_while_the_inbox_holds_a_file_that_no_run_has_read(study, truth):
+    advance(study(design=ONE_ROUND_DESIGN), truth=truth)
+    (study().release_dir / "review/inbox/late.csv").write_text("review_id,verdict\n")
     with pytest.raises(InputError, match="inbox has changed"):
-        decide(met, operate.sign_off)
+        decide(study(design=ONE_ROUND_DESIGN), operate.sign_off)
+
+    with pytest.raises(InputError, match=r"design\.seed"):
+        advance(study(design=ONE_ROUND_DESIGN | {"seed": 2}))
+    with pytest.raises(InputError, match="last run was refused"):
+        decide(study(design=ONE_ROUND_DESIGN), operate.sign_off)

@@ -2,10 +2,13 @@ import pytest
 
 from linkqa.lifecycle.advance import advance
 from linkqa.release.last_run import nothing_new
-from linkqa.release.series import earlier_releases, release_to_advance, releases_to_advance
-from tests.support.linkage import INPUTS, write_linkage, write_study
-
-SERIES = {"release": None, "inputs": {role: "{release}/" + name for role, name in INPUTS.items()}}
+from linkqa.release.series import (
+    earlier_releases,
+    load_release,
+    release_to_advance,
+    releases_to_advance,
+)
+from tests.support.linkage import SERIES, write_linkage, write_study
 
 
 @pytest.mark.parametrize("names", [("2026-9", "2026-10"), ("jan", "feb")])
@@ -18,6 +21,8 @@ def test_a_release_follows_on_from_the_one_before(tmp_path, names):
     assert earlier_releases(first) == []
     assert earlier_releases(second) == [first.release_dir]
     assert names[0] in str(status["trend"])
+    assert tuple(study.release for study in releases_to_advance(path)) == names
+    assert load_release(path, None) == release_to_advance(path, None) == second
 
 
 def test_a_finished_release_keeps_its_design_when_the_study_moves_on(tmp_path):

@@ -30,7 +30,7 @@ def kill_at_every_write(study, truth, corpses):
     def keep_copy(event, arguments):
         if watching and is_write(event, arguments) and study.workspace.exists():
             watching.clear()
-            shutil.copytree(study.workspace, Path(corpses) / f"{next(numbers):05d}")
+            shutil.copytree(study.workspace, corpses / f"{next(numbers):05d}")
             watching.append(True)
 
     def watched(study):
@@ -83,8 +83,10 @@ def simulate(study, truth):
     advance(study, truth=truth)
 
 
+def meet(fault, path, *rest):
+    fault(load_study(path), path.parent / "truth.csv", *rest)
+
+
+# A small disk needs a mount namespace, and so a process that `unshare` starts.
 if __name__ == "__main__":
-    fault, path, *rest = sys.argv[1:]
-    globals()[fault.replace("-", "_")](
-        load_study(Path(path)), Path(path).parent / "truth.csv", *rest
-    )
+    meet(fill_the_disk, Path(sys.argv[1]))

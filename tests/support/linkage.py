@@ -5,6 +5,7 @@ import pandas as pd
 import yaml
 
 INPUTS = {"pairs": "pairs.parquet", "links": "links.csv", "left": "left.csv", "right": "right.csv"}
+SERIES = {"release": None, "inputs": {role: "{release}/" + name for role, name in INPUTS.items()}}
 ONE_ROUND_DESIGN = {"method": "neyman", "budget": 200, "rates": {"links": 0.02, "non_links": 0.05}}
 
 

@@ -18,14 +18,16 @@ class Api:
     def __init__(self, environment):
         self.url = environment["PREFECT_API_URL"]
         self.auth = tuple(environment["PREFECT_API_AUTH_STRING"].split(":", 1))
+        # A client is slow to make, and a kept connection may be closed just as it is used.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self.client = httpx.Client(base_url=self.url, auth=self.auth, timeout=60, limits=limits)
 
     def post(self, path, **body):
-        response = httpx.post(f"{self.url}/{path}", json=body, auth=self.auth, timeout=60)
-        return response.raise_for_status().json()
+        return self.client.post(path, json=body).raise_for_status().json()
 
     def is_up(self):
         try:
-            return httpx.get(f"{self.url}/health", auth=self.auth).is_success
+            return self.client.get("health").is_success
         except httpx.TransportError:
             return False
 
