@@ -64,7 +64,7 @@ class Evidence:
 
     @cached_property
     def _units(self) -> pd.DataFrame:
-        units = unit_outcomes(self.ledger, self.study.review, self.log)
+        units = unit_outcomes(self.ledger, self.study.review)
         return units.sort_values(["stratum", "position"], ignore_index=True)
 
     @property

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from linkqa.review.ledger import MATCH, NON_MATCH, NONE, UNSURE
+from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, WITHDRAWN
 
 # The columns of a sheet that are read back.
 REVIEW_ID = "review_id"
@@ -13,6 +13,12 @@ COMMENT = "comment"
 OTHER_ID = "other_id"
 REVIEWER = "reviewer"
 
+TWO_VERDICTS = "two different verdicts for one review_id, so neither counts. Keep the right one."
+
+_ALLOWED = {
+    "pair": {MATCH, NON_MATCH, UNSURE, WITHDRAWN},
+    "record": {FOUND, NONE, UNSURE, WITHDRAWN},
+}
 _SPELLINGS = {
     MATCH: "match matched matches ismatch m y yes t true same",
     NON_MATCH: "nonmatch nonmatched nomatch notmatch notamatch mismatch nm n no f false different",
@@ -68,6 +74,11 @@ def parse_verdict(cell: str) -> str | None:
         return MATCH if number[1] == "1" else NON_MATCH
     word = re.sub("[\\s_'\u2019\u200b\u2010-\u2015-]", "", text.rstrip(".!"))
     return _VERDICTS.get(word) if text else ""
+
+
+def suits(kind: str, verdict: str, *, has_partners: bool) -> bool:
+    """Whether this is an answer to a review of that kind of unit."""
+    return verdict in _ALLOWED[kind] and has_partners == (verdict == FOUND)
 
 
 def _message(file: str, cause: str, rows: list[int]) -> str:

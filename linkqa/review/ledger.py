@@ -75,15 +75,18 @@ class Ledger:
     verdicts: pd.DataFrame
 
     @cached_property
+    def standing(self) -> pd.DataFrame:
+        """Each assignment's latest verdict, unless that withdrew the one before."""
+        latest = self.verdicts.drop_duplicates("review_id", keep="last")
+        return latest[latest["verdict"] != WITHDRAWN]
+
+    @cached_property
     def reviews(self) -> pd.DataFrame:
         """Each assignment with its unit and its standing verdict, which is "" while it has none.
 
         `reviewer` is who it was assigned to, and `answered_by` who gave the verdict.
         """
-        latest = self.verdicts.drop_duplicates("review_id", keep="last")
-        standing = latest[latest["verdict"] != WITHDRAWN].rename(
-            columns={"reviewer": "answered_by"}
-        )
+        standing = self.standing.rename(columns={"reviewer": "answered_by"})
         text = ["verdict", "partners", "answered_by"]
         reviews = self.assignments.merge(self.units, on="unit").merge(
             standing[["review_id", *text, "simulated"]], on="review_id", how="left"

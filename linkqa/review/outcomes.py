@@ -28,7 +28,7 @@ class Outstanding:
     repeats_due: int
 
 
-def unit_outcomes(ledger: Ledger, settings: Review, log: Log) -> pd.DataFrame:
+def unit_outcomes(ledger: Ledger, settings: Review) -> pd.DataFrame:
     """Each unit that was issued, with its `outcome`, its `reviews` and whether it is `disputed`.
 
     A searched record's outcome is CORRECT once it is answered. Its `partners` are () if it has

@@ -19,14 +19,16 @@ from linkqa.review.answers import (
     OTHER_ID,
     REVIEW_ID,
     REVIEWER,
+    TWO_VERDICTS,
     VERDICT,
     Answer,
     Problems,
     parse_verdict,
+    suits,
 )
 from linkqa.review.inbox import Returned
 from linkqa.review.journal import is_journal, read_journal
-from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, WITHDRAWN, Partner
+from linkqa.review.ledger import NONE, UNSURE, Partner
 from linkqa.review.review_ids import parse_row_id, release_tag
 from linkqa.review.search_answers import Mark, UnclearAnswerError, search_answer
 from linkqa.study.review import file_name_part
@@ -34,15 +36,10 @@ from linkqa.tables.header import fold
 from linkqa.tables.rows import Table, read_rows
 from linkqa.tables.write import unprotect
 
-_ALLOWED = {
-    "pair": {MATCH, NON_MATCH, UNSURE, WITHDRAWN},
-    "record": {FOUND, NONE, UNSURE, WITHDRAWN},
-}
 _UNKNOWN_VERDICT = "unknown verdict. Write match, non-match or unsure (or y, n, ?)."
 _UNKNOWN_ID = "unknown review_id. Copy it again from the sheet in the outbox."
 _NO_ID = "there is a verdict but no review_id. Copy it again from the sheet in the outbox."
 _OTHER_RELEASE = "this is from a sheet of another release. Move it to that release's inbox."
-_TWO_VERDICTS = "two different verdicts for one review_id, so neither counts. Keep the right one."
 
 
 @dataclass(frozen=True)
@@ -96,9 +93,7 @@ def _journal_answers(file: Returned, issued: Issued, problems: Problems) -> Iter
         assignment = issued.assignments.get(answer.review_id)
         if assignment is None:
             problems.add(file.name, issued.why_unknown(answer.review_id), answer.row)
-        elif answer.verdict not in _ALLOWED[assignment.kind] or (answer.verdict == FOUND) != bool(
-            answer.partners
-        ):
+        elif not suits(assignment.kind, answer.verdict, has_partners=bool(answer.partners)):
             problems.add(file.name, _UNKNOWN_VERDICT, answer.row)
         else:
             yield answer
@@ -114,19 +109,14 @@ def _sheet_answers(file: Returned, issued: Issued, problems: Problems) -> Iterat
             f"{file.name} has no column named {VERDICT}. Give that name back to the verdicts."
         )
     marks = _marks(table, file.name, issued, problems, by_crow=by_crow)
-    if (
-        not by_crow
-        and not any(mark.is_filled for rows in marks.values() for mark in rows)
-        and marks
-    ):
-        problems.add(
-            file.name, f"its {VERDICT} column is empty. Was it saved before it was copied?"
-        )
+    blank = not any(mark.is_filled for rows in marks.values() for mark in rows)
+    if marks and blank and not by_crow:
+        cause = f"its {VERDICT} column is empty. Was it saved before it was copied?"
+        problems.add(file.name, cause)
     for review_id, rows in marks.items():
         assignment = issued.assignments[review_id]
         try:
-            if any(mark.verdict is None for mark in rows):
-                unknown = [mark for mark in rows if mark.verdict is None]
+            if unknown := [mark for mark in rows if mark.verdict is None]:
                 raise UnclearAnswerError(_UNKNOWN_VERDICT, unknown)
             if assignment.kind == "pair":
                 answer = _pair_answer(review_id, rows)
@@ -170,7 +160,7 @@ def _marks(
 def _pair_answer(review_id: str, rows: Sequence[Mark]) -> Answer | None:
     given = [mark for mark in rows if mark.verdict]
     if len({mark.verdict for mark in given}) > 1:
-        raise UnclearAnswerError(_TWO_VERDICTS, given)
+        raise UnclearAnswerError(TWO_VERDICTS, given)
     if not given:
         return None
     if given[0].verdict == NONE:

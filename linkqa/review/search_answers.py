@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from linkqa.review.answers import Answer
+from linkqa.review.answers import TWO_VERDICTS, Answer
 from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, Partner, encode_partners
 
 _ID_IN_COMMENT = re.compile(r"\s*ids?\s*[:=](.+)", re.IGNORECASE)
@@ -47,19 +47,12 @@ def search_answer(
     if not filled or (by_crow and not all_judged):
         return None
     if len({(mark.proposal, mark.verdict) for mark in filled if mark.verdict}) > len(judged):
-        raise UnclearAnswerError(
-            "two different verdicts for one review_id, so neither counts. Keep the right one.",
-            filled,
-        )
+        raise UnclearAnswerError(TWO_VERDICTS, filled)
     partners = [proposals[m.proposal - 1] for m in filled if m.proposal and m.verdict == MATCH]
     partners += [("", typed) for mark in rows for typed in _typed_ids(mark, by_crow=by_crow)]
     verdict = _verdict(filled, found=bool(partners), all_judged=all_judged, by_crow=by_crow)
     kept = encode_partners(partners if verdict == FOUND else ())
     return Answer(review_id, verdict, kept, row=filled[0].row)
-
-
-def split_ids(text: str) -> list[str]:
-    return [part.strip() for part in _BETWEEN_IDS.split(text) if part.strip()]
 
 
 def _verdict(filled: Sequence[Mark], *, found: bool, all_judged: bool, by_crow: bool) -> str:
@@ -89,4 +82,5 @@ def _verdict(filled: Sequence[Mark], *, found: bool, all_judged: bool, by_crow: 
 
 def _typed_ids(mark: Mark, *, by_crow: bool) -> list[str]:
     in_comment = _ID_IN_COMMENT.fullmatch(mark.comment) if by_crow else None
-    return split_ids(in_comment[1] if in_comment else mark.other_id)
+    parts = _BETWEEN_IDS.split(in_comment[1] if in_comment else mark.other_id)
+    return [part.strip() for part in parts if part.strip()]

@@ -11,7 +11,7 @@ import pandas as pd
 from linkqa.json_object import Json
 from linkqa.release import progress
 from linkqa.release.log import Log
-from linkqa.review.ledger import Ledger
+from linkqa.review.ledger import UNSURE, Ledger
 from linkqa.review.outcomes import judged_units, unit_votes
 from linkqa.sampling.strata import Outcome
 from linkqa.study.review import Review
@@ -36,7 +36,7 @@ def summarise(ledger: Ledger, settings: Review, log: Log) -> Json:
         "reviewed_twice": len(twice),
         "agreement": agreement(twice["first"], twice["second"], twice["weight"]),
         "kappa": kappa(twice["first"], twice["second"], twice["weight"]),
-        "raw_agreement": agreement(twice["first"], twice["second"], twice["weight"] * 0 + 1),
+        "raw_agreement": agreement(twice["first"], twice["second"], None),
         "by_reviewer": [_reviewer(name, own, twice) for name, own in _named(by_clerks)],
         "unsure": int((pairs["outcome"] == Outcome.UNSURE).sum()),
         "disputed": int(pairs["disputed"].sum()),
@@ -47,13 +47,13 @@ def summarise(ledger: Ledger, settings: Review, log: Log) -> Json:
     }
 
 
-def agreement(first: pd.Series, second: pd.Series, weights: pd.Series) -> float | None:
+def agreement(first: pd.Series, second: pd.Series, weights: pd.Series | None) -> float | None:
     """The weighted share of pairs on which two reviews give the same verdict."""
     return float(np.average(first == second, weights=weights)) if len(first) else None
 
 
 def kappa(first: pd.Series, second: pd.Series, weights: pd.Series) -> float | None:
-    """Cohen's kappa: (observed - chance) / (1 - chance). None if every verdict is the same."""
+    """Cohen's (1960) kappa, (observed - chance) / (1 - chance). None if no verdict differs."""
     observed = agreement(first, second, weights)
     if observed is None or len({*first, *second}) < 2:
         return None
@@ -97,7 +97,7 @@ def _reviewer(name: str, own: pd.DataFrame, twice: pd.DataFrame) -> Json:
     return {
         "reviewer": name,
         "reviews": len(own),
-        "unsure": int((own["verdict"] == "unsure").sum()),
+        "unsure": int((own["verdict"] == UNSURE).sum()),
         "reviewed_twice": len(shared),
         "agreement": agreement(*compared),
         "kappa": kappa(*compared),

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from linkqa.frame.records import records_sql
 from linkqa.frame.session import open_session
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.ledger import FOUND, Ledger, Partner, decode_partners, encode_partners
+from linkqa.search.reserve import File, partner_file
 from linkqa.study.model import Study
 
-Record = dict[str, str]
+RecordValues = dict[str, str]
 """A record's id, source and fields."""
 
 _FIND_RECORDS = """
@@ -26,14 +26,9 @@ class UnknownPartnerError(Exception):
     """A typed id names no one record. The message says how to mend it, and does not quote it."""
 
 
-def partner_side(study: Study, side: str) -> Literal["left", "right"]:
-    """The file that holds the partners of a record from the file `side`."""
-    return "left" if side == "right" or study.linkage == "dedupe" else "right"
-
-
 def find_records(
-    study: Study, side: Literal["left", "right"], typed: Collection[str], scratch: Path
-) -> dict[str, list[Record]]:
+    study: Study, side: File, typed: Collection[str], scratch: Path
+) -> dict[str, list[RecordValues]]:
     """The records that each text could name, as an id or as source:id."""
     with open_session(study, scratch) as session:
         query = _FIND_RECORDS.format(records=records_sql(session, side))
@@ -46,7 +41,7 @@ def find_records(
     return found
 
 
-def one_partner(candidates: Sequence[Record], *, itself: Partner | None) -> Record:
+def one_partner(candidates: Sequence[RecordValues], *, itself: Partner | None) -> RecordValues:
     """The record that a typed id names. `itself` is the searched record, in a dedupe."""
     others = [record for record in candidates if (record["source"], record["id"]) != itself]
     if not candidates:
@@ -83,7 +78,8 @@ def identify_partners(
     wanted = defaultdict(set)
     for answer in answers:
         for partner in set(decode_partners(answer.partners)) - known.get(answer.review_id, set()):
-            wanted[partner_side(study, searches[answer.review_id]["side"])].add(as_typed(partner))
+            side = partner_file(study.linkage, searches[answer.review_id]["side"])
+            wanted[side].add(as_typed(partner))
     scratch = release.folder.scratch
     records = {side: find_records(study, side, ids, scratch) for side, ids in wanted.items()}
 
@@ -92,7 +88,7 @@ def identify_partners(
             return partner
         search = searches[review_id]
         itself = (search["source_l"], search["id_l"]) if study.linkage == "dedupe" else None
-        candidates = records[partner_side(study, search["side"])][as_typed(partner)]
+        candidates = records[partner_file(study.linkage, search["side"])][as_typed(partner)]
         record = one_partner(candidates, itself=itself)
         return record["source"], record["id"]
 

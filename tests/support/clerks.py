@@ -62,7 +62,7 @@ class Office:
             return collect(release)
 
     def outcomes(self):
-        return unit_outcomes(self.ledger, self.study.review, self.log).set_index("unit")
+        return unit_outcomes(self.ledger, self.study.review).set_index("unit")
 
     def outstanding(self):
         return outstanding(self.ledger, self.study.review, self.log)

@@ -9,9 +9,9 @@ from linkqa.review.page.server import Address, open_page
 
 
 @contextmanager
-def serving(study, *reviewers, **address):
+def serving(study, *reviewers):
     """Each reviewer's link."""
-    page = open_page(study, reviewers, Address(**address))
+    page = open_page(study, reviewers, Address())
     thread = threading.Thread(target=page.run)
     thread.start()
     try:
@@ -21,10 +21,9 @@ def serving(study, *reviewers, **address):
         thread.join()
 
 
-def client(link, **options):
+def client(link):
     """What the page's script does with a link: it sends the token with each request."""
     url, token = link.split("#")
     headers = {"Authorization": f"Bearer {token}"}
-    return httpx.Client(
-        base_url=f"{url}api/", headers=headers, trust_env=False, **{"verify": False} | options
-    )
+    # The page is plain HTTP here, and loading the certificate store is slow.
+    return httpx.Client(base_url=f"{url}api/", headers=headers, trust_env=False, verify=False)

@@ -199,6 +199,7 @@ function undo() {
 
 function onKey(event) {
   // A key that is held down must not answer pairs that nobody has looked at.
+  if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches(".entry input")) {
     if (event.key === "Enter" && event.target.id === "other") addTyped();

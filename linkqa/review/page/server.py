@@ -1,7 +1,6 @@
 """Serving the page: where it listens, and the link that each reviewer gets."""
 
 import getpass
-import ipaddress
 import secrets
 import socket
 import ssl
@@ -16,7 +15,7 @@ from linkqa.errors import InputError
 from linkqa.release.folder import Folder
 from linkqa.review.page.app import create_app
 from linkqa.review.page.desk import Desk
-from linkqa.review.page.guard import Access
+from linkqa.review.page.guard import LOOPBACK, Access
 from linkqa.study.model import Study
 from linkqa.study.review import check_reviewers, file_name_part
 
@@ -79,6 +78,7 @@ def open_page(study: Study, reviewers: Sequence[str], address: Address) -> PageS
 def _reviewers(study: Study, given: Sequence[str]) -> tuple[str, ...]:
     named = {file_name_part(name): name for name in study.review.reviewers}
     names = tuple(named.get(file_name_part(name), name.strip()) for name in given)
+    names = names or study.review.reviewers or (getpass.getuser(),)
     try:
         check_reviewers(names)
     except ValueError as fault:
@@ -88,7 +88,7 @@ def _reviewers(study: Study, given: Sequence[str]) -> tuple[str, ...]:
             f"--reviewer: the reviews are shared among {', '.join(named.values())}. Name one of "
             "them, or change review.reviewers in the study file."
         )
-    return names or study.review.reviewers or (getpass.getuser(),)
+    return names
 
 
 def _check(address: Address) -> None:
@@ -97,19 +97,12 @@ def _check(address: Address) -> None:
         raise InputError("--url must be the https:// address that clerks will open.")
     if address.key and not address.certificate:
         raise InputError("--key goes with --certificate.")
-    if not _is_loopback(address.host) and not address.url:
+    if address.host not in LOOPBACK and not address.url:
         raise InputError(
             "Records must not cross a network unencrypted. With this --host, give the page's "
             "https:// address as --url, and either --certificate and --key or a proxy that holds "
             "them. An SSH tunnel to the default address needs none of these."
         )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _listen(address: Address) -> socket.socket:

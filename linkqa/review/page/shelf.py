@@ -10,7 +10,7 @@ from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
 from linkqa.review.assign import times_seen
 from linkqa.review.cards import read_cards, read_proposals
-from linkqa.review.ledger import WITHDRAWN, Partner, read_ledger
+from linkqa.review.ledger import Partner, read_ledger
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,17 @@ def read_shelf(folder: Folder, earlier: Shelf) -> Shelf:
     sent = reviews[(reviews["sheet"] != "") & (reviews["batch"] > progress.closed_batches(log))]
     # Pairs go before searches, because the next round waits for them.
     rows = sent.sort_values(["kind", "batch", "review_id"])[list(Task.__annotations__)]
-    latest = ledger.verdicts.drop_duplicates("review_id", keep="last")
-    standing = latest[latest["verdict"] != WITHDRAWN]
+
+    def cards(batch: int) -> pd.DataFrame:
+        if batch in earlier.cards:
+            return earlier.cards[batch]
+        return read_cards(folder, batch).set_index("review_id")
+
     return Shelf(
         head=log.head,
         tasks={row[0]: Task(*row) for row in rows.to_numpy().tolist()},
-        answered_in=dict(standing[["review_id", "file"]].to_numpy().tolist()),
+        answered_in=dict(ledger.standing[["review_id", "file"]].to_numpy().tolist()),
         seen=dict(times_seen(ledger)),
         proposals=read_proposals(folder, sent),
-        cards={
-            batch: earlier.cards[batch]
-            if batch in earlier.cards
-            else read_cards(folder, batch).set_index("review_id")
-            for batch in sent["batch"].unique().tolist()
-        },
+        cards={batch: cards(batch) for batch in sent["batch"].unique().tolist()},
     )

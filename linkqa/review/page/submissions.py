@@ -8,13 +8,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from linkqa.json_object import Json
 from linkqa.release.folder import Folder
-from linkqa.review.answers import Answer
-from linkqa.review.ledger import FOUND, MATCH, NON_MATCH, NONE, UNSURE, Partner, encode_partners
+from linkqa.review.answers import Answer, suits
+from linkqa.review.ledger import Partner, encode_partners
 from linkqa.review.page.desk import Desk
 from linkqa.review.page.shelf import Task
 from linkqa.review.page.views import candidate_view, search_view
-from linkqa.review.typed_ids import Record, as_typed, find_records, one_partner, partner_side
+from linkqa.review.typed_ids import RecordValues, as_typed, find_records, one_partner
+from linkqa.search.reserve import partner_file
 from linkqa.study.model import Study
+from linkqa.tables.header import fold
 
 LONGEST_COMMENT = 2000
 TypedId = Annotated[str, Field(min_length=1, max_length=500)]
@@ -42,8 +44,7 @@ class Lookup(BaseModel):
 
 def submit(desk: Desk, reviewer: str, sent: Submission) -> Json:
     task, shelf = desk.task(reviewer, sent.review_id)
-    allowed = (MATCH, NON_MATCH, UNSURE) if task.kind == "pair" else (FOUND, NONE, UNSURE)
-    if sent.verdict not in allowed or (sent.verdict == FOUND) != bool(sent.partners):
+    if not suits(task.kind, sent.verdict, has_partners=bool(sent.partners)):
         raise WrongAnswerError
     proposed = {as_typed(partner): partner for partner in shelf.proposals.get(task.review_id, ())}
     typed = _records(desk.study, task, [text for text in sent.partners if text not in proposed])
@@ -59,20 +60,20 @@ def look_up(desk: Desk, reviewer: str, sent: Lookup) -> Json:
         raise WrongAnswerError
     view = search_view(shelf.cards_of(task), task.side)
     [record] = _records(desk.study, task, [sent.id])
-    by_name = {name.casefold(): value for name, value in record.items()}
-    values = [by_name.get(name.casefold(), "") for name in view["fields"]]
+    by_name = {fold(name): value for name, value in record.items()}
+    values = [by_name.get(fold(name), "") for name in view["fields"]]
     return candidate_view(as_typed(_identity(record)), view["record"]["values"], values)
 
 
-def _records(study: Study, task: Task, typed: list[str]) -> list[Record]:
+def _records(study: Study, task: Task, typed: list[str]) -> list[RecordValues]:
     if not typed:
         return []
     # A run empties the release's own scratch folder whenever it starts.
     with tempfile.TemporaryDirectory(dir=Folder(study.release_dir).private) as scratch:
-        found = find_records(study, partner_side(study, task.side), typed, Path(scratch))
+        found = find_records(study, partner_file(study.linkage, task.side), typed, Path(scratch))
     itself = (task.source_l, task.id_l) if study.linkage == "dedupe" else None
     return [one_partner(found[text], itself=itself) for text in typed]
 
 
-def _identity(record: Record) -> Partner:
+def _identity(record: RecordValues) -> Partner:
     return record["source"], record["id"]

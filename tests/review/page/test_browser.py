@@ -68,7 +68,7 @@ def test_a_whole_release_is_finished_by_keyboard_without_a_restart(page, office,
     assert all(url.startswith(page.url) for url in requested)
 
 
-def test_keys_comments_and_undo(page, office):
+def test_undo_restores_a_comment_and_no_stray_key_or_click_gives_a_verdict(page, office):
     with serving(office.study, "A") as links:
         open_link(page, links["A"])
         first = shown(page)
@@ -94,6 +94,16 @@ def test_keys_comments_and_undo(page, office):
         [first, "non-match", "mum"],
         [second, "match", ""],
     ]
+
+
+def test_enter_held_on_a_button_gives_one_verdict(page, office):
+    with serving(office.study, "A") as links:
+        open_link(page, links["A"])
+        page.get_by_role("button", name="Match", exact=True).focus()
+        for _ in range(3):
+            page.keyboard.down("Enter")
+            settle(page)
+    assert office.collect().verdicts == 1
 
 
 def test_the_page_stays_on_a_pair_whose_verdict_was_not_saved(page, office):

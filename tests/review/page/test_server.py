@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from linkqa.errors import InputError
@@ -14,6 +15,9 @@ from linkqa.review.answers import Answer
 from linkqa.review.page.desk import HOLD_SECONDS, Desk, NotYoursError
 from linkqa.review.page.differences import compare
 from linkqa.review.page.server import Address, open_page
+from linkqa.review.page.submissions import Lookup, look_up
+from tests.support.clerks import PERSONS, WITH_SEARCH, Office
+from tests.support.linkage import write_linkage, write_study
 from tests.support.review_page import client, serving
 
 
@@ -181,12 +185,35 @@ def test_a_journal_edited_by_hand_is_reported_by_line(office):
         ([], Address(host="0.0.0.0"), "unencrypted"),
         ([], Address(url="http://example.invalid"), "https://"),
         ([], Address(certificate=Path("absent.pem")), "PEM"),
+        ([], Address(host="127.0.0.2"), "--url"),
         (["Dee"], Address(), "shared among Ana, Bo, Cy"),
     ],
 )
 def test_an_unsafe_or_mistaken_start_is_refused(shared_round, reviewers, address, cause):
     with pytest.raises(InputError, match=cause):
         open_page(shared_round.study, reviewers, address)
+
+
+def test_an_account_whose_name_no_journal_could_hold_must_give_another(first_round, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "a.very.long.name@statistics.office.example.org")
+    with pytest.raises(InputError, match="--reviewer"):
+        open_page(first_round.study, [], Address())
+
+
+def test_a_typed_record_shows_a_field_that_the_files_spell_differently(tmp_path):
+    write_linkage(tmp_path, persons=PERSONS)
+    for side, name in (("left", "full name"), ("right", "Full_Name")):
+        records = pd.read_csv(tmp_path / f"{side}.csv").rename(columns={"name": name})
+        records.to_csv(tmp_path / f"{side}.csv", index=False)
+    write_study(tmp_path, design=WITH_SEARCH)
+    office = Office(tmp_path)
+    office.advance()
+    office.hand_in(office.filled())
+    office.collect()
+    desk = Desk(office.study, ["A"])
+    review = desk.next("A")["review"]
+    proposed = review["proposals"][0]
+    assert look_up(desk, "A", Lookup(review_id=review["review_id"], id=proposed["id"])) == proposed
 
 
 @pytest.mark.parametrize(
