@@ -80,10 +80,11 @@ def find_header(
     )
     for reading, rows in notes_last:
         for above, row in enumerate(rows):
-            if wanted <= set(map(fold, row)) if wanted else _is_full(row, rows):
+            is_header = wanted <= set(map(fold, row)) if wanted else _is_full(row, rows)
+            if is_header:
                 header = Header(path, tuple(cell.strip() for cell in row))
                 for name in expected:
-                    header.index(name)
+                    header.index(name)  # Refuses a name that two columns have.
                 return reading, above, header
     every_row = [row for rows in readings.values() for row in rows]
     raise InputError(_why_no_header(path, every_row, expected))

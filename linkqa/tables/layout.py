@@ -46,7 +46,9 @@ def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
     if stored == "workbook":
         return _copy_worksheet(path, expected, scratch)
     with open_bytes(path) as file:
-        opening = file.read(_OPENING) + file.readline(_BLOCK).removesuffix(b"\n")
+        opening = file.read(_OPENING) + file.readline(_BLOCK)
+        if len(opening) % 2:  # In UTF-16, this line's end may be half of a character.
+            opening = opening.removesuffix(b"\n")
         encoding = recognise_text(opening, path).encoding
         file.seek(0)
         text = io.TextIOWrapper(file, encoding)

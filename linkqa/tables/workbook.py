@@ -16,6 +16,8 @@ from linkqa.tables.formats import IncompleteFileError
 from linkqa.tables.header import HEAD_ROWS, Header, find_header
 
 _EXCEL_ROWS = 1_048_576
+# openpyxl has no error of its own for a damaged file, and lets out whatever its parsers raise.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, SyntaxError, LookupError, TypeError, ValueError)
 
 
 @contextmanager
@@ -62,10 +64,9 @@ def _check_archive(path: Path, max_bytes: int) -> None:
 
 @contextmanager
 def _damage_reported(path: Path) -> Iterator[None]:
-    faults = (zipfile.BadZipFile, zlib.error, OSError, SyntaxError, LookupError, TypeError)
     try:
         yield
-    except (*faults, ValueError):
+    except _DAMAGE:
         raise InputError(f"{path.name} is a damaged workbook. Save it again as .xlsx.") from None
 
 

@@ -1,6 +1,7 @@
 """CSV for spreadsheets, which run any cell that looks like a formula."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,8 +35,5 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object
 
 
 def _cell(value: object) -> str:
-    return (
-        ""
-        if value is None or (isinstance(value, float) and value != value)
-        else protect(str(value))
-    )
+    missing = value is None or (isinstance(value, float) and math.isnan(value))
+    return "" if missing else protect(str(value))

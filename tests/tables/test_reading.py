@@ -52,10 +52,11 @@ def test_clean_text_is_read_where_it_is(tmp_path):
     assert locate(path, ["id"], tmp_path / "scratch").path == path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
 def test_a_file_longer_than_its_opening_keeps_its_accents(tmp_path, monkeypatch, encoding):
     long = [CLEAN[0], *[["1", "éëéëéë", "0.5"]] * 20]
-    path = save_text(tmp_path / "t.csv", long, encoding=encoding)
+    mark = "\ufeff" if "16" in encoding else ""
+    path = save_text(tmp_path / "t.csv", long, encoding=encoding, opening=mark)
     for size in range(60, 80):
         monkeypatch.setattr(layout, "_OPENING", size)
         assert located_rows(path, tmp_path)[1] == ["éëéëéë"] * 20
