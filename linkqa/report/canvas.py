@@ -13,8 +13,9 @@ from linkqa.json_object import Json
 
 # From Okabe and Ito's palette, which survives colour blindness. Shapes and dashes survive print.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#007a5a", "#59626d"
+GRID = "#e3e6ea"
 WIDTH = 8.0
-TYPE = 8.5
+FONT_SIZE = 8.5
 _LONGEST_LABEL = 56
 
 
@@ -25,7 +26,7 @@ def canvas(height: float, panels: int = 1) -> tuple[Figure, list[Axes]]:
     for axes in row:
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(GREY)
-        axes.tick_params(labelsize=TYPE, color=GREY)
+        axes.tick_params(labelsize=FONT_SIZE, color=GREY)
         axes.ticklabel_format(useOffset=False, style="plain")
         axes.xaxis.set_major_locator(MaxNLocator(8 // min(panels, 2) + 1, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -41,7 +42,7 @@ def plain(text: str, longest: int = _LONGEST_LABEL) -> str:
     return line.replace("$", r"\$")
 
 
-def parts(estimates: Sequence[Json | None]) -> NDArray[np.float64]:
+def estimate_and_limits(estimates: Sequence[Json | None]) -> NDArray[np.float64]:
     """Three rows: the estimates, their lower limits and their upper limits. Unknown is NaN."""
     keys = ("estimate", "low", "high")
     return np.array([[(found or {}).get(key) for found in estimates] for key in keys], dtype=float)
@@ -51,7 +52,7 @@ def interval_rows(
     axes: Axes, estimates: Sequence[Json | None], labels: Sequence[str], colours: Sequence[str]
 ) -> None:
     """A dot and a line for each estimate, from the top down. An unreliable one's dot is hollow."""
-    middle, low, high = parts(estimates)
+    middle, low, high = estimate_and_limits(estimates)
     places = np.arange(len(estimates))
     fills = [
         "white" if (found or {}).get("unreliable") else colour
@@ -62,7 +63,7 @@ def interval_rows(
     axes.set_yticks(places[: len(labels)], [plain(label) for label in labels])
     axes.tick_params(axis="y", length=0, pad=7)
     axes.set_ylim(len(estimates) - 0.4, -0.6)
-    axes.grid(axis="x", color="#e3e6ea")
+    axes.grid(axis="x", color=GRID)
     axes.spines["left"].set_visible(False)
 
 

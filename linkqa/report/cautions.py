@@ -5,13 +5,6 @@ from linkqa.report import names
 from linkqa.report.blocks import Caution, sentences
 from linkqa.report.numbers import count, counted, listed, number, proportions_like
 
-TARGETS = {
-    "f": "1 \N{MINUS SIGN} F",
-    "precision": "1 \N{MINUS SIGN} precision",
-    "recall": "1 \N{MINUS SIGN} recall",
-    "both": "both 1 \N{MINUS SIGN} precision and 1 \N{MINUS SIGN} recall",
-}
-
 
 def cautions(results: Json) -> list[Caution]:
     """Every caution that applies, gravest first."""
@@ -100,7 +93,7 @@ def _target(results: Json) -> Caution | None:
         return None
     aim = (
         f"The design aimed for a coefficient of variation of {target['target_cv']:g} "
-        f"on {TARGETS[target['measure']]}"
+        f"on {names.TARGETS[target['measure']]}"
     )
     if target["error_cv"] is not None:
         reached = f"{aim} and reached {number(target['error_cv'])}."

@@ -9,13 +9,14 @@ from linkqa.json_object import Json
 from linkqa.report import names
 from linkqa.report.canvas import (
     BLUE,
+    FONT_SIZE,
     GREEN,
     GREY,
+    GRID,
     ORANGE,
-    TYPE,
     canvas,
+    estimate_and_limits,
     interval_rows,
-    parts,
     plain,
     within_unit,
 )
@@ -59,7 +60,9 @@ def strata(results: Json) -> Figure | None:
     interval_rows(axes, [row["total"] for row in rows], labels, [colours[r["side"]] for r in rows])
     axes.set_xlim(0, max(1, axes.get_xlim()[1]))
     sides = dict.fromkeys(row["side"] for row in rows)
-    axes.set_xlabel(f"Estimated {' or '.join(names.ERRORS[side] for side in sides)}", size=TYPE)
+    axes.set_xlabel(
+        f"Estimated {' or '.join(names.ERRORS[side] for side in sides)}", size=FONT_SIZE
+    )
     return figure
 
 
@@ -81,7 +84,7 @@ def subgroups(results: Json) -> Figure | None:
         labels = [label for label, _ in rows] if name == shown[0] else []
         interval_rows(axes, found, labels, colours)
         axes.axvline(whole[name], color=GREY, linestyle=":", linewidth=1)
-        axes.set_xlabel(names.title(name), size=TYPE)
+        axes.set_xlabel(names.title(name), size=FONT_SIZE)
         axes.set_xlim(within_unit(axes.get_xlim()))
     return figure
 
@@ -92,7 +95,8 @@ def thresholds(results: Json) -> Figure | None:
     if len(rows) < 2:
         return None
     curves = {
-        name: parts([row["estimates"][name] for row in rows]) for name in rows[0]["estimates"]
+        name: estimate_and_limits([row["estimates"][name] for row in rows])
+        for name in rows[0]["estimates"]
     }
     leading = curves.get("f", curves["precision"])
     if np.isnan(leading[0]).all():
@@ -116,18 +120,18 @@ def thresholds(results: Json) -> Figure | None:
     visible = np.flatnonzero(leading[0] >= floor)
     axes.set_xlim(weights[max(visible[0] - 1, 0)], weights[min(visible[-1] + 1, len(rows) - 1)])
     axes.set_xlabel(
-        "Threshold, as a match weight (log2 odds; 0 is a probability of 0.5)", size=TYPE
+        "Threshold, as a match weight (log2 odds; 0 is a probability of 0.5)", size=FONT_SIZE
     )
     axes.locator_params(axis="x", nbins=10)
-    axes.grid(axis="y", color="#e3e6ea")
-    figure.legend(loc="outside upper center", ncols=4, fontsize=TYPE, frameon=False)
+    axes.grid(axis="y", color=GRID)
+    figure.legend(loc="outside upper center", ncols=4, fontsize=FONT_SIZE, frameon=False)
     return figure
 
 
 def calibration(results: Json) -> Figure | None:
     """The share of matches in each range of probability, against what the range claims."""
     rows = results["breakdowns"]["calibration"]
-    middle, low, high = parts([row["matches"] for row in rows])
+    middle, low, high = estimate_and_limits([row["matches"] for row in rows])
     if np.isnan(middle).all():
         return None
     figure, [axes] = canvas(2.9)
@@ -141,9 +145,9 @@ def calibration(results: Json) -> Figure | None:
         places, [f"{start:g} to\n{end:g}" for start, end in zip(starts, ends, strict=True)]
     )
     axes.set_ylim(-0.03, 1.03)
-    axes.set_xlabel("The linker's match probability", size=TYPE)
-    axes.set_ylabel("Share that are true matches", size=TYPE)
-    figure.legend(loc="outside upper center", ncols=2, fontsize=TYPE, frameon=False)
+    axes.set_xlabel("The linker's match probability", size=FONT_SIZE)
+    axes.set_ylabel("Share that are true matches", size=FONT_SIZE)
+    figure.legend(loc="outside upper center", ncols=2, fontsize=FONT_SIZE, frameon=False)
     return figure
 
 
@@ -164,13 +168,15 @@ def trend(results: Json) -> Figure | None:
     crowded = max(map(len, labels)) * len(releases) * len(shown) > 70
     slant: Json = {"rotation": 35, "ha": "right"} if crowded else {}
     for axes, name in zip(panels, shown, strict=True):
-        middle, low, high = parts([release["estimates"].get(name) for release in releases])
+        middle, low, high = estimate_and_limits(
+            [release["estimates"].get(name) for release in releases]
+        )
         colour, _, marker = _LINES[name]
         axes.vlines(places, low, high, color=colour, linewidth=1.8)
         axes.plot(places, middle, color=colour, marker=marker, markersize=5, lw=0.8, clip_on=False)
         axes.set_xticks(places[::-step], labels[::-step], **slant)
         axes.set_xlim(-0.5, len(releases) - 0.5)
         axes.set_ylim(within_unit(axes.get_ylim()))
-        axes.set_title(names.title(name), size=TYPE + 1)
-        axes.grid(axis="y", color="#e3e6ea")
+        axes.set_title(names.title(name), size=FONT_SIZE + 1)
+        axes.grid(axis="y", color=GRID)
     return figure

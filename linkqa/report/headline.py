@@ -34,16 +34,18 @@ def caveats(status: Json) -> list[str]:
     if status["closed"]:
         lines.append("An operator closed the release before its design was done.")
     if unanswered := status["review"]["closed_outstanding"]:
-        lines.append(f"{unanswered:,} reviews were closed unanswered.")
+        reviews = numbers.counted(unanswered, "review was", "reviews were")
+        lines.append(f"{reviews} closed unanswered.")
     target = status["target"]
     if unreviewed := target["strata_without_reviews"]:
-        lines.append(f"{unreviewed} strata have no review, which leaves limits but no estimate.")
+        strata = numbers.counted(unreviewed, "stratum has", "strata have")
+        lines.append(f"{strata} no review, which leaves limits but no estimate.")
     if target["met"] is not None:
         met = "met" if target["met"] else "not met"
         lines.append(f"The target cv of {target['target_cv']:g} was {met}.")
     if gate := status["gate"]:
         parts = [
-            f"{names.MEASURES[found['judged_on']]} {found['required']:g}: {found['result']}"
+            f"{names.MEASURES[found['judged_on']]} {found['required']:.10g}: {found['result']}"
             for found in gate["measures"].values()
         ]
         lines.append(f"Gate: {gate['result'].upper()} ({'; '.join(parts)}).")

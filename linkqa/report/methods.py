@@ -3,15 +3,9 @@
 from linkqa.json_object import Json
 from linkqa.report import names
 from linkqa.report.blocks import Section, sentences
-from linkqa.report.cautions import TARGETS
 from linkqa.report.numbers import count, counted, interval, listed, number, percent
 from linkqa.report.sections.coverage import cut_off_rules
 
-_LINKAGES = {
-    "one_to_one": "one-to-one linkage",
-    "many_to_many": "many-to-many linkage",
-    "dedupe": "deduplication",
-}
 _ALLOCATIONS = {
     "adaptive": "adaptively, by Neyman allocation on the error rates found in earlier rounds",
     "neyman": "by Neyman allocation",
@@ -50,8 +44,8 @@ def _frame(results: Json) -> str:
         pairs += f" and {counted(results['non_links'], 'candidate pair')} left unlinked"
     size = results["cut_off"]["size"]
     return sentences(
-        f"We assessed the accuracy of a {_LINKAGES[results['linkage']]} with {pairs}, using linkqa "
-        f"{results['linkqa_version']}.",
+        f"We assessed the accuracy of a {names.LINKAGES[results['linkage']]} with {pairs}, "
+        f"using linkqa {results['linkqa_version']}.",
         f"We excluded {counted(size, 'unlinked pair')} with {cut_off_rules(results)}, and assumed "
         "that none was a match."
         if size
@@ -73,7 +67,7 @@ def _sample(results: Json) -> str:
     if target["target_cv"] is not None:
         aim = (
             f"aiming for a coefficient of variation of {target['target_cv']:g} on "
-            f"{TARGETS[target['measure']]} {aim}"
+            f"{names.TARGETS[target['measure']]} {aim}"
         )
     return sentences(
         f"Pairs were divided into {counted(len(strata), 'stratum', 'strata')} {_strata(results)}.",

@@ -12,6 +12,17 @@ MEASURES = {
     "f": "F among candidate pairs",
     "f_overall": "overall F",
 }
+TARGETS = {
+    "f": "1 \N{MINUS SIGN} F",
+    "precision": "1 \N{MINUS SIGN} precision",
+    "recall": "1 \N{MINUS SIGN} recall",
+    "both": "both 1 \N{MINUS SIGN} precision and 1 \N{MINUS SIGN} recall",
+}
+LINKAGES = {
+    "one_to_one": "one-to-one linkage",
+    "many_to_many": "many-to-many linkage",
+    "dedupe": "deduplication",
+}
 SIDES = {"link": "links", "non_link": "non-links"}
 ERRORS = {"link": "false links", "non_link": "missed matches"}
 

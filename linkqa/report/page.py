@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from linkqa.json_object import Json
 from linkqa.release.folder import REPORT
-from linkqa.report import summary
+from linkqa.report import names, summary
 from linkqa.report.blocks import Section
 from linkqa.report.cautions import cautions
 from linkqa.report.images import svg_data_uri
@@ -58,6 +58,7 @@ def _render(results: Json, sections: list[Section]) -> str:
     environment.filters["svg_data_uri"] = svg_data_uri
     return environment.get_template("report.html").render(
         results=results,
+        linkage=names.capitalised(names.LINKAGES[results["linkage"]]),
         opening=summary.opening(results),
         gate=summary.gate(results),
         headlines=summary.headlines(results),

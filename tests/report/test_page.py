@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from linkqa.report import charts, summary
+from linkqa.report import charts, headline, summary
 from linkqa.report.images import png_data_uri
 from linkqa.report.page import write_report
 from tests.support.browser import browser, page  # noqa: F401
@@ -121,6 +121,15 @@ def test_a_gate_that_is_not_passed_says_why_without_rounding_up():
         in top
     )
     assert "look 2 at the gate, so it is judged on 99.375% intervals" in top
+
+
+def test_the_terminals_caveats_count_in_the_singular_and_do_not_round_a_requirement(report):
+    status = report.results
+    status["review"]["closed_outstanding"] = status["target"]["strata_without_reviews"] = 1
+    status["gate"]["measures"]["precision"]["required"] = 0.9999995
+    said = " ".join(headline.caveats(status))
+    assert "1 review was closed unanswered. 1 stratum has no review" in said
+    assert "precision 0.9999995:" in said
 
 
 def test_a_real_fall_is_said_at_the_top(report):

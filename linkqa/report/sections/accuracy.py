@@ -3,7 +3,6 @@
 from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
-from linkqa.report.cautions import TARGETS
 from linkqa.report.numbers import count, counted, number, percent, proportion
 from linkqa.report.table import Column, Estimated, Table
 
@@ -32,8 +31,8 @@ def strata(results: Json) -> Section:
         | {
             "name": names.stratum_name(row, results),
             "pairs": names.SIDES[row["side"]],
-            "error_rate": {"estimate": row["rate"], "low": row["rate_low"]}
-            | {"high": row["rate_high"], "se": row["rate_se"]},
+            "error_rate": {"estimate": row["rate"]}
+            | {part: row[f"rate_{part}"] for part in ("low", "high", "se")},
             "estimated_errors": row["total"],
         }
         for row in results["strata"]
@@ -144,8 +143,8 @@ def _target(results: Json) -> str:
     aim = "The design had a fixed budget and no target."
     if target["target_cv"] is not None:
         aim = (
-            f"The target, a cv of {target['target_cv']:g} on {TARGETS[target['measure']]}, was "
-            f"{'met' if target['met'] else 'not met'}"
+            f"The target, a cv of {target['target_cv']:g} on {names.TARGETS[target['measure']]}, "
+            f"was {'met' if target['met'] else 'not met'}"
             + ("." if target["error_cv"] is None else f": it is {number(target['error_cv'])}.")
         )
     reason = "an operator closed the release" if results["closed"] else results["stop_reason"]

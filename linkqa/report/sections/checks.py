@@ -12,6 +12,13 @@ _CASES = {
     "worst_case": "Every pair in doubt is an error",
     "recurring_slips": "A reviewer who checked their own slip repeated it half the time",
 }
+_DOUBTS = {
+    "overturned": ("apparent error was overturned", "apparent errors were overturned"),
+    "disputed": ("pair was disputed between reviews", "pairs were disputed between reviews"),
+    "unsure": ("pair stayed unsure", "pairs stayed unsure"),
+    "pending": ("pair still awaited a repeat", "pairs still awaited a repeat"),
+    "changed": ("verdict was changed later", "verdicts were changed later"),
+}
 _FINDINGS = {
     "links_without_score": ("link has no score", "links have no score"),
     "links_not_in_pairs": ("link is not a scored candidate", "links are not scored candidates"),
@@ -22,7 +29,7 @@ _FINDINGS = {
 
 def review(results: Json) -> Section:
     found = results["review"]
-    blocks: list[Block] = [_agreement(found), _doubts(found)]
+    blocks: list[Block] = [_agreement(found), _counts(found, _DOUBTS)]
     if found["by_reviewer"]:
         columns = [
             Column("reviewer", "Reviewer"),
@@ -46,14 +53,7 @@ def inputs(results: Json) -> Section:
     rows = [file | {"rules": ", ".join(dict.fromkeys(file["rules"]))} for file in files.values()]
     columns = [Column("source", "File"), Column("rows", "Rows", count), Column("rules", "Rules")]
     blocks: list[Block] = [
-        sentences(
-            "Every row of every input met its data contract.",
-            *(
-                f"{counted(findings[k], *said)}."
-                for k, said in _FINDINGS.items()
-                if findings.get(k)
-            ),
-        ),
+        sentences("Every row of every input met its data contract.", _counts(findings, _FINDINGS)),
         Table("validation", "The rules that each file was checked against.", columns, rows),
         *_implausible(findings),
     ]
@@ -75,15 +75,9 @@ def _agreement(found: Json) -> str:
     )
 
 
-def _doubts(found: Json) -> str:
-    said = {
-        "overturned": ("apparent error was overturned", "apparent errors were overturned"),
-        "disputed": ("pair was disputed between reviews", "pairs were disputed between reviews"),
-        "unsure": ("pair stayed unsure", "pairs stayed unsure"),
-        "pending": ("pair still awaited a repeat", "pairs still awaited a repeat"),
-        "changed": ("verdict was changed later", "verdicts were changed later"),
-    }
-    return sentences(*(f"{counted(found[key], *said[key])}." for key in said if found[key]))
+def _counts(found: Json, words: dict[str, tuple[str, str]]) -> str:
+    """A sentence for each count that is not zero, from its singular and plural words."""
+    return sentences(*(f"{counted(found[key], *words[key])}." for key in words if found.get(key)))
 
 
 def _sensitivity(results: Json) -> Table:

@@ -62,7 +62,7 @@ def _predictors(errors: str, side: Json) -> list[Block]:
         f"{one['name']} in {percent(one['share'])}" for one in side["conflicts"] if one["share"]
     ]
     if conflicts:
-        pairs = "links" if errors == "false_links" else "non-links"
+        pairs = names.SIDES["link" if errors == "false_links" else "non_link"]
         blocks.append(f"The two records disagree on {listed(conflicts)} of {pairs}.")
     return blocks
 
