@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.breakdowns.build import divide, estimate_parts
 from linkqa.breakdowns.grouping import Grouping
 from linkqa.breakdowns.linked import who_is_missed
@@ -29,6 +30,7 @@ from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 from linkqa.study.reporting import POOLED
+from tests.support.linkage import shared_inputs
 
 SUBGROUPS = {
     "essnet_census_cis": ["age_group", "sex", "dob_year"],
@@ -144,34 +146,24 @@ def coverage(known: Known, replicates: int, rng: np.random.Generator) -> pd.Data
 
 
 def shared_linkage(folder: Path) -> Known:
-    files = {
-        "pairs": "pairs.parquet",
-        "links": "links.csv",
-        "left": "left.csv",
-        "right": "right.csv",
-    }
-    inputs = {role: folder / name for role, name in files.items() if (folder / name).exists()}
-    settings = {
-        "name": folder.name,
-        "release": "benchmark",
-        "linkage": "one_to_one" if "right" in inputs else "dedupe",
-        "inputs": inputs,
-        "report": {"subgroups": SUBGROUPS[folder.name]},
-    }
+    report = {"subgroups": SUBGROUPS[folder.name]}
+    settings = {"name": folder.name, "release": "benchmark", "report": report}
+    settings |= shared_inputs(folder)
     return known_linkage(Study.model_validate(settings), folder / "truth.csv")
 
 
 def main(replicates: int = REPLICATES) -> None:
-    print("| Linkage | Breakdown | Intervals | Least coverage | Mean coverage | Median width |")
-    print("|---" * 6 + "|")
+    print_heading(
+        "Linkage", "Breakdown", "Intervals", "Least coverage", "Mean coverage", "Median width"
+    )
     tables = {}
     for name in SUBGROUPS:
         known = shared_linkage(Path(os.environ["LINKQA_TEST_DATA"]).resolve() / name)
         table = tables[name] = coverage(known, replicates, np.random.default_rng(0))
         for kind, rows in table.groupby("kind", sort=False):
             held = rows["coverage"]
-            cells = [name, kind, len(rows), f"{held.min():.1%}", f"{held.mean():.1%}"]
-            print("|", " | ".join(map(str, cells)), f"| {rows['width'].median():.3f} |", flush=True)
+            width = f"{rows['width'].median():.3f}"
+            print_row(name, kind, len(rows), f"{held.min():.1%}", f"{held.mean():.1%}", width)
     essnet = tables["essnet_census_cis"].set_index(["row", "measure"])
     missing = essnet.loc[("age_group=missing", "recall")]
     print(

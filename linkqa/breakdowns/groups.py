@@ -7,7 +7,6 @@ from scipy.special import betainc
 from linkqa.estimation.domains import (
     Domain,
     DomainErrors,
-    correct_pairs,
     domain_errors,
     domain_measures,
 )
@@ -34,7 +33,7 @@ def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -
         rest = _row(tally, whole - domain, with_recall=with_recall)
         for name, found in row["estimates"].items():
             found["against_rest"] = _against(rest["estimates"][name], found)
-        for name in ("precision", "recall")[: 1 + with_recall]:
+        for name in ("precision", "recall") if with_recall else ("precision",):
             found = row["estimates"][name]
             found["notable"] = found["against_rest"] == "lower" and _beyond_chance(name, row, rest)
         rows.append({"category": category, **row})
@@ -62,7 +61,7 @@ def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:
         "reviewed_links": links.reviewed,
         "found_false": links.found,
         "false_links": links.total.to_dict(),
-        "true_links": correct_pairs(links).to_dict(),
+        "true_links": links.total.complement(links.size).to_dict(),
     }
     rests_on = {"precision": [links]}
     missed = None

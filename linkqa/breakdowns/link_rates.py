@@ -37,7 +37,7 @@ def compare_linked(counts: dict[str, pd.DataFrame], *, minimum_cell: int) -> Jso
     files = []
     for file in (file for file in counts if file != "pairs"):
         table = _merged(grouped[file][_STATUS], pool)
-        further = categories_to_pool(table, minimum_cell, pooled=POOLED)
+        further = categories_to_pool(table, minimum_cell)
         files.append(
             {
                 "file": file,
@@ -57,7 +57,7 @@ def compare_linked(counts: dict[str, pd.DataFrame], *, minimum_cell: int) -> Jso
 def standardised_difference(
     linked: float, unlinked: float, variances: tuple[float, float]
 ) -> float:
-    """A difference of two means in units of their average spread; NaN where neither varies.
+    """A difference of two means over the root of their mean variance; NaN where neither varies.
 
     >>> round(standardised_difference(0.2, 0.4, (0.2 * 0.8, 0.4 * 0.6)), 3)
     -0.447
@@ -81,7 +81,7 @@ def _common_pool(
     )
     cells = shared.join(sizes)
     beyond_limit = list(cells.index.difference(sizes.sum(axis=1).nlargest(MOST_CATEGORIES).index))
-    pool = categories_to_pool(_merged(cells, beyond_limit), minimum_cell, pooled=POOLED)
+    pool = categories_to_pool(_merged(cells, beyond_limit), minimum_cell)
     return [*beyond_limit, *pool]
 
 

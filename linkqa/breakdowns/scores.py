@@ -17,6 +17,7 @@ from linkqa.estimation.domains import (
     domain_errors,
     domain_measures,
 )
+from linkqa.estimation.measures import Estimate
 from linkqa.estimation.totals import Total, known_numbers
 from linkqa.frame.domains import MISSING, SCORE_EDGES
 from linkqa.json_object import Json
@@ -48,22 +49,14 @@ def thresholds(tally: Tally, bins: dict[str, Domain], *, with_recall: bool) -> l
         added = domain_errors(tally, above, "non_link")
         links = kept.size + added.size
         false_links = add_counts(kept.total, correct_pairs(added))
-        row = {"weight": edge, "probability": _probability(edge), "links": links}
+        row: Json = {"weight": edge, "probability": _probability(edge), "links": links}
         totals = {"false_links": false_links}
         if with_recall:
             left_out = domain_errors(tally, below + unscored, "non_link")
             totals["missed_matches"] = add_counts(left_out.total, correct_pairs(dropped))
         found = domain_measures(links, false_links, totals.get("missed_matches"))
-        rows.append(
-            row
-            | {name: _limits(total) for name, total in totals.items()}
-            | {
-                "estimates": {
-                    name: known_numbers(estimate=one.estimate, low=one.low, high=one.high)
-                    for name, one in found.items()
-                }
-            }
-        )
+        row |= {name: _limits(total) for name, total in totals.items()}
+        rows.append(row | {"estimates": {name: _limits(one) for name, one in found.items()}})
     return rows
 
 
@@ -125,5 +118,5 @@ def _probability(weight: float) -> float:
     return next(near, exact)
 
 
-def _limits(total: Total) -> Json:
-    return known_numbers(estimate=total.estimate, low=total.low, high=total.high)
+def _limits(found: Total | Estimate) -> Json:
+    return known_numbers(estimate=found.estimate, low=found.low, high=found.high)

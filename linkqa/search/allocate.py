@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from linkqa.frame.model import IDENTITY
 from linkqa.search.reserve import RECORDS, RecordStratum, read_plan
 
-UNIT_COLUMNS = "unit kind stratum position side id_l id_r source_l source_r".split()  # noqa: SIM905
+_COLUMNS = ["unit", "kind", "stratum", "position", "side", *IDENTITY]
 _FEWEST = 5
 
 
@@ -43,7 +44,7 @@ def search_units(frame_dir: Path, *, size: int, issued: pd.DataFrame) -> pd.Data
     """The records still to be issued for a search of `size`. The reserve must be that deep."""
     plan = read_plan(frame_dir)
     if plan is None:
-        return pd.DataFrame(columns=UNIT_COLUMNS)
+        return pd.DataFrame(columns=_COLUMNS)
     sizes = np.array(allocate_records(plan.strata, size), np.int64)
     reserve = pd.read_parquet(frame_dir / RECORDS)
     wanted = reserve[reserve["position"] < sizes[reserve["stratum"]]]
@@ -52,4 +53,4 @@ def search_units(frame_dir: Path, *, size: int, issued: pd.DataFrame) -> pd.Data
     new = wanted[~wanted["unit"].isin(issued.get("unit", []))]
     new = new.rename(columns={"id": "id_l", "source": "source_l"})
     new = new.assign(kind="record", side=plan.side, id_r="", source_r="")
-    return new[UNIT_COLUMNS].reset_index(drop=True)
+    return new[_COLUMNS].reset_index(drop=True)

@@ -1,19 +1,19 @@
 """What can be said of the matches outside the frame when no record has been searched."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import Measure, measure_at
 from linkqa.estimation.totals import known_numbers, ratio, tally_total
+from linkqa.json_object import Json
 from linkqa.study.design import Requirement
 
 
 def recall_bounds(
     accuracy: Accuracy, *, most_matches: int | None, require: Requirement | None
-) -> dict[str, Any]:
+) -> Json:
     """The least that overall recall can be, and the lost matches that a requirement can bear.
 
     `most_matches` is the size of the smaller file of a one-to-one linkage, or None. The bound
@@ -48,7 +48,7 @@ def _break_even(accuracy: Accuracy, measure: str, required: float) -> float:
     return math.nan if math.isnan(spare) else max(0, math.floor(spare + 1e-9))
 
 
-def cut_off_what_if(accuracy: Accuracy, *, size: int) -> dict[str, Any]:
+def cut_off_what_if(accuracy: Accuracy, *, size: int) -> Json:
     """Recall and F if the cut-off held matches at the upper rate of the least risky non-links.
 
     This is an assumption and no bound: no pair in the cut-off is ever reviewed.

@@ -46,17 +46,17 @@ def one_partner_total(strata: Sequence[Searched], false_links: Total) -> tuple[T
     if any(stratum.surplus for stratum in linked):
         return count_total(strata), count_total(linked)
     total = count_total if any(stratum.surplus for stratum in unlinked) else _binary_total
-    direct, open_, hidden = total(strata), total(unlinked), _binary_total(linked)
-    if math.isnan(false_links.estimate + open_.estimate) or hidden.low > false_links.high:
+    direct, unhidden, hidden = total(strata), total(unlinked), _binary_total(linked)
+    if math.isnan(false_links.estimate + unhidden.estimate) or hidden.low > false_links.high:
         return direct, hidden
-    unlinked_share = open_.estimate / max(sum(stratum.population for stratum in unlinked), 1)
+    unlinked_share = unhidden.estimate / max(sum(stratum.population for stratum in unlinked), 1)
     hidden = _share_of_false_links(linked, hidden, false_links, min(unlinked_share, 1))
-    estimate = open_.estimate + hidden.estimate
+    estimate = unhidden.estimate + hidden.estimate
     # The hidden part's limits are mostly bounds, not sampling error, so they add in full.
-    high = max(estimate, min(open_.high + hidden.high, direct.high))
-    best, worst = (case + hidden.estimate for case in open_.cases)
-    variance = open_.variance + hidden.variance
-    return Total(estimate, open_.low + hidden.low, high, variance, best, worst), hidden
+    high = max(estimate, min(unhidden.high + hidden.high, direct.high))
+    best, worst = (case + hidden.estimate for case in unhidden.cases)
+    variance = unhidden.variance + hidden.variance
+    return Total(estimate, unhidden.low + hidden.low, high, variance, best, worst), hidden
 
 
 def _share_of_false_links(

@@ -7,7 +7,6 @@ the cut-off. A partner inside the frame belongs to the review of pairs, so no ma
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import NO_ERRORS, measures
 from linkqa.estimation.totals import Total, add_totals
 from linkqa.frame.model import IDENTITY, Frame
+from linkqa.json_object import Json
 from linkqa.sampling.strata import Outcome
 from linkqa.search.bounds import cut_off_what_if, recall_bounds
 from linkqa.search.counts import Searched, count_total, halved, one_partner_total
@@ -29,8 +29,8 @@ CAVEAT = (
 
 
 @dataclass(frozen=True)
-class Answer:
-    """A searched record, its partners (None if the clerk was unsure) and its pairs in the frame."""
+class SearchedRecord:
+    """A record, its partners (None if the clerk was unsure) and its pairs in the frame."""
 
     unit: str
     stratum: int
@@ -56,7 +56,7 @@ class Lost:
     """The matches outside the frame. `behind_links` is the part that false links hide."""
 
     plan: SearchPlan
-    answers: Sequence[Answer]
+    answers: Sequence[SearchedRecord]
     total: Total
     behind_links: Total | None
 
@@ -70,7 +70,7 @@ class Lost:
         columns = [*IDENTITY, "unit"]
         return pd.DataFrame(sorted(rows), columns=columns, dtype="str")
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         strata = _tally(self.plan, self.answers)
         in_cut_off = {
             _pair(self.plan, answer.record, partner)
@@ -115,13 +115,17 @@ def estimate_lost(frame_dir: Path, outcomes: pd.DataFrame, false_links: Total) -
     places = read_candidates(frame_dir, rows)
     columns = ["unit", "stratum", "source_l", "id_l", "partners"]
     answers = [
-        Answer(unit, stratum, (source, id_), _partners(plan, (source, id_), named), places[unit])
+        SearchedRecord(
+            unit, stratum, (source, id_), _partners(plan, (source, id_), named), places[unit]
+        )
         for unit, stratum, source, id_, named in rows[columns].itertuples(index=False)
     ]
     return lost_from_answers(plan, answers, false_links)
 
 
-def lost_from_answers(plan: SearchPlan, answers: Sequence[Answer], false_links: Total) -> Lost:
+def lost_from_answers(
+    plan: SearchPlan, answers: Sequence[SearchedRecord], false_links: Total
+) -> Lost:
     """The estimate that suits the kind of linkage."""
     strata = _tally(plan, answers)
     if plan.linkage == "one_to_one":
@@ -132,14 +136,14 @@ def lost_from_answers(plan: SearchPlan, answers: Sequence[Answer], false_links: 
     return Lost(plan, answers, total, None)
 
 
-def overall_estimates(accuracy: Accuracy, lost: Total) -> dict[str, Any]:
+def overall_estimates(accuracy: Accuracy, lost: Total) -> Json:
     """Recall and F over all matches. With links only, every missed match is a lost one."""
     missed = add_totals(accuracy.missed_matches or NO_ERRORS, lost)
     found = measures(accuracy.links, accuracy.false_links, missed)
     return {"recall_overall": found["recall"].to_dict(), "f_overall": found["f"].to_dict()}
 
 
-def overall(frame: Frame, accuracy: Accuracy, lost: Lost | None, study: Study) -> dict[str, Any]:
+def overall(frame: Frame, accuracy: Accuracy, lost: Lost | None, study: Study) -> Json:
     """All that can be said of the matches outside the frame, with a search or without."""
     sizes = frame.records.values() if study.linkage == "one_to_one" else ()
     most_matches = min(sizes, default=None)
@@ -159,7 +163,7 @@ def _partners(
     return frozenset(named) - ({record} if plan.linkage == "dedupe" else set())
 
 
-def _tally(plan: SearchPlan, answers: Sequence[Answer]) -> list[Searched]:
+def _tally(plan: SearchPlan, answers: Sequence[SearchedRecord]) -> list[Searched]:
     strata = []
     for number, stratum in enumerate(plan.strata):
         here = [answer for answer in answers if answer.stratum == number]
@@ -185,5 +189,7 @@ def _pair(plan: SearchPlan, record: Record, partner: Record) -> tuple[Record, Re
     return (partner, record) if swapped else (record, partner)
 
 
-def _found_pairs(plan: SearchPlan, answers: Sequence[Answer]) -> dict[tuple[Record, Record], str]:
+def _found_pairs(
+    plan: SearchPlan, answers: Sequence[SearchedRecord]
+) -> dict[tuple[Record, Record], str]:
     return {_pair(plan, a.record, partner): a.unit for a in answers for partner in a.lost}

@@ -86,8 +86,13 @@ def ends_sql(pairs: str, linkage: Linkage, side: str) -> str:
 
     In a dedupe each pair is seen from both of its ends.
     """
-    ends = ("lr", "rl") if linkage == "dedupe" else ("lr" if side == "left" else "rl",)
-    return " UNION ALL ".join(_ENDS.format(this=e[0], that=e[1], pairs=pairs) for e in ends)
+    from_left, from_right = ("l", "r"), ("r", "l")
+    ends = [from_left if side == "left" else from_right]
+    if linkage == "dedupe":
+        ends = [from_left, from_right]
+    return " UNION ALL ".join(
+        _ENDS.format(this=this, that=that, pairs=pairs) for this, that in ends
+    )
 
 
 def grouped_sql(
