@@ -22,6 +22,17 @@ def test_every_broken_rule_is_reported_with_its_own_count_and_evidence():
     assert "itself" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "suite", ["pairs", "records", "pair_records", "linkage", "regression_input"]
+)
+def test_a_suite_of_counts_refuses_no_rows_and_one_row_against_any_rule(suite):
+    text = (resources.files("linkqa.data_contracts") / f"{suite}.json").read_text()
+    names = [each["kwargs"]["column"] for each in json.loads(text)["expectations"]]
+    with pytest.raises(InputError) as error:
+        judge_counts(suite, dict.fromkeys(names, 1) | {"rows": 0}, source="a.csv")
+    assert str(error.value).count("Rule: ") == len(names)
+
+
 def test_a_count_that_no_rule_judges_is_a_mistake_in_the_code():
     with pytest.raises(LookupError, match="misspelt"):
         judge_counts("pairs", {"rows": 1, "misspelt": 3}, source="a.csv")
