@@ -28,9 +28,10 @@ def find_inputs(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
 
 
 def _find(role: str, pinned: Json, folders: Sequence[Path]) -> Path:
-    places = [path for folder in folders if (path := folder / pinned["name"]).exists()]
+    name: str = pinned["name"]
+    places = [folder / name for folder in folders if (folder / name).exists()]
     if not places:
-        raise InputError(f"--inputs: no folder given holds {pinned['name']}, the {role} file.")
+        raise InputError(f"--inputs: no folder given holds {name}, the {role} file.")
     # Two inputs may share a name. The last place goes unread, since the redraw checks its choice.
     *others, last = places
     return next((path for path in others if digest_input(path) == pinned["sha256"]), last)
