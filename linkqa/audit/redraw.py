@@ -9,6 +9,7 @@ import pandas as pd
 from linkqa.errors import InputError
 from linkqa.frame.build import build_frame
 from linkqa.frame.model import IDENTITY, RESERVE
+from linkqa.frame.order import check_rule
 from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
@@ -39,6 +40,7 @@ def _find(role: str, pinned: Json, folders: Sequence[Path]) -> Path:
 
 def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
     """Each input that is not the pinned one or, if all are, how a fresh draw differs."""
+    check_rule(evidence.frame)
     pinned = read_pins(evidence.folder)["inputs"]
     roles = evidence.study.inputs.files()
     altered = [

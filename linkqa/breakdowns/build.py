@@ -10,8 +10,7 @@ from linkqa.breakdowns.groups import COUNTS, group_rows
 from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.frame.attributes import BUILT_IN
-from linkqa.frame.domains import MISSING
-from linkqa.frame.model import Frame
+from linkqa.frame.model import MISSING, Frame
 from linkqa.json_object import Json
 from linkqa.sampling.tally import tally_outcomes
 from linkqa.study.reporting import POOLED

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from linkqa.frame.domains import MISSING
+from linkqa.frame.model import MISSING
 from linkqa.json_object import Json
 from linkqa.study.reporting import POOLED
 from linkqa.tables.numbers import MISSING as NO_NUMBER

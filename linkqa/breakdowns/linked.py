@@ -5,7 +5,7 @@ import pandas as pd
 from linkqa.breakdowns.link_rates import compare_linked
 from linkqa.frame import cells
 from linkqa.frame.clusters import large_members_sql
-from linkqa.frame.domains import MISSING
+from linkqa.frame.model import MISSING
 from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql

@@ -19,7 +19,8 @@ from linkqa.estimation.domains import (
 )
 from linkqa.estimation.measures import Estimate
 from linkqa.estimation.totals import Total, known_numbers
-from linkqa.frame.domains import MISSING, SCORE_EDGES
+from linkqa.frame.model import MISSING
+from linkqa.frame.score_bins import SCORE_EDGES
 from linkqa.json_object import Json
 from linkqa.sampling.tally import Tally
 

@@ -4,18 +4,24 @@ Links are few enough to keep. Non-links stay in their file, behind a view. On ea
 identifies a pair, and a link's `pair_row` and `link_row` say where it stands in the inputs.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from linkqa.frame.clusters import imply_links, pairs_in_large_clusters
+from linkqa.frame.link_rows import store_link_rows
+from linkqa.frame.outlines import Outline, outline
 from linkqa.frame.pair_tables import optional_names
 from linkqa.frame.session import Session
 from linkqa.frame.sources import first_sources, key_sql
 from linkqa.frame.sql import aliased, literal, quote
+from linkqa.sampling.strata import Side
 
 IMPLIED = "implied by cluster"
 """The pass of a link that is only implied by a cluster."""
+
+_BIT = "(1::UBIGINT << (row & 63)::UBIGINT)"
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Decision:
     """The numbers of links and non-links, and of links that lack something.
 
     `absent` links are not among the pairs. `unlisted` ones are implied by large clusters.
+    The outline of the links flags those that the pairs score. That of the non-links is their whole
+    file's.
     """
 
     links: int
@@ -30,34 +38,38 @@ class Decision:
     unscored: int
     absent: int
     unlisted: int
+    outlines: Mapping[Side, Outline]
 
 
 def decide(session: Session) -> Decision:
     inputs, rows = session.study.inputs, session.ingested.rows
     unlisted = imply_links(session) if inputs.clusters else 0
     if inputs.links or inputs.clusters:
-        non_links = _from_list(session, unlisted=bool(unlisted))
+        _links_from_list(session)
     else:
-        non_links = _from_rule(session)
+        _store_links(session, f"frame.pairs_file AS pair WHERE {_link_rule(session)}", ["pair"])
     listed, unscored, absent = session.rows(
         "SELECT count(*), count(*) - count(weight), count(*) - count(pair_row) FROM frame.links"
     )[0]
-    if not inputs.pairs:
-        non_links, absent = rows.get("non_links"), 0
-    return Decision(listed + unlisted, non_links, unscored, absent, unlisted)
+    outlines: dict[Side, Outline] = {
+        "link": outline(session, "frame.links", flag="scored_in_pairs")
+    }
+    non_links = None
+    if role := non_link_role(session):
+        outlines["non_link"] = session.outlines[role]
+        non_links = rows[role] - _note_linked_rows(session, unlisted=bool(unlisted))
+        session.define(
+            "non_links",
+            f"SELECT pair.* FROM frame.{role}_file AS pair "
+            f"LEFT JOIN frame.linked ON word = row >> 6 WHERE coalesce(bits, 0) & {_BIT} = 0",
+        )
+    absent = absent if inputs.pairs else 0
+    return Decision(listed + unlisted, non_links, unscored, absent, unlisted, outlines)
 
 
-def non_link_file(session: Session) -> str | None:
-    """The view whose `row` a non-link has."""
-    views = session.ingested.views
-    return views.get("pairs") or views.get("non_links")
-
-
-def _from_rule(session: Session) -> int:
-    is_link = _link_rule(session)
-    session.define("non_links", f"FROM frame.pairs_file WHERE NOT ({is_link})")
-    links = _store_links(session, f"frame.pairs_file AS pair WHERE {is_link}", ["pair"])
-    return session.ingested.rows["pairs"] - links
+def non_link_role(session: Session) -> str | None:
+    """The input whose `row` a non-link has."""
+    return next((role for role in ("pairs", "non_links") if role in session.ingested.views), None)
 
 
 def _link_rule(session: Session) -> str:
@@ -88,36 +100,38 @@ def _as_stored(session: Session, score: str, limit: float) -> str:
     return literal(float(np.float32(limit)) if column and column.type == "FLOAT" else float(limit))
 
 
-def _from_list(session: Session, *, unlisted: bool) -> int | None:
+def _links_from_list(session: Session) -> None:
     if not session.study.inputs.pairs:
         _store_links(session, "frame.links_file AS link", ["link"])
-        if view := non_link_file(session):
-            session.define("non_links", f"FROM {view}")
-        return None
-    joined = (
-        "frame.pairs_file AS pair RIGHT JOIN frame.links_file AS link "
-        "ON pair.key_l = link.key_l AND pair.key_r = link.key_r"
-    )
-    _store_links(session, joined, ["pair", "link"])
+        return
+    links, same = "frame.links_file", "pair.key_l = link.key_l AND pair.key_r = link.key_r"
+    if "links" in session.outlines:
+        store_link_rows(session)
+        links = f"(FROM {links} LEFT JOIN frame.link_rows ON link_row = row)"
+        same = "pair.row = link.pair_row"
+    joined = f"frame.pairs_file AS pair RIGHT JOIN {links} AS link ON {same}"
+    with session.joins_as_written():
+        _store_links(session, joined, ["pair", "link"])
+    session.connection.execute("DROP TABLE IF EXISTS frame.link_rows")
+
+
+def _note_linked_rows(session: Session, *, unlisted: bool) -> int:
+    """Count the rows of the pairs that are links, and keep them as a bitmap.
+
+    That is a small table, and neighbouring rows look up the same word of it.
+    """
     taken = "SELECT pair_row AS row FROM frame.links WHERE pair_row IS NOT NULL"
-    if unlisted:
+    if unlisted and session.study.inputs.pairs:
         taken += f" UNION ALL {pairs_in_large_clusters()}"
-    # As a bitmap the links are a small table, and neighbouring rows look up the same word of it.
-    bit = "(1::UBIGINT << (row & 63)::UBIGINT)"
+    session.define("linked_rows", taken)
     session.store(
-        "linked", f"SELECT row >> 6 AS word, bit_or({bit}) AS bits FROM ({taken}) GROUP BY 1"
+        "linked",
+        f"SELECT row >> 6 AS word, bit_or({_BIT}) AS bits FROM frame.linked_rows GROUP BY 1",
     )
-    session.define(
-        "non_links",
-        "SELECT pair.* FROM frame.pairs_file AS pair LEFT JOIN frame.linked ON word = row >> 6 "
-        f"WHERE coalesce(bits, 0) & {bit} = 0",
-    )
-    return session.ingested.rows["pairs"] - session.count(
-        "SELECT sum(bit_count(bits)::INTEGER) FROM frame.linked"
-    )
+    return session.count("SELECT sum(bit_count(bits)::INTEGER) FROM frame.linked")
 
 
-def _store_links(session: Session, source: str, tables: list[str]) -> int:
+def _store_links(session: Session, source: str, tables: list[str]) -> None:
     """Where two tables state a value, the pairs' counts, except for the pass."""
     ingested = session.ingested
     several = ingested.several_sources
@@ -135,7 +149,7 @@ def _store_links(session: Session, source: str, tables: list[str]) -> int:
             columns["pass"] = (
                 f"CASE WHEN pair.row IS NULL THEN {literal(IMPLIED)} ELSE {columns['pass']} END"
             )
-    count = session.store("link_table", f"SELECT {aliased(columns)} FROM {source}")
+    session.store("link_table", f"SELECT {aliased(columns)} FROM {source}")
 
     derived = {"row": "rowid"}
     for end, only in zip("lr", first_sources(session), strict=True):
@@ -143,7 +157,6 @@ def _store_links(session: Session, source: str, tables: list[str]) -> int:
         if not several:
             derived[f"source_{end}"] = literal(only)
     session.define("links", f"SELECT *, {aliased(derived)} FROM frame.link_table")
-    return count
 
 
 def _first_stated(name: str, tables: list[str]) -> str:

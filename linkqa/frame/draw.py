@@ -4,12 +4,13 @@ from pathlib import Path
 
 from linkqa.frame.clusters import large_members_sql, members_as_links
 from linkqa.frame.decision import IMPLIED
-from linkqa.frame.domains import MISSING, described, domain_variables, score_label_sql
+from linkqa.frame.domains import described, domain_variables
 from linkqa.frame.implausible import list_implausible_links
-from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, Frame, write_frame
+from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, MISSING, Frame, write_frame
 from linkqa.frame.order import DRAW_VERSION
 from linkqa.frame.placing import Placing
 from linkqa.frame.reserve import write_reserve
+from linkqa.frame.score_bins import score_label_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import first_role, first_sources
 from linkqa.frame.sql import aliased, literal, names, quote
@@ -51,17 +52,17 @@ def _count(session: Session, placing: Placing) -> None:
     own_pass = "pass" if placing.side == "link" else "NULL AS pass"
     session.store(
         f"{placing.side}_counts",
-        f"SELECT stratum, level, score_bin, key_code, {own_pass}, count(*) AS size "
+        f"SELECT stratum, level, score_bin, key_code, {own_pass}, sum(size) AS size "
         f"FROM ({with_strata(placing)}) GROUP BY ALL",
     )
 
 
 def _domain_sizes(session: Session) -> str:
-    def sizes(variable: str, category: str, rows: str, size: str = "size") -> str:
+    def sizes(variable: str, category: str, rows: str) -> str:
         return (
             f"SELECT {literal(variable)} AS variable, "
             f"coalesce({category}::VARCHAR, {literal(MISSING)}) AS category, "
-            f"stratum::INTEGER AS stratum, sum({size})::BIGINT AS size FROM {rows} GROUP BY ALL"
+            f"stratum::INTEGER AS stratum, sum(size)::BIGINT AS size FROM {rows} GROUP BY ALL"
         )
 
     selects = [sizes("pass", "pass", "frame.link_counts")]
@@ -73,8 +74,7 @@ def _domain_sizes(session: Session) -> str:
         ]
         places = f"({with_strata(placing)})"
         selects += [
-            sizes(name, quote(f"domain:{name}"), places, "1")
-            for name in session.study.report.subgroups
+            sizes(name, quote(f"domain:{name}"), places) for name in session.study.report.subgroups
         ]
     if session.decision.unlisted:
         members = (

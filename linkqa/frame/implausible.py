@@ -4,6 +4,7 @@ from pathlib import Path
 
 from linkqa.frame.cut_off import cut_off_rules
 from linkqa.frame.model import IDENTITY, IMPLAUSIBLE_LINKS
+from linkqa.frame.repeats import store_suspects
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, names
 from linkqa.json_object import Json
@@ -18,8 +19,14 @@ def find_records_linked_twice(session: Session) -> Json:
     """Count the records with more than one link, where the linkage allows them one."""
     if session.study.linkage != "one_to_one":
         return {}
-    twice = "SELECT key_{0} FROM frame.links GROUP BY key_{0} HAVING count(*) > 1"
-    found = [session.store(f"linked_twice_{end}", twice.format(end)) for end in "lr"]
+    found = []
+    for end in "lr":
+        store_suspects(session, "suspects", session.decision.outlines["link"], [f"key_{end}"])
+        twice = (
+            f"SELECT key_{end} FROM frame.links SEMI JOIN frame.suspects USING (row) "
+            "GROUP BY ALL HAVING count(*) > 1"
+        )
+        found.append(session.store(f"linked_twice_{end}", twice))
     return {"records_linked_twice": sum(found)}
 
 
@@ -65,7 +72,7 @@ def _write_list(session: Session, path: Path) -> None:
 def _reasons(session: Session) -> dict[str, str]:
     reasons = {
         "its rivals together score much higher": (
-            "row IN (SELECT row FROM frame.link_places WHERE outweighed)"
+            "row IN (SELECT row FROM frame.link_places WHERE contested)"
         )
     }
     if session.study.linkage == "one_to_one":

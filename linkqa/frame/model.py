@@ -19,6 +19,9 @@ LARGE_CLUSTERS = "large_clusters.parquet"
 """The members of clusters whose implied links are too many to list in LINKS."""
 IMPLAUSIBLE_LINKS = "implausible_links.csv"
 
+MISSING = "missing"
+"""The category of a pair that has no value."""
+
 IDENTITY = ("id_l", "id_r", "source_l", "source_r")
 """The columns that identify a pair."""
 

@@ -1,43 +1,66 @@
 """The draw rule: the order in which a stratum's pairs go to review.
 
-A pair's digest is the SHA-1, in hexadecimal, of the seed and its two keys, joined by the character
-U+001E and encoded as UTF-8. A stratum is drawn in ascending order of digest. The digest only has to
-shuffle, and keeps no secret; in DuckDB SHA-1 costs little more than half as much as SHA-256.
+The seed, as text, and a pair's two keys are each hashed. The hash of those three numbers is the
+pair's digest, and a stratum is drawn in ascending order of digest. A digest only has to shuffle,
+and keeps no secret.
 """
 
 import hashlib
 from itertools import count
 
-from linkqa.frame.sql import literal
+import numpy as np
+import pyarrow as pa
 
-DRAW_VERSION = 1
+from linkqa.arrays import Counts, Mask
+from linkqa.errors import InputError
+from linkqa.frame.fingerprints import Fingerprints
+from linkqa.frame.model import Frame
+from linkqa.frame.murmur import hash_texts, hash_words
+from linkqa.frame.session import Session
 
-_SEPARATOR = "\x1e"
-_DEEPEST_LEVEL = 32
+DRAW_VERSION = 2
+
+DEEPEST_LEVEL = 31
 
 
-def digest_sql(seed: int) -> str:
-    return f"sha1(concat({literal(f'{seed}{_SEPARATOR}')}, key_l, {literal(_SEPARATOR)}, key_r))"
+def check_rule(frame: Frame) -> None:
+    """Drawing again by another rule would give another order."""
+    if frame.draw_version != DRAW_VERSION:
+        raise InputError(
+            f"This release was drawn by rule {frame.draw_version}, and this linkqa has rule "
+            f"{DRAW_VERSION}. To draw from its inputs again, use the linkqa that began it."
+        )
 
 
-def level_sql(digest: str) -> str:
-    """The digest's number of leading zero bits.
+def digests(seed: int, left: Fingerprints, right: Fingerprints) -> Fingerprints:
+    """The digests of the pairs whose keys have these hashes."""
+    return hash_words(hash_texts(pa.array([str(seed)])), left, right)
 
-    Every pair of a higher level is drawn before any of a lower one, so one byte a pair is enough to
-    find the few that can be in a reserve.
+
+def order_sql(session: Session, seed: int) -> str:
+    """What to sort rows with `key_l` and `key_r` by."""
+
+    def digest(left: pa.ChunkedArray, right: pa.ChunkedArray) -> pa.Array:
+        hashes = (hash_texts(keys.combine_chunks()) for keys in (left, right))
+        return pa.array(digests(seed, *hashes))
+
+    session.provide("digest", digest, ["VARCHAR", "VARCHAR"], "UBIGINT")
+    return "digest(key_l, key_r), key_l, key_r"
+
+
+def levels(digest: Fingerprints) -> Counts:
+    """Each digest's number of leading zero bits, up to DEEPEST_LEVEL.
+
+    Every pair of a higher level is drawn before any of a lower one, so a few bits a pair are enough
+    to find those that can be in a reserve.
     """
-    below = (
-        f"{1 << (_DEEPEST_LEVEL - 1 - level):08x}".rstrip("0") for level in range(_DEEPEST_LEVEL)
-    )
-    steps = " ".join(
-        f"WHEN {digest} >= '{limit}' THEN {level}" for level, limit in enumerate(below)
-    )
-    return f"(CASE {steps} ELSE {_DEEPEST_LEVEL} END)::TINYINT"
+    _, bits = np.frexp((digest >> (64 - DEEPEST_LEVEL)).astype(np.int32))
+    return DEEPEST_LEVEL - bits
 
 
-def twin_sql(digest: str) -> str:
-    """The digest's last digit, which has no bearing on the order, picks a pair's twin."""
-    return f"({digest}[40] >= '8')::TINYINT"
+def twins(digest: Fingerprints) -> Mask:
+    """The digest's last bit, which has no bearing on the order, picks a pair's twin."""
+    return (digest & 1).astype(bool)
 
 
 def draw_numbers(seed: int, population: int, size: int) -> list[int]:
@@ -45,6 +68,6 @@ def draw_numbers(seed: int, population: int, size: int) -> list[int]:
     drawn: dict[int, None] = {}
     turns = count()
     while len(drawn) < min(size, population):
-        text = f"{seed}{_SEPARATOR}{next(turns)}".encode()
+        text = f"{seed}\x1e{next(turns)}".encode()
         drawn[int(hashlib.sha1(text, usedforsecurity=False).hexdigest(), 16) % population] = None
     return list(drawn)

@@ -1,130 +1,78 @@
 """Rank pairs by how likely the linker's decision is to be wrong.
 
-A ranking gives each pair a `margin`, in log2 odds that it is a match, and a `rank_group`. It only
-steers the reviews: a poor one costs reviews, and biases nothing.
-
-Where a record has at most one partner, a pair's rivals (the other pairs that share a record) say
-more than its own weight w:
-
-    margin = w - log2(1 + the sum of 2^w over its rivals)
+A ranking gives each pair a margin, in log2 odds that it is a match, and says whether it is
+*contested*. A contested link is implausible, and a contested non-link is in the safer of two
+groups. A ranking only steers the reviews: a poor one costs reviews, and biases nothing.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from linkqa.frame.decision import non_link_file
+import numpy as np
+
+from linkqa.arrays import Floats, Mask
+from linkqa.frame.outlines import KEYS, rows_among
+from linkqa.frame.rivals import capped, contest, record_sums
 from linkqa.frame.session import Session
-from linkqa.frame.sql import literal
+from linkqa.frame.spools import rows_of
 from linkqa.sampling.strata import Side
 
-LARGEST_WEIGHT = 80
-FAINTEST_RIVAL = -7
-"""A rival with a lower weight would move a margin by about 0.01 at most, and is not counted."""
 MOST_NEIGHBOURS = 50
 
-_UNIT = 2**20
-_LN2 = literal(math.log(2))
-_WEIGHT = (
-    f"CASE WHEN abs(weight) > {LARGEST_WEIGHT} THEN sign(weight) * {LARGEST_WEIGHT} ELSE weight END"
-)
-# Odds are whole numbers of a small unit and are summed as integers, since a floating-point sum
-# varies with the order of the rows.
-_ODDS = (
-    f"CASE WHEN weight >= {FAINTEST_RIVAL} "
-    f"THEN floor(exp(least(weight, {LARGEST_WEIGHT}) * {_LN2}) * {_UNIT}) ELSE 0 END"
-)
+_NEIGHBOURS = f"""
+    FROM (
+        SELECT key_l AS key, key_r AS other FROM frame.links
+        UNION ALL SELECT key_r, key_l FROM frame.links
+    ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY other) <= {MOST_NEIGHBOURS}"""
+# By joins, since lists of neighbours could not spill to disk.
+_WITH_A_NEIGHBOUR_IN_COMMON = """
+    SELECT row FROM (
+        SELECT row, key_r, other FROM frame.non_links JOIN frame.neighbours ON key = key_l
+    ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.key_r AND r.other = step.other"""
 
 
 @dataclass(frozen=True)
-class Ranked:
-    """A query that adds `margin`, `rank` (a place in `groups`) and, for links, `outweighed`."""
+class Ranking:
+    """`rank` takes the number of a block in a side's outline, and that block's weights."""
 
-    sql: str
-    groups: tuple[str, ...] = ("",)
-
-
-Ranking = Callable[[str, Side], Ranked]
+    rank: Callable[[Side, int, Floats], tuple[Floats, Mask]]
+    non_link_groups: tuple[str, ...] = ("",)
 
 
 def choose_ranking(session: Session, *, rivals: bool) -> Ranking:
     """Prepare the ranking that suits the linkage, or the one by score alone."""
     study = session.study
     if rivals and study.linkage == "one_to_one":
-        _sum_odds(session)
-        return _by_rivals
-    if (
-        rivals
-        and study.linkage == "dedupe"
-        and session.decision.non_links
-        and not study.inputs.clusters
-    ):
-        _find_common_neighbours(session)
-        return _by_neighbours
-    return _by_score
+        return _by_rivals(session)
+    has_neighbours = study.linkage == "dedupe" and not study.inputs.clusters
+    if rivals and has_neighbours and session.decision.non_links:
+        return _by_neighbours(session)
+    return Ranking(_by_score)
 
 
-def _by_score(pairs: str, side: Side) -> Ranked:
-    return Ranked(f"SELECT *, {_WEIGHT} AS margin, false AS outweighed, 0 AS rank FROM ({pairs})")
+def _by_score(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
+    return capped(weight), np.zeros(len(weight), bool)
 
 
-def _sum_odds(session: Session) -> None:
-    """For each record that is linked or has a rival to count, the odds of all its pairs."""
-    contenders = "SELECT key_l, key_r, weight, true AS linked FROM frame.links"
-    if view := non_link_file(session):
-        # A link that the pairs score is counted there, which saves setting the links apart.
-        contenders = f"""
-            SELECT key_l, key_r, if(scored_in_pairs, NULL, weight) AS weight, true AS linked
-            FROM frame.links
-            UNION ALL
-            SELECT key_l, key_r, weight, false FROM {view} WHERE weight >= {FAINTEST_RIVAL}"""
-    for end in "lr":
-        session.store(
-            f"odds_{end}",
-            f"""SELECT key_{end}, sum(({_ODDS})::HUGEINT)::DOUBLE AS odds, bool_or(linked) AS linked
-            FROM ({contenders}) GROUP BY key_{end}""",
-        )
+def _by_rivals(session: Session) -> Ranking:
+    summed = partial(record_sums, outlines=session.decision.outlines, scratch=session.scratch)
+    left, right = session.workers.map(summed, KEYS)
+
+    def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
+        return contest(side, weight, left[side][block], right[side][block])
+
+    return Ranking(rank, ("both records unlinked", "a record is linked"))
 
 
-def _by_rivals(pairs: str, side: Side) -> Ranked:
-    rank = "0" if side == "link" else "coalesce(l.linked OR r.linked, false)::TINYINT"
-    rivalled = f"""
-        SELECT pair.*, {rank} AS rank,
-            (coalesce(l.odds, 0) - own + (coalesce(r.odds, 0) - own)) / {_UNIT} AS rivals
-        FROM (SELECT *, {_ODDS} AS own FROM ({pairs})) AS pair
-        LEFT JOIN frame.odds_l AS l USING (key_l)
-        LEFT JOIN frame.odds_r AS r USING (key_r)"""
-    return Ranked(
-        f"""SELECT *, {_WEIGHT} - log2(1 + rivals) AS margin,
-            rivals > 2 * exp(weight * {_LN2}) AS outweighed
-        FROM ({rivalled})""",
-        ("",) if side == "link" else ("both records unlinked", "a record is linked"),
-    )
-
-
-def _find_common_neighbours(session: Session) -> None:
-    """By joins, since lists of neighbours could not spill to disk."""
-    session.store(
-        "neighbours",
-        f"""FROM (
-            SELECT key_l AS key, key_r AS other FROM frame.links
-            UNION ALL SELECT key_r, key_l FROM frame.links
-        ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY other) <= {MOST_NEIGHBOURS}""",
-    )
-    session.store(
-        "neighbourly",
-        """SELECT DISTINCT row FROM (
-            SELECT row, key_r, other FROM frame.non_links JOIN frame.neighbours ON key = key_l
-        ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.key_r AND r.other = step.other""",
-    )
-
-
-def _by_neighbours(pairs: str, side: Side) -> Ranked:
+def _by_neighbours(session: Session) -> Ranking:
     """In a dedupe, two records that are both linked to a third are probably a match."""
-    if side == "link":
-        return _by_score(pairs, side)
-    return Ranked(
-        f"""SELECT pair.*, {_WEIGHT} AS margin, if(common.row IS NULL, 1, 0) AS rank
-        FROM ({pairs}) AS pair LEFT JOIN frame.neighbourly AS common USING (row)""",
-        ("a linked neighbour in common", "no linked neighbour in common"),
-    )
+    session.store("neighbours", _NEIGHBOURS)
+    close = rows_among(session, session.decision.outlines["non_link"], _WITH_A_NEIGHBOUR_IN_COMMON)
+
+    def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
+        if side == "link":
+            return _by_score(side, block, weight)
+        return capped(weight), ~close[rows_of(block)]
+
+    return Ranking(rank, ("a linked neighbour in common", "no linked neighbour in common"))

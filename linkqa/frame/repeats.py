@@ -1,39 +1,41 @@
-"""Finding repeated pairs among hundreds of millions, in little memory.
+"""Finding repeated pairs, or records, among hundreds of millions in little memory.
 
-Sorting 64-bit fingerprints is several times as fast as grouping by the ids. Only the rows whose
+Sorting fingerprints is several times as fast as grouping by the ids. Only the rows whose
 fingerprint recurs are then compared by their ids, so a collision changes no result.
 """
 
-import tempfile
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 
-Fingerprints = NDArray[np.uint64]
+from linkqa.frame.fingerprints import Fingerprints, Index, Share, distinct, gathered, shares
+from linkqa.frame.outlines import Outline, combined
+from linkqa.frame.session import Session
 
-BUCKET_ROWS = 2**23
-
-
-def recurring(batches: Iterable[Fingerprints], *, rows: int, scratch: Path) -> Fingerprints:
-    """The values that occur more than once in `batches`, which hold about `rows` in all."""
-    buckets = rows // BUCKET_ROWS + 1
-    edges = np.array([2**64 * k // buckets for k in range(1, buckets)], np.uint64)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        paths = [Path(folder, str(bucket)) for bucket in range(buckets)]
-        for batch in batches:
-            ordered = np.sort(batch) if len(edges) else batch
-            for path, share in zip(
-                paths, np.split(ordered, ordered.searchsorted(edges)), strict=True
-            ):
-                with path.open("ab") as file:
-                    file.write(share.data)
-        found = [_recurring_in(path) for path in paths if path.exists()]
-    return np.concatenate([np.empty(0, np.uint64), *found])
+ROWS_AT_ONCE = 2**25
 
 
-def _recurring_in(path: Path) -> Fingerprints:
-    values = np.fromfile(path, np.uint64)
+def store_suspects(session: Session, name: str, pairs: Outline, keys: Sequence[str]) -> int:
+    """Keep in a table, and count, the `row`s whose `keys` may be those of another."""
+
+    def fingerprints() -> Iterator[Fingerprints]:
+        return map(combined, *(pairs[key] for key in keys))
+
+    found = session.workers.map(
+        lambda share: _recurring(fingerprints(), share), shares(len(pairs.rows), ROWS_AT_ONCE)
+    )
+    repeated = Index(np.concatenate([*found]))
+    suspects = [
+        pairs.rows[block][repeated.find(values) != repeated.absent]
+        for block, values in enumerate(fingerprints() if repeated.absent else ())
+    ]
+    session.connection.register("suspects", pa.table({"row": pa.chunked_array(suspects, "int64")}))
+    return session.store(name, "FROM suspects")
+
+
+def _recurring(blocks: Iterable[Fingerprints], share: Share) -> Fingerprints:
+    """In order, the values in a share that occur more than once."""
+    values = gathered(block[share.places(block)] for block in blocks)
     values.sort()
-    return np.unique(values[1:][values[1:] == values[:-1]])
+    return distinct(values[1:][values[1:] == values[:-1]])

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from linkqa.frame import cells
 from linkqa.frame.clusters import numbered_links
-from linkqa.frame.decision import IMPLIED, non_link_file
+from linkqa.frame.decision import IMPLIED, non_link_role
 from linkqa.frame.domains import described, public_columns
 from linkqa.frame.files import read_errors
 from linkqa.frame.model import FIELDS, IDENTITY, RESERVE
-from linkqa.frame.order import digest_sql, draw_numbers
+from linkqa.frame.order import draw_numbers, order_sql
 from linkqa.frame.placing import Placing
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, quote
@@ -45,31 +45,35 @@ def _shortlist(session: Session, placing: Placing, depth: int) -> None:
                 sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
             FROM frame.{placing.side}_counts GROUP BY stratum, level
         ) WHERE above < {depth} GROUP BY stratum"""
-    session.store(
-        f"{placing.side}_shortlist",
-        f"SELECT row, stratum, {placing.margin_sql()} AS margin, "
-        f"{placing.rank_group_sql()} AS rank_group "
-        f"FROM ({with_strata(placing)}) JOIN ({lowest}) USING (stratum) "
-        "WHERE level >= lowest",
-    )
+    shortlist = f"""
+        SELECT {"mark" if placing.tally else "row"}, stratum, {placing.margin_sql()} AS margin,
+            {placing.rank_group_sql()} AS rank_group
+        FROM ({with_strata(placing)}) JOIN ({lowest}) USING (stratum) WHERE level >= lowest"""
+    if placing.tally:
+        session.store("wanted_marks", f"SELECT DISTINCT * FROM ({shortlist})")
+        rows = placing.tally.rows_sql(session, "SELECT mark FROM frame.wanted_marks")
+        shortlist = f"SELECT * EXCLUDE (mark) FROM ({rows}) JOIN frame.wanted_marks USING (mark)"
+    session.store(f"{placing.side}_shortlist", shortlist)
 
 
 def _fetch(session: Session) -> None:
-    if (view := non_link_file(session)) is None:
+    if (role := non_link_role(session)) is None:
         return
     rows = "SELECT pair_row AS row FROM frame.links SEMI JOIN frame.link_shortlist USING (row)"
     if len(session.stratification.placings) > 1:
         rows += " UNION ALL SELECT row FROM frame.non_link_shortlist"
     session.store("wanted_rows", rows)
-    with read_errors(session.files["pairs" if session.study.inputs.pairs else "non_links"].source):
-        session.store("fetched", f"FROM {view} SEMI JOIN frame.wanted_rows USING (row)")
+    with read_errors(session.files[role].source):
+        session.store("fetched", f"FROM frame.{role}_file SEMI JOIN frame.wanted_rows USING (row)")
 
 
 def _listed(session: Session, placing: Placing) -> str:
     side = placing.side
     table = "frame.links" if side == "link" else "frame.fetched"
-    pairs = described(session, f"FROM {table} JOIN frame.{side}_shortlist USING (row)", side)
-    order = f"{digest_sql(session.stratification.seed)}, key_l, key_r"
+    # Stored first, so that the digests are worked out for full batches of rows.
+    session.store(f"{side}_shortlisted", f"FROM {table} JOIN frame.{side}_shortlist USING (row)")
+    pairs = described(session, f"FROM frame.{side}_shortlisted", side)
+    order = order_sql(session, session.stratification.seed)
     rows = "pair_row, link_row" if side == "link" else "row AS pair_row"
     return f"""SELECT stratum,
         row_number() OVER (PARTITION BY stratum ORDER BY {order}) - 1 AS position,
@@ -90,7 +94,7 @@ def _unlisted(session: Session, depth: int) -> str:
 
 def _clerk_fields(session: Session) -> str:
     joins = {}
-    if non_link_file(session):
+    if non_link_role(session):
         joins["pair"] = "LEFT JOIN frame.fetched AS pair ON pair.row = reserve.pair_row"
     if session.study.inputs.links:
         joins["link"] = "LEFT JOIN frame.links_file AS link ON link.row = reserve.link_row"

@@ -1,23 +1,20 @@
 """The rules of the data contracts as SQL: for each, a query for the rows that break it."""
 
-from collections.abc import Callable, Iterable, Iterator
-
-import pyarrow as pa
+from collections.abc import Callable, Iterable
 
 from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
 from linkqa.frame import cells
-from linkqa.frame.files import InputFile, name_rows
+from linkqa.frame.files import Column, InputFile, name_rows
 from linkqa.frame.ingest import define_pairs
-from linkqa.frame.repeats import Fingerprints, recurring
+from linkqa.frame.model import IDENTITY
+from linkqa.frame.outlines import KEYS, Outline, outline
+from linkqa.frame.repeats import store_suspects
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
 from linkqa.json_object import Json
 
 Broken = dict[str, str | None]
 """A query for the `row`s that break each rule, or None where it is known that none does."""
-
-_BATCH_ROWS = 2**19
-_FINGERPRINT = "hash(key_l, key_r)"
 
 
 def judge_rows(
@@ -46,22 +43,19 @@ def pair_rules(session: Session, role: str) -> Broken:
     """One pass finds whether any rule is broken. Only then is each counted on its own."""
     view = session.ingested.views[role]
     conditions = _pair_conditions(session, session.files[role])
-    untidy = f"{cells.untidy('id_l')} OR {cells.untidy('id_r')}"
-    faulty, suspects = _screen(session, role, [*conditions.values(), untidy])
-    if faulty and session.rows(f"SELECT 1 FROM {view} WHERE {untidy} LIMIT 1"):
-        define_pairs(session, role, trim_ids=True)
-        faulty, suspects = _screen(session, role, conditions.values())
+    pairs = session.outlines[role] = _screen(session, role, conditions.values())
+    faulty = any(flags.any() for flags in pairs["flag"])
     broken: Broken = {
         rule: f"SELECT row FROM {view} WHERE {condition}" if faulty else None
         for rule, condition in conditions.items()
     }
-    session.connection.register("suspects", pa.table({"fingerprint": suspects}))
     repeated = (
-        f"SELECT row FROM {view} SEMI JOIN suspects ON fingerprint = {_FINGERPRINT} "
+        f"SELECT row FROM {view} SEMI JOIN frame.suspects USING (row) "
         "WHERE key_l IS NOT NULL AND key_r IS NOT NULL "
         "QUALIFY row_number() OVER (PARTITION BY key_l, key_r ORDER BY row) > 1"
     )
-    return broken | {"repeated_pair": repeated if len(suspects) else None}
+    suspected = store_suspects(session, "suspects", pairs, KEYS)
+    return broken | {"repeated_pair": repeated if suspected else None}
 
 
 def record_rules(session: Session, role: str) -> Broken:
@@ -139,18 +133,15 @@ def _rounded(cell: str) -> str:
     return rf"(contains({cell}, 'E+') AND regexp_full_match({cell}, '\d([.,]\d+)?E\+\d+'))"
 
 
-def _screen(session: Session, role: str, conditions: Iterable[str]) -> tuple[bool, Fingerprints]:
-    """Whether any row meets any of the conditions, and the fingerprints that recur."""
+def _screen(session: Session, role: str, conditions: Iterable[str]) -> Outline:
+    """The outline of a file of pairs, with a flag on each row that meets any of the conditions."""
+    view = session.ingested.views[role]
     any_fault = " OR ".join(f"({condition})" for condition in conditions)
-    batches = session.connection.sql(
-        f"SELECT {_FINGERPRINT}, coalesce({any_fault}, false) FROM {session.ingested.views[role]}"
-    ).to_arrow_reader(_BATCH_ROWS)
-    faults = []
-
-    def fingerprints() -> Iterator[Fingerprints]:
-        for batch in batches:
-            faults.append(batch.column(1).true_count)
-            yield batch.column(0).to_numpy()
-
-    suspects = recurring(fingerprints(), rows=session.ingested.rows[role], scratch=session.scratch)
-    return any(faults), suspects
+    pairs = outline(session, view, flag=any_fault)
+    untrimmed = " OR ".join(
+        f"{id_} IS DISTINCT FROM {cells.text(Column(id_))}" for id_ in IDENTITY[:2]
+    )
+    if pairs.plain or not session.rows(f"SELECT 1 FROM {view} WHERE {untrimmed} LIMIT 1"):
+        return pairs
+    define_pairs(session, role, trim_ids=True)
+    return outline(session, view, flag=any_fault)

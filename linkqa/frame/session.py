@@ -5,13 +5,16 @@ The stages keep their tables and views in the schema `frame`, and their findings
 
 import errno
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
+import numpy as np
+from duckdb.func import PythonUDFType
 
 from linkqa.errors import InputError
 from linkqa.frame.sql import literal
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from linkqa.frame.decision import Decision
     from linkqa.frame.files import InputFile
     from linkqa.frame.ingest import Ingested
+    from linkqa.frame.outlines import Outline
     from linkqa.frame.stratify import Stratification
 
 
@@ -32,7 +36,10 @@ class Session:
     connection: duckdb.DuckDBPyConnection
     study: Study
     scratch: Path
+    workers: Executor
     files: dict[str, "InputFile"] = field(default_factory=dict)
+    outlines: dict[str, "Outline"] = field(default_factory=dict, repr=False)
+    functions: set[str] = field(default_factory=set)
     ingested: "Ingested" = field(init=False, repr=False)
     decision: "Decision" = field(init=False, repr=False)
     validation: Json = field(init=False, repr=False)
@@ -69,6 +76,15 @@ class Session:
         """Make or replace a table in the schema `frame`, and count its rows."""
         return self.count(f"CREATE OR REPLACE TABLE frame.{name} AS {select}")
 
+    def provide(
+        self, name: str, function: Callable[..., Any], takes: list[Any], gives: Any
+    ) -> None:
+        """Make or replace a SQL function, which takes and gives Arrow arrays."""
+        if name in self.functions:
+            self.connection.remove_function(name)
+        self.connection.create_function(name, function, takes, gives, type=PythonUDFType.ARROW)
+        self.functions.add(name)
+
     @contextmanager
     def joins_as_written(self) -> Iterator[None]:
         """Always hold the right table of a join in memory, and stream the left past it.
@@ -97,6 +113,7 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
 
     `resources.spill` takes the place of `scratch`.
     """
+    _keep_freed_memory()
     with _private_folder(study.resources.spill or scratch) as folder:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
@@ -112,7 +129,16 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
                 "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
                 "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
             )
-            yield Session(connection, study, folder)
+            with ThreadPoolExecutor(min(study.resources.threads or 2, 2)) as workers:
+                yield Session(connection, study, folder, workers)
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a large block, it reuses smaller ones instead of asking the system.
+
+    That spares a page fault for every 4 kB of every array in a pass.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 @contextmanager

@@ -12,8 +12,8 @@ import pandas as pd
 from linkqa.frame.banding import Cell, band_floors, band_strata
 from linkqa.frame.clusters import half_sql
 from linkqa.frame.domains import public_columns
+from linkqa.frame.marks import mark_pairs
 from linkqa.frame.placing import Basis, Placing, place
-from linkqa.frame.ranking import choose_ranking
 from linkqa.frame.risk import Risk
 from linkqa.frame.session import Session
 from linkqa.frame.sql import names
@@ -46,11 +46,11 @@ def stratify(session: Session, seed: int, risk: Risk | None = None) -> None:
     sides: list[Side] = ["link"]
     if (session.decision.non_links or 0) > session.cut_off:
         sides.append("non_link")
-    ranking = choose_ranking(session, rivals=read_variables(session, "link").by_rivals)
+    marks = mark_pairs(session, seed, rivals=read_variables(session, "link").by_rivals)
     strata: list[Stratum] = []
     placings = []
     for side in sides:
-        placings.append(place(session, side, read_variables(session, side), ranking, risk, seed))
+        placings.append(place(session, marks[side], risk))
         strata += _form_strata(session, placings[-1], first=len(strata))
         if side == "link":
             first_unlisted = len(strata)
@@ -125,7 +125,7 @@ def _count_risks(session: Session, placing: Placing) -> pd.DataFrame:
     """Number the cells in `frame.<side>_cells`, and count their pairs at each risk."""
     keys = names(placing.keys)
     session.store(
-        "risks", f"SELECT {keys}, risk, count(*) AS pairs FROM {placing.table} GROUP BY ALL"
+        "risks", f"SELECT {keys}, risk, sum(size) AS pairs FROM {placing.table} GROUP BY ALL"
     )
     kept = "''"
     if "category" in placing.keys:
@@ -145,7 +145,9 @@ def _count_risks(session: Session, placing: Placing) -> pd.DataFrame:
 
 
 def _halved(session: Session, placing: Placing, strata: list[Stratum], first: int) -> list[Stratum]:
-    sizes = dict(session.rows(f"SELECT stratum, count(*) FROM ({with_strata(placing)}) GROUP BY 1"))
+    sizes = dict(
+        session.rows(f"SELECT stratum, sum(size) FROM ({with_strata(placing)}) GROUP BY 1")
+    )
     return [
         replace(stratum, twin=twin, population=sizes.get(first + 2 * place + twin, 0))
         for place, stratum in enumerate(strata)

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from linkqa.errors import InputError
 from linkqa.frame import cells
-from linkqa.frame.domains import MISSING
 from linkqa.frame.files import Column
+from linkqa.frame.model import MISSING
 from linkqa.frame.session import Session
 from linkqa.frame.sql import literal, literals
 from linkqa.sampling.strata import Side

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from linkqa.frame.clusters import large_members_sql
 from linkqa.frame.model import IDENTITY, Frame
-from linkqa.frame.order import digest_sql
+from linkqa.frame.order import order_sql
 from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sql import literal, names
@@ -22,7 +22,7 @@ _RESERVE = """
     ),
     drawn AS (
         SELECT record_group, id, source,
-               row_number() OVER (PARTITION BY record_group ORDER BY {digest}) AS turn
+               row_number() OVER (PARTITION BY record_group ORDER BY {order}) AS turn
         FROM (SELECT *, 'record:' || source AS key_l, id AS key_r FROM frame.grouped_records)
         QUALIFY turn <= {depth}
     )
@@ -50,7 +50,8 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int, out: Pat
         members=large_members_sql(session),
     )
     session.store("grouped_records", grouped)
-    session.store("search_reserve", _RESERVE.format(digest=digest_sql(seed), depth=literal(depth)))
+    reserve = _RESERVE.format(order=order_sql(session, seed), depth=literal(depth))
+    session.store("search_reserve", reserve)
     session.save("FROM frame.search_reserve ORDER BY stratum, position", out / RECORDS)
     session.save(_CANDIDATES.format(ends=ends_sql(pairs, linkage, side)), out / CANDIDATES)
     groups = [(GROUPS[linkage][number], size) for number, size in session.rows(_SIZES)]

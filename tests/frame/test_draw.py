@@ -1,21 +1,22 @@
-import hashlib
 from collections import Counter
+from itertools import pairwise
 
-import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
-from linkqa.frame.order import digest_sql, draw_numbers, level_sql, twin_sql
+from linkqa.frame.murmur import hash_texts
+from linkqa.frame.order import DEEPEST_LEVEL, digests, draw_numbers, levels, twins
+from tests.support.draw_rule import digest
 from tests.support.frames import IDS, build, scored_pairs
 
 PAIRS = scored_pairs(800, 5)
 
 
-def digest(seed, id_l, id_r):
-    """The rule as docs/strata.md gives it."""
-    return hashlib.sha1(f"{seed}\x1e{id_l}\x1e{id_r}".encode()).hexdigest()
+def digests_of(seed, lefts, rights):
+    return digests(seed, hash_texts(pa.array(lefts)), hash_texts(pa.array(rights)))
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +34,7 @@ def test_each_stratum_is_in_the_documented_order(whole):
 
 
 def test_the_rule_is_pinned_to_its_version(whole):
-    assert whole.frame.draw_version == 1
-    sql = f"SELECT {digest_sql(7)} FROM (SELECT 'Zoë' AS key_l, '007' AS key_r)"
-    assert duckdb.sql(sql).fetchall() == [(digest(7, "Zoë", "007"),)]
+    assert (whole.frame.draw_version, digest(7, "Zoë", "007")) == (2, 0x239D806AB47B2C5E)
 
 
 @pytest.mark.parametrize("depth", [1, 50])
@@ -76,23 +75,35 @@ def test_another_seed_keeps_the_strata_and_draws_independently(tmp_path, whole):
         assert stats.spearmanr(largest["position_x"], largest[unrelated].rank()).pvalue > 0.001
 
 
-def test_every_subset_of_pairs_that_share_records_is_equally_likely():
-    """Two of the six pairs of a 2 by 3 block, over 3,000 seeds."""
-    keys = [(left, right) for left in "ab" for right in "xyz"]
-    samples = Counter(
-        frozenset(sorted(keys, key=lambda pair: digest(seed, *pair))[:2]) for seed in range(3000)
+@pytest.mark.parametrize("ids", ["ab", ["C0000000001", "C0000000002"]])
+def test_every_order_of_pairs_that_share_records_is_equally_likely(ids):
+    """The four pairs of two records with themselves, over 6,000 seeds."""
+    lefts, rights = zip(*[(left, right) for left in ids for right in ids], strict=True)
+    orders = Counter(tuple(digests_of(seed, lefts, rights).argsort()) for seed in range(6000))
+    assert len(orders) == 24
+    assert stats.chisquare(list(orders.values())).pvalue > 0.001
+
+
+def test_samples_of_consecutive_ids_vary_over_consecutive_seeds_as_random_samples_do():
+    """How many of a sample of 200 are one record's pairs, and how many are in the next sample."""
+    lefts, rights = (
+        hash_texts(pa.array(numbers.astype(str))) for numbers in np.divmod(np.arange(2000), 200)
     )
-    assert len(samples) == 15
-    assert stats.chisquare(list(samples.values())).pvalue > 0.001
+    drawn = [digests(seed, lefts, rights).argsort()[:200] for seed in range(2001)]
+    of_one_record = [(sample < 200).sum() for sample in drawn]
+    again = [len(np.intersect1d(*samples)) for samples in pairwise(drawn)]
+    law, edges = stats.hypergeom(2000, 200, 200), [-1, *range(12, 29, 2), 200]
+    for counts in (of_one_record, again):
+        found, _ = np.histogram(counts, np.add(edges, 0.5))
+        assert stats.chisquare(found, np.diff(law.cdf(edges)) * len(counts)).pvalue > 0.001
 
 
 def test_levels_count_leading_zero_bits_and_twins_ignore_them():
-    digests = [digest(1, number, "") for number in range(2000)]
-    digests += [f"{(1 << bits) - less:040x}" for bits in range(129, 160) for less in (0, 1)]
-    table = pd.DataFrame({"digest": digests})
-    found = duckdb.from_df(table).select(f"{level_sql('digest')}, {twin_sql('digest')}").fetchall()
-    assert [level for level, _ in found] == [160 - int(each, 16).bit_length() for each in digests]
-    assert [twin for _, twin in found] == [int(each[-1], 16) // 8 for each in digests]
+    numbers = [digest(1, str(number), "") for number in range(2000)]
+    numbers += [(1 << bits) - less for bits in range(64) for less in (0, 1)]
+    found = np.array(numbers, np.uint64)
+    assert levels(found).tolist() == [min(64 - n.bit_length(), DEEPEST_LEVEL) for n in numbers]
+    assert twins(found).tolist() == [number % 2 == 1 for number in numbers]
 
 
 def test_numbers_are_drawn_without_replacement_and_a_longer_draw_extends_a_shorter():

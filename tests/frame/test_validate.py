@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from linkqa.errors import InputError
-from linkqa.frame import repeats
 from tests.support.frames import IDS, build, links_of, scored_pairs
 
 PAIRS = scored_pairs()
@@ -149,10 +148,3 @@ def test_implausible_links_are_listed_and_not_refused(tmp_path):
         "x": "a record is linked twice",
         "z": "sex differs",
     }
-
-
-def test_recurring_fingerprints_are_found_across_batches_and_buckets(tmp_path):
-    values = np.random.default_rng(0).integers(0, 2**64, 5000, np.uint64)
-    batches = np.array_split(np.concatenate([values, values[:40], values[:3]]), 7)
-    found = repeats.recurring(batches, rows=5 * repeats.BUCKET_ROWS, scratch=tmp_path)
-    assert found.tolist() == sorted(values[:40].tolist())

@@ -1,0 +1,110 @@
+"""A table of pairs in outline: a few numbers for each, with its keys as 64-bit fingerprints.
+
+Finding repeats, summing rivals and ordering the draw all need every pair's keys. On text, each is
+a pass of DuckDB's that waits on memory for every row. On an outline each is a quick pass of
+NumPy's, and the text is read once.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from linkqa.arrays import Mask
+from linkqa.errors import InputError
+from linkqa.frame.fingerprints import Fingerprints
+from linkqa.frame.murmur import hash_texts
+from linkqa.frame.row_numbers import RowNumbers, runs
+from linkqa.frame.score_bins import score_bin_sql
+from linkqa.frame.session import Session
+from linkqa.frame.spools import BLOCK_ROWS, Spool
+from linkqa.frame.sql import aliased, literals
+
+MOST_MATCH_KEYS = 1000
+KEYS = ("key_l", "key_r")
+
+_ODD_NUMBER = 0x9E3779B97F4A7C15
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The spools `key_l`, `key_r`, `weight`, `score_bin`, `key_code` and `flag`.
+
+    A key code is a place in `match_keys`, from 1. `plain` says that no key can need trimming.
+    """
+
+    rows: RowNumbers
+    columns: Mapping[str, Spool]
+    match_keys: tuple[str, ...]
+    plain: bool
+
+    def __getitem__(self, name: str) -> Spool:
+        return self.columns[name]
+
+    @property
+    def blocks(self) -> range:
+        return self["weight"].blocks
+
+
+def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:
+    """The fingerprints of pairs from those of their keys."""
+    return sum((other * _ODD_NUMBER for other in others), first)
+
+
+def outline(session: Session, view: str, *, flag: str) -> Outline:
+    """Read a view of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
+    match_keys = _match_keys(session, view)
+    wanted = {name: name for name in ("row", *KEYS, "weight")} | {
+        "score_bin": score_bin_sql(),
+        "key_code": key_code_sql(match_keys),
+        "flag": f"coalesce({flag}, false)",
+    }
+    query = session.connection.sql(f"SELECT {aliased(wanted)} FROM {view}")
+    batches = query.to_arrow_reader(BLOCK_ROWS)
+    types = {field.name: field.type.to_pandas_dtype() for field in batches.schema}
+    types |= dict.fromkeys(KEYS, np.uint64)
+    columns = {name: Spool(session.scratch, types[name]) for name in wanted if name != "row"}
+    rows, plain = [], True
+    for batch in batches:
+        rows.append(runs(batch["row"].to_numpy()))
+        for name, column in columns.items():
+            values = batch[name]
+            if name in KEYS:
+                plain = plain and _is_plain(values)
+                column.append(hash_texts(values))
+            else:
+                column.append(values.to_numpy(zero_copy_only=False))
+    return Outline(RowNumbers(rows), columns, match_keys, plain)
+
+
+def rows_among(session: Session, pairs: Outline, rows: str) -> Mask:
+    """For each pair in an outline, whether a query names its `row`."""
+    among = np.zeros(len(pairs.rows), bool)
+    for batch in session.connection.sql(rows).to_arrow_reader(BLOCK_ROWS):
+        among[pairs.rows.places(batch["row"].to_numpy())] = True
+    return among
+
+
+def key_code_sql(match_keys: tuple[str, ...]) -> str:
+    return f"coalesce(list_position([{literals(match_keys)}]::VARCHAR[], match_key), 0)::SMALLINT"
+
+
+def _match_keys(session: Session, view: str) -> tuple[str, ...]:
+    found = session.rows(
+        f"SELECT DISTINCT match_key FROM {view} WHERE match_key <> '' LIMIT {MOST_MATCH_KEYS + 1}"
+    )
+    if len(found) > MOST_MATCH_KEYS:
+        raise InputError(
+            f"The column match_key should name each pair's blocking rule, but it has more than "
+            f"{MOST_MATCH_KEYS:,} values. Rename it if it holds something else."
+        )
+    return tuple(sorted(key for (key,) in found))
+
+
+def _is_plain(texts: pa.StringArray) -> bool:
+    """Whether none is empty, and all are ASCII with no space or control character."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    signed = np.frombuffer(data, np.int8)[bounds[0] : bounds[-1]]
+    return bool(np.diff(bounds).all() and signed.min(initial=127) > ord(" "))

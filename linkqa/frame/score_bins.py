@@ -1,0 +1,37 @@
+"""Fixed ranges of the score, from which the report shows what another threshold would give."""
+
+import math
+from collections.abc import Sequence
+
+from linkqa.frame.model import MISSING
+from linkqa.frame.sql import literal, literals
+
+_PROBABILITIES = (0.001, 0.01, 0.05, *(tenths / 10 for tenths in range(1, 10)), 0.95, 0.99, 0.999)
+_WEIGHTS = (-30.0, -20.0, -15.0, -12.0, -8.0, 8.0, 12.0, 16.0, 20.0, 25.0, 30.0, 40.0)
+SCORE_EDGES = tuple(sorted((*_WEIGHTS, *(math.log2(p / (1 - p)) for p in _PROBABILITIES))))
+"""The lower edges of the score's bins, in log2 odds. A first bin reaches down without end."""
+
+SCORE_LABELS = (MISSING, "-inf", *(f"{edge:.12g}" for edge in SCORE_EDGES))
+
+# A probability of exactly 0.9 belongs above the edge at 0.9, however its logarithm was rounded.
+_ROUNDING = 1e-6
+
+
+def score_bin_sql() -> str:
+    """The place of a pair's `weight` in SCORE_LABELS."""
+    bins = _search([edge - _ROUNDING for edge in SCORE_EDGES], first=1)
+    return f"(CASE WHEN weight IS NULL THEN 0 ELSE {bins} END)::TINYINT"
+
+
+def score_label_sql(score_bin: str) -> str:
+    return f"[{literals(SCORE_LABELS)}][{score_bin} + 1]"
+
+
+def _search(edges: Sequence[float], *, first: int) -> str:
+    """A binary search for the weight's bin."""
+    if not edges:
+        return str(first)
+    middle = len(edges) // 2
+    below = _search(edges[:middle], first=first)
+    above = _search(edges[middle + 1 :], first=first + middle + 1)
+    return f"CASE WHEN weight < {literal(edges[middle])} THEN {below} ELSE {above} END"

@@ -1,0 +1,58 @@
+"""Columns of numbers on disk, which NumPy works through a block at a time."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+BLOCK_ROWS = 2**16
+
+Block = NDArray[Any]
+
+
+class Spool:
+    """A column that is written once, in order. Any thread may then read any block."""
+
+    def __init__(self, folder: Path, dtype: DTypeLike) -> None:
+        with tempfile.NamedTemporaryFile(dir=folder, suffix=".spool", delete=False) as file:
+            self.path = Path(file.name)
+        self.dtype = np.dtype(dtype)
+        self.rows = 0
+
+    def append(self, values: Block) -> None:
+        with self.path.open("ab") as file:
+            file.write(np.ascontiguousarray(values, self.dtype).data)
+        self.rows += len(values)
+
+    @property
+    def blocks(self) -> range:
+        return range(-(-self.rows // BLOCK_ROWS))
+
+    def __getitem__(self, block: int) -> Block:
+        offset = block * BLOCK_ROWS * self.dtype.itemsize
+        return np.fromfile(self.path, self.dtype, BLOCK_ROWS, offset=offset)
+
+    def __iter__(self) -> Iterator[Block]:
+        return (self[block] for block in self.blocks)
+
+    def mapped(self) -> Block:
+        """The whole column, in memory that the system can take back."""
+        return np.asarray(np.memmap(self.path, self.dtype, "r"))
+
+    def delete(self) -> None:
+        self.path.unlink()
+
+
+def spool(blocks: Iterable[Block], folder: Path, dtype: DTypeLike) -> Spool:
+    column = Spool(folder, dtype)
+    for block in blocks:
+        column.append(block)
+    return column
+
+
+def rows_of(block: int) -> slice:
+    """Where a block lies in a whole column."""
+    return slice(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)

@@ -1,0 +1,75 @@
+"""Non-links that their outline alone can place are counted there, and their file is not read.
+
+That is so unless the study has strata of its own, subgroups or classes of predicted risk.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from linkqa.arrays import Counts, Mask
+from linkqa.frame.marks import MARK_BITS, Marks
+from linkqa.frame.outlines import rows_among
+from linkqa.frame.session import Session
+from linkqa.frame.spools import rows_of
+
+BLOCKS_AT_ONCE = 200
+_CODE_BITS = 16
+
+_TALLY = f"""
+    SELECT (code >> {2 * _CODE_BITS})::INTEGER AS mark,
+        ((code >> {_CODE_BITS}) & {2**_CODE_BITS - 1})::TINYINT AS score_bin,
+        (code & {2**_CODE_BITS - 1})::SMALLINT AS key_code, size
+    FROM tally"""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The marks of a file of pairs, and which of its rows are non-links outside the cut-off."""
+
+    marks: Marks
+    sampled: Mask
+
+    def sizes_sql(self, session: Session) -> str:
+        """Each `mark`, `score_bin` and `key_code`, with a `size`. One may stand in several rows."""
+        blocks = self.marks.values.blocks
+        runs = (blocks[start : start + BLOCKS_AT_ONCE] for start in blocks[::BLOCKS_AT_ONCE])
+        session.connection.register(
+            "tally", pa.concat_tables(session.workers.map(self._count, runs))
+        )
+        return _TALLY
+
+    def rows_sql(self, session: Session, marks: str) -> str:
+        """The `row` and `mark` of each pair whose mark a query names."""
+        wanted = np.zeros(2**MARK_BITS, bool)
+        wanted[session.connection.sql(marks).fetchnumpy()["mark"]] = True
+        session.connection.register("marked", pa.concat_tables(self._with_marks(wanted)))
+        return "FROM marked"
+
+    def _count(self, blocks: range) -> pa.Table:
+        codes = np.concatenate([self._codes(block) for block in blocks])
+        codes.sort()
+        ends = np.append(np.flatnonzero(codes[1:] != codes[:-1]) + 1, len(codes))[: len(codes)]
+        return pa.table({"code": codes[ends - 1], "size": np.diff(ends, prepend=0)})
+
+    def _codes(self, block: int) -> Counts:
+        codes = self.marks.values[block].astype(np.int64)
+        for name in ("score_bin", "key_code"):
+            codes = codes << _CODE_BITS | self.marks.outline[name][block]
+        return codes.compress(self.sampled[rows_of(block)])
+
+    def _with_marks(self, wanted: Mask) -> Iterator[pa.Table]:
+        for block, marks in enumerate(self.marks.values):
+            kept = np.flatnonzero(wanted.take(marks) & self.sampled[rows_of(block)])
+            yield pa.table(
+                {"row": self.marks.outline.rows[block].take(kept), "mark": marks.take(kept)}
+            )
+
+
+def tally(session: Session, marks: Marks) -> Tally:
+    apart = "FROM frame.linked_rows"
+    if session.cut_off:
+        apart += " UNION ALL SELECT row FROM frame.non_link_side WHERE is_cut"
+    return Tally(marks, ~rows_among(session, marks.outline, apart))
