@@ -84,9 +84,12 @@ def distinct(values: Fingerprints) -> Fingerprints:
     return values.compress(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
-def gathered(blocks: Iterable[Fingerprints]) -> Fingerprints:
-    """One array of all the blocks, without ever holding them twice."""
-    joined = bytearray()
+def gathered(blocks: Iterable[Fingerprints], expected: int) -> Fingerprints:
+    """One array of all the blocks, which are not held twice unless they are more than expected."""
+    joined, size = np.empty(expected, np.uint64), 0
     for block in blocks:
-        joined += block.data.cast("B")
-    return np.frombuffer(joined, np.uint64)
+        if size + len(block) > len(joined):
+            joined = np.resize(joined, 2 * (size + len(block)))
+        joined[size : size + len(block)] = block
+        size += len(block)
+    return joined[:size]

@@ -14,22 +14,22 @@ import pyarrow as pa
 from linkqa.arrays import Mask
 from linkqa.errors import InputError
 from linkqa.frame.fingerprints import Fingerprints
-from linkqa.frame.murmur import hash_texts
+from linkqa.frame.murmur import hash_texts, text_bytes
 from linkqa.frame.row_numbers import RowNumbers, runs
-from linkqa.frame.score_bins import score_bin_sql
 from linkqa.frame.session import Session
 from linkqa.frame.spools import BLOCK_ROWS, Spool
-from linkqa.frame.sql import aliased, literals
+from linkqa.frame.sql import literals
 
 MOST_MATCH_KEYS = 1000
 KEYS = ("key_l", "key_r")
 
+_TYPES = {"key_l": "u8", "key_r": "u8", "weight": "f8", "key_code": "i2", "flag": "?"}
 _ODD_NUMBER = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
 class Outline:
-    """The spools `key_l`, `key_r`, `weight`, `score_bin`, `key_code` and `flag`.
+    """The spools `key_l`, `key_r`, `weight`, `key_code` and `flag`.
 
     A key code is a place in `match_keys`, from 1. `plain` says that no key can need trimming.
     """
@@ -55,26 +55,19 @@ def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:
 def outline(session: Session, view: str, *, flag: str) -> Outline:
     """Read a view of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
     match_keys = _match_keys(session, view)
-    wanted = {name: name for name in ("row", *KEYS, "weight")} | {
-        "score_bin": score_bin_sql(),
-        "key_code": key_code_sql(match_keys),
-        "flag": f"coalesce({flag}, false)",
-    }
-    query = session.connection.sql(f"SELECT {aliased(wanted)} FROM {view}")
-    batches = query.to_arrow_reader(BLOCK_ROWS)
-    types = {field.name: field.type.to_pandas_dtype() for field in batches.schema}
-    types |= dict.fromkeys(KEYS, np.uint64)
-    columns = {name: Spool(session.scratch, types[name]) for name in wanted if name != "row"}
+    batches = session.connection.sql(
+        f"SELECT row, key_l, key_r, weight, {key_code_sql(match_keys)} AS key_code, "
+        f"coalesce({flag}, false) AS flag FROM {view}"
+    ).to_arrow_reader(BLOCK_ROWS)
+    columns = {name: Spool(session.scratch, dtype) for name, dtype in _TYPES.items()}
     rows, plain = [], True
     for batch in batches:
         rows.append(runs(batch["row"].to_numpy()))
-        for name, column in columns.items():
-            values = batch[name]
-            if name in KEYS:
-                plain = plain and _is_plain(values)
-                column.append(hash_texts(values))
-            else:
-                column.append(values.to_numpy(zero_copy_only=False))
+        plain = plain and all(_is_plain(batch[key]) for key in KEYS)
+        for key in KEYS:
+            columns[key].append(hash_texts(batch[key]))
+        for name in ("weight", "key_code", "flag"):
+            columns[name].append(batch[name].to_numpy(zero_copy_only=False))
     return Outline(RowNumbers(rows), columns, match_keys, plain)
 
 
@@ -104,7 +97,5 @@ def _match_keys(session: Session, view: str) -> tuple[str, ...]:
 
 def _is_plain(texts: pa.StringArray) -> bool:
     """Whether none is empty, and all are ASCII with no space or control character."""
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    signed = np.frombuffer(data, np.int8)[bounds[0] : bounds[-1]]
-    return bool(np.diff(bounds).all() and signed.min(initial=127) > ord(" "))
+    data, sizes = text_bytes(texts)
+    return bool(sizes.all() and data.view(np.int8).min(initial=127) > ord(" "))

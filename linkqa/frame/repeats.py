@@ -36,6 +36,6 @@ def store_suspects(session: Session, name: str, pairs: Outline, keys: Sequence[s
 
 def _recurring(blocks: Iterable[Fingerprints], share: Share) -> Fingerprints:
     """In order, the values in a share that occur more than once."""
-    values = gathered(block[share.places(block)] for block in blocks)
+    values = gathered((block[share.places(block)] for block in blocks), ROWS_AT_ONCE)
     values.sort()
     return distinct(values[1:][values[1:] == values[:-1]])

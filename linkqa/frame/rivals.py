@@ -17,7 +17,7 @@ import numpy as np
 from linkqa.arrays import Floats, Mask
 from linkqa.frame.fingerprints import Fingerprints, Index, distinct
 from linkqa.frame.outlines import Outline
-from linkqa.frame.spools import Spool, spool
+from linkqa.frame.spools import BLOCK_ROWS, Spool, spool
 from linkqa.sampling.strata import Side
 
 LARGEST_WEIGHT = 80
@@ -112,13 +112,15 @@ def _contenders(key: str, outlines: Mapping[Side, Outline]) -> Iterator[_Contend
 
 def _next_records(blocks: Iterable[Fingerprints], after: np.uint64 | None) -> Fingerprints:
     """The least distinct fingerprints above `after`, as many as are summed at once."""
-    held, size = [np.empty(0, np.uint64)], 0
+    held, size = np.empty(3 * RECORDS_AT_ONCE + BLOCK_ROWS, np.uint64), 0
     for block in blocks:
-        held.append(block if after is None else block.compress(block > after))
-        size += len(held[-1])
-        if size > RECORDS_AT_ONCE:
-            held, size = [distinct(np.concatenate(held))[:RECORDS_AT_ONCE]], 0
-    return distinct(np.concatenate(held))[:RECORDS_AT_ONCE]
+        later = block if after is None else block.compress(block > after)
+        if size + len(later) > len(held):
+            least = distinct(held[:size])[:RECORDS_AT_ONCE]
+            held[: len(least)], size = least, len(least)
+        held[size : size + len(later)] = later
+        size += len(later)
+    return distinct(held[:size])[:RECORDS_AT_ONCE]
 
 
 def _sums(index: Index, contenders: Iterable[_Contenders]) -> Floats:

@@ -3,6 +3,10 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+from linkqa.arrays import Floats
 from linkqa.frame.model import MISSING
 from linkqa.frame.sql import literal, literals
 
@@ -14,13 +18,20 @@ SCORE_EDGES = tuple(sorted((*_WEIGHTS, *(math.log2(p / (1 - p)) for p in _PROBAB
 SCORE_LABELS = (MISSING, "-inf", *(f"{edge:.12g}" for edge in SCORE_EDGES))
 
 # A probability of exactly 0.9 belongs above the edge at 0.9, however its logarithm was rounded.
-_ROUNDING = 1e-6
+_LIMITS = tuple(edge - 1e-6 for edge in SCORE_EDGES)
 
 
 def score_bin_sql() -> str:
     """The place of a pair's `weight` in SCORE_LABELS."""
-    bins = _search([edge - _ROUNDING for edge in SCORE_EDGES], first=1)
-    return f"(CASE WHEN weight IS NULL THEN 0 ELSE {bins} END)::TINYINT"
+    return f"(CASE WHEN weight IS NULL THEN 0 ELSE {_search(_LIMITS, first=1)} END)::TINYINT"
+
+
+def score_bins(weight: Floats) -> NDArray[np.int8]:
+    """The same for an outline's weights. With so few edges, to try each beats a search."""
+    bins = (~np.isnan(weight)).astype(np.int8)
+    for limit in _LIMITS:
+        bins += (weight >= limit).view(np.int8)
+    return bins
 
 
 def score_label_sql(score_bin: str) -> str:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from linkqa.arrays import Counts, Mask
 from linkqa.frame.marks import MARK_BITS, Marks
 from linkqa.frame.outlines import rows_among
+from linkqa.frame.score_bins import score_bins
 from linkqa.frame.session import Session
 from linkqa.frame.spools import rows_of
 
@@ -55,9 +56,9 @@ class Tally:
         return pa.table({"code": codes[ends - 1], "size": np.diff(ends, prepend=0)})
 
     def _codes(self, block: int) -> Counts:
-        codes = self.marks.values[block].astype(np.int64)
-        for name in ("score_bin", "key_code"):
-            codes = codes << _CODE_BITS | self.marks.outline[name][block]
+        pairs, codes = self.marks.outline, self.marks.values[block].astype(np.int64)
+        for part in (score_bins(pairs["weight"][block]), pairs["key_code"][block]):
+            codes = codes << _CODE_BITS | part
         return codes.compress(self.sampled[rows_of(block)])
 
     def _with_marks(self, wanted: Mask) -> Iterator[pa.Table]:

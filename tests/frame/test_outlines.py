@@ -16,7 +16,7 @@ INPUTS = {"pairs": PAIRS, "links": links_of(PAIRS)}
 
 
 def use_small_pieces(monkeypatch):
-    for module in (outlines, spools):
+    for module in (outlines, rivals, spools):
         monkeypatch.setattr(module, "BLOCK_ROWS", 64)
     monkeypatch.setattr(link_rows, "LINKS_AT_ONCE", 150)
     monkeypatch.setattr(repeats, "ROWS_AT_ONCE", 300)
