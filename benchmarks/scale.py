@@ -1,8 +1,9 @@
 """National scale, through the command line: python -m benchmarks.scale FOLDER [CASE ...]
 
-Each case runs `linkqa run` up to its first sheet. Its net time leaves out that of the same
-command on a tiny input, which is the start of Prefect and Great Expectations. Memory is the most
-that the command and its children, Prefect's server among them, held at once. It needs Linux.
+Each case runs `linkqa run` up to its first sheet. Its time is the median of its runs, and its net
+time leaves out that of the same command on a tiny input, which is the start of Prefect and Great
+Expectations. Memory is the most that the command and its children, Prefect's server among them,
+held at once. It needs Linux.
 
 The data is made on first use and kept in FOLDER: 7 GB in all. The pandas baselines need about 20 GB
 of memory at 50M pairs. With --generate, nothing is measured.
@@ -15,8 +16,9 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from statistics import median
 
 import yaml
 
@@ -61,6 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--runs", type=int, default=3, help="of each case; the default is 3")
     parser.add_argument("--generate", action="store_true")
     arguments = parser.parse_args()
     cases = {name: CASES[name] for name in ["tiny", *(arguments.cases or CASES)]}
@@ -71,13 +74,19 @@ def main() -> None:
     if arguments.generate:
         return
     run(cases["tiny"], folders["tiny"])  # Prefect makes its database, and imports reach the cache.
-    print("| Case | Seconds | Net seconds | Peak memory, GB | Peak spill, GB |\n|-|-|-|-|-|")
-    costs = {}
+    # The cases take turns, so that a slow spell of the machine's falls on all of them.
+    turns = [
+        {name: run(case, folders[name]) for name, case in cases.items()}
+        for _ in range(arguments.runs)
+    ]
+    start_up = median(turn["tiny"].seconds for turn in turns)
+    print("| Case | Seconds | Range | Net seconds | Peak memory, GB | Peak spill, GB |")
+    print("|-|-|-|-|-|-|")
     for name, case in cases.items():
-        cost = costs[name] = run(case, folders[name])
-        net = cost.seconds - (0 if case.baseline else costs["tiny"].seconds)
-        figures = f"{cost.memory / 1e9:.2f} | {cost.spilled / 1e9:.1f}"
-        print(f"| {name} | {cost.seconds:.1f} | {net:.1f} | {figures} |", flush=True)
+        seconds, memory, spilled = zip(*(astuple(turn[name]) for turn in turns), strict=True)
+        net = median(seconds) - (0 if case.baseline else start_up)
+        times = f"{median(seconds):.1f} | {min(seconds):.1f} to {max(seconds):.1f} | {net:.1f}"
+        print(f"| {name} | {times} | {max(memory) / 1e9:.2f} | {max(spilled) / 1e9:.1f} |")
 
 
 def run(case: Case, folder: Path) -> Cost:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -11,7 +12,7 @@ from linkqa.cli.describe import describe
 from linkqa.cli.embedded import prefect_server
 from linkqa.cli.exits import BAD_INPUT, FAILURE, NOT_PASSED
 from linkqa.release.folder import STATUS, Folder
-from linkqa.release.last_run import last_run, nothing_new
+from linkqa.release.last_run import digest_ahead, last_run, nothing_new
 from linkqa.release.series import release_to_advance, releases_to_advance
 from linkqa.release.status import failed_regressions, gate_not_passed, read_status
 from linkqa.study.model import Study
@@ -31,7 +32,7 @@ def advance_all(path: Path, release: str | None, *, truth: Path | None, wait: bo
             for study in studies:
                 if not started and _is_due(study, truth):
                     started = True
-                    server.enter_context(prefect_server())
+                    server.enter_context(prefect_server(partial(digest_ahead, study)))
                 statuses[study.release] = advance_one(path, study, truth)
             waiting = [one for one in studies if not statuses[one.release] and _is_waiting(one)]
             studies = _await_returns(path, waiting) if wait and waiting else []

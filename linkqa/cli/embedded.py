@@ -3,7 +3,7 @@
 import logging
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
@@ -15,8 +15,8 @@ _STARTUP_SECONDS = 300
 
 
 @contextmanager
-def prefect_server() -> Iterator[None]:
-    """Let flows run within the block."""
+def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Let flows run within the block. `meanwhile` is work to do while a server starts."""
     # Tasks tell the terminal of their progress themselves, and Prefect's log still has it all.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     from filelock import FileLock
@@ -46,9 +46,10 @@ def prefect_server() -> Iterator[None]:
         # Two servers that start together would both try to build the database.
         with FileLock(settings.home / "linkqa-start.lock"), ThreadPoolExecutor(1) as pool:
             starting = pool.submit(server.start, _STARTUP_SECONDS)
-            # The lifecycle's libraries take as long to import as the server takes to start.
+            # The lifecycle's libraries are imported in the seconds that this takes.
             for module in ("linkqa.flows.advance", "great_expectations"):
                 import_module(module)
+            meanwhile()
             starting.result()
         with temporary_settings({"api.url": server.api_url, "api.auth_string": password}):
             yield

@@ -104,12 +104,12 @@ def _links_from_list(session: Session) -> None:
     if not session.study.inputs.pairs:
         _store_links(session, "frame.links_file AS link", ["link"])
         return
-    links, same = "frame.links_file", "pair.key_l = link.key_l AND pair.key_r = link.key_r"
+    joined = "frame.pairs_file AS pair RIGHT JOIN frame.links_file AS link USING (key_l, key_r)"
     if "links" in session.outlines:
         store_link_rows(session)
-        links = f"(FROM {links} LEFT JOIN frame.link_rows ON link_row = row)"
-        same = "pair.row = link.pair_row"
-    joined = f"frame.pairs_file AS pair RIGHT JOIN {links} AS link ON {same}"
+        joined = """frame.links_file AS link LEFT JOIN (
+            FROM frame.pairs_file JOIN frame.link_rows ON pair_row = row
+        ) AS pair ON link_row = link.row"""
     with session.joins_as_written():
         _store_links(session, joined, ["pair", "link"])
     session.connection.execute("DROP TABLE IF EXISTS frame.link_rows")

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkqa.arrays import Counts
-from linkqa.frame.fingerprints import Fingerprints, Index, Share, shares
+from linkqa.frame.fingerprints import Fingerprints, Index, Share, at, shares
 from linkqa.frame.outlines import Outline, combined
 from linkqa.frame.session import Session
 
@@ -29,17 +29,20 @@ def store_link_rows(session: Session) -> None:
 
 
 def _rows_in(share: Share, links: Outline, pairs: Outline, workers: Executor) -> Iterator[pa.Table]:
-    blocks = map(partial(_within, links, share), links.blocks)
+    blocks = workers.map(partial(_within, links, share), links.blocks)
     rows, lefts, fingerprints = map(np.concatenate, zip(*blocks, strict=True))
-    order = fingerprints.argsort()
-    rows, lefts, index = rows.take(order), lefts.take(order), Index(fingerprints.take(order))
+    # With its place in its last bits, a fingerprint sorts far faster than by argsort.
+    last_bits = np.uint64(2 ** len(rows).bit_length() - 1)
+    numbered = np.sort(fingerprints & ~last_bits | np.arange(len(rows), dtype=np.uint64))
+    index = Index(numbered & ~last_bits)
 
     def find(block: int) -> pa.Table:
         pair_rows, pair_lefts, sought = _within(pairs, share, block)
-        which, places = index.find_all(sought)
+        pair, places = index.find_all(sought & ~last_bits)
+        link = (at(numbered, places) & last_bits).view(np.int64)
         # With the left keys alike, the pairs' fingerprints are alike only if the right keys are.
-        same = lefts.take(places) == pair_lefts.take(which)
-        return pa.table({"link_row": rows[places[same]], "pair_row": pair_rows[which[same]]})
+        same = (at(fingerprints, link) == sought[pair]) & (at(lefts, link) == pair_lefts[pair])
+        return pa.table({"link_row": at(rows, link[same]), "pair_row": pair_rows[pair[same]]})
 
     return workers.map(find, pairs.blocks)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from linkqa.arrays import Floats, Mask
-from linkqa.frame.fingerprints import Fingerprints, Index, distinct
+from linkqa.frame.fingerprints import Fingerprints, Index, at, distinct
 from linkqa.frame.outlines import Outline
 from linkqa.frame.spools import BLOCK_ROWS, Spool, spool
 from linkqa.sampling.strata import Side
@@ -68,9 +68,10 @@ class RecordSums:
 
     def __getitem__(self, block: int) -> Floats:
         places = self.index.find(self.keys[block])
+        sums = at(self.sums, places)
         if self.earlier is None:
-            return self.sums.take(places)
-        return np.where(places == self.index.absent, self.earlier[block], self.sums.take(places))
+            return sums
+        return np.where(places == self.index.absent, self.earlier[block], sums)
 
     def spill(self, scratch: Path) -> Spool:
         spilled = spool((self[block] for block in self.keys.blocks), scratch, np.float64)

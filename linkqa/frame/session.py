@@ -131,6 +131,8 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
             )
             with ThreadPoolExecutor(min(study.resources.threads or 2, 2)) as workers:
                 yield Session(connection, study, folder, workers)
+                # Giving gigabytes back takes the system a while.
+                list(workers.map(Path.unlink, folder.glob("*.spool")))
 
 
 def _keep_freed_memory() -> None:

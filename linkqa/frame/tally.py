@@ -3,8 +3,8 @@
 That is so unless the study has strata of its own, subgroups or classes of predicted risk.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +46,8 @@ class Tally:
         """The `row` and `mark` of each pair whose mark a query names."""
         wanted = np.zeros(2**MARK_BITS, bool)
         wanted[session.connection.sql(marks).fetchnumpy()["mark"]] = True
-        session.connection.register("marked", pa.concat_tables(self._with_marks(wanted)))
+        found = session.workers.map(partial(self._with_marks, wanted), self.marks.values.blocks)
+        session.connection.register("marked", pa.concat_tables(found))
         return "FROM marked"
 
     def _count(self, blocks: range) -> pa.Table:
@@ -61,12 +62,10 @@ class Tally:
             codes = codes << _CODE_BITS | part
         return codes.compress(self.sampled[rows_of(block)])
 
-    def _with_marks(self, wanted: Mask) -> Iterator[pa.Table]:
-        for block, marks in enumerate(self.marks.values):
-            kept = np.flatnonzero(wanted.take(marks) & self.sampled[rows_of(block)])
-            yield pa.table(
-                {"row": self.marks.outline.rows[block].take(kept), "mark": marks.take(kept)}
-            )
+    def _with_marks(self, wanted: Mask, block: int) -> pa.Table:
+        rows, marks = self.marks.outline.rows[block], self.marks.values[block]
+        kept = np.flatnonzero(wanted.take(marks) & self.sampled[rows_of(block)])
+        return pa.table({"row": rows.take(kept), "mark": marks.take(kept)})
 
 
 def tally(session: Session, marks: Marks) -> Tally:

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pandas as pd
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from linkqa.breakdowns.linked import who_is_missed
 from linkqa.errors import InputError
@@ -170,7 +171,6 @@ def _pins(framing: Framing, frame: Frame, out: Path) -> Json:
 def _review_key(framing: Framing, out: Path) -> str:
     """What review ids derive from. A sheet from any other sample can never pass for one of ours."""
     study = framing.run.given
-    columns = ["unit", *IDENTITY]
-    reserve = pd.read_parquet(out / RESERVE, columns=columns).sort_values("unit")
-    drawn = "".join(reserve[column].str.cat(sep="\x1f") for column in columns)
+    reserve = pq.read_table(out / RESERVE, columns=["unit", *IDENTITY])
+    drawn = "\x1e".join(pc.binary_join_element_wise(*reserve.columns, "\x1f").to_pylist())
     return digest_bytes(repr((study.name, study.release, framing.seed, drawn)).encode())

@@ -5,9 +5,11 @@ These notes are kept in the work area. Losing them costs one full run, and nothi
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
+from linkqa.errors import InputError
 from linkqa.json_object import Json
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint, parts
 from linkqa.release.folder import WORK_AREA, Folder, read_json, write_json
@@ -67,12 +69,29 @@ def keeping_idle(folder: Folder) -> Iterator[None]:
 
 def input_digests(study: Study) -> dict[str, str]:
     """The SHA-256 of each input, by role. A file is read again only if it was touched."""
-    cache = Folder(study.release_dir).private / _DIGESTS
-    known = _recall(cache)
+    found = _marked_digests(study)
+    _remember(Folder(study.release_dir).private / _DIGESTS, dict(found.values()))
+    return {role: digest for role, (_, digest) in found.items()}
+
+
+def digest_ahead(study: Study) -> None:
+    """Read now any input that a run in this process would have to. The run reports any fault."""
+    with suppress(InputError, OSError):
+        _marked_digests(study)
+
+
+def _marked_digests(study: Study) -> dict[str, tuple[str, str]]:
+    known = _recall(Folder(study.release_dir).private / _DIGESTS)
     marks = {role: (fingerprint(parts(path)), path) for role, path in input_files(study).items()}
-    digests = {mark: known.get(mark) or digest_input(path) for mark, path in marks.values()}
-    _remember(cache, digests)
-    return {role: digests[mark] for role, (mark, _) in marks.items()}
+    return {
+        role: (mark, known.get(mark) or _digest_as_marked(path, mark))
+        for role, (mark, path) in marks.items()
+    }
+
+
+@lru_cache
+def _digest_as_marked(path: Path, mark: str) -> str:
+    return digest_input(path)
 
 
 def _inbox(folder: Folder) -> str:
