@@ -33,7 +33,6 @@ class Case:
     rows: int
     shape: str = "usual"
     baseline: str | None = None
-    memory: str = "2GB"
 
 
 CASES = {
@@ -48,7 +47,7 @@ CASES = {
     "50M-read": Case(50 * MILLION, baseline="read"),
     "50M-pandas": Case(50 * MILLION, baseline="pandas"),
     "50M-pandas-codes": Case(50 * MILLION, baseline="pandas_codes"),
-    "200M": Case(200 * MILLION, memory="3GB"),
+    "200M": Case(200 * MILLION),
 }
 
 
@@ -100,7 +99,6 @@ def run(case: Case, folder: Path) -> Cost:
         "inputs": input_names(case.shape),
         "design": {"seed": 1},
         "report": {"subgroups": ["sex", "age_group"] if case.shape == "records" else []},
-        "resources": {"memory": case.memory},
     }
     (folder / "study.yaml").write_text(yaml.safe_dump(study))
     command = [str(Path(sys.executable).with_name("linkqa")), "run", str(folder / "study.yaml")]

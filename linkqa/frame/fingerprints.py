@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.arrays import Codes
+from linkqa.arrays import Codes, Mask
 
 Fingerprints = NDArray[np.uint64]
 _Item = TypeVar("_Item", bound=np.generic)
@@ -20,13 +20,14 @@ LARGEST = np.uint64(2**64 - 1)
 class Share:
     """A range of fingerprints, from `least` up to `end`, that is few enough to hold at once."""
 
-    least: int
-    end: int
+    least: int = 0
+    end: int = 2**64
+
+    def holds(self, values: Fingerprints) -> Mask:
+        return values - np.uint64(self.least) < self.end - self.least
 
     def places(self, values: Fingerprints) -> Codes | slice:
-        if self.end - self.least == 2**64:
-            return slice(None)
-        return np.flatnonzero(values - np.uint64(self.least) < self.end - self.least)
+        return slice(None) if self == Share() else np.flatnonzero(self.holds(values))
 
 
 def shares(size: int, at_once: int) -> list[Share]:
@@ -46,8 +47,7 @@ class Index:
         """The place of every fingerprint that is not known."""
         self._known = np.append(known, LARGEST)
         self._least = self._known[0]
-        self.greatest = known[-1] if len(known) else LARGEST
-        span = int(self.greatest - self._least)
+        span = int(known[-1] - self._least) if len(known) else 0
         self._shift = np.uint64(min(63, max(0, span.bit_length() - len(known).bit_length() - 1)))
         self._starts = np.zeros((span >> int(self._shift)) + 2, np.int32)
         np.add.at(self._starts[1:], (known - self._least) >> self._shift, np.int32(1))

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from linkqa.arrays import Floats, Mask
-from linkqa.frame.fingerprints import Fingerprints, Index, at, distinct
+from linkqa.frame.fingerprints import Fingerprints, Index, Share, at, distinct
 from linkqa.frame.outlines import Outline
 from linkqa.frame.spools import BLOCK_ROWS, Spool, spool
 from linkqa.sampling.strata import Side
@@ -85,43 +85,53 @@ def record_sums(
 ) -> dict[Side, RecordSums]:
     """The sums for each side's records under `key`."""
     earlier: dict[Side, Spool] = {}
-    after = None
+    rest = Share()
     while True:
-        index = Index(_next_records((keys for keys, _, _ in _contenders(key, outlines)), after))
-        sums = _sums(index, _contenders(key, outlines))
+        share, index = _first_records(_contenders(key, outlines, rest), rest)
+        sums = _sums(index, _contenders(key, outlines, share))
         found = {
             side: RecordSums(pairs[key], index, sums, earlier.get(side))
             for side, pairs in outlines.items()
         }
-        if index.absent < RECORDS_AT_ONCE:
+        if share == rest:
             return found
         earlier = {side: each.spill(scratch) for side, each in found.items()}
-        after = index.greatest
+        rest = Share(share.end)
         del index, sums, found
 
 
-def _contenders(key: str, outlines: Mapping[Side, Outline]) -> Iterator[_Contenders]:
+def _contenders(key: str, outlines: Mapping[Side, Outline], share: Share) -> Iterator[_Contenders]:
     links = outlines["link"]
     for keys, weight, in_pairs in zip(links[key], links["weight"], links["flag"], strict=True):
         # A link that the pairs score is counted there, which saves setting the links apart.
-        yield keys, np.where(in_pairs, np.nan, weight), True
+        kept = share.places(keys)
+        yield keys[kept], np.where(in_pairs, np.nan, weight)[kept], True
     if pairs := outlines.get("non_link"):
         for keys, weight in zip(pairs[key], pairs["weight"], strict=True):
-            rivals = np.flatnonzero(weight >= FAINTEST_RIVAL)
+            rivals = np.flatnonzero((weight >= FAINTEST_RIVAL) & share.holds(keys))
             yield keys.take(rivals), weight.take(rivals), False
 
 
-def _next_records(blocks: Iterable[Fingerprints], after: np.uint64 | None) -> Fingerprints:
-    """The least distinct fingerprints above `after`, as many as are summed at once."""
+def _first_records(contenders: Iterable[_Contenders], share: Share) -> tuple[Share, Index]:
+    """As much of a share as holds the records that can be summed at once, and their index."""
     held, size = np.empty(3 * RECORDS_AT_ONCE + BLOCK_ROWS, np.uint64), 0
-    for block in blocks:
-        later = block if after is None else block.compress(block > after)
-        if size + len(later) > len(held):
-            least = distinct(held[:size])[:RECORDS_AT_ONCE]
-            held[: len(least)], size = least, len(least)
-        held[size : size + len(later)] = later
-        size += len(later)
-    return distinct(held[:size])[:RECORDS_AT_ONCE]
+
+    def thin() -> Fingerprints:
+        nonlocal share
+        records = distinct(held[:size])
+        if len(records) > RECORDS_AT_ONCE:
+            share = Share(share.least, int(records[RECORDS_AT_ONCE]))
+        return records[:RECORDS_AT_ONCE]
+
+    for keys, _, _ in contenders:
+        if size + len(keys) > len(held):
+            records = thin()
+            held[: len(records)], size = records, len(records)
+        kept = keys[share.places(keys)]
+        held[size : size + len(kept)] = kept
+        size += len(kept)
+    index = Index(thin())
+    return share, index
 
 
 def _sums(index: Index, contenders: Iterable[_Contenders]) -> Floats:

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from linkqa.frame.outlines import Outline
     from linkqa.frame.stratify import Stratification
 
+_WORKERS = 2
+"""Threads for NumPy. Each holds up to 0.5 GB, outside DuckDB's limit."""
+
 
 @dataclass(eq=False)
 class Session:
@@ -129,7 +132,7 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
                 "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
                 "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
             )
-            with ThreadPoolExecutor(min(study.resources.threads or 2, 2)) as workers:
+            with ThreadPoolExecutor(min(study.resources.threads or _WORKERS, _WORKERS)) as workers:
                 yield Session(connection, study, folder, workers)
                 # Giving gigabytes back takes the system a while.
                 list(workers.map(Path.unlink, folder.glob("*.spool")))
