@@ -9,7 +9,6 @@ import pandas as pd
 from linkqa.errors import InputError
 from linkqa.frame.build import build_frame
 from linkqa.frame.model import IDENTITY, RESERVE
-from linkqa.frame.order import check_rule
 from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
@@ -40,7 +39,6 @@ def _find(role: str, pinned: Json, folders: Sequence[Path]) -> Path:
 
 def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
     """Each input that is not the pinned one or, if all are, how a fresh draw differs."""
-    check_rule(evidence.frame)
     pinned = read_pins(evidence.folder)["inputs"]
     roles = evidence.study.inputs.files()
     altered = [
@@ -59,6 +57,7 @@ def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]
             Path(out),
             seed=evidence.log.of("draw")[-1].details["seed"],
             depth=evidence.frame.depth,
+            draw_version=evidence.frame.draw_version,
             risk=Prior.from_dict(read_json(evidence.frame_dir / PRIOR)).risk,
         )
         redrawn = _reserve(Path(out))

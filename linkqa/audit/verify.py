@@ -11,8 +11,7 @@ import pandas as pd
 from linkqa.audit.redraw import redraw_differences
 from linkqa.errors import DamagedReleaseError, InputError
 from linkqa.estimation.accuracy import ESTIMATOR_VERSION
-from linkqa.frame.model import IDENTITY, RESERVE
-from linkqa.frame.order import DRAW_VERSION
+from linkqa.frame.model import DRAW_VERSION, IDENTITY, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, read_json, revision_file
 from linkqa.release.integrity import differences, manifest_differences

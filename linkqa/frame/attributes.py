@@ -13,7 +13,7 @@ from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import InputFile, no_such_column
 from linkqa.frame.pair_tables import Carried
-from linkqa.frame.records import record_fields, record_role, sided_fields
+from linkqa.frame.records import record_field, record_role, sided_fields
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
 from linkqa.frame.sql import quote
@@ -132,8 +132,7 @@ def _find_field(session: Session, files: Sequence[InputFile], name: str) -> Attr
     in_records = {
         side: field
         for side in (_SIDES if session.study.inputs.left else ())
-        for field in record_fields(session, record_role(session, side))
-        if fold(field) == fold(name)
+        if (field := record_field(session, record_role(session, side), name))
     }
     if in_records:
         return Attribute(dict(in_records.items()), in_records=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.draw import draw
 from linkqa.frame.ingest import ingest
-from linkqa.frame.model import Frame
+from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.frame.risk import Risk
 from linkqa.frame.session import open_session
 from linkqa.frame.stratify import stratify
@@ -14,10 +14,18 @@ from linkqa.study.model import Study
 
 
 def build_frame(
-    study: Study, scratch: Path, out: Path, *, seed: int, depth: int, risk: Risk | None = None
+    study: Study,
+    scratch: Path,
+    out: Path,
+    *,
+    seed: int,
+    depth: int,
+    risk: Risk | None = None,
+    draw_version: int = DRAW_VERSION,
 ) -> Frame:
     """Check a study's inputs, and write its frame in `out`."""
     with open_session(study, scratch) as session:
+        session.draw_version = draw_version
         ingest(session)
         validate(session)
         cut_off(session)

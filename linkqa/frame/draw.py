@@ -7,7 +7,6 @@ from linkqa.frame.decision import IMPLIED
 from linkqa.frame.domains import described, domain_variables
 from linkqa.frame.implausible import list_implausible_links
 from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, MISSING, Frame, write_frame
-from linkqa.frame.order import DRAW_VERSION
 from linkqa.frame.placing import Placing
 from linkqa.frame.reserve import write_reserve
 from linkqa.frame.score_bins import score_label_sql
@@ -37,7 +36,7 @@ def draw(session: Session, seed: int, depth: int, out: Path) -> Frame:
         non_links=session.decision.non_links,
         cut_off=session.cut_off,
         depth=depth,
-        draw_version=DRAW_VERSION,
+        draw_version=session.draw_version,
         id_names=_id_names(session),
         records={role: rows[role] for role in ("left", "right") if role in rows},
         validation=validation,

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from linkqa.frame.order import digests, levels, twins
-from linkqa.frame.outlines import KEYS, Outline
+from linkqa.frame.order import levels, side_digests, twins
+from linkqa.frame.outlines import Outline
 from linkqa.frame.ranking import Ranking, choose_ranking
 from linkqa.frame.session import Session
 from linkqa.frame.spools import Block, Spool, spool
@@ -54,12 +54,12 @@ def unpacked(pairs: str) -> str:
 
 
 def _mark(session: Session, side: Side, ranking: Ranking, seed: int) -> Marks:
-    pairs = session.decision.outlines[side]
+    pairs, digests = session.decision.outlines[side], side_digests(session, side, seed)
 
     def pack(block: int) -> Block:
         margin, contested = ranking.rank(side, block, pairs["weight"][block])
         marks = (np.fmax(np.rint(100 * margin), _NO_SCORE) - _NO_SCORE).astype(np.int32)
-        digest = digests(seed, *(pairs[key][block] for key in KEYS))
+        digest = digests(block)
         marks = ((marks << 1 | contested) << 5 | levels(digest)) << 1
         return marks | twins(digest) if session.study.design.twins else marks
 

@@ -9,6 +9,8 @@ from linkqa.json_object import Json
 from linkqa.sampling.strata import Stratum
 
 FORMAT_VERSION = 1
+DRAW_VERSION = 2
+"""The rule that draws a new release."""
 FRAME = "frame.json"
 RESERVE = "reserve.parquet"
 LINKS = "links.parquet"

@@ -6,6 +6,7 @@ and keeps no secret.
 """
 
 import hashlib
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
@@ -13,23 +14,15 @@ import pyarrow as pa
 
 from linkqa.arrays import Counts, Mask
 from linkqa.errors import InputError
+from linkqa.frame import first_rule
 from linkqa.frame.fingerprints import Fingerprints
-from linkqa.frame.model import Frame
+from linkqa.frame.model import DRAW_VERSION
 from linkqa.frame.murmur import hash_texts, hash_words
+from linkqa.frame.outlines import KEYS
 from linkqa.frame.session import Session
-
-DRAW_VERSION = 2
+from linkqa.sampling.strata import Side
 
 DEEPEST_LEVEL = 31
-
-
-def check_rule(frame: Frame) -> None:
-    """Drawing again by another rule would give another order."""
-    if frame.draw_version != DRAW_VERSION:
-        raise InputError(
-            f"This release was drawn by rule {frame.draw_version}, and this linkqa has rule "
-            f"{DRAW_VERSION}. To draw from its inputs again, use the linkqa that began it."
-        )
 
 
 def digests(seed: int, left: Fingerprints, right: Fingerprints) -> Fingerprints:
@@ -37,8 +30,20 @@ def digests(seed: int, left: Fingerprints, right: Fingerprints) -> Fingerprints:
     return hash_words(hash_texts(pa.array([str(seed)])), left, right)
 
 
+def side_digests(session: Session, side: Side, seed: int) -> Callable[[int], Fingerprints]:
+    """The digests of each block of a side's outline."""
+    if session.draw_version > DRAW_VERSION:
+        raise InputError("This release was drawn by a newer rule than this linkqa has. Upgrade it.")
+    if session.draw_version == 1:
+        return first_rule.side_digests(session, side, seed)
+    pairs = session.decision.outlines[side]
+    return lambda block: digests(seed, *(pairs[key][block] for key in KEYS))
+
+
 def order_sql(session: Session, seed: int) -> str:
     """What to sort rows with `key_l` and `key_r` by."""
+    if session.draw_version == 1:
+        return first_rule.digest_sql(seed)
 
     def digest(left: pa.ChunkedArray, right: pa.ChunkedArray) -> pa.Array:
         hashes = (hash_texts(keys.combine_chunks()) for keys in (left, right))

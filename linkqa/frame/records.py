@@ -66,6 +66,12 @@ def record_fields(session: Session, role: RecordRole) -> dict[str, Column]:
     return fields
 
 
+def record_field(session: Session, role: RecordRole, name: str) -> str | None:
+    """The field that a study means by a name: the file's own, or the one that it was given."""
+    column, fields = input_file(session, role).column(name), record_fields(session, role)
+    return next((f for f in fields if fields[f] == column or fold(f) == fold(name)), None)
+
+
 def fields_for_clerks(study: Study, fields: Iterable[str], files: Sequence[InputFile]) -> list[str]:
     """Those in `review.fields`, or else all but the linker's, which give its decision away."""
     spelling: dict[str, str] = {}

@@ -33,7 +33,8 @@ class RowNumbers:
         start, end, _ = rows_of(block).indices(len(self))
         first, last = self._bounds.searchsorted([start, end - 1], "right") - 1
         lengths = np.diff(self._bounds[first : last + 2].clip(start, end))
-        return np.arange(start, end) + self._gaps[first : last + 1].repeat(lengths)
+        gaps: Counts = self._gaps[first : last + 1].repeat(lengths)
+        return np.arange(start, end) + gaps
 
     def places(self, rows: Counts) -> Counts:
         run = self._by_row.take(self._firsts.searchsorted(rows, "right") - 1)

@@ -17,6 +17,7 @@ import numpy as np
 from duckdb.func import PythonUDFType
 
 from linkqa.errors import InputError
+from linkqa.frame.model import DRAW_VERSION
 from linkqa.frame.sql import literal
 from linkqa.json_object import Json
 from linkqa.study.model import Study
@@ -40,7 +41,9 @@ class Session:
     study: Study
     scratch: Path
     workers: Executor
+    draw_version: int = DRAW_VERSION
     files: dict[str, "InputFile"] = field(default_factory=dict)
+    sources: tuple[str, str] | None = field(default=None, repr=False)
     outlines: dict[str, "Outline"] = field(default_factory=dict, repr=False)
     functions: set[str] = field(default_factory=set)
     ingested: "Ingested" = field(init=False, repr=False)
@@ -134,8 +137,6 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
             )
             with ThreadPoolExecutor(min(study.resources.threads or _WORKERS, _WORKERS)) as workers:
                 yield Session(connection, study, folder, workers)
-                # Giving gigabytes back takes the system a while.
-                list(workers.map(Path.unlink, folder.glob("*.spool")))
 
 
 def _keep_freed_memory() -> None:

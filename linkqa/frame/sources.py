@@ -4,14 +4,22 @@ The first input decides whether there are sources. An input without the columns 
 source that the first has on that side. Where a side has several, every input must state them.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal
+
+import pyarrow.parquet as pq
 
 from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, first_values, open_file
-from linkqa.frame.session import Session
+from linkqa.frame.model import RESERVE
+from linkqa.frame.session import Session, open_session
 from linkqa.frame.sql import literal
+from linkqa.release.folder import numbered
 from linkqa.study.inputs import ROW_NUMBER
+from linkqa.study.model import Study
 
 PAIR_ROLES = ("pairs", "links", "non_links")
 RecordRole = Literal["left", "right", "clusters"]
@@ -52,13 +60,27 @@ def source_columns(session: Session, file: InputFile, *, of_pairs: bool) -> list
 
 def first_sources(session: Session) -> tuple[str, str]:
     """The left and right source in the first input's first row, or empty text if it has none."""
-    role = first_role(session)
-    file = input_file(session, role)
-    found = source_columns(session, file, of_pairs=role in PAIR_ROLES)
-    if not found:
-        return "", ""
-    values = first_values(session, file, [cells.text(column) for column in found])
-    return values[0], values[-1]
+    if session.sources is None:
+        role = first_role(session)
+        file = input_file(session, role)
+        found = source_columns(session, file, of_pairs=role in PAIR_ROLES)
+        values = first_values(session, file, [*map(cells.text, found)]) if found else ("",)
+        session.sources = values[0], values[-1]
+    return session.sources
+
+
+@contextmanager
+def open_records(study: Study, scratch: Path) -> Iterator[Session]:
+    """A session for the record files. Once a release is drawn, it need not open the pairs.
+
+    Any drawn pair tells their sources as well as their first row would.
+    """
+    reserve = study.release_dir / numbered("frames", 1) / RESERVE
+    with open_session(study, scratch) as session:
+        if reserve.exists():
+            first = next(pq.ParquetFile(reserve).iter_batches(1, columns=["source_l", "source_r"]))
+            session.sources = first[0][0].as_py(), first[1][0].as_py()
+        yield session
 
 
 def source_sql(session: Session, file: InputFile, *, of_pairs: bool) -> tuple[str, str]:

@@ -11,10 +11,10 @@ from linkqa.frame.session import open_session
 from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
+from linkqa.regression.handoff import FALSE_LINKS
 from linkqa.sampling.strata import Outcome
 
 CORRECTED_LINKS = "corrected_links.parquet"
-FALSE_LINKS = "false_links.parquet"
 _PAIR = list(IDENTITY)
 
 # A probability of None takes the stratum's audited rate, as the estimates do for unsure pairs.

@@ -22,7 +22,6 @@ from linkqa.frame import ingest as ingests
 from linkqa.frame import stratify as strata
 from linkqa.frame import validate as validation
 from linkqa.frame.model import IDENTITY, RESERVE, Frame, write_frame
-from linkqa.frame.order import check_rule
 from linkqa.frame.session import Session, open_session
 from linkqa.json_object import Json
 from linkqa.lifecycle.run import Run
@@ -76,13 +75,13 @@ def frame_is_due(run: Run) -> bool:
 @contextmanager
 def open_framing(run: Run) -> Iterator[Framing]:
     """Pin the study, if this is its first run, and commit the frame if every step succeeds."""
-    if run.folder.started:
-        check_rule(run.evidence.frame)
     study, inputs = run.study, input_digests(run.given)
     seed = secrets.randbits(48) if study.design.seed is None else study.design.seed
     with run.transaction() as writes, open_session(study, run.folder.scratch) as session:
         framing = Framing(run, session, writes, seed, inputs)
-        if not run.folder.started:
+        if run.folder.started:
+            session.draw_version = run.evidence.frame.draw_version
+        else:
             framing.record("pin", {"settings": pins.snapshot(run.given), "seed": seed})
         yield framing
         if input_digests(run.given) != inputs:

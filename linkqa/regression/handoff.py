@@ -14,8 +14,8 @@ from linkqa.contracts.judge import judge_counts
 from linkqa.errors import InputError
 from linkqa.frame.files import name_rows
 from linkqa.frame.records import record_fields, record_role, records_view
-from linkqa.frame.session import Session, open_session
-from linkqa.frame.sources import input_file
+from linkqa.frame.session import Session
+from linkqa.frame.sources import input_file, open_records
 from linkqa.frame.sql import aliased, quote
 from linkqa.regression.columns import read_column
 from linkqa.regression.formula import find_column, parse_formula
@@ -50,7 +50,7 @@ def join_records(
     if study.inputs.left is None:
         raise InputError("A regression needs the records. Give inputs.left and inputs.right.")
     wanted = parse_formula(regression.formula).columns()
-    with open_session(study, scratch) as session:
+    with open_records(study, scratch) as session:
         fields = _find_fields(session, [*wanted, *filter(None, [regression.blocks])])
         joined = _join(session, fields, corrected_links)
         _check_contract(joined, corrected_links.name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from linkqa.frame.records import records_sql
-from linkqa.frame.session import open_session
+from linkqa.frame.sources import open_records
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.ledger import FOUND, Ledger, Partner, decode_partners, encode_partners
@@ -30,7 +30,7 @@ def find_records(
     study: Study, side: File, typed: Collection[str], scratch: Path
 ) -> dict[str, list[RecordValues]]:
     """The records that each text could name, as an id or as source:id."""
-    with open_session(study, scratch) as session:
+    with open_records(study, scratch) as session:
         query = _FIND_RECORDS.format(records=records_sql(session, side))
         table = session.connection.execute(query, {"typed": list(typed)}).df()
     found = defaultdict(list)

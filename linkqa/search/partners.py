@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.frame.session import open_session
+from linkqa.frame.sources import open_records
 from linkqa.frame.truth import truth_sql
 from linkqa.search.reserve import Record
 from linkqa.search.strata import ends_sql
@@ -19,7 +19,7 @@ def true_partners(
     """Every true partner of each record unit."""
     partners: dict[str, set[Record]] = {unit: set() for unit in units["unit"]}
     if partners:
-        with open_session(study, scratch) as session:
+        with open_records(study, scratch) as session:
             searched = units[["unit", "id_l", "source_l"]].astype("str")
             session.connection.register(
                 "searched", searched.set_axis(["unit", "id", "source"], axis=1)

@@ -8,7 +8,8 @@ import pyarrow as pa
 from scipy.sparse import lil_array
 
 from linkqa.frame.records import fields_for_clerks, records_sql
-from linkqa.frame.session import Session, open_session
+from linkqa.frame.session import Session
+from linkqa.frame.sources import open_records
 from linkqa.frame.sql import names
 from linkqa.search.reserve import File, Record, partner_file, read_candidates
 from linkqa.search.similarity import KEY, most_similar
@@ -37,7 +38,7 @@ def propose(study: Study, units: pd.DataFrame, frame_dir: Path, scratch: Path) -
     if not units.empty:
         side = units["side"].iloc[0]
         records = list(zip(units["source_l"], units["id_l"], strict=True))
-        with open_session(study, scratch) as session:
+        with open_records(study, scratch) as session:
             proposals = _rank(session, side, [[record] for record in records])
             if study.linkage != "one_to_one":
                 places = read_candidates(frame_dir, units).values()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -136,3 +137,14 @@ def test_a_release_stored_by_an_earlier_version_opens_and_verifies(stored, tmp_p
     before = contents(study.release_dir, work_area=False)
     assert advance(study)["sign_off"]["revision"] == 1
     assert contents(study.release_dir, work_area=False) == before
+
+
+def test_a_stored_release_is_drawn_deeper_by_the_rule_that_began_it(tmp_path):
+    folder = shutil.copytree(STORED / "format-1", tmp_path / "stored")
+    study = load_study(folder / "study.yaml")
+    design = study.design.model_copy(update={"search_records": 30})
+    advance(study.model_copy(update={"design": design}))
+    first, deeper = sorted(study.release_dir.glob("frames/*"))
+    for name in ("reserve.parquet", "search_records.parquet"):
+        before, after = (pd.read_parquet(frame / name) for frame in (first, deeper))
+        pd.testing.assert_frame_equal(before, after.merge(before["unit"]))

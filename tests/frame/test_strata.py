@@ -163,3 +163,12 @@ def test_domain_sizes_count_every_pair_of_each_stratum(tmp_path):
         assert sizes.set_index(["category", "stratum"])["size"].to_dict() == counted.to_dict()
     edges = reserve.query("probability == 0.9")["domain:score"].astype(float)
     assert edges.to_numpy() == pytest.approx(np.log2(9))
+
+
+@pytest.mark.parametrize("name", ["source", "Row", "blank"])
+def test_a_field_may_have_a_name_that_the_frame_uses_itself(tmp_path, name):
+    left = pd.DataFrame({"unique_id": ["a", "b", "c"], name: ["web", "post", "web"]})
+    links = pd.DataFrame(dict.fromkeys(IDS, left["unique_id"]))
+    inputs = {"links": links, "left": left, "right": left}
+    reserve = build(tmp_path, inputs, report={"subgroups": [name]}).read("reserve")
+    assert reserve.sort_values("id_l")[f"domain:{name}"].tolist() == left[name].tolist()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from linkqa.errors import InputError
+from linkqa.frame import files
 from linkqa.lifecycle.advance import advance
 from linkqa.release import last_run
 from linkqa.release.folder import Folder
@@ -64,6 +65,26 @@ def test_a_later_run_does_not_read_the_inputs_again(study, monkeypatch):
     advance(study())
     monkeypatch.setattr(last_run, "digest_input", lambda path: pytest.fail(f"hashed {path.name}"))
     assert advance(study())["state"] == "awaiting_review"
+
+
+def test_later_rounds_searches_and_regressions_never_open_the_pairs(study, tmp_path, monkeypatch):
+    pairs = pd.read_parquet(tmp_path / "pairs.parquet")
+    sources = {"source_dataset_l": "census", "source_dataset_r": "register"}
+    pairs.assign(**sources).to_parquet(tmp_path / "pairs.parquet")
+    regressions = {"income": {"formula": "income_r ~ age_l"}}
+    settings = study(design={"search_records": 20}, regressions=regressions)
+    advance(settings)
+    opened = []
+
+    def open_file(session, path, expected):
+        opened.append(path.name)
+        return files.open_file(session, path, expected)
+
+    monkeypatch.setattr("linkqa.frame.sources.open_file", open_file)
+    status = advance(settings, truth=tmp_path / "truth.csv")
+    assert status["estimates"]["recall_overall"]["estimate"] < 1
+    assert status["regressions"]["income"]["corrected"]["age_l"]["estimate"] > 0
+    assert set(opened) == {"left.csv", "right.csv"}
 
 
 def test_inputs_that_fail_validation_pin_nothing(study, tmp_path):

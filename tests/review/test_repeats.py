@@ -90,7 +90,10 @@ def test_a_slip_goes_to_a_second_and_a_third_reviewer_and_is_overturned(team):
     review = status["review"]
     assert (review["disputed"], review["overturned"], review["lone_reviewer"]) == (1, 1, False)
     assert review["independent_repeats"] == review["repeats"] >= 2
-    assert sum(one["agreement"] == 1 for one in review["by_reviewer"]) == 1
+    by_name = {one["reviewer"]: one for one in review["by_reviewer"]}
+    first, second, third = (by_name[name] for name in reviews.sort_values("attempt")["answered_by"])
+    assert max(first["agreement"], second["agreement"]) < 1
+    assert third["agreement"] == (1 if third["reviewed_twice"] else None)
     assert status["reviewed"] == status["links"] + status["non_links"]
     cases, estimate = review["sensitivity"], status["estimates"]["precision"]["estimate"]
     assert cases["worst_case"]["precision"] < estimate == cases["best_case"]["precision"]

@@ -9,7 +9,7 @@ import pandas as pd
 from linkqa.frame.build import build_frame
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.ingest import ingest
-from linkqa.frame.model import Frame
+from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.stratify import stratify
 from linkqa.frame.truth import true_errors
@@ -75,10 +75,14 @@ def make_study(folder, inputs, **settings):
     return Study.model_validate(settings, context={"folder": folder})
 
 
-def build(folder, inputs, *, seed=1, depth=10_000, risk=None, **settings):
+def build(
+    folder, inputs, *, seed=1, depth=10_000, risk=None, draw_version=DRAW_VERSION, **settings
+):
     study = make_study(folder, inputs, **settings)
     out = folder / f"frame-{len(list(folder.glob('frame-*')))}"
-    frame = build_frame(study, folder / "scratch", out, seed=seed, depth=depth, risk=risk)
+    frame = build_frame(
+        study, folder / "scratch", out, seed=seed, depth=depth, risk=risk, draw_version=draw_version
+    )
     return Built(study, frame, out)
 
 
