@@ -26,6 +26,7 @@ from benchmarks.scale_data import generate, input_names
 
 MILLION = 1_000_000
 POLL_SECONDS = 0.2
+SUBGROUPS = ("sex", "age_group")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Case:
     rows: int
     shape: str = "usual"
     baseline: str | None = None
+    subgroups: tuple[str, ...] = ()
 
 
 CASES = {
@@ -42,8 +44,9 @@ CASES = {
     "5M-tied": Case(5 * MILLION, "tied"),
     "5M-parts": Case(5 * MILLION, "parts"),
     "5M-gzip": Case(5 * MILLION, "gzip"),
-    "5M-records": Case(5 * MILLION, "records"),
+    "5M-records": Case(5 * MILLION, "records", subgroups=SUBGROUPS),
     "50M": Case(50 * MILLION),
+    "50M-subgroups": Case(50 * MILLION, subgroups=SUBGROUPS),
     "50M-read": Case(50 * MILLION, baseline="read"),
     "50M-pandas": Case(50 * MILLION, baseline="pandas"),
     "50M-pandas-codes": Case(50 * MILLION, baseline="pandas_codes"),
@@ -98,7 +101,7 @@ def run(case: Case, folder: Path) -> Cost:
         "name": "scale",
         "inputs": input_names(case.shape),
         "design": {"seed": 1},
-        "report": {"subgroups": ["sex", "age_group"] if case.shape == "records" else []},
+        "report": {"subgroups": list(case.subgroups)},
     }
     (folder / "study.yaml").write_text(yaml.safe_dump(study))
     command = [str(Path(sys.executable).with_name("linkqa")), "run", str(folder / "study.yaml")]

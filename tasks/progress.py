@@ -24,7 +24,7 @@ def showing_progress(stage: str, share_done: Callable[[], float | None]) -> Iter
         bar = None
         while not ended.wait(EVERY_SECONDS):
             share = share_done()
-            done = "" if share is None else f", {share:.0%} of the current query"
+            done = "" if share is None else f", {share:.0%} of the current pass"
             say(f"{stage}: {time.monotonic() - began:.0f} s{done}")
             bar = bar or cast(UUID, create_progress_artifact(0.0, description=stage))
             update_progress_artifact(bar, 100 * (share or 0))

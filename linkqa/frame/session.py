@@ -53,12 +53,19 @@ class Session:
     stratification: "Stratification" = field(init=False, repr=False)
 
     def progress(self) -> float | None:
-        """The share of the running statement that is done. Any thread may ask."""
+        """The share of the running statement, or pass over an outline, that is done.
+
+        Any thread may ask.
+        """
         try:
             percent = self.connection.query_progress()
         except duckdb.ConnectionException:
             return None
-        return min(percent / 100, 1.0) if percent >= 0 else None
+        if percent >= 0:
+            return min(percent / 100, 1.0)
+        # Every pass over an outline reads its left keys.
+        shares = (pairs["key_l"].share_read for pairs in [*self.outlines.values()])
+        return next((share for share in shares if 0 < share < 1), None)
 
     def pairs_sql(self, *, stratified: bool = True) -> str:
         """Every pair, after the cut-off: its identity, `place`, scores, domains and covariates.

@@ -21,6 +21,8 @@ class Spool:
             self.path = Path(file.name)
         self.dtype = np.dtype(dtype)
         self.rows = 0
+        self.share_read = 0.0
+        """How far down the column the latest read was."""
 
     def append(self, values: Block) -> None:
         with self.path.open("ab") as file:
@@ -32,6 +34,7 @@ class Spool:
         return range(-(-self.rows // BLOCK_ROWS))
 
     def __getitem__(self, block: int) -> Block:
+        self.share_read = (block + 1) / len(self.blocks)
         offset = block * BLOCK_ROWS * self.dtype.itemsize
         return np.fromfile(self.path, self.dtype, BLOCK_ROWS, offset=offset)
 

@@ -5,7 +5,10 @@ import pytest
 from pydantic import ValidationError
 
 from linkqa.errors import InputError
+from linkqa.frame import spools
+from linkqa.frame.ingest import ingest
 from linkqa.frame.session import open_session
+from linkqa.frame.validate import validate
 from tests.support.frames import make_study
 
 INPUTS = {"links": "links.csv"}
@@ -48,3 +51,16 @@ def test_another_thread_sees_a_statements_progress(tmp_path):
         session.connection.interrupt()
         assert 0 <= share < 1
     assert session.progress() is None
+
+
+def test_progress_follows_a_pass_over_an_outline(tmp_path, monkeypatch):
+    with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
+        ingest(session)
+        validate(session)
+        monkeypatch.setattr(spools, "BLOCK_ROWS", len(INPUTS["pairs"]) // 4)
+        assert [session.progress() for _ in session.outlines["pairs"]["key_l"]] == [
+            0.25,
+            0.5,
+            0.75,
+            None,
+        ]
