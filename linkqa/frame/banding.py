@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from linkqa.arrays import Counts
 from linkqa.sampling.bands import SMALLEST_BAND, band_edges
 from linkqa.sampling.strata import Side, Stratum
-
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -21,8 +19,8 @@ class Cell:
     """The distinct risks of a cell, in descending order, and the number of pairs at each."""
 
     name: str
-    risks: Integers
-    counts: Integers
+    risks: Counts
+    counts: Counts
     banded: bool
 
     @property

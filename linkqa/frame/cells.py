@@ -21,7 +21,7 @@ def text(column: Column | None) -> str:
         return NO_TEXT
     cell = column.sql
     if column.type == "VARCHAR":
-        return f"CASE WHEN {untidy(cell)} THEN nullif(trim({cell}, {_SPACES}), '') ELSE {cell} END"
+        return f"CASE WHEN {_untidy(cell)} THEN nullif(trim({cell}, {_SPACES}), '') ELSE {cell} END"
     if column.type.endswith("]"):
         return f"nullif(array_to_string({cell}::VARCHAR[], ', '), '')"
     if column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
@@ -31,7 +31,7 @@ def text(column: Column | None) -> str:
     return f"{cell}::VARCHAR"
 
 
-def untidy(cell: str) -> str:
+def _untidy(cell: str) -> str:
     """Whether text may be blank or have stray spaces."""
     return f"({cell} < '!' OR suffix({cell}, ' ') OR strlen({cell}) <> length({cell}))"
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from linkqa.frame import cells
 from linkqa.frame.session import Session
-from linkqa.frame.sources import key_sql
-from linkqa.frame.sql import aliased
+from linkqa.frame.sources import first_sources, key_sql
+from linkqa.frame.sql import aliased, literal
 
 LISTED_LINKS = 2_000_000
 LISTED_PER_RECORD = 20
@@ -22,9 +22,10 @@ def imply_links(session: Session) -> int:
     """Define `frame.links_file` from the clusters, and count the links that it leaves out."""
     ingested = session.ingested
     key = key_sql("id", "source", several=ingested.several_sources)
+    source = "source" if ingested.several_sources else literal(first_sources(session)[0])
     session.store(
         "members",
-        f"""SELECT row, id, source, key, first AS cluster, size
+        f"""SELECT row, id, {source} AS source, key, first AS cluster, size
         FROM (SELECT *, {key} AS key FROM frame.clusters_records)
         JOIN (
             SELECT cluster, min({key}) AS first, count(*)::INTEGER AS size

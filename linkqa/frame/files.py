@@ -79,6 +79,13 @@ def open_file(session: Session, path: Path, expected: Sequence[str]) -> InputFil
         with read_errors(path):
             described = session.rows(f"DESCRIBE FROM {_read_parquet(found, path.is_dir())}")
         columns, types = zip(*(row[:2] for row in described), strict=True)
+        # Such a column would take the place of DuckDB's own, by which rows are told apart.
+        reserved = ["file_row_number", "file_index"][: len(found)]
+        if taken := [name for name in columns if name.lower() in reserved]:
+            raise InputError(
+                f"{path.name} has a column named {taken[0]}, a name that is reserved for numbering "
+                "its rows. Rename or remove that column."
+            )
         return InputFile(path, columns, types, found)
     # Spark writes an empty part for an empty partition.
     found = tuple(part for part in found if part.stat().st_size) or found

@@ -14,9 +14,9 @@ from linkqa.frame.spools import BLOCK_ROWS, rows_of
 from linkqa.frame.sql import literal
 from linkqa.sampling.strata import Side
 
-# The first 60 bits give the level, and the last hexadecimal digit the twin.
+# Three hexadecimal digits are enough to give a level, and the last one gives the twin.
 _SHORTENED = """
-    SELECT row, ('0x' || digest[:15] || (digest[40] >= '8')::INTEGER)::UBIGINT AS digest
+    SELECT row, ('0x' || digest[:3] || (digest[40] >= '8')::INTEGER)::USMALLINT AS digest
     FROM (SELECT row, {digest} AS digest FROM frame.{view})"""
 
 
@@ -28,7 +28,12 @@ def side_digests(session: Session, side: Side, seed: int) -> Callable[[int], Fin
     rows = session.decision.outlines[side].rows
     view = "links" if side == "link" else f"{non_link_role(session)}_file"
     query = session.connection.sql(_SHORTENED.format(digest=digest_sql(seed), view=view))
-    digests = np.empty(len(rows), np.uint64)
+    digests = np.empty(len(rows), np.uint16)
     for batch in query.to_arrow_reader(BLOCK_ROWS):
         digests[rows.places(batch["row"].to_numpy())] = batch["digest"].to_numpy()
-    return lambda block: digests[rows_of(block)]
+
+    def widened(block: int) -> Fingerprints:
+        short = digests[rows_of(block)].astype(np.uint64)
+        return short >> 4 << 52 | short & 1
+
+    return widened

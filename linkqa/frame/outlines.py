@@ -46,6 +46,10 @@ class Outline:
     def blocks(self) -> range:
         return self["weight"].blocks
 
+    def delete(self) -> None:
+        for column in self.columns.values():
+            column.delete()
+
 
 def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:
     """The fingerprints of pairs from those of their keys."""

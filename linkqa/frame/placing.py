@@ -14,7 +14,7 @@ from linkqa.frame.outlines import key_code_sql
 from linkqa.frame.risk import Risk
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literals, names
-from linkqa.frame.tally import Tally, tally
+from linkqa.frame.tally import NonLinkTally, tally
 from linkqa.frame.variables import Variables, read_variables
 from linkqa.sampling.strata import Side
 
@@ -40,7 +40,7 @@ class Placing:
     match_keys: tuple[str, ...]
     keys: tuple[str, ...]
     """The columns that say which cell a pair is in."""
-    tally: Tally | None
+    tally: NonLinkTally | None
     """With a tally, a place stands for the `size` pairs that have its `mark`, not for one `row`."""
 
     @property

@@ -20,7 +20,7 @@ from linkqa.frame.outlines import Outline
 from linkqa.frame.spools import BLOCK_ROWS, Spool, spool
 from linkqa.sampling.strata import Side
 
-LARGEST_WEIGHT = 80
+WEIGHT_CAP = 80
 FAINTEST_RIVAL = -7
 """A rival with a lower weight would move a margin by about 0.01 at most, and is not counted."""
 UNIT = 2**20
@@ -35,12 +35,12 @@ _Contenders = tuple[Fingerprints, Floats, bool]
 
 
 def capped(weight: Floats) -> Floats:
-    return np.clip(weight, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+    return np.clip(weight, -WEIGHT_CAP, WEIGHT_CAP)
 
 
 def odds(weight: Floats) -> Floats:
     """What a pair adds to the sums of its records."""
-    whole = np.floor(np.exp2(np.clip(weight, FAINTEST_RIVAL, LARGEST_WEIGHT)) * UNIT)
+    whole = np.floor(np.exp2(np.clip(weight, FAINTEST_RIVAL, WEIGHT_CAP)) * UNIT)
     return np.where(weight >= FAINTEST_RIVAL, whole, 0)
 
 

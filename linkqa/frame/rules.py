@@ -143,5 +143,6 @@ def _screen(session: Session, role: str, conditions: Iterable[str]) -> Outline:
     )
     if pairs.plain or not session.rows(f"SELECT 1 FROM {view} WHERE {untrimmed} LIMIT 1"):
         return pairs
+    pairs.delete()
     define_pairs(session, role, trim_ids=True)
     return outline(session, view, flag=any_fault)

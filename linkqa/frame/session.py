@@ -4,6 +4,7 @@ The stages keep their tables and views in the schema `frame`, and their findings
 """
 
 import errno
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -18,6 +19,7 @@ from duckdb.func import PythonUDFType
 
 from linkqa.errors import InputError
 from linkqa.frame.model import DRAW_VERSION
+from linkqa.frame.spools import SUFFIX
 from linkqa.frame.sql import literal
 from linkqa.json_object import Json
 from linkqa.study.model import Study
@@ -31,6 +33,9 @@ if TYPE_CHECKING:
 
 _WORKERS = 2
 """Threads for NumPy. Each holds up to 0.5 GB, outside DuckDB's limit."""
+
+# How DuckDB reports Ctrl-C or SIGTERM: as an error in the query, or in a function of ours.
+_SIGNALLED = re.compile(r"Query interrupted|[\w :]+ the UDF: (KeyboardInterrupt|SystemExit)")
 
 
 @dataclass(eq=False)
@@ -110,10 +115,15 @@ class Session:
 
     def save(self, select: str, path: Path) -> None:
         """Write a query's rows as Parquet."""
-        self.connection.execute(f"COPY ({select}) TO {literal(path)} (FORMAT parquet)")
+        self.rows(f"COPY ({select}) TO {literal(path)} (FORMAT parquet)")
 
     def rows(self, select: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        return self.connection.execute(select, values).fetchall()
+        try:
+            return self.connection.execute(select, values).fetchall()
+        except (RuntimeError, duckdb.InvalidInputException) as error:
+            if _SIGNALLED.match(str(error)):
+                raise KeyboardInterrupt from None
+            raise
 
     def count(self, select: str) -> int:
         """The one number that a statement gives, or 0 for NULL."""
@@ -142,8 +152,21 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
                 "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
                 "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
             )
-            with ThreadPoolExecutor(min(study.resources.threads or _WORKERS, _WORKERS)) as workers:
+            with _workers(study.resources.threads, folder) as workers:
                 yield Session(connection, study, folder, workers)
+
+
+@contextmanager
+def _workers(threads: int | None, folder: Path) -> Iterator[Executor]:
+    pool = ThreadPoolExecutor(min(threads or _WORKERS, _WORKERS))
+    try:
+        yield pool
+    finally:
+        # After an error or Ctrl-C, a pass that is still running ends at its next read.
+        pool.shutdown(wait=False, cancel_futures=True)
+        for path in folder.glob(f"*{SUFFIX}"):
+            path.unlink(missing_ok=True)
+        pool.shutdown()
 
 
 def _keep_freed_memory() -> None:
@@ -172,7 +195,7 @@ def _private_folder(parent: Path) -> Iterator[Path]:
 def _shortages_named(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+    except (duckdb.OutOfMemoryException, duckdb.IOException, OSError) as error:
         if "No space left" in str(error) or "max_temp_directory_size" in str(error):
             # This is no fault of the input, so a sweep must try again.
             raise OSError(

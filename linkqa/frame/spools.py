@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 BLOCK_ROWS = 2**16
+SUFFIX = ".spool"
 
 Block = NDArray[Any]
 
@@ -17,7 +18,7 @@ class Spool:
     """A column that is written once, in order. Any thread may then read any block."""
 
     def __init__(self, folder: Path, dtype: DTypeLike) -> None:
-        with tempfile.NamedTemporaryFile(dir=folder, suffix=".spool", delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=folder, suffix=SUFFIX, delete=False) as file:
             self.path = Path(file.name)
         self.dtype = np.dtype(dtype)
         self.rows = 0

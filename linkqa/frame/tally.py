@@ -1,4 +1,4 @@
-"""Non-links that their outline alone can place are counted there, and their file is not read.
+"""Non-links that their outline alone can place are counted there, and not one by one in SQL.
 
 That is so unless the study has strata of its own, subgroups or classes of predicted risk.
 """
@@ -27,7 +27,7 @@ _TALLY = f"""
 
 
 @dataclass(frozen=True)
-class Tally:
+class NonLinkTally:
     """The marks of a file of pairs, and which of its rows are non-links outside the cut-off."""
 
     marks: Marks
@@ -68,8 +68,8 @@ class Tally:
         return pa.table({"row": rows.take(kept), "mark": marks.take(kept)})
 
 
-def tally(session: Session, marks: Marks) -> Tally:
+def tally(session: Session, marks: Marks) -> NonLinkTally:
     apart = "FROM frame.linked_rows"
     if session.cut_off:
         apart += " UNION ALL SELECT row FROM frame.non_link_side WHERE is_cut"
-    return Tally(marks, ~rows_among(session, marks.outline, apart))
+    return NonLinkTally(marks, ~rows_among(session, marks.outline, apart))

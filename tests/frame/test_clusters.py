@@ -62,3 +62,9 @@ def test_numbering_reaches_each_link_of_the_large_clusters_once(tmp_path, monkey
     (tmp_path / "truth.csv").write_text("id_l,id_r\n1,0\n11,3\n25,12\n0,25\n")
     errors = true_errors_of(built.study, tmp_path / "truth.csv", tmp_path)
     assert (sum(errors.strata), errors.outside) == (len(implied) - 3, 1)
+
+
+def test_members_with_no_source_take_the_only_one_there_is(tmp_path):
+    members = cluster_table(3000).assign(source_dataset=["a", None] * 1500)
+    reserve = build(tmp_path, {"clusters": members}, linkage="dedupe", depth=20).read("reserve")
+    assert {*reserve["source_l"], *reserve["source_r"]} == {"a"}

@@ -5,6 +5,7 @@ import math
 import pandas as pd
 import pytest
 
+from linkqa.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.frame.records import pair_fields
 from tests.support.frames import IDS, build, links_of, scored_pairs
@@ -186,3 +187,9 @@ def test_clerks_see_the_records_fields_and_nothing_of_the_linkers(tmp_path):
     fields = pair_fields(built.study, asked, built.folder, tmp_path)
     expected = PAIRS.set_index(IDS).loc[list(zip(asked["id_l"], asked["id_r"], strict=True))]
     pd.testing.assert_frame_equal(fields, expected[["sex_l", "sex_r"]].set_axis(asked.index))
+
+
+def test_a_column_that_would_renumber_the_rows_is_refused(tmp_path):
+    pairs = scored_pairs().assign(File_Row_Number=1)
+    with pytest.raises(InputError, match=r"pairs\.parquet has a column named File_Row_Number"):
+        build(tmp_path, {"pairs": pairs, "threshold": 0.5})

@@ -1,6 +1,11 @@
+import errno
 import stat
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from pathlib import Path
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
@@ -9,7 +14,7 @@ from linkqa.frame import spools
 from linkqa.frame.ingest import ingest
 from linkqa.frame.session import open_session
 from linkqa.frame.validate import validate
-from tests.support.frames import make_study
+from tests.support.frames import make_study, scored_pairs
 
 INPUTS = {"links": "links.csv"}
 WIDE = "SELECT md5(range::VARCHAR) AS text, range FROM range(1_500_000)"
@@ -54,13 +59,46 @@ def test_another_thread_sees_a_statements_progress(tmp_path):
 
 
 def test_progress_follows_a_pass_over_an_outline(tmp_path, monkeypatch):
-    with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
+    study = make_study(tmp_path, {"pairs": scored_pairs(50, 4), "threshold": 0.5})
+    with open_session(study, tmp_path) as session:
         ingest(session)
         validate(session)
-        monkeypatch.setattr(spools, "BLOCK_ROWS", len(INPUTS["pairs"]) // 4)
+        monkeypatch.setattr(spools, "BLOCK_ROWS", 50)
         assert [session.progress() for _ in session.outlines["pairs"]["key_l"]] == [
             0.25,
             0.5,
             0.75,
             None,
         ]
+
+
+def test_a_full_disk_names_the_setting(tmp_path):
+    with (
+        pytest.raises(OSError, match=r"resources\.spill") as failure,
+        open_session(make_study(tmp_path, INPUTS), tmp_path) as session,
+    ):
+        column = spools.Spool(session.scratch, "u8")
+        column.path = Path("/dev/full")
+        column.append(np.arange(10))
+    assert failure.value.errno == errno.ENOSPC
+
+
+def test_ctrl_c_within_a_sql_function_is_no_error_in_the_query(tmp_path):
+    def pressed(rows):
+        raise KeyboardInterrupt
+
+    with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
+        session.provide("pressed", pressed, ["BIGINT"], "BIGINT")
+        with pytest.raises(KeyboardInterrupt):
+            session.rows("SELECT pressed(range) FROM range(5)")
+
+
+def test_a_session_that_ends_stops_the_passes_that_are_running(tmp_path):
+    with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
+        column = spools.spool([np.arange(10)], session.scratch, "u8")
+        passes = [
+            session.workers.submit(deque, map(column.__getitem__, repeat(0)), 0) for _ in range(3)
+        ]
+    assert all(
+        each.cancelled() or isinstance(each.exception(), FileNotFoundError) for each in passes
+    )
