@@ -34,6 +34,6 @@ def side_digests(session: Session, side: Side, seed: int) -> Callable[[int], Fin
 
     def widened(block: int) -> Fingerprints:
         short = digests[rows_of(block)].astype(np.uint64)
-        return short >> 4 << 52 | short & 1
+        return (short >> 4 << 52 | short & 1).astype(np.uint64)
 
     return widened

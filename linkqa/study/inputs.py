@@ -104,7 +104,7 @@ class Resources(Section):
     """What the pass over the pairs may use. None of these changes a result."""
 
     memory: str = Field(
-        "2GB", description="The memory for pairs, beyond which they spill to disk: 500MB, 8GB."
+        "1.7GB", description="The memory for pairs, beyond which they spill to disk: 500MB, 8GB."
     )
     threads: int | None = Field(None, ge=1, le=1024, description="Left out, one for each core.")
     spill: StudyPath | None = Field(
