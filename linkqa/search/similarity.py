@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from linkqa.search.features import record_features
+from linkqa.frame.features import record_features
 from linkqa.tables.header import fold
 
 KEY = ["id", "source"]

@@ -39,7 +39,7 @@ def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
     found: list[Features] = [(np.zeros(0, np.intp), np.zeros(0, np.uint64))]
     for name in records.column_names:
         values = pc.fill_null(records[name], "").combine_chunks()
-        words = _words(values)
+        words = plain_words(values)
         found.append(_trigrams(words))
         if fold(name) in places:
             for kind, (rows, codes) in enumerate([_whole(words), *_near(values)]):
@@ -55,7 +55,7 @@ def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
     return matrix
 
 
-def _words(values: pa.Array) -> pa.Array:
+def plain_words(values: pa.Array) -> pa.Array:
     """Lower case without accents, and a single space between words."""
     text = pc.utf8_slice_codeunits(values, 0, LONGEST_VALUE)
     text = pc.utf8_lower(pc.utf8_normalize(text, "NFKD"))
