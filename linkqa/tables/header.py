@@ -18,6 +18,7 @@ HEAD_ROWS = 100
 
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
+_BY_PLACE = re.compile(r"\(column_([1-9]\d{0,5})\)")
 
 Rows = Sequence[Sequence[str]]
 
@@ -30,7 +31,12 @@ class Header:
     columns: tuple[str, ...]
 
     def index(self, name: str) -> int | None:
-        """The place of a column from 0, whatever its letter case and spacing."""
+        """The place of a column from 0, whatever its letter case and spacing.
+
+        "(column 1)" is the first column, whose name may be empty or repeated.
+        """
+        if numbered := _BY_PLACE.fullmatch(fold(name)):
+            return int(numbered[1]) - 1 if int(numbered[1]) <= len(self.columns) else None
         places = [i for i, column in enumerate(self.columns) if fold(column) == fold(name)]
         if len(places) > 1:
             raise InputError(
@@ -43,6 +49,12 @@ class Header:
         """A column's name as the file spells it."""
         place = self.index(name)
         return None if place is None else self.columns[place]
+
+    def name_at(self, place: int) -> str:
+        """What a study calls the column in a place from 0: its name, if that identifies it."""
+        name = self.columns[place]
+        is_unique = name and list(map(fold, self.columns)).count(fold(name)) == 1
+        return name if is_unique else f"(column {place + 1})"
 
 
 def fold(name: str) -> str:
@@ -73,6 +85,7 @@ def find_header(
     A reading is a separator or a worksheet. With no names expected, the header is the first row
     that is about as full as the rows below it.
     """
+    expected = [name for name in expected if not _BY_PLACE.fullmatch(fold(name))]
     wanted = {fold(name) for name in expected}
     # A worksheet of notes has one column, and may stand before the table.
     notes_last = sorted(
@@ -104,7 +117,13 @@ def _is_full(row: Sequence[str], rows: Rows) -> bool:
     fullest = max(map(_filled, rows))
     # A title with a comma in it may be as full as that, but is not as long as the rows.
     usual = median_low([len(other) for other in rows if _filled(other)] or [0])
-    return _filled(row) >= max(fullest - 1, 2 if fullest > 1 else 1) and len(row) >= usual
+    # pandas leaves both levels of an index of pairs unnamed.
+    has_pair_index = len(row) == usual and not _filled(row[:2]) and _filled(row) == usual - 2 > 0
+    return (
+        has_pair_index
+        or _filled(row) >= max(fullest - 1, 2 if fullest > 1 else 1)
+        and len(row) >= usual
+    )
 
 
 def _why_no_header(path: Path, rows: Rows, expected: Sequence[str]) -> str:
