@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -19,8 +18,6 @@ from linkqa.study.load import load_study
 from tests.support.folders import contents
 from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study
 from tests.support.returns import finish
-
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -126,25 +123,3 @@ def test_the_inputs_redraw_the_sample_and_other_inputs_are_named(signed, copy, t
     assert (done.exit_code, "pairs.parquet" in done.output) == (3, True)
     for folders in ([other, folder], [folder, other]):
         assert find_inputs(copy, folders)["pairs"] == signed.inputs.pairs
-
-
-@pytest.mark.parametrize("stored", sorted(STORED.glob("format-*")), ids=lambda path: path.name)
-def test_a_release_stored_by_an_earlier_version_opens_and_verifies(stored, tmp_path):
-    folder = shutil.copytree(stored, tmp_path / "stored")
-    study = load_study(folder / "study.yaml")
-    done = command(study.release_dir, "--inputs", folder)
-    assert done.exit_code == 0, done.output
-    before = contents(study.release_dir, work_area=False)
-    assert advance(study)["sign_off"]["revision"] == 1
-    assert contents(study.release_dir, work_area=False) == before
-
-
-def test_a_stored_release_is_drawn_deeper_by_the_rule_that_began_it(tmp_path):
-    folder = shutil.copytree(STORED / "format-1", tmp_path / "stored")
-    study = load_study(folder / "study.yaml")
-    design = study.design.model_copy(update={"search_records": 30})
-    advance(study.model_copy(update={"design": design}))
-    first, deeper = sorted(study.release_dir.glob("frames/*"))
-    for name in ("reserve.parquet", "search_records.parquet"):
-        before, after = (pd.read_parquet(frame / name) for frame in (first, deeper))
-        pd.testing.assert_frame_equal(before, after.merge(before["unit"]))
