@@ -14,7 +14,6 @@ import pyarrow as pa
 
 from linkqa.arrays import Counts, Mask
 from linkqa.errors import InputError
-from linkqa.frame import first_rule
 from linkqa.frame.fingerprints import Fingerprints
 from linkqa.frame.model import DRAW_VERSION
 from linkqa.frame.murmur import hash_texts, hash_words
@@ -34,16 +33,12 @@ def side_digests(session: Session, side: Side, seed: int) -> Callable[[int], Fin
     """The digests of each block of a side's outline."""
     if session.draw_version > DRAW_VERSION:
         raise InputError("This release was drawn by a newer rule than this linkqa has. Upgrade it.")
-    if session.draw_version == 1:
-        return first_rule.side_digests(session, side, seed)
     pairs = session.decision.outlines[side]
     return lambda block: digests(seed, *(pairs[key][block] for key in KEYS))
 
 
 def order_sql(session: Session, seed: int) -> str:
     """What to sort rows with `key_l` and `key_r` by."""
-    if session.draw_version == 1:
-        return first_rule.digest_sql(seed)
 
     def digest(left: pa.ChunkedArray, right: pa.ChunkedArray) -> pa.Array:
         hashes = (hash_texts(keys.combine_chunks()) for keys in (left, right))

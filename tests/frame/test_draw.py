@@ -1,4 +1,3 @@
-import hashlib
 from collections import Counter
 from itertools import pairwise
 
@@ -37,19 +36,6 @@ def test_each_stratum_is_in_the_documented_order(whole):
 
 def test_the_rule_is_pinned_to_its_version(whole):
     assert (whole.frame.draw_version, digest(7, "Zoë", "007")) == (2, 0x239D806AB47B2C5E)
-
-
-def test_the_first_rule_still_orders_by_sha1_and_takes_twins_from_its_last_digit(tmp_path):
-    inputs, design = {"pairs": PAIRS, "threshold": 0.5}, {"twins": True}
-    deep, shallow = (
-        build(tmp_path, inputs, seed=7, depth=depth, draw_version=1, design=design).read("reserve")
-        for depth in (len(PAIRS), 20)
-    )
-    texts = "7\x1e" + deep["id_l"] + "\x1e" + deep["id_r"]
-    sha1 = texts.map(lambda text: hashlib.sha1(text.encode()).hexdigest())
-    assert sha1.groupby(deep["stratum"]).is_monotonic_increasing.all()
-    assert (sha1.str[-1] >= "8").tolist() == (deep["stratum"] % 2 == 1).tolist()
-    pd.testing.assert_frame_equal(shallow, deep.query("position < 20").reset_index(drop=True))
 
 
 def test_a_rule_from_a_later_version_is_refused(tmp_path):
