@@ -9,7 +9,7 @@ import numpy as np
 from linkqa.arrays import Floats
 from linkqa.estimation.measures import Estimate, Measure, measures
 from linkqa.estimation.stopped import stopped_total, usable_stops
-from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers
+from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers, ratio
 from linkqa.json_object import Json
 from linkqa.sampling.goal import Audit, targeted_measures
 from linkqa.sampling.inverse import Stop
@@ -18,6 +18,8 @@ from linkqa.sampling.tally import Tally, tally_outcomes
 from linkqa.study.design import Design
 
 ESTIMATOR_VERSION = 1
+_WIDEST_IN_CVS = 5
+"""The half-width, in target cvs, past which an interval belies a cv that meets the target."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,7 @@ class Accuracy:
     def _target(self) -> Json:
         target_cv, estimates = self.design.target_cv, self.estimates
         names = targeted_measures(self.design, self.tally)
-        cvs = [0.0 if _is_exact(estimates[name]) else estimates[name].error_cv for name in names]
+        cvs = [_credible_cv(estimates[name], target_cv) for name in names]
         error_cv = float(np.max(cvs))
         return {
             "method": self.design.method,
@@ -144,5 +146,14 @@ def audit_accuracy(audit: Audit, *, links: int, has_non_links: bool) -> Accuracy
     return Accuracy(audit.design, audit.strata, tally, stops, links, false_links, missed)
 
 
-def _is_exact(estimate: Estimate) -> bool:
-    return estimate.low == estimate.high
+def _credible_cv(found: Estimate, target_cv: float | None) -> float:
+    """The cv of a measure's error, or NaN where the interval shows it to be far too small.
+
+    A stratum whose reviews all came out alike adds nothing to the standard error, however few
+    they were.
+    """
+    if found.low == found.high:
+        return 0.0
+    half_width = ratio((found.high - found.low) / 2, 1 - found.estimate)
+    belied = target_cv and found.error_cv <= target_cv < half_width / _WIDEST_IN_CVS
+    return math.nan if belied or found.se == 0 else found.error_cv

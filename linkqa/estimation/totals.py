@@ -90,6 +90,8 @@ def estimate_total(
 ) -> Total:
     """Estimate the errors in all strata together, from one count for each stratum.
 
+    A single number stands for the same count in every stratum.
+
     `reviewed` includes the unsure pairs. The estimate takes them at their stratum's decided rate,
     the lower limit as correct and the upper limit as errors. Pairs that wait for a repeat keep
     their first verdict in the estimate, so `errors` includes `pending_errors`, and are unsure in
@@ -100,12 +102,13 @@ def estimate_total(
     >>> total.estimate, total.low, total.high
     (170.0, 102.0, 647.0)
     """
-    size, seen, found, undecided = (
-        np.atleast_1d(np.asarray(count, dtype=np.float64))
-        for count in (population, reviewed, errors, unsure)
-    )
-    fewest_found = found - np.asarray(pending_errors)
-    most_found = found + undecided + np.asarray(pending_correct)
+    given = (population, reviewed, errors, unsure, pending_errors, pending_correct)
+    counts = np.array(np.broadcast_arrays(*map(np.atleast_1d, given)), dtype=np.float64)
+    if counts.ndim != 2 or (counts < 0).any() or (counts % 1 != 0).any():
+        raise ValueError("expected whole counts of 0 or more, one for each stratum")
+    size, seen, found, undecided, waiting_errors, waiting_correct = counts
+    fewest_found = found - waiting_errors
+    most_found = found + undecided + waiting_correct
     if not ((fewest_found >= 0) & (most_found <= seen) & (seen <= size)).all():
         raise ValueError("expected 0 <= errors + unsure <= reviewed <= population in each stratum")
     if not 0 < confidence < 1:

@@ -99,6 +99,8 @@ def _target(results: Json) -> Caution | None:
         reached = f"{aim} and reached {number(target['error_cv'])}."
     elif target["strata_without_reviews"]:
         reached = f"{aim}, which cannot be judged without an estimate."
+    elif any(row["errors"] for row in results["strata"]):
+        reached = f"{aim}, which cannot be judged while strata have all their reviews alike."
     else:
         reached = f"{aim}, which no sample reaches while it finds no errors."
     spent = sum(row["issued"] for row in results["strata"]) >= target["budget"]

@@ -14,7 +14,7 @@ def estimate_rows(status: Json) -> list[tuple[str, ...]]:
             names.title(measure),
             numbers.proportion(found["estimate"], PLACES),
             " to ".join(numbers.proportion(found[end], PLACES) for end in ("low", "high")),
-            *(numbers.number(found[cv], 2) for cv in ("cv", "error_cv")),
+            *(numbers.cv(found[cv]) for cv in ("cv", "error_cv")),
         )
         for measure, found in status["estimates"].items()
     ]

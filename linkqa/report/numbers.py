@@ -73,6 +73,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{places}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def cv(value: float | None) -> str:
+    """A coefficient of variation. One of zero is not shown, since only a census could earn it."""
+    return number(value or None, 2)
+
+
 def signed(value: float | None, places: int = 2) -> str:
     """A difference, with its sign."""
     if value is None:

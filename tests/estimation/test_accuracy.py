@@ -99,3 +99,10 @@ def test_the_target_is_judged_on_the_cv_of_the_error(target_cv, met):
 
 def test_a_census_without_errors_meets_any_target():
     assert accuracy_of(*sample_of([("link", 20, 20, 0)])).to_dict()["target"]["met"] is True
+
+
+@pytest.mark.parametrize("varied", [[], [("link", 30, 20, 10)]], ids=["zero", "nearly zero"])
+def test_a_standard_error_that_the_interval_belies_meets_no_target(varied):
+    rows = [("link", 100, 2, 2), ("link", 300, 3, 0), ("non_link", 300, 3, 0), *varied]
+    target = accuracy_of(*sample_of(rows)).to_dict()["target"]
+    assert (target["met"], target["error_cv"]) == (False, None)

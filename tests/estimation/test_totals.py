@@ -83,3 +83,19 @@ def test_exact_coverage_holds_at_every_error_count(population, reviewed):
     for errors in range(0, population + 1, max(1, population // 150)):
         chances = hypergeom.pmf(found, population, errors, reviewed)
         assert chances[(low <= errors) & (errors <= high)].sum() >= 0.94
+
+
+def test_a_single_count_stands_for_every_stratum():
+    total = estimate_total([100, 100], [100, 100], 5)
+    assert (total.estimate, total.low, total.high) == (10, 10, 10)
+    assert estimate_total([900, 900], 50, 5, 2) == estimate_total(
+        [900] * 2, [50] * 2, [5] * 2, [2] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    "counts", [(100, 50.5, 5), (100, 50, 5, -1), (np.nan, 5, 1), ([9, 9], [1, 1, 1], 0)]
+)
+def test_counts_that_no_sample_can_have_are_refused(counts):
+    with pytest.raises(ValueError, match=r"whole counts|mismatch"):
+        estimate_total(*counts)

@@ -3,7 +3,7 @@
 from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
-from linkqa.report.numbers import count, counted, number, percent, proportion
+from linkqa.report.numbers import count, counted, cv, number, percent, proportion
 from linkqa.report.table import Column, Estimated, Table
 
 
@@ -91,9 +91,9 @@ def _measures(results: Json) -> Table:
         [
             Column("measure", "Measure"),
             Estimated("estimate", "Estimate"),
-            Column("estimate.se", "Standard error", _two_digits),
-            Column("estimate.cv", "cv", _two_digits),
-            Column("estimate.error_cv", "cv of its error", _two_digits),
+            Column("estimate.se", "Standard error", cv),
+            Column("estimate.cv", "cv", cv),
+            Column("estimate.error_cv", "cv of its error", cv),
             Column("best_case", "Best case", proportion),
             Column("worst_case", "Worst case", proportion),
         ],
@@ -119,8 +119,8 @@ def _totals(results: Json) -> Table:
         [
             Column("count", "Count"),
             Estimated("estimate", "Estimate", count),
-            Column("estimate.se", "Standard error", _two_digits),
-            Column("estimate.cv", "cv", _two_digits),
+            Column("estimate.se", "Standard error", cv),
+            Column("estimate.cv", "cv", cv),
             Column("best_case", "Best case", count),
             Column("worst_case", "Worst case", count),
         ],
@@ -132,10 +132,6 @@ def _cases(found: Json) -> Json:
     """The best and worst cases, where verdicts in doubt set them apart."""
     cases = {case: found[case] for case in ("best_case", "worst_case")}
     return cases if len(set(cases.values())) > 1 else {}
-
-
-def _two_digits(value: float | None) -> str:
-    return number(value, 2)
 
 
 def _target(results: Json) -> str:
