@@ -13,7 +13,7 @@ from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
 from linkqa.predictors.prior import Prior
-from linkqa.release.digests import digest_input
+from linkqa.release.digests import is_pinned
 from linkqa.release.folder import Folder, read_json
 from linkqa.release.pins import read_pins
 
@@ -34,7 +34,7 @@ def _find(role: str, pinned: Json, folders: Sequence[Path]) -> Path:
         raise InputError(f"--inputs: no folder given holds {name}, the {role} file.")
     # Two inputs may share a name. The last place goes unread, since the redraw checks its choice.
     *others, last = places
-    return next((path for path in others if digest_input(path) == pinned["sha256"]), last)
+    return next((path for path in others if is_pinned(path, pinned["sha256"])), last)
 
 
 def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
@@ -44,7 +44,7 @@ def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]
     altered = [
         f"The {role} file is not the {pinned[role]['name']} that the release pinned."
         for role in roles
-        if role not in inputs or digest_input(inputs[role]) != pinned[role]["sha256"]
+        if role not in inputs or not is_pinned(inputs[role], pinned[role]["sha256"])
     ]
     if altered:
         return altered

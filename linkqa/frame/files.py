@@ -1,8 +1,8 @@
 """An input as DuckDB reads it: Parquet, text or a workbook, whole or as a folder of parts.
 
 Parquet is read where it lies. Text is parsed once, with every column declared as text, and the
-columns that are wanted are kept as Parquet in the scratch folder. Either way a view has `row`,
-which numbers the rows from 0 and carries the part's number in its high bits.
+columns that are wanted are kept as Parquet in the scratch folder, as is a Stata, SPSS or SAS file.
+A view has `row`, which numbers the rows from 0 and carries the part's number in its high bits.
 """
 
 import csv
@@ -12,19 +12,21 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 
 from linkqa.errors import InputError
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, literals, names, quote
-from linkqa.release.digests import parts
-from linkqa.tables.formats import IncompleteFileError, open_bytes
+from linkqa.tables.folders import partition, parts, refuse_logged_table
+from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format, open_bytes
 from linkqa.tables.header import Header, fold
 from linkqa.tables.layout import Layout, locate
+from linkqa.tables.stat_files import read_stat_file
 
 _PART_SHIFT = 40
 _MOST_REJECTS = 100_000
@@ -45,6 +47,10 @@ class InputFile(Header):
     types: tuple[str, ...]
     parts: tuple[Path, ...]
     layouts: tuple[Layout, ...] = ()
+    parquet: tuple[Path, ...] = ()
+    """For an input that is not text, each part or its Parquet copy."""
+    partitions: tuple[tuple[str | None, ...], ...] = ()
+    """The last columns may come from the names of folders. Each has one value for each part."""
 
     def column(self, name: str | None) -> Column | None:
         place = self.index(name) if name else None
@@ -73,31 +79,85 @@ def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputErr
 def open_file(session: Session, path: Path, expected: Sequence[str]) -> InputFile:
     """Find an input's columns. In text, the header is the first row with the expected names."""
     found = tuple(parts(path))
+    if path.is_dir():
+        refuse_logged_table(path)
     if not found:
         raise InputError(f"{path.name} is a folder with no parts in it. Export the table again.")
-    if _is_parquet(found[0]):
-        with read_errors(path):
-            described = session.rows(f"DESCRIBE FROM {_read_parquet(found, path.is_dir())}")
-        columns, types = zip(*(row[:2] for row in described), strict=True)
-        # Such a column would take the place of DuckDB's own, by which rows are told apart.
-        reserved = ["file_row_number", "file_index"][: len(found)]
-        if taken := [name for name in columns if name.lower() in reserved]:
-            raise InputError(
-                f"{path.name} has a column named {taken[0]}, a name that is reserved for numbering "
-                "its rows. Rename or remove that column."
-            )
-        return InputFile(path, columns, types, found)
     # Spark writes an empty part for an empty partition.
-    found = tuple(part for part in found if part.stat().st_size) or found
+    filled = tuple(part for part in found if part.stat().st_size) or found
+    if _is_parquet(filled[0]):
+        file = _open_parquet(session, path, found, found)
+    elif file_format(filled[0]) in STAT_FORMATS:
+        file = _open_parquet(session, path, found, [_convert(session, part) for part in found])
+    else:
+        file = _open_text(session, path, filled, expected)
+    return _with_partitions(file) if path.is_dir() else file
+
+
+def _open_parquet(
+    session: Session, path: Path, found: tuple[Path, ...], parquet: Sequence[Path]
+) -> InputFile:
+    with read_errors(path):
+        described = session.rows(f"DESCRIBE FROM {_read_parquet(parquet)}")
+    columns, types = zip(*(row[:2] for row in described), strict=True)
+    if len(found) > 1:
+        # pandas adds a column for its index to some parts only.
+        stored = [
+            {name.lower() for name in pq.read_schema(part).names} - {"__index_level_0__"}
+            for part in parquet
+        ]
+        if odd := [part for part, own in zip(found, stored, strict=True) if stored[0] - own]:
+            raise _different_columns(path, odd[0], found[0])
+    # Such a column would take the place of DuckDB's own, by which rows are told apart.
+    reserved = ["file_row_number", "file_index"][: len(found)]
+    if taken := [name for name in columns if name.lower() in reserved]:
+        raise InputError(
+            f"{path.name} has a column named {taken[0]}, a name that is reserved for numbering "
+            "its rows. Rename or remove that column."
+        )
+    return InputFile(path, columns, types, found, parquet=tuple(parquet))
+
+
+def _convert(session: Session, path: Path) -> Path:
+    """A Parquet copy of a Stata, SPSS or SAS file."""
+    copy = _new_table(session)
+    pq.write_table(read_stat_file(path), copy)
+    return copy
+
+
+def _open_text(
+    session: Session, path: Path, found: tuple[Path, ...], expected: Sequence[str]
+) -> InputFile:
     layouts = tuple(locate(part, expected, session.scratch) for part in found)
     for layout in layouts:
         if layout.columns != layouts[0].columns:
-            raise InputError(
-                f"{path.name}: {layout.source.name} and {found[0].name} have different columns. "
-                "Keep only the parts of one table in the folder."
-            )
+            raise _different_columns(path, layout.source, found[0])
     columns = layouts[0].columns
     return InputFile(path, columns, ("VARCHAR",) * len(columns), found, layouts)
+
+
+def _different_columns(folder: Path, one: Path, other: Path) -> InputError:
+    return InputError(
+        f"{folder.name}: {one.name} and {other.name} have different columns. "
+        "Keep only the parts of one table in the folder."
+    )
+
+
+def _with_partitions(file: InputFile) -> InputFile:
+    """Add the columns that the parts keep in the names of their folders."""
+    found = [partition(part, file.source) for part in file.parts]
+    stored = set(map(fold, file.columns))
+    added = {
+        name: tuple(each.get(name) for each in found)
+        for name in dict.fromkeys(name for each in found for name in each)
+        if fold(name) not in stored
+    }
+    return replace(
+        file,
+        columns=(*file.columns, *added),
+        types=(*file.types, *["VARCHAR"] * len(added)),
+        partitions=tuple(added.values()),
+    )
 
 
 def select_rows(session: Session, file: InputFile, columns: Mapping[str, str]) -> str:
@@ -106,17 +166,15 @@ def select_rows(session: Session, file: InputFile, columns: Mapping[str, str]) -
     if len(file.parts) > 1:
         row = f"(file_index::BIGINT << {_PART_SHIFT}) + file_row_number"
     if not file.layouts:
-        table = _read_parquet(file.parts, file.source.is_dir())
-        return f"SELECT {row} AS row, {aliased(columns)} FROM {table} AS input"
-    copies = [_parse(session, layout, columns) for layout in file.layouts]
+        return f"SELECT {row} AS row, {aliased(columns)} FROM {_parquet_rows(file)} AS input"
+    copies = [_parse(session, file, part, columns) for part in range(len(file.parts))]
     return f"SELECT {row} AS row, {names(columns)} FROM {_read_parquet(copies)} WHERE NOT blank"
 
 
 def first_values(session: Session, file: InputFile, cells: Sequence[str]) -> tuple[str, ...]:
     """The first row in which none of the expressions is NULL, without reading the rest."""
-    table = _read_parquet(file.parts, file.source.is_dir())
-    if file.layouts:
-        table = f"({' UNION ALL '.join(f'FROM {_read_text(each)}' for each in file.layouts)})"
+    texts = [f"FROM {_text_rows(file, part)}" for part in range(len(file.layouts))]
+    table = f"({' UNION ALL '.join(texts)})" if texts else _parquet_rows(file)
     known = " AND ".join(f"({cell}) IS NOT NULL" for cell in cells)
     with read_errors(file.source):
         rows = session.rows(f"SELECT {', '.join(cells)} FROM {table} input WHERE {known} LIMIT 1")
@@ -172,31 +230,60 @@ def _is_parquet(path: Path) -> bool:
     return True
 
 
-def _read_parquet(paths: Sequence[Path], folder: bool = False) -> str:
-    # Spark keeps a partition's column in the name of its folder.
-    partitioned = folder and all("=" in path.parent.name for path in paths)
+def _read_parquet(paths: Sequence[Path]) -> str:
+    # A column may be whole numbers or blank throughout one part. The union takes the widest type.
     return (
         f"read_parquet([{literals(glob.escape(str(path)) for path in paths)}], "
-        f"hive_partitioning = {partitioned}, hive_types_autocast = false)"
+        f"hive_partitioning = false, union_by_name = {len(paths) > 1})"
     )
 
 
-def _read_text(layout: Layout, faults: str = "ignore_errors = true") -> str:
+def _parquet_rows(file: InputFile) -> str:
+    """The parts, with the columns of their partitions.
+
+    DuckDB could add those itself, but it renumbers the parts when a filter drops a partition.
+    """
+    table = _read_parquet(file.parquet)
+    if not file.partitions:
+        return table
+    added = {
+        name: f"[{', '.join(map(_text_or_null, values))}][file_index::BIGINT + 1]"
+        for name, values in zip(file.columns[-len(file.partitions) :], file.partitions, strict=True)
+    }
+    return f"(SELECT *, file_index, file_row_number, {aliased(added)} FROM {table})"
+
+
+def _text_rows(file: InputFile, part: int, faults: str = "ignore_errors = true") -> str:
+    """One part, with the columns of its partition."""
+    layout = file.layouts[part]
     columns = ", ".join(f"cell_{place}: 'VARCHAR'" for place in range(len(layout.columns)))
+    added = "".join(
+        f", {_text_or_null(values[part])} AS cell_{place}"
+        for place, values in enumerate(file.partitions, len(layout.columns))
+    )
     return (
-        f"read_csv({literal(glob.escape(str(layout.path)))}, auto_detect = false, header = true, "
-        f"skip = {layout.skip}, delim = {literal(layout.delimiter)}, quote = '\"', escape = '\"', "
-        f"columns = {{{columns}}}, hive_partitioning = false, {faults})"
+        f"(SELECT *{added} FROM read_csv({literal(glob.escape(str(layout.path)))}, "
+        f"auto_detect = false, header = true, skip = {layout.skip}, "
+        f"delim = {literal(layout.delimiter)}, quote = '\"', escape = '\"', "
+        f"columns = {{{columns}}}, hive_partitioning = false, {faults}))"
     )
 
 
-def _parse(session: Session, layout: Layout, columns: Mapping[str, str]) -> Path:
-    copy = session.scratch / f"table-{len(list(session.scratch.glob('table-*')))}.parquet"
+def _text_or_null(value: str | None) -> str:
+    return "NULL::VARCHAR" if value is None else literal(value)
+
+
+def _new_table(session: Session) -> Path:
+    return session.scratch / f"table-{len(list(session.scratch.glob('table-*')))}.parquet"
+
+
+def _parse(session: Session, file: InputFile, part: int, columns: Mapping[str, str]) -> Path:
+    layout, copy = file.layouts[part], _new_table(session)
     cells = (f"cell_{place}" for place in range(len(layout.columns)))
     blank = " AND ".join(
         f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}) = ''))" for cell in cells
     )
-    table = _read_text(layout, f"store_rejects = true, rejects_limit = {_MOST_REJECTS}")
+    table = _text_rows(file, part, f"store_rejects = true, rejects_limit = {_MOST_REJECTS}")
     session.connection.execute(
         "DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans"
     )

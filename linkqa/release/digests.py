@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.tables.folders import parts
 
 
 def digest_bytes(content: bytes) -> str:
@@ -17,12 +17,27 @@ def digest_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def digest_input(path: Path) -> str:
+def digest_input(path: Path, *, hidden_folders: bool = False) -> str:
     """The digest of a file or, for a folder of parts, of the lines that sha256sum prints."""
     if path.is_file():
         return digest_file(path)
-    lines = (f"{digest_file(part)}  {part.relative_to(path).as_posix()}\n" for part in parts(path))
+    found = parts(path, hidden_folders=hidden_folders)
+    lines = (f"{digest_file(part)}  {part.relative_to(path).as_posix()}\n" for part in found)
     return digest_bytes("".join(lines).encode())
+
+
+def pins_hidden_folders(path: Path, pinned: str) -> bool:
+    """Whether `pinned` is the digest of a folder of parts together with its hidden folders.
+
+    Version 0.1.0 read those as parts, and pinned them.
+    """
+    has_hidden = parts(path, hidden_folders=True) != parts(path)
+    return has_hidden and digest_input(path, hidden_folders=True) == pinned
+
+
+def is_pinned(path: Path, pinned: str) -> bool:
+    """Whether an input is the one whose digest a release holds."""
+    return digest_input(path) == pinned or pins_hidden_folders(path, pinned)
 
 
 def fingerprint(files: Iterable[Path]) -> str:
@@ -37,13 +52,3 @@ def fingerprint(files: Iterable[Path]) -> str:
             stats.append((file.name, file.stat()))
     marks = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats]
     return digest_bytes(repr(marks).encode())
-
-
-def parts(path: Path) -> list[Path]:
-    """The files of an input, without the markers and checksums that Spark leaves beside parts."""
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(f"{path}: no such file. Put it there, or mend its path in the study file.")
-    found = (part for part in path.rglob("*") if part.is_file() and part.name[0] not in "._")
-    return sorted(found, key=Path.as_posix)

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from linkqa.errors import InputError
 from linkqa.json_object import Json
-from linkqa.release.digests import digest_bytes, digest_input, fingerprint, parts
+from linkqa.release.digests import digest_bytes, digest_input, fingerprint
 from linkqa.release.folder import WORK_AREA, Folder, read_json, write_json
 from linkqa.release.pins import input_files, snapshot
 from linkqa.release.transaction import interrupted
 from linkqa.study.model import Study
+from linkqa.tables.folders import parts
 
 _LAST_RUN = "last-run.json"
 _DIGESTS = "input-digests.json"

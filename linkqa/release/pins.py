@@ -10,6 +10,7 @@ from typing import Any
 
 from linkqa.errors import InputError
 from linkqa.json_object import Json
+from linkqa.release.digests import pins_hidden_folders
 from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, read_json
 from linkqa.release.log import Log
 from linkqa.study.model import Study
@@ -99,6 +100,7 @@ def check_inputs(study: Study, digests: dict[str, str], pinned: dict[str, str]) 
         f"{role} ({files[role].name if role in files else 'removed'})"
         for role in pinned | digests
         if digests.get(role) != pinned.get(role)
+        and not (role in files and pins_hidden_folders(files[role], pinned.get(role, "")))
     ]
     if changed:
         raise InputError(

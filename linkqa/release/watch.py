@@ -4,11 +4,11 @@ import time
 from datetime import UTC, datetime
 
 from linkqa.json_object import Json
-from linkqa.release.digests import parts
 from linkqa.release.folder import STATUS, Folder, read_json
 from linkqa.release.log import read_log
 from linkqa.release.pins import input_files
 from linkqa.study.model import Study
+from linkqa.tables.folders import parts
 
 
 def still_arriving(study: Study, *, quiet_seconds: float) -> bool:

@@ -3,15 +3,23 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 from linkqa.errors import InputError
 
-Format = Literal["text", "gzip", "workbook"]
+STAT_FORMATS = {
+    "Stata": rb"<stata_dta><header><release>(?!117)",
+    "Stata 13 or older": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "SPSS": rb"\$FL[23]",
+    "SPSS portable": rb".{40}ASCII SPSS PORT FILE",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+}
+"""The files of statistical programs, and how each begins."""
 
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an Excel 97-2003 workbook, or one that has a password",
@@ -34,16 +42,20 @@ class IncompleteFileError(InputError):
         return f"{path.name} is incomplete: {sign}. If it is not still being copied, save it again."
 
 
-def file_format(path: Path) -> Format:
-    """How the file is stored."""
+def file_format(path: Path) -> str:
+    """How the file is stored: "text", "gzip", "workbook", or one of `STAT_FORMATS`."""
     with _read_errors(path), path.open("rb") as file:
-        signature = file.read(4)
+        opening = file.read(64)
+    signature = opening[:4]
     if not signature:
         raise IncompleteFileError(path, "it is empty")
     if signature in _UNREADABLE:
         raise InputError(
             f"{path.name} is {_UNREADABLE[signature]}. Save it as CSV or as a plain .xlsx workbook."
         )
+    for name, pattern in STAT_FORMATS.items():
+        if re.match(pattern, opening, re.DOTALL):
+            return name
     if signature == b"PK\x03\x04":
         return "workbook"
     return "gzip" if signature.startswith(b"\x1f\x8b") else "text"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from linkqa.errors import InputError
-from linkqa.tables.formats import IncompleteFileError, file_format, open_bytes
+from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format, open_bytes
 from linkqa.tables.header import Header, declared_delimiter, find_header, split_head
 from linkqa.tables.text import recognise_text
 from linkqa.tables.workbook import open_worksheet
@@ -38,11 +38,14 @@ class Table(Header):
 
 
 def read_rows(path: Path, expected: Sequence[str]) -> Table:
-    """Read the CSV file or workbook whose header holds the expected names.
+    """Read the CSV, Excel, Stata, SPSS or SAS file whose header holds the expected names.
 
     Raises IncompleteFileError if the file stops short, and InputError for any other fault.
     """
-    if file_format(path) == "workbook":
+    stored = file_format(path)
+    if stored in STAT_FORMATS:
+        return _stat_table(path, expected)
+    if stored == "workbook":
         with open_worksheet(path, expected, max_bytes=MAX_BYTES) as (header, above, rows):
             return _table(header, enumerate(rows, 1), header_number=above + 1)
     with open_bytes(path) as file:
@@ -58,6 +61,21 @@ def read_rows(path: Path, expected: Sequence[str]) -> Table:
         first = 0 if declared_delimiter(text) else 1
         numbered = enumerate(_split(text, delimiter, header, first), first)
         return _table(header, numbered, header_number=above + first)
+
+
+def _stat_table(path: Path, expected: Sequence[str]) -> Table:
+    from linkqa.tables.stat_files import read_stat_file  # It loads Arrow, which CSV need not.
+
+    table = read_stat_file(path)
+    _, _, header = find_header(path, {"": [table.column_names]}, expected)
+    columns = (map(_stat_text, column.to_pylist()) for column in table.columns)
+    return _table(header, enumerate(map(list, zip(*columns, strict=True)), 1), header_number=0)
+
+
+def _stat_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
 
 
 def _split(text: str, delimiter: str, header: Header, first: int) -> Iterator[list[str]]:
