@@ -13,7 +13,6 @@ from linkqa.frame.truth import is_match
 from linkqa.release.digests import digest_input
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
-from linkqa.review.cards import read_proposals
 from linkqa.review.changes import news
 from linkqa.review.inbox import Returned, keep, list_files, take
 from linkqa.review.journal import blank_lines, is_journal
@@ -49,7 +48,7 @@ def collect(release: Release) -> Collected:
     folder, problems = release.folder, Problems()
     ledger = read_ledger(folder, release.log)
     sent = ledger.reviews[ledger.reviews["sheet"] != ""]
-    issued = Issued.of(sent, read_proposals(folder, sent), release.given.review.reviewers)
+    issued = Issued(release, sent)
     files, answers = {}, []
     for file, read in _read_folder(release, folder.inbox, issued, problems):
         files[file.name] = file

@@ -1,11 +1,11 @@
 """Reading a returned file: a sheet in any form, a CROW file, or one of the page's journals.
 
-A row is matched on its review id alone, since spreadsheets alter the rest. A row that cannot be
-read is reported, and the others still count.
+A row is matched on its review id, and its other cells must not contradict that. A row that cannot
+be read is reported, and the others still count.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -13,7 +13,11 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from linkqa.errors import InputError
+from linkqa.frame.model import read_frame
+from linkqa.release import progress
+from linkqa.release.session import Release
 from linkqa.review import crow
+from linkqa.review.alignment import misaligned_rows
 from linkqa.review.answers import (
     COMMENT,
     OTHER_ID,
@@ -26,11 +30,13 @@ from linkqa.review.answers import (
     parse_verdict,
     suits,
 )
+from linkqa.review.cards import read_cards, read_proposals
 from linkqa.review.inbox import Returned
 from linkqa.review.journal import is_journal, read_journal
 from linkqa.review.ledger import NONE, UNSURE, Partner
 from linkqa.review.review_ids import parse_row_id, release_tag
 from linkqa.review.search_answers import Mark, UnclearAnswerError, search_answer
+from linkqa.review.sheets import Sheet, pair_sheet, search_sheet
 from linkqa.study.review import file_name_part
 from linkqa.tables.header import fold
 from linkqa.tables.rows import Table, read_rows
@@ -40,6 +46,11 @@ _UNKNOWN_VERDICT = "unknown verdict. Write match, non-match or unsure (or y, n, 
 _UNKNOWN_ID = "unknown review_id. Copy it again from the sheet in the outbox."
 _NO_ID = "there is a verdict but no review_id. Copy it again from the sheet in the outbox."
 _OTHER_RELEASE = "this is from a sheet of another release. Move it to that release's inbox."
+_MISALIGNED = (
+    "the records shown may not be those of the review_id, so these verdicts do not count. Was the "
+    "sheet sorted in part? Undo the sort, or replace this file with a fresh copy from the outbox "
+    "and answer these rows again."
+)
 
 
 @dataclass(frozen=True)
@@ -53,21 +64,36 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Issued:
-    """The assignments by review id, each search's proposals in order, and the named reviewers."""
+    """What a release has sent out. `reviews` are the ledger's reviews that are on a sheet."""
 
-    assignments: Mapping[str, Assignment]
-    proposals: Mapping[str, Sequence[Partner]]
-    reviewers: Sequence[str]
+    release: Release
+    reviews: pd.DataFrame
 
-    @classmethod
-    def of(
-        cls,
-        reviews: pd.DataFrame,
-        proposals: Mapping[str, Sequence[Partner]],
-        reviewers: Sequence[str],
-    ) -> "Issued":
-        rows = reviews[["review_id", "kind", "reviewer", "sheet"]].to_numpy().tolist()
-        return cls({key: Assignment(*rest) for key, *rest in rows}, proposals, reviewers)
+    @cached_property
+    def assignments(self) -> Mapping[str, Assignment]:
+        """The assignments by review id."""
+        rows = self.reviews[["review_id", "kind", "reviewer", "sheet"]].to_numpy().tolist()
+        return {key: Assignment(*rest) for key, *rest in rows}
+
+    @cached_property
+    def proposals(self) -> Mapping[str, Sequence[Partner]]:
+        """Each search's proposals in order, by review id."""
+        return read_proposals(self.release.folder, self.reviews)
+
+    def sheets(self, review_ids: Collection[str], table: Table) -> list[Sheet]:
+        """The sheets that hold these reviews, each in the layout that is most like the table's."""
+        folder, reviews, sheets = self.release.folder, self.reviews, []
+        id_names = read_frame(folder / progress.frame_name(self.release.log)).id_names
+        names = reviews.loc[reviews["review_id"].isin(list(review_ids)), "sheet"]
+        found = set(map(fold, table.columns))
+        for _, on_sheet in reviews[reviews["sheet"].isin(names)].groupby("sheet"):
+            cards = read_cards(folder, on_sheet["batch"].iloc[0])
+            cards = cards.merge(on_sheet[["review_id", "side"]], on="review_id")
+            searches = on_sheet["kind"].iloc[0] == "record"
+            plain = search_sheet(cards) if searches else pair_sheet(cards, id_names)
+            layouts = plain, crow.crow_sheet(cards)
+            sheets.append(max(layouts, key=lambda one: len(found & set(map(fold, one.columns)))))
+        return sheets
 
     @cached_property
     def tags(self) -> set[str]:
@@ -78,8 +104,8 @@ class Issued:
 
     def named(self, name: str) -> str:
         """The study's reviewer who goes by this name, or ""."""
-        part = file_name_part(name)
-        return next((known for known in self.reviewers if file_name_part(known) == part), "")
+        part, reviewers = file_name_part(name), self.release.given.review.reviewers
+        return next((known for known in reviewers if file_name_part(known) == part), "")
 
 
 def read_return(file: Returned, issued: Issued, problems: Problems) -> list[Answer]:
@@ -109,11 +135,17 @@ def _sheet_answers(file: Returned, issued: Issued, problems: Problems) -> Iterat
             f"{file.name} has no column named {VERDICT}. Give that name back to the verdicts."
         )
     marks = _marks(table, file.name, issued, problems, by_crow=by_crow)
+    misaligned = misaligned_rows(table, issued.sheets(marks, table))
+    if misaligned:
+        problems.add(file.name, _MISALIGNED, *misaligned)
     blank = not any(mark.is_filled for rows in marks.values() for mark in rows)
     if marks and blank and not by_crow:
         cause = f"its {VERDICT} column is empty. Was it saved before it was copied?"
         problems.add(file.name, cause)
     for review_id, rows in marks.items():
+        # The rows of a search give one answer together, so one doubtful row spoils it.
+        if any(mark.row in misaligned for mark in rows):
+            continue
         assignment = issued.assignments[review_id]
         try:
             if unknown := [mark for mark in rows if mark.verdict is None]:

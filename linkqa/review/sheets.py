@@ -18,13 +18,15 @@ SOUGHT = "find a partner for"
 class Sheet:
     """A table of text. Clerks write in `answer_columns`, and choose a verdict from `choices`.
 
+    The first column is the row's id, and `id_columns` hold the records' ids.
     `headings` are the rows, from 0, at which the block of a searched record begins.
     """
 
     columns: tuple[str, ...]
     rows: list[list[str]]
-    answer_columns: tuple[str, ...]
-    choices: tuple[str, ...]
+    id_columns: tuple[str, ...]
+    answer_columns: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
     headings: frozenset[int] = frozenset()
 
 
@@ -40,6 +42,7 @@ def pair_sheet(cards: pd.DataFrame, id_names: Sequence[str]) -> Sheet:
     return Sheet(
         columns=(REVIEW_ID, VERDICT, COMMENT, *shown),
         rows=[[review_id, "", "", *cells] for review_id, *cells in values],
+        id_columns=tuple(id_names),
         answer_columns=(VERDICT, COMMENT),
         choices=(MATCH, NON_MATCH, UNSURE),
     )
@@ -70,6 +73,7 @@ def search_sheet(cards: pd.DataFrame) -> Sheet:
     return Sheet(
         columns=tuple(columns),
         rows=rows,
+        id_columns=("id",),
         answer_columns=(VERDICT, OTHER_ID, COMMENT),
         choices=(MATCH, NONE, UNSURE),
         headings=frozenset(place for place, n in enumerate(cards["proposal"]) if n == 0),

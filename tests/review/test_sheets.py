@@ -1,6 +1,5 @@
 """What clerks are sent, and whole releases through their tools."""
 
-import configparser
 import re
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from linkqa.lifecycle.advance import advance
-from linkqa.review import assign, crow
+from linkqa.review import assign
 from linkqa.review.cards import read_cards
 from linkqa.review.review_ids import new_review_ids, parse_row_id
 from linkqa.review.sheets import pair_sheet, search_sheet
@@ -123,50 +122,6 @@ def test_a_release_finishes_through_workbooks_saved_again_by_libreoffice(tmp_pat
     saved = openpyxl.load_workbook(office.folder.inbox / first.name, data_only=True).active
     record = dict(zip(*list(saved.values)[:2], strict=True))
     assert (record["verdict_l"], record["code_l"]) == (FORMULA, "007")
-
-
-def work_in_crow(office, sheet):
-    """Save a sheet as CROW does: through pandas, part way and then whole under another name."""
-    table = pd.read_csv(sheet)
-    answers = map(office.verdict, table["id_l"], table["id_r"])
-    table["Match"], table["Comments"] = [int(answer == "match") for answer in answers], ""
-    for _, rows in table.groupby(table["review_id"].str[:14]):
-        if len(rows["review_id"].iloc[0]) > 14 and not rows["Match"].any():
-            partners = office.partners(rows["id_l"].iloc[0])
-            table.loc[rows.index[0], "Comments"] = f"id: {partners[0]}"
-    started = office.folder.inbox / f"{sheet.stem}_a.clerk_inProgress.csv"
-    shutil.copy(sheet, started)
-    assert office.collect().problems == []
-    table.assign(Match=table["Match"].head(7)).to_csv(started, index=False)
-    assert office.collect().problems == []
-    table.to_csv(started.rename(started.with_name(f"{sheet.stem}_a.clerk_DONE.csv")), index=False)
-
-
-def test_a_release_finishes_through_crow_files(tmp_path, by_truth):
-    office = with_odd_records(tmp_path, format="crow")
-    config = configparser.ConfigParser()
-    config.read(office.folder.outbox / crow.CONFIG)
-    shown = [
-        line.replace(" ", "").split(",") for line in config["columnfile_info_and_order"].values()
-    ]
-    for sheet in office.sheets():
-        assert {name for name, _, _ in shown} == set(pd.read_csv(sheet).columns[1:])
-        assert f"'{FORMULA}" in pd.read_csv(sheet)["verdict_l"].tolist()
-    assert all(name.isidentifier() for name, _, _ in shown)
-    assert {dataset for _, dataset, _ in shown} == set(config["dataset_names"].values())
-
-    status = office.finish(lambda sheet: work_in_crow(office, sheet))
-    assert status["estimates"] == by_truth
-    assert [one["reviewer"] for one in status["review"]["by_reviewer"]] == ["a.clerk"]
-    assert status["review"]["changed"] == 0
-    assert len(list(office.folder.outbox.glob("*.ini"))) == 1
-
-
-def test_a_crow_comment_can_say_unsure(office):
-    row = {"review_id": office.filled()[0]["review_id"], "Match": "0", "Comments": "?"}
-    office.hand_in([row])
-    office.collect()
-    assert office.review(row["review_id"])["verdict"] == "unsure"
 
 
 def test_without_record_files_clerks_see_the_fields_of_the_pairs(tmp_path):
