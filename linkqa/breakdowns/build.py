@@ -70,8 +70,10 @@ def estimate_parts(
             }
             for variable in who_is_missed["variables"]
         ],
-        "thresholds": thresholds(tally, parts["score"], with_recall=with_recall),
-        "calibration": calibration(tally, parts["score"]),
+        "thresholds": thresholds(
+            tally, parts["score"], with_recall=with_recall, score_edges=frame.score_edges
+        ),
+        "calibration": calibration(tally, parts["score"]) if frame.score_edges is None else [],
     }
 
 

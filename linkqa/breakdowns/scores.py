@@ -1,10 +1,12 @@
 """What the sample says of the linker's scores: other thresholds, and calibration.
 
-Both rest on the fixed bins of match weight, in log2 odds, by which the frame counts its pairs.
+Both rest on the bins by which the frame counts its pairs: of match weight, in log2 odds, or of a
+score on its own scale. Such a score claims no probability, so it has no calibration.
 """
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 
 from scipy.special import expit
@@ -28,12 +30,21 @@ ROUND_PROBABILITIES = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 _SAME_EDGE = 1e-3
 
 
-def thresholds(tally: Tally, bins: dict[str, Domain], *, with_recall: bool) -> list[Json]:
+def thresholds(
+    tally: Tally,
+    bins: dict[str, Domain],
+    *,
+    with_recall: bool,
+    score_edges: Sequence[float] | None = None,
+) -> list[Json]:
     """Accuracy if the links were just the scored pairs at or above each threshold.
 
     Unscored pairs keep their decision, and no rule resolves a record that is linked twice. Only
     the linker's errors are estimated, and the rest follows from the bins' known sizes: errors are
     rare, so this is far more precise than weighting up the matches in the sample.
+
+    With the `score_edges` of a score on its own scale, a row has its `score` in place of a `weight`
+    and a `probability`.
     """
     nothing = Domain.empty(len(tally.population))
     scored = _scored(bins)
@@ -42,15 +53,22 @@ def thresholds(tally: Tally, bins: dict[str, Domain], *, with_recall: bool) -> l
     unscored = bins.get(MISSING, nothing)
     all_scored = sum(scored.values(), nothing)
     rows = []
-    for edge in _edges_within(min(scored), max(scored)):
-        above = sum((scored[low] for low in scored if low > edge - _SAME_EDGE), nothing)
+    for edge in SCORE_EDGES if score_edges is None else score_edges:
+        # A bin is named by its edge to twelve digits.
+        named = float(f"{edge:.12g}")
+        if not min(scored) <= named <= max(scored):
+            continue
+        above = sum((scored[low] for low in scored if low >= named), nothing)
         below = all_scored - above
         kept = domain_errors(tally, above + unscored, "link")
         dropped = domain_errors(tally, below, "link")
         added = domain_errors(tally, above, "non_link")
         links = kept.size + added.size
         false_links = add_counts(kept.total, correct_pairs(added))
-        row: Json = {"weight": edge, "probability": _probability(edge), "links": links}
+        row: Json = {"score": edge}
+        if score_edges is None:
+            row = {"weight": edge, "probability": _probability(edge)}
+        row["links"] = links
         totals = {"false_links": false_links}
         if with_recall:
             left_out = domain_errors(tally, below + unscored, "non_link")
@@ -103,14 +121,6 @@ def _calibration_row(
 def _scored(bins: dict[str, Domain]) -> dict[float, Domain]:
     by_edge = {float(name): domain for name, domain in bins.items() if name != MISSING}
     return dict(sorted(by_edge.items()))
-
-
-def _edges_within(lowest: float, highest: float) -> list[float]:
-    return [
-        float(edge)
-        for edge in SCORE_EDGES
-        if math.isfinite(edge) and lowest - _SAME_EDGE < edge < highest + _SAME_EDGE
-    ]
 
 
 def _probability(weight: float) -> float:

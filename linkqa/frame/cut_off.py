@@ -3,12 +3,16 @@
 from linkqa.frame.attributes import with_record_fields
 from linkqa.frame.decision import probability_limit, weight_limit
 from linkqa.frame.domains import described, public_columns
+from linkqa.frame.own_scale import own_bins, read_own_scale
 from linkqa.frame.session import Session
 from linkqa.json_object import Json
 
 
 def cut_off(session: Session) -> Json:
     """Set the cut-off apart, and count it. A missing score or value never puts a pair in it."""
+    if session.ingested.has_own_scale:
+        session.own_scale = read_own_scale(session)
+        session.score_bins = own_bins(session, session.own_scale)
     rules = cut_off_rules(session)
     session.cut_off = 0
     placed = [f"SELECT {public_columns(session)}, 'link' AS place FROM frame.link_side"]
@@ -40,6 +44,8 @@ def cut_off_rules(session: Session) -> dict[str, str]:
         )
     if (weight := settings.below_weight) is not None:
         rules[f"weight below {weight:g}"] = f"weight < {weight_limit(session, weight)}"
+    if (score := settings.below_score) is not None:
+        rules[f"score below {score:g}"] = f"weight < {weight_limit(session, score)}"
     for name in settings.differ:
         left, right = session.ingested.attributes[name].values().values()
         rules[f"{name} differs"] = f"lower({left}) <> lower({right})"

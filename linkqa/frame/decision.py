@@ -76,28 +76,32 @@ def _link_rule(session: Session) -> str:
     inputs = session.study.inputs
     if inputs.threshold is not None:
         return f"probability >= {probability_limit(session, inputs.threshold)}"
-    if inputs.weight_threshold is not None:
-        return f"weight >= {weight_limit(session, inputs.weight_threshold)}"
+    for least in (inputs.weight_threshold, inputs.score_threshold):
+        if least is not None:
+            return f"weight >= {weight_limit(session, least)}"
     return "decision"
 
 
 def weight_limit(session: Session, weight: float) -> str:
-    """A weight from the study file, in the base of the weight column, as log2 odds."""
-    limit = _as_stored(session, "weight", weight)
-    if session.study.columns.weight_base == "2":
+    """A weight from the study file, in the base of the weight column, as log2 odds.
+
+    A limit for a score on its own scale stays as it is.
+    """
+    limit = literal(as_stored(session, "weight", weight))
+    if session.study.columns.weight_base == "2" or session.ingested.has_own_scale:
         return limit
     return f"{limit} * {literal(float(np.log2(np.e)))}"
 
 
 def probability_limit(session: Session, probability: float) -> str:
-    return _as_stored(session, "probability", probability)
+    return literal(as_stored(session, "probability", probability))
 
 
-def _as_stored(session: Session, score: str, limit: float) -> str:
+def as_stored(session: Session, score: str, limit: float) -> float:
     """In single precision 0.9 is 0.89999998, which must still reach a threshold of 0.9."""
     file = session.files.get("pairs") or session.files.get("non_links")
     column = file.column(optional_names(session.study.columns)[score]) if file else None
-    return literal(float(np.float32(limit)) if column and column.type == "FLOAT" else float(limit))
+    return float(np.float32(limit)) if column and column.type == "FLOAT" else float(limit)
 
 
 def _links_from_list(session: Session) -> None:

@@ -3,7 +3,6 @@
 from linkqa.frame import cells
 from linkqa.frame.attributes import covariate_columns, with_record_fields
 from linkqa.frame.model import IDENTITY, MISSING
-from linkqa.frame.score_bins import score_bin_sql, score_label_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, names
 from linkqa.sampling.strata import Side
@@ -11,11 +10,12 @@ from linkqa.sampling.strata import Side
 
 def described(session: Session, pairs: str, side: Side) -> str:
     """Add the "domain:..." and "covariate:..." columns to a query for one side's pairs."""
-    binned = f"SELECT *, {score_bin_sql()} AS score_bin FROM ({with_record_fields(session, pairs)})"
+    bins = session.score_bins
+    binned = f"SELECT *, {bins.sql()} AS score_bin FROM ({with_record_fields(session, pairs)})"
     columns = {
         "domain:pass": _or_missing("pair.pass") if side == "link" else cells.NO_TEXT,
         "domain:match_key": _or_missing("nullif(match_key, '')"),
-        "domain:score": score_label_sql("score_bin"),
+        "domain:score": bins.label_sql("score_bin"),
     }
     for name in session.study.report.subgroups:
         first, *_ = session.ingested.attributes[name].values().values()

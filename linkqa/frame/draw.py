@@ -9,7 +9,6 @@ from linkqa.frame.implausible import list_implausible_links
 from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, MISSING, Frame, write_frame
 from linkqa.frame.placing import Placing
 from linkqa.frame.reserve import write_reserve
-from linkqa.frame.score_bins import score_label_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import first_role, first_sources
 from linkqa.frame.sql import aliased, literal, names, quote
@@ -41,6 +40,7 @@ def draw(session: Session, seed: int, depth: int, out: Path) -> Frame:
         records={role: rows[role] for role in ("left", "right") if role in rows},
         validation=validation,
         findings=session.validation["findings"] | list_implausible_links(session, out),
+        score_edges=list(session.score_bins.edges) if session.own_scale else None,
     )
     write_frame(frame, out)
     return frame
@@ -69,7 +69,7 @@ def _domain_sizes(session: Session) -> str:
         counts = f"frame.{placing.side}_counts"
         selects += [
             sizes("match_key", placing.match_key_sql(), counts),
-            sizes("score", score_label_sql("score_bin"), counts),
+            sizes("score", session.score_bins.label_sql("score_bin"), counts),
         ]
         places = f"({with_strata(placing)})"
         selects += [

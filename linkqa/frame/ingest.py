@@ -11,6 +11,7 @@ from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.attributes import Attribute, carried_for, find_attributes
 from linkqa.frame.files import Column, InputFile, read_errors
+from linkqa.frame.log_odds import has_own_scale
 from linkqa.frame.pair_tables import (
     Carried,
     check_named_columns,
@@ -50,6 +51,7 @@ class Ingested:
     attributes: Mapping[str, Attribute]
     carried: Carried
     clerk_fields: tuple[str, ...]
+    has_own_scale: bool
 
 
 def ingest(session: Session) -> Json:
@@ -76,8 +78,9 @@ def ingest(session: Session) -> Json:
             rows[role] = session.count(f"SELECT count(*) FROM {view}")
     has_pass = has_column(session, list(of_pairs.values()), "pass")
     views |= {role: f"frame.{role}_file" for role in stated}
+    own_scale = has_own_scale(session, stated)
     session.ingested = Ingested(
-        views, rows, stated, several, has_pass, attributes, carried, clerk_fields
+        views, rows, stated, several, has_pass, attributes, carried, clerk_fields, own_scale
     )
     for role in stated:
         define_pairs(session, role)
@@ -107,11 +110,19 @@ def _check_columns(session: Session, files: Sequence[InputFile]) -> None:
         "cut_off.below_probability": study.cut_off.below_probability,
         "cut_off.below_weight": study.cut_off.below_weight,
     }
+    own = {
+        "inputs.score_threshold": study.inputs.score_threshold,
+        "cut_off.below_score": study.cut_off.below_score,
+    }
+    for setting, value in own.items():
+        if value is not None and not study.columns.score:
+            raise InputError(f"{setting} needs a score. Name its column as columns.score.")
     used = [setting for setting, value in needs_scores.items() if value is not None]
     if used and not any(has_column(session, files, what) for what in ("probability", "weight")):
         raise InputError(
             f"{used[0]} needs a score, but the pairs have no match_probability or match_weight. "
-            "Name their score as columns.probability or columns.weight in the study file."
+            "Name their score as columns.probability or columns.weight in the study file. A score "
+            "on any other scale is columns.score, with inputs.score_threshold."
         )
 
 

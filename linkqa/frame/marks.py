@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from linkqa.frame.order import levels, side_digests, twins
 from linkqa.frame.outlines import Outline
+from linkqa.frame.own_scale import ranked_outlines
 from linkqa.frame.ranking import Ranking, choose_ranking
 from linkqa.frame.session import Session
 from linkqa.frame.spools import Block, Spool, spool
@@ -44,8 +45,10 @@ class Marks:
 
 
 def mark_pairs(session: Session, seed: int, *, rivals: bool) -> dict[Side, Marks]:
-    ranking = choose_ranking(session, rivals=rivals)
-    return {side: _mark(session, side, ranking, seed) for side in session.decision.outlines}
+    scale = session.own_scale
+    ranked = ranked_outlines(session, scale) if scale else session.decision.outlines
+    ranking = choose_ranking(session, ranked, rivals=rivals)
+    return {side: _mark(session, side, ranking, ranked[side]["weight"], seed) for side in ranked}
 
 
 def unpacked(pairs: str) -> str:
@@ -53,11 +56,11 @@ def unpacked(pairs: str) -> str:
     return _UNPACKED.format(pairs)
 
 
-def _mark(session: Session, side: Side, ranking: Ranking, seed: int) -> Marks:
+def _mark(session: Session, side: Side, ranking: Ranking, weights: Spool, seed: int) -> Marks:
     pairs, digests = session.decision.outlines[side], side_digests(session, side, seed)
 
     def pack(block: int) -> Block:
-        margin, contested = ranking.rank(side, block, pairs["weight"][block])
+        margin, contested = ranking.rank(side, block, weights[block])
         marks = (np.fmax(np.rint(100 * margin), _NO_SCORE) - _NO_SCORE).astype(np.int32)
         digest = digests(block)
         marks = ((marks << 1 | contested) << 5 | levels(digest)) << 1

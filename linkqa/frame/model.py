@@ -34,6 +34,7 @@ class Frame:
 
     `non_links` includes the `cut_off`, and is None with links only. The reserve holds the first
     `depth` pairs of each stratum. `id_names` are the two id columns as the input spells them.
+    `score_edges` are the bins of a score on its own scale, and None for any other score.
     """
 
     strata: tuple[Stratum, ...]
@@ -46,6 +47,7 @@ class Frame:
     records: dict[str, int] = field(default_factory=dict)
     validation: Json = field(default_factory=dict)
     findings: Json = field(default_factory=dict)
+    score_edges: list[float] | None = None
 
     def to_dict(self) -> Json:
         lists = {"strata": [*map(asdict, self.strata)], "id_names": list(self.id_names)}

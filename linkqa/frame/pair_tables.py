@@ -34,7 +34,7 @@ def optional_names(columns: Columns) -> dict[str, str]:
     """The names under which the scores and the pass are looked for."""
     return {
         "probability": columns.probability or "match_probability",
-        "weight": columns.weight or "match_weight",
+        "weight": columns.score or columns.weight or "match_weight",
         "pass": columns.pass_ or "pass",
     }
 
@@ -46,7 +46,7 @@ def has_column(session: Session, files: Sequence[InputFile], what: str) -> bool:
 def check_named_columns(columns: Columns, files: Sequence[InputFile]) -> None:
     """A column that the study names must be in one of the files."""
     named = columns.model_dump(
-        by_alias=True, include={"probability", "weight", "pass_", "source_l", "source_r"}
+        by_alias=True, include={"probability", "weight", "score", "pass_", "source_l", "source_r"}
     )
     for setting, name in named.items():
         if name and not any(file.column(name) for file in files):
@@ -94,7 +94,14 @@ def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision:
 
 
 def with_scores(session: Session, file: InputFile, stated: str) -> str:
-    """Add a probability and a weight in log2 odds, each from the other where only one is stated."""
+    """Add a probability and a weight in log2 odds, each from the other where only one is stated.
+
+    A score on its own scale is the weight as it stands, and gives no probability.
+    """
+    if session.ingested.has_own_scale:
+        return (
+            f"SELECT *, stated_weight AS weight, {cells.NO_NUMBER} AS probability FROM ({stated})"
+        )
     columns = session.study.columns
     scale = f" * '{math.log2(math.e)!r}'::DOUBLE" if columns.weight_base == "e" else ""
     weight = f"stated_weight{scale}"
@@ -134,6 +141,8 @@ def with_keys(session: Session, pairs: str, *, several: bool, sided: Sequence[st
 
 
 def _optional(columns: Columns, file: InputFile, what: str) -> Column | None:
+    if what == "probability" and columns.score:
+        return None
     name = optional_names(columns)[what]
     # A study that names match_probability as its weight does not also mean it as a probability.
     taken = {"probability": columns.weight, "weight": columns.probability}.get(what)

@@ -5,14 +5,14 @@ A ranking gives each pair a margin, in log2 odds that it is a match, and says wh
 groups. A ranking only steers the reviews: a poor one costs reviews, and biases nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from linkqa.arrays import Floats, Mask
-from linkqa.frame.outlines import KEYS, rows_among
+from linkqa.frame.outlines import KEYS, Outline, rows_among
 from linkqa.frame.rivals import capped, contest, record_sums
 from linkqa.frame.session import Session
 from linkqa.frame.spools import rows_of
@@ -40,11 +40,11 @@ class Ranking:
     non_link_groups: tuple[str, ...] = ("",)
 
 
-def choose_ranking(session: Session, *, rivals: bool) -> Ranking:
+def choose_ranking(session: Session, outlines: Mapping[Side, Outline], *, rivals: bool) -> Ranking:
     """Prepare the ranking that suits the linkage, or the one by score alone."""
     study = session.study
     if rivals and study.linkage == "one_to_one":
-        return _by_rivals(session)
+        return _by_rivals(session, outlines)
     has_neighbours = study.linkage == "dedupe" and not study.inputs.clusters
     if rivals and has_neighbours and session.decision.non_links:
         return _by_neighbours(session)
@@ -55,8 +55,8 @@ def _by_score(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
     return capped(weight), np.zeros(len(weight), bool)
 
 
-def _by_rivals(session: Session) -> Ranking:
-    summed = partial(record_sums, outlines=session.decision.outlines, scratch=session.scratch)
+def _by_rivals(session: Session, outlines: Mapping[Side, Outline]) -> Ranking:
+    summed = partial(record_sums, outlines=outlines, scratch=session.scratch)
     left, right = session.workers.map(summed, KEYS)
 
     def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:

@@ -120,7 +120,8 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
         "probability_out_of_range": "stated_probability NOT BETWEEN 0 AND 1",
         "unreadable_weight": "unreadable_weight",
     }
-    if study.inputs.threshold is not None or study.inputs.weight_threshold is not None:
+    limits = (study.inputs.threshold, study.inputs.weight_threshold, study.inputs.score_threshold)
+    if any(limit is not None for limit in limits):
         conditions["missing_score"] = (
             "weight IS NULL AND NOT (unreadable_probability OR unreadable_weight)"
         )

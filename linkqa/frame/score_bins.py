@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,29 +14,39 @@ from linkqa.frame.sql import literal, literals
 _PROBABILITIES = (0.001, 0.01, 0.05, *(tenths / 10 for tenths in range(1, 10)), 0.95, 0.99, 0.999)
 _WEIGHTS = (-30.0, -20.0, -15.0, -12.0, -8.0, 8.0, 12.0, 16.0, 20.0, 25.0, 30.0, 40.0)
 SCORE_EDGES = tuple(sorted((*_WEIGHTS, *(math.log2(p / (1 - p)) for p in _PROBABILITIES))))
-"""The lower edges of the score's bins, in log2 odds. A first bin reaches down without end."""
+"""The lower edges of the bins of a weight, in log2 odds."""
 
-SCORE_LABELS = (MISSING, "-inf", *(f"{edge:.12g}" for edge in SCORE_EDGES))
+
+@dataclass(frozen=True)
+class ScoreBins:
+    """The lower `edges` of the bins, and for each the least stored score that `reaches` it.
+
+    Bin 0 holds the pairs with no score, and bin 1 reaches down without end.
+    """
+
+    edges: tuple[float, ...]
+    reaches: tuple[float, ...]
+
+    def sql(self) -> str:
+        """The bin of a pair's `weight`."""
+        search = _search(self.reaches, first=1)
+        return f"(CASE WHEN weight IS NULL THEN 0 ELSE {search} END)::TINYINT"
+
+    def of(self, weight: Floats) -> NDArray[np.int8]:
+        """The same for an outline's weights. With so few edges, to try each beats a search."""
+        bins = (~np.isnan(weight)).astype(np.int8)
+        for least in self.reaches:
+            bins += (weight >= least).view(np.int8)
+        return bins
+
+    def label_sql(self, score_bin: str) -> str:
+        """A bin's lower edge, as text."""
+        labels = (MISSING, "-inf", *(f"{edge:.12g}" for edge in self.edges))
+        return f"[{literals(labels)}][{score_bin} + 1]"
+
 
 # A probability of exactly 0.9 belongs above the edge at 0.9, however its logarithm was rounded.
-_LIMITS = tuple(edge - 1e-6 for edge in SCORE_EDGES)
-
-
-def score_bin_sql() -> str:
-    """The place of a pair's `weight` in SCORE_LABELS."""
-    return f"(CASE WHEN weight IS NULL THEN 0 ELSE {_search(_LIMITS, first=1)} END)::TINYINT"
-
-
-def score_bins(weight: Floats) -> NDArray[np.int8]:
-    """The same for an outline's weights. With so few edges, to try each beats a search."""
-    bins = (~np.isnan(weight)).astype(np.int8)
-    for limit in _LIMITS:
-        bins += (weight >= limit).view(np.int8)
-    return bins
-
-
-def score_label_sql(score_bin: str) -> str:
-    return f"[{literals(SCORE_LABELS)}][{score_bin} + 1]"
+LOG_ODDS_BINS = ScoreBins(SCORE_EDGES, tuple(edge - 1e-6 for edge in SCORE_EDGES))
 
 
 def _search(edges: Sequence[float], *, first: int) -> str:

@@ -18,7 +18,8 @@ import numpy as np
 from duckdb.func import PythonUDFType
 
 from linkqa.errors import InputError
-from linkqa.frame.model import DRAW_VERSION
+from linkqa.frame.model import DRAW_VERSION, Frame
+from linkqa.frame.score_bins import LOG_ODDS_BINS, ScoreBins
 from linkqa.frame.spools import SUFFIX
 from linkqa.frame.sql import literal
 from linkqa.json_object import Json
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from linkqa.frame.files import InputFile
     from linkqa.frame.ingest import Ingested
     from linkqa.frame.outlines import Outline
+    from linkqa.frame.own_scale import OwnScale
     from linkqa.frame.stratify import Stratification
 
 _WORKERS = 2
@@ -47,6 +49,10 @@ class Session:
     scratch: Path
     workers: Executor
     draw_version: int = DRAW_VERSION
+    first_frame: Frame | None = field(default=None, repr=False)
+    """Where a release is drawn again, its frame. What that made of the inputs still stands."""
+    own_scale: "OwnScale | None" = field(default=None, repr=False)
+    score_bins: ScoreBins = field(default=LOG_ODDS_BINS, repr=False)
     files: dict[str, "InputFile"] = field(default_factory=dict)
     sources: tuple[str, str] | None = field(default=None, repr=False)
     outlines: dict[str, "Outline"] = field(default_factory=dict, repr=False)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from linkqa.arrays import Counts, Mask
 from linkqa.frame.marks import MARK_BITS, Marks
 from linkqa.frame.outlines import rows_among
-from linkqa.frame.score_bins import score_bins
+from linkqa.frame.score_bins import ScoreBins
 from linkqa.frame.session import Session
 from linkqa.frame.spools import rows_of
 
@@ -32,6 +32,7 @@ class NonLinkTally:
 
     marks: Marks
     sampled: Mask
+    bins: ScoreBins
 
     def sizes_sql(self, session: Session) -> str:
         """Each `mark`, `score_bin` and `key_code`, with a `size`. One may stand in several rows."""
@@ -58,7 +59,7 @@ class NonLinkTally:
 
     def _codes(self, block: int) -> Counts:
         pairs, codes = self.marks.outline, self.marks.values[block].astype(np.int64)
-        for part in (score_bins(pairs["weight"][block]), pairs["key_code"][block]):
+        for part in (self.bins.of(pairs["weight"][block]), pairs["key_code"][block]):
             codes = codes << _CODE_BITS | part
         return codes.compress(self.sampled[rows_of(block)])
 
@@ -72,4 +73,4 @@ def tally(session: Session, marks: Marks) -> NonLinkTally:
     apart = "FROM frame.linked_rows"
     if session.cut_off:
         apart += " UNION ALL SELECT row FROM frame.non_link_side WHERE is_cut"
-    return NonLinkTally(marks, ~rows_among(session, marks.outline, apart))
+    return NonLinkTally(marks, ~rows_among(session, marks.outline, apart), session.score_bins)

@@ -50,6 +50,8 @@ def _category(session: Session, variable: StratumVariable) -> str:
     name = variable.column
     if name == "rivals":
         raise InputError("design.strata: rivals is banded by rank and takes no cuts. Remove them.")
+    if name == "score" and session.ingested.has_own_scale:
+        return f"coalesce({_interval('weight', variable.cuts)}, {literal(MISSING)})"
     if name == "score":
         if not all(0 <= cut <= 1 for cut in variable.cuts):
             raise InputError("design.strata: the cuts of score are probabilities, from 0 to 1.")

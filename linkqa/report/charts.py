@@ -102,7 +102,10 @@ def thresholds(results: Json) -> Figure | None:
     if np.isnan(leading[0]).all():
         return None
     figure, [axes] = canvas(3.3)
-    weights = [row["weight"] for row in rows]
+    scale, axis = "weight", "a match weight (log2 odds; 0 is a probability of 0.5)"
+    if "score" in rows[0]:
+        scale, axis = "score", "the linker's own score"
+    weights = [row[scale] for row in rows]
     for name, (middle, low, high) in curves.items():
         colour, dashes, _ = _LINES[name]
         axes.fill_between(weights, low, high, color=colour, alpha=0.16, linewidth=0)
@@ -119,9 +122,7 @@ def thresholds(results: Json) -> Figure | None:
     axes.set_ylim(max(0.0, min(floor, (present or 1) - 0.002)), 1)
     visible = np.flatnonzero(leading[0] >= floor)
     axes.set_xlim(weights[max(visible[0] - 1, 0)], weights[min(visible[-1] + 1, len(rows) - 1)])
-    axes.set_xlabel(
-        "Threshold, as a match weight (log2 odds; 0 is a probability of 0.5)", size=FONT_SIZE
-    )
+    axes.set_xlabel(f"Threshold, as {axis}", size=FONT_SIZE)
     axes.locator_params(axis="x", nbins=10)
     axes.grid(axis="y", color=GRID)
     figure.legend(loc="outside upper center", ncols=4, fontsize=FONT_SIZE, frameon=False)

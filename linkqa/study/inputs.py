@@ -32,12 +32,15 @@ class Inputs(Section):
     weight_threshold: float | None = Field(
         None, description="A pair with at least this weight is a link."
     )
+    score_threshold: float | None = Field(
+        None, description="A pair with at least this score, in columns.score, is a link."
+    )
     left: StudyPath | None = Field(None, description="The left records, or all of a dedupe's.")
     right: StudyPath | None = Field(None, description="The right records.")
 
     @model_validator(mode="after")
     def _has_one_decision(self) -> Self:
-        ways = ("links", "clusters", "decision", "threshold", "weight_threshold")
+        ways = ("links", "clusters", "decision", "threshold", "weight_threshold", "score_threshold")
         given = [way for way in ways if getattr(self, way) is not None]
         if len(given) != 1:
             raise ValueError(
@@ -67,6 +70,9 @@ class Columns(Section):
     probability: str | None = Field(None, description="A score from 0 to 1.")
     weight: str | None = Field(None, description="A score in log odds.")
     weight_base: Literal["2", "e"] = Field("2", description="The base of the weight's logarithm.")
+    score: str | None = Field(
+        None, description="A score on any other scale, such as a similarity. Higher is more alike."
+    )
     pass_: str | None = Field(None, alias="pass", description="The pass that made a link.")
     source_l: str | None = Field(
         None, description='The source of the left record, or "" to ignore sources.'
@@ -87,6 +93,12 @@ class Columns(Section):
         ("_l", "_r"), description="How the pairs mark a field of the left and of the right record."
     )
 
+    @model_validator(mode="after")
+    def _has_one_kind_of_score(self) -> Self:
+        if self.score and (self.probability or self.weight):
+            raise ValueError("give score in place of probability and weight, not beside them")
+        return self
+
 
 class CutOff(Section):
     """Non-links that are never sampled: those that meet any of these rules."""
@@ -95,6 +107,7 @@ class CutOff(Section):
         None, ge=0, le=1, description="Leave out non-links with a lower probability."
     )
     below_weight: float | None = Field(None, description="Leave out non-links with a lower weight.")
+    below_score: float | None = Field(None, description="Leave out non-links with a lower score.")
     differ: tuple[str, ...] = Field(
         (), description="Leave out non-links whose records differ in any of these fields."
     )

@@ -25,6 +25,7 @@ def cut_off_rules(results: Json) -> str:
     scores = {
         "match probability": rules["below_probability"],
         "match weight": rules["below_weight"],
+        "score": rules.get("below_score"),
     }
     below = [f"a {score} below {limit:g}" for score, limit in scores.items() if limit is not None]
     return listed([*below, *(f"different {column}" for column in rules["differ"])], "or")

@@ -58,14 +58,20 @@ def thresholds(results: Json) -> Section:
     if len(rows) < 2 or not results["reviewed"]:
         return Section("thresholds", "Thresholds", [])
     best = _best(rows)
-    rounds = [row for row in rows if row["probability"] in ROUND_PROBABILITIES]
-    shown = [*rounds, best] if len(rounds) > 2 else [*rows[:: len(rows) // 8 + 1], best]
+    if "score" in rows[0]:
+        shown, scale = list[Json | None](rows), [Column("score", "Score", _score)]
+    else:
+        rounds = [row for row in rows if row["probability"] in ROUND_PROBABILITIES]
+        shown = [*rounds, best] if len(rounds) > 2 else [*rows[:: len(rows) // 8 + 1], best]
+        scale = [
+            Column("probability", "Probability", _probability),
+            Column("weight", "Weight", signed),
+        ]
     table = Table(
         "thresholds",
         "Accuracy at other thresholds, with 95% intervals.",
         [
-            Column("probability", "Probability", _probability),
-            Column("weight", "Weight", signed),
+            *scale,
             Column("links", "Links", count),
             Estimated("false_links", "False links", count),
             Estimated("missed_matches", "Missed matches", count),
@@ -101,6 +107,8 @@ def calibration(results: Json) -> Section:
     ]
     if not results["reviewed"]:
         return Section("calibration", "Calibration", [])
+    if results.get("score_scale") == "own":
+        return Section("calibration", "Scores", [_own_scale(results)])
     if not rows:
         unscored = "No pair has a score, so neither thresholds nor calibration can be assessed."
         return Section("calibration", "Scores", [unscored])
@@ -131,6 +139,20 @@ def _probability(value: float | None) -> str:
     return proportion(value).rstrip("0")
 
 
+def _score(value: float | None) -> str:
+    return f"{value:,.12g}".replace("-", "\N{MINUS SIGN}")
+
+
+def _own_scale(results: Json) -> str:
+    return sentences(
+        "The study names the score as a weight, but its values are not those of log odds."
+        if results["settings"]["columns"]["weight"]
+        else None,
+        "The score is on a scale of its own. Only its order is used, and it claims no chance of a "
+        "match that the reviews could check.",
+    )
+
+
 def _worst_pass(results: Json) -> str | None:
     rows = results["breakdowns"]["passes"]
     false_links = [row["false_links"]["estimate"] for row in rows]
@@ -159,9 +181,13 @@ def _advice(results: Json, best: Json | None) -> str:
         verdict = "That threshold would do better, though picking the best of many flatters it."
     elif found["high"] < present["low"]:
         verdict = "No plain threshold does as well as the present decision."
+    if "score" in best:
+        threshold = f"a score of {_score(best['score'])}"
+    else:
+        chance = _probability(best["probability"])
+        threshold = f"a match weight of {number(best['weight'])} (probability {chance})"
     return (
-        f"The best threshold tried is a match weight of {number(best['weight'])} (probability "
-        f"{_probability(best['probability'])}). Its F among candidate pairs is {interval(found)}, "
+        f"The best threshold tried is {threshold}. Its F among candidate pairs is {interval(found)}, "
         f"against {interval(present)} for the present links. {verdict}"
     )
 
