@@ -13,7 +13,7 @@ from linkqa.cli.embedded import prefect_server
 from linkqa.cli.exits import BAD_INPUT, FAILURE, NOT_PASSED
 from linkqa.release.folder import STATUS, Folder
 from linkqa.release.last_run import digest_ahead, last_run, nothing_new
-from linkqa.release.series import release_to_advance, releases_to_advance
+from linkqa.release.series import has_damaged_results, release_to_advance, releases_to_advance
 from linkqa.release.status import failed_regressions, gate_not_passed, read_status
 from linkqa.study.model import Study
 
@@ -24,7 +24,7 @@ def advance_all(path: Path, release: str | None, *, truth: Path | None, wait: bo
     """Advance the named release, or else all of them, and return the exit status."""
     studies = [] if release else releases_to_advance(path)
     *earlier, latest = studies or [release_to_advance(path, release)]
-    studies = [*(study for study in earlier if _is_due(study) or _is_waiting(study)), latest]
+    studies = [*filter(_needs_attention, earlier), latest]
     statuses: dict[str, int] = {}
     with ExitStack() as server:
         started = False
@@ -61,6 +61,18 @@ def run_flow(path: Path, study: Study, truth: Path | None) -> int:
         return 0
     typer.echo(f"{study.name} {study.release} stopped.\n{state.message}", err=True)
     return BAD_INPUT if state.name == endings.REFUSED else FAILURE
+
+
+def _needs_attention(earlier: Study) -> bool:
+    """No run can build on damaged results, and they must hold up no later release."""
+    if has_damaged_results(earlier.release_dir):
+        typer.echo(
+            f"Release {earlier.release} is passed over: its results differ from its log. "
+            f"`linkqa verify {earlier.release_dir}` says how.",
+            err=True,
+        )
+        return False
+    return _is_due(earlier) or _is_waiting(earlier)
 
 
 def _is_due(study: Study, truth: Path | None = None) -> bool:

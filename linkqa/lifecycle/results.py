@@ -13,7 +13,7 @@ from linkqa.lifecycle.framing import WHO_IS_MISSED
 from linkqa.lifecycle.run import Run
 from linkqa.release import pins, progress
 from linkqa.release.folder import FORMAT_VERSION, REPORT, RESULTS, STATUS, read_json, write_json
-from linkqa.release.series import earlier_releases
+from linkqa.release.series import earlier_releases, has_damaged_results
 from linkqa.sampling.strata import Outcome
 
 
@@ -57,8 +57,15 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
         "regression_details": {},
         "linkqa_version": __version__,
     }
-    earlier = [read_json(folder / RESULTS) for folder in earlier_releases(run.given)]
-    return results | {"trend": trend([*earlier, results])}
+    return results | {"trend": _trend(run, results)}
+
+
+def _trend(run: Run, results: Json) -> Json:
+    """The trend up to these results. `left_out` names the releases that cannot be trusted."""
+    folders = earlier_releases(run.given)
+    damaged = [folder for folder in folders if has_damaged_results(folder)]
+    earlier = [read_json(folder / RESULTS) for folder in folders if folder not in damaged]
+    return trend([*earlier, results]) | {"left_out": [folder.name for folder in damaged]}
 
 
 def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import DamagedReleaseError
 from linkqa.frame.model import FRAME, read_frame
 from linkqa.predictors.explain import decided_pairs, fitted_under
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.rates import observed_rates
-from linkqa.release.digests import digest_file
-from linkqa.release.folder import PREDICTORS, SAMPLE, Folder, numbered, read_json
+from linkqa.release.folder import PREDICTORS, RESULTS, SAMPLE, Folder, numbered, read_json
+from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import read_log
 from linkqa.release.progress import frame_name
 from linkqa.sampling.strata import Side
@@ -45,13 +44,11 @@ class EarlierRelease:
 def open_earlier(root: Path) -> EarlierRelease | None:
     """None if a file that is needed has been changed or removed, as a retention rule may demand."""
     folder = Folder(root)
-    try:
-        log = read_log(folder)
-    except DamagedReleaseError:
+    if not is_as_logged(folder, RESULTS):
         return None
+    log = read_log(folder)
     revision, frame = numbered("revisions", len(log.of("complete"))), frame_name(log)
-    digests = log.files()
-    for name in (f"{revision}/{SAMPLE}", f"{revision}/{PREDICTORS}", f"{frame}/{FRAME}"):
-        if not (folder / name).is_file() or digest_file(folder / name) != digests.get(name):
-            return None
+    needed = (f"{revision}/{SAMPLE}", f"{revision}/{PREDICTORS}", f"{frame}/{FRAME}")
+    if not is_as_logged(folder, *needed):
+        return None
     return EarlierRelease(root.name, folder / revision, folder / frame)

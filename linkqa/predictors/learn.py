@@ -36,7 +36,7 @@ def learn(session: Session, earlier: Sequence[Path]) -> Prior:
     opened = {root.name: open_earlier(root) for root in wanted}
     releases = [release for release in opened.values() if release is not None]
     remarks = [
-        f"Release {name} was passed over, because its sample or model is missing or altered."
+        f"Release {name} was passed over, because a file of it is missing or altered."
         for name, release in opened.items()
         if release is None
     ]

@@ -1,5 +1,7 @@
 """Whether a release's record is, file for file, what its log says."""
 
+from contextlib import suppress
+
 from linkqa.errors import DamagedReleaseError
 from linkqa.release.digests import digest_file
 from linkqa.release.folder import (
@@ -14,7 +16,7 @@ from linkqa.release.folder import (
     revision_file,
     seal_name,
 )
-from linkqa.release.log import Log
+from linkqa.release.log import Log, read_log
 
 
 def differences(folder: Folder, log: Log) -> list[str]:
@@ -62,6 +64,14 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
         if signed != files.get(revision_file(revision, MANIFEST)):
             found.append(f"{seal} seals a different manifest.")
     return found
+
+
+def is_as_logged(folder: Folder, *names: str) -> bool:
+    """Whether the folder's log is whole, and each of the named files is the one that it lists."""
+    with suppress(DamagedReleaseError, OSError):
+        digests = read_log(folder).files()
+        return all(digest_file(folder / name) == digests.get(name) for name in names)
+    return False
 
 
 def require_intact(folder: Folder, log: Log) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from linkqa.errors import DamagedReleaseError
 from linkqa.release.folder import RESULTS, Folder
+from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import Log, read_log
 from linkqa.release.pins import logged_study
 from linkqa.study.load import load_releases, load_study, release_order
@@ -19,8 +20,13 @@ from linkqa.study.model import Study
 def earlier_releases(study: Study) -> list[Path]:
     """The folders of the study's complete releases that precede this one, oldest first."""
     own = study.release_dir
-    ordered = _in_order({own, *(results.parent for results in own.parent.glob(f"*/{RESULTS}"))})
+    ordered = _in_order({own, *filter(_is_complete, own.parent.glob("*/"))})
     return ordered[: ordered.index(own)]
+
+
+def has_damaged_results(root: Path) -> bool:
+    """Whether a release is complete, but its log does not vouch for its results."""
+    return _is_complete(root) and not is_as_logged(Folder(root), RESULTS)
 
 
 def load_release(path: Path, release: str | None) -> Study:
@@ -42,6 +48,10 @@ def release_to_advance(path: Path, release: str | None) -> Study:
     if study.release not in [earlier.release for earlier in _arrived(path)[:-1]]:
         return study
     return _as_finished(study).model_copy(update={"regressions": study.regressions})
+
+
+def _is_complete(root: Path) -> bool:
+    return (root / RESULTS).exists() or RESULTS in _readable_log(Folder(root)).files()
 
 
 def _arrived(path: Path) -> list[Study]:

@@ -1,8 +1,14 @@
 """Where a release stands and what to do next. It takes no lock and opens no table."""
 
+import json
+
+from linkqa.errors import DamagedReleaseError
 from linkqa.json_object import Json
+from linkqa.release.digests import digest_bytes
 from linkqa.release.folder import RESULTS, STATUS, Folder, read_json, seal_name
 from linkqa.release.last_run import last_run, nothing_new
+from linkqa.release.log import read_log
+from linkqa.release.transaction import interrupted
 from linkqa.report.numbers import counted, listed
 from linkqa.study.model import Study
 
@@ -19,8 +25,8 @@ def read_status(study: Study) -> Json:
     For a complete release with nothing new, this is the object in its results.json.
     """
     folder = Folder(study.release_dir)
-    published = [folder / name for name in (RESULTS, STATUS) if (folder / name).exists()]
-    status = read_json(published[0]) if published else _not_started(study)
+    published = [name for name in (RESULTS, STATUS) if (folder / name).exists()]
+    status = _read_published(folder, published[0]) if published else _not_started(study)
     status["release_dir"] = str(folder.root)
     if status["state"] == "complete" and (seal := folder / seal_name(status["revision"])).exists():
         status["sign_off"] = read_json(seal)
@@ -68,6 +74,15 @@ def failed_regressions(status: Json) -> list[str]:
     ]
 
 
+def left_out_of_trend(status: Json) -> list[str]:
+    """A sentence for each earlier release whose results could not be trusted."""
+    return [
+        f"Release {name} is not in the trend, because its {RESULTS} is missing or is not the one "
+        "that its log names. Run `linkqa verify` on its folder, and restore it from a backup."
+        for name in status.get("trend", {}).get("left_out", [])
+    ]
+
+
 def gate_result(status: Json) -> str | None:
     """pass, fail or inconclusive, once a release with a requirement is complete."""
     result: str | None = (status.get("gate") or {}).get("result")
@@ -77,6 +92,19 @@ def gate_result(status: Json) -> str | None:
 def gate_not_passed(status: Json) -> bool:
     """Whether there is a gate, and it failed or is inconclusive."""
     return gate_result(status) not in (None, "pass")
+
+
+def _read_published(folder: Folder, name: str) -> Json:
+    content = (folder / name).read_bytes()
+    # A run may be replacing the file, so any version of it that was logged will do.
+    if not interrupted(folder):
+        logged = {entry.outputs.get(name) for entry in read_log(folder).entries}
+        if digest_bytes(content) not in logged:
+            raise DamagedReleaseError(
+                f"{folder.root} has been altered: {name} has changed. Restore it from a backup."
+            )
+    published: Json = json.loads(content)
+    return published
 
 
 def _not_started(study: Study) -> Json:

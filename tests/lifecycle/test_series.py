@@ -1,14 +1,19 @@
+import json
+
 import pytest
 
+from linkqa.errors import DamagedReleaseError
 from linkqa.lifecycle.advance import advance
 from linkqa.release.last_run import nothing_new
 from linkqa.release.series import (
     earlier_releases,
+    has_damaged_results,
     load_release,
     release_to_advance,
     releases_to_advance,
 )
-from tests.support.linkage import SERIES, write_linkage, write_study
+from linkqa.release.status import read_status
+from tests.support.linkage import ONE_ROUND_DESIGN, SERIES, write_linkage, write_study
 
 
 @pytest.mark.parametrize("names", [("2026-9", "2026-10"), ("jan", "feb")])
@@ -36,3 +41,31 @@ def test_a_finished_release_keeps_its_design_when_the_study_moves_on(tmp_path):
 
     (old.release_dir / "log.jsonl").write_text("damaged")
     assert advance(releases_to_advance(tmp_path / "study.yaml")[1])["state"] == "awaiting_review"
+
+
+def test_results_that_differ_from_their_log_are_left_out_of_the_next_release(tmp_path):
+    path = write_study(tmp_path, **SERIES, design=ONE_ROUND_DESIGN)
+
+    def complete(name):
+        truth = write_linkage(tmp_path / name, persons=60) / "truth.csv"
+        return advance(release_to_advance(path, name), truth=truth)
+
+    complete("r1")
+    first = release_to_advance(path, "r1")
+    results = first.release_dir / "results.json"
+    whole = results.read_text()
+    assert not has_damaged_results(first.release_dir)
+    results.unlink()
+    assert has_damaged_results(first.release_dir)
+
+    edited = json.dumps(json.loads(whole) | {"links": 987654321})
+    for name, damaged in (("r2", edited), ("r3", whole[:500])):
+        results.write_text(damaged)
+        status = complete(name)
+        assert status["trend"]["left_out"] == ["r1"]
+        assert status["trend"]["releases"][0]["release"] == "r2"
+        assert "r1 was passed over" in status["predictors"]["used"]["message"]
+        report = (first.release_dir.parent / name / "report.html").read_text()
+        assert "Release r1 is not in the trend" in report
+        with pytest.raises(DamagedReleaseError, match=r"results\.json has changed"):
+            read_status(first)

@@ -1,6 +1,7 @@
 """The release among its study's others, and what it was made from."""
 
 from linkqa.json_object import Json
+from linkqa.release.status import left_out_of_trend
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Caution, Section, chart, sentences
 from linkqa.report.numbers import count, counted, interval, listed, signed
@@ -14,10 +15,13 @@ _CAUTIONS = {
 
 def trend(results: Json) -> Section:
     releases = results["trend"]["releases"]
+    blocks: list[Block] = [Caution("Left out.", note) for note in left_out_of_trend(results)]
     if len(releases) < 2:
-        return Section("trend", "Trend", ["No earlier release of this study is complete."])
+        return Section(
+            "trend", "Trend", blocks or ["No earlier release of this study is complete."]
+        )
     before, latest = releases[-2:]
-    blocks: list[Block] = [changes(results) or "The last two releases share no estimate."]
+    blocks.append(changes(results) or "The last two releases share no estimate.")
     if latest["cautions"]:
         causes = listed([_CAUTIONS[name] for name in latest["cautions"]])
         text = f"This release and {before['release']} were not audited alike: {causes}."
