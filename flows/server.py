@@ -15,6 +15,10 @@ from prefect import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
 from linkqa.errors import InputError
+from linkqa.proxies import EVERY_HOST, bypass_proxy
+
+STARTUP_SECONDS = 300
+"""A first start builds Prefect's database, and a busy machine can miss Prefect's limit of 20 s."""
 
 _PASSWORD_SETTING = "PREFECT_SERVER_API_AUTH_STRING"
 
@@ -50,6 +54,8 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         [sys.executable, "-m", "uvicorn", *application, "--host", host, "--port", str(port)],
         env=os.environ | server,
     )
+    # The server keeps the proxy, for the notifications that its automations send.
+    bypass_proxy(EVERY_HOST)
     try:
         with temporary_settings({"api.url": f"{address}/api", "api.auth_string": password}):
             _await_health(process)
@@ -79,8 +85,14 @@ def _require_free(host: str, port: int) -> None:
 
 
 def _await_health(process: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + STARTUP_SECONDS
     with get_client(sync_client=True) as client:
         while client.api_healthcheck() is not None:
             if process.poll() is not None:
                 raise ChildProcessError("Prefect's server did not start. Its reason is above.")
+            if time.monotonic() > deadline:
+                raise TimeoutError(
+                    f"Prefect's server gave no answer in {STARTUP_SECONDS} s, and was stopped. "
+                    "Check that its database can be reached, and that no other server holds it."
+                )
             time.sleep(0.5)

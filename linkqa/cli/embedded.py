@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
+from urllib.parse import urlsplit
 
 from linkqa.errors import InputError
-
-# A first start builds Prefect's database, and a busy machine can miss Prefect's limit of 20 s.
-_STARTUP_SECONDS = 300
+from linkqa.proxies import EVERY_HOST, LOOPBACK, bypass_proxy
 
 
 @contextmanager
@@ -26,7 +25,11 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
     from prefect.server.api.server import SubprocessASGIServer
     from prefect.settings import get_current_settings, temporary_settings
 
+    from linkqa.flows.server import STARTUP_SECONDS
+
     settings = get_current_settings()
+    if not settings.api.url or urlsplit(settings.api.url).hostname in LOOPBACK:
+        bypass_proxy(EVERY_HOST)
     if settings.api.url:
         if get_client(sync_client=True).api_healthcheck() is not None:
             raise InputError(
@@ -45,7 +48,7 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
     try:
         # Two servers that start together would both try to build the database.
         with FileLock(settings.home / "linkqa-start.lock"), ThreadPoolExecutor(1) as pool:
-            starting = pool.submit(server.start, _STARTUP_SECONDS)
+            starting = pool.submit(server.start, STARTUP_SECONDS)
             # The lifecycle's libraries are imported in the seconds that this takes.
             for module in ("linkqa.flows.advance", "great_expectations"):
                 import_module(module)

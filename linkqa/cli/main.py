@@ -6,6 +6,8 @@ import logging
 import signal
 import sys
 import traceback
+from collections.abc import Callable
+from functools import wraps
 from typing import Annotated
 
 import typer
@@ -24,6 +26,7 @@ from linkqa.cli.simulate import simulate
 from linkqa.cli.status import status
 from linkqa.cli.verify import verify
 from linkqa.errors import InputError
+from linkqa.release.access import require_posix
 
 # Typer's own tracebacks can print local variables, which here would be records.
 app = typer.Typer(
@@ -32,6 +35,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+_NEED_POSIX = (demo, run, review, raise_budget, close, sign_off, serve)
+
+
+def _on_posix(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, refused on Windows before it reads a file or starts a server."""
+
+    @wraps(command)
+    def checked(**arguments: object) -> None:
+        require_posix()
+        command(**arguments)
+
+    return checked
+
+
 for command in (
     demo,
     init,
@@ -47,7 +64,7 @@ for command in (
     simulate,
     regress,
 ):
-    app.command()(command)
+    app.command()(_on_posix(command) if command in _NEED_POSIX else command)
 
 
 def _print_version(asked: bool) -> None:

@@ -2,20 +2,46 @@
 
 import shutil
 import stat
+import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from linkqa.errors import InputError
 from linkqa.release.folder import Folder
 
 
+def require_posix() -> None:
+    """Refuse to work on a release under Windows, where nothing here could keep it private."""
+    if sys.platform.startswith("win"):
+        raise InputError(
+            "This needs a POSIX system, such as Linux or macOS, whose file modes keep a release's "
+            "records private. On Windows, run linkqa in WSL, with the workspace on its Linux disk."
+        )
+
+
+def require_file_modes(parent: Path, setting: str) -> None:
+    """Refuse a folder, named by the study's `setting`, on a disk that does not keep file modes."""
+    with tempfile.NamedTemporaryFile(dir=parent) as file:
+        # A disk that ignores modes shows one for every file, and that one may look private.
+        if not all(_takes_mode(Path(file.name), mode) for mode in (0o640, 0o600)):
+            raise InputError(
+                f"{parent} is on a disk that ignores file modes, as Windows drives and some "
+                "network shares do, so records could not be kept private there. "
+                f"Set {setting} in the study file to a folder on another disk."
+            )
+
+
 def make_folder(folder: Folder) -> None:
     """Create the release folder and its work area, if need be, for the owner alone."""
+    require_posix()
     # Clerks must pass through the folders above a release. They need not list them.
     for parent in reversed([path for path in folder.root.parents if not path.exists()]):
         parent.mkdir(exist_ok=True)
-        parent.chmod(0o711)
+        _takes_mode(parent, 0o711)
     for path in (folder.root, folder.private.parent, folder.private, folder.outbox, folder.inbox):
         path.mkdir(mode=0o700, exist_ok=True)
+    require_file_modes(folder.private, "workspace")
 
 
 def share_work_area(folder: Folder, group: str | None) -> None:
@@ -46,6 +72,13 @@ def _set(path: Path, mode: int, group: str | None) -> None:
             ) from None
     if stat.S_IMODE(path.stat().st_mode) != mode:
         path.chmod(mode)
+
+
+def _takes_mode(path: Path, mode: int) -> bool:
+    # Some disks refuse a change of mode, and others accept it and do nothing.
+    with suppress(OSError):
+        path.chmod(mode)
+    return stat.S_IMODE(path.stat().st_mode) == mode
 
 
 def _belongs_to(path: Path, group: str) -> bool:
