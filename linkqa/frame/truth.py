@@ -11,12 +11,15 @@ from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.clusters import half_sql, pairs_in_large_clusters
 from linkqa.frame.files import InputFile, open_file, read_errors, select_rows
-from linkqa.frame.model import IDENTITY
+from linkqa.frame.labelled import find_label, refuse_rows
+from linkqa.frame.model import IDENTITY, RESERVE
+from linkqa.frame.orientation import left_first
 from linkqa.frame.pair_tables import identity_cells, with_keys
 from linkqa.frame.rules import Broken, id_conditions, judge_rows, why_ids_differ
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sources import first_sources, source_columns, sources_needed
-from linkqa.frame.sql import literal, names
+from linkqa.frame.sql import aliased, literal, names
+from linkqa.release.folder import numbered
 from linkqa.study.model import Study
 
 MOST_LABELLED_PAIRS = 20_000_000
@@ -34,34 +37,24 @@ class TrueErrors:
 
 
 def truth_sql(session: Session, truth: Path) -> str:
-    """A query for the identity of each true pair, once. A dedupe's has the frame's order."""
-    file, ids = _open(session, truth)
-    left, right = first_sources(session)
-    own = _own_sources(session, file) if left else None
-    several = session.ingested.several_sources if hasattr(session, "ingested") else bool(own)
-    if several and not own:
-        raise sources_needed(file)
-    sources = own if own and several else (literal(left), literal(right))
-    _store_truth(session, file, ids, sources)
+    """A query for the identity of each true pair, once, and in the frame's order."""
+    if hasattr(session, "decision"):
+        links, several = session.links_sql(), session.ingested.several_sources
+    else:
+        links, several = _drawn_links(session, pd.DataFrame(columns=[*IDENTITY], dtype="str"))
+    _store_truth(session, truth, links, first_sources(session), several=several)
     return f"SELECT {_IDENTITY} FROM frame.truth"
 
 
 def is_match(study: Study, truth: Path, pairs: pd.DataFrame, scratch: Path) -> NDArray[np.bool_]:
     """Whether each of `pairs` is in the truth. It reads none of the study's inputs."""
-    asked = pairs[list(IDENTITY)].astype("str").assign(turn=np.arange(len(pairs)))
-    sources = asked[["source_l", "source_r"]]
-    several = (
-        sources.stack().nunique() > 1 if study.linkage == "dedupe" else sources.nunique().max() > 1
-    )
+    asked = pairs[list(IDENTITY)].astype("str")
     with open_session(study, scratch) as session:
-        file, ids = _open(session, truth)
-        own = _own_sources(session, file) if sources.ne("").any(axis=None) else None
-        if several and not own:
-            raise sources_needed(file)
-        _store_truth(session, file, ids, own or ("''", "''"))
-        session.connection.register("asked", asked)
-        keyed = with_keys(session, "FROM asked", several=bool(own))
-        on = _IDENTITY if own else "id_l, id_r"
+        links, several = _drawn_links(session, asked)
+        _store_truth(session, truth, links, ("", ""), several=several)
+        session.connection.register("asked", asked.assign(turn=np.arange(len(pairs))))
+        keyed = with_keys(session, "FROM asked", several=several)
+        on = _IDENTITY if several else "id_l, id_r"
         _refuse_altered_ids(session, truth, f"({keyed})")
         found = session.rows(f"SELECT turn FROM ({keyed}) SEMI JOIN frame.truth USING ({on})")
     return np.isin(np.arange(len(pairs)), [turn for (turn,) in found])
@@ -122,11 +115,35 @@ def _own_sources(session: Session, file: InputFile) -> tuple[str, str] | None:
     return (cells.text(found[0]), cells.text(found[1])) if len(found) == 2 else None
 
 
+def _drawn_links(session: Session, otherwise: pd.DataFrame) -> tuple[str, bool]:
+    """A query for the release's first reserve of links, and whether it has several sources.
+
+    Every batch is judged by the same links, so that the truth is read the same way round in each.
+    """
+    reserve = session.study.release_dir / numbered("frames", 1) / RESERVE
+    pairs = links = otherwise
+    if reserve.exists():
+        pairs = pd.read_parquet(reserve, columns=[*IDENTITY, "side"])
+        links = pairs[pairs["side"] == "link"]
+    sources = pairs[["source_l", "source_r"]]
+    dedupe = session.study.linkage == "dedupe"
+    session.connection.register("drawn_links", links)
+    return "FROM drawn_links", (
+        sources.stack().nunique() if dedupe else sources.nunique().max()
+    ) > 1
+
+
 def _store_truth(
-    session: Session, file: InputFile, ids: tuple[str, str], sources: tuple[str, str]
+    session: Session, truth: Path, links: str, sources: tuple[str, str], *, several: bool
 ) -> None:
-    columns = identity_cells(session, file, ids, sources)
-    stated = select_rows(session, file, columns)
+    """Keep the matches in `frame.truth`. Unless there are several sources, they take `sources`."""
+    file, ids = _open(session, truth)
+    own = _own_sources(session, file)
+    if several and not own:
+        raise sources_needed(file)
+    label = find_label(session, file, of_linker=False)
+    columns = identity_cells(session, file, ids, own or ("''", "''"))
+    stated = select_rows(session, file, columns | {"is_match": label.sql if label else "true"})
     broken: Broken = {
         rule: f"SELECT row FROM ({stated}) WHERE {condition}"
         for rule, condition in id_conditions(file).items()
@@ -135,9 +152,21 @@ def _store_truth(
         judge_rows(
             session, "pairs", file, broken, rows=session.count(f"SELECT count(*) FROM ({stated})")
         )
+        placed = left_first(session, stated, links, truth.name, several=several)
+        if not several:
+            only = aliased({"source_l": literal(sources[0]), "source_r": literal(sources[1])})
+            placed = f"SELECT * REPLACE ({only}) FROM ({placed})"
+        keyed = with_keys(session, placed, several=True)
+        if label and label.noes:
+            both = "count(DISTINCT is_match) OVER (PARTITION BY key_l, key_r) > 1"
+            fault = f"a {label.name} that another row for the same pair contradicts"
+            refuse_rows(
+                session, file, f"FROM ({keyed}) QUALIFY {both}", fault, "Keep the right one."
+            )
         distinct = "key_l <> key_r" if session.study.linkage == "dedupe" else "true"
-        keyed = with_keys(session, stated, several=True)
-        session.store("truth", f"SELECT DISTINCT {_IDENTITY} FROM ({keyed}) WHERE {distinct}")
+        session.store(
+            "truth", f"SELECT DISTINCT {_IDENTITY} FROM ({keyed}) WHERE is_match AND {distinct}"
+        )
 
 
 def _checked_truth(session: Session, truth: Path) -> str:

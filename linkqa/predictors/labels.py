@@ -8,16 +8,18 @@ import pandas as pd
 from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.model import IDENTITY
+from linkqa.frame.orientation import left_first
 from linkqa.frame.session import Session
 from linkqa.frame.stratify import stratify
-from linkqa.review.labels import SCORE, WEIGHT, read_splink_labels
+from linkqa.review.labels import WEIGHT, read_splink_labels
+from linkqa.tables.label_columns import SCORE
 
 _UNSURE = 0.5
 _SWAPPED = {"id_l": "id_r", "id_r": "id_l", "source_l": "source_r", "source_r": "source_l"}
 _FIND_PAIRS = """
     SELECT pair.*, label.label, label.matches, label.sampling_weight,
         pair.id_l = label.id_l AND pair.id_r = label.id_r AS exact
-    FROM ({pairs}) AS pair JOIN labels AS label ON {same}
+    FROM ({pairs}) AS pair JOIN ({labels}) AS label ON {same}
     WHERE pair.place <> 'cut_off'
     ORDER BY pair.id_l, pair.id_r, pair.source_l, pair.source_r, label.label
 """
@@ -45,7 +47,7 @@ def labelled_pairs(session: Session, path: Path) -> Labels:
             "several. Add source_dataset_l and source_dataset_r to it."
         )
     stratify(session, 0)
-    found = _find(session, labels)
+    found = _find(session, labels, path.name)
     # A spreadsheet drops leading zeros, so an inexact id is taken if only one pair can be meant.
     found = found[found["exact"] | ~found["label"].duplicated(keep=False)]
     unused = len(labels) - found["label"].nunique()
@@ -64,7 +66,7 @@ def labelled_pairs(session: Session, path: Path) -> Labels:
     return Labels(pairs, tuple(remarks))
 
 
-def _find(session: Session, labels: pd.DataFrame) -> pd.DataFrame:
+def _find(session: Session, labels: pd.DataFrame, name: str) -> pd.DataFrame:
     several = session.ingested.several_sources
     if several or session.study.linkage == "dedupe":
         labels = pd.concat([labels, labels.rename(columns=_SWAPPED)])
@@ -72,7 +74,12 @@ def _find(session: Session, labels: pd.DataFrame) -> pd.DataFrame:
     if several:
         same += [f"pair.{source} = label.{source}" for source in IDENTITY[2:]]
     session.connection.register("labels", labels)
-    statement = _FIND_PAIRS.format(pairs=session.pairs_sql(), same=" AND ".join(same))
+    listed = "SELECT *, matches AS is_match FROM labels"
+    if not several:
+        listed = left_first(session, listed, session.links_sql(), name, several=False)
+    statement = _FIND_PAIRS.format(
+        pairs=session.pairs_sql(), labels=listed, same=" AND ".join(same)
+    )
     found: pd.DataFrame = session.connection.sql(statement).df()
     session.connection.unregister("labels")
     return found

@@ -11,10 +11,10 @@ from linkqa.review.answers import VERDICT, parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
 from linkqa.sampling.strata import Outcome
 from linkqa.tables.header import fold
+from linkqa.tables.label_columns import SCORE, label_columns
 from linkqa.tables.numbers import decimal_mark, parse_number
 from linkqa.tables.rows import Row, Table, read_rows
 
-SCORE = "clerical_match_score"
 WEIGHT = "sampling_weight"
 _IDENTITY = {
     "source_l": "source_dataset_l",
@@ -44,8 +44,8 @@ def write_splink_labels(sample: pd.DataFrame, path: Path) -> None:
 def read_splink_labels(path: Path) -> pd.DataFrame:
     """id_l, id_r, source_l, source_r, clerical_match_score and sampling_weight (NaN if not given).
 
-    The ids and sources may go by those shorter names, and the score may be a `verdict`. A table of
-    ids alone lists matches, as it does for Splink.
+    The ids and sources may go by those shorter names, and the score may be a label such as
+    `verdict` or `is_match`. A table of ids alone lists matches, as it does for Splink.
     """
     table = _read_table(path)
     names = {ours: table.find(theirs) or ours for ours, theirs in _IDENTITY.items()}
@@ -53,7 +53,8 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
         raise InputError(f"{path.name} needs the columns unique_id_l and unique_id_r.")
     labels = pd.DataFrame({ours: table.column(name) for ours, name in names.items()}, dtype="str")
     rows = [row.number for row in table.rows]
-    if score := table.find(SCORE) or table.find(VERDICT):
+    named = label_columns(table, of_linker=False)
+    if score := table.find(SCORE) or table.find(VERDICT) or (named[0] if len(named) == 1 else None):
         cells = [_WORDS.get(parse_verdict(cell) or "", cell) for cell in table.column(score)]
         labels[SCORE] = _numbers(path, score, rows, cells)
     elif set(map(fold, table.columns)) <= {"", WEIGHT, *map(fold, names.values())}:

@@ -75,6 +75,8 @@ def test_a_plain_table_of_verdicts_is_read_but_an_unnamed_label_is_not_guessed(t
     path = tmp_path / "labels.csv"
     path.write_text("id_l,id_r,verdict\na,b,yes\nc,d,non-match\ne,f,?\n")
     assert read_splink_labels(path)["clerical_match_score"].tolist() == [1, 0, 0.5]
-    path.write_text("id_l,id_r,label\na,b,0\n")
+    path.write_text("id_l,id_r,is_match\na,b,0\nc,d,TRUE\n")
+    assert read_splink_labels(path)["clerical_match_score"].tolist() == [0, 1]
+    path.write_text("id_l,id_r,checked\na,b,0\n")
     with pytest.raises(InputError, match="no column named clerical_match_score"):
         read_splink_labels(path)
