@@ -11,8 +11,8 @@ import pandas as pd
 from linkqa.frame.model import MISSING
 from linkqa.json_object import Json
 from linkqa.study.reporting import POOLED
-from linkqa.tables.numbers import MISSING as NO_NUMBER
-from linkqa.tables.numbers import Mark, decimal_mark, number_pattern
+from linkqa.tables.missing import MISSING_WORDS
+from linkqa.tables.numbers import Mark, decimal_mark, parse_numbers
 
 MOST_UNBANDED = 20
 """A column with more distinct numbers than this is a measurement, and with fewer a code."""
@@ -41,7 +41,7 @@ class Grouping:
         """Each value's band or category. Text in a numeric column keeps a category of its own."""
         if self.kind == "text":
             return values
-        values = values.mask(values.str.lower().isin(NO_NUMBER), MISSING)
+        values = values.mask(values.str.lower().isin(MISSING_WORDS), MISSING)
         numbers = self.numbers(values)
         if self.kind == "month":
             return values.mask(numbers.notna(), values.str[:7])
@@ -85,7 +85,7 @@ class Grouping:
 
 def choose_grouping(records: "pd.Series[int]", minimum_cell: int) -> Grouping:
     """The grouping that suits a column. `records` counts the records that hold each value."""
-    records = records[(records.index != MISSING) & ~records.index.str.lower().isin(NO_NUMBER)]
+    records = records[(records.index != MISSING) & ~records.index.str.lower().isin(MISSING_WORDS)]
     values = records.index.to_series()
 
     def mostly(flags: "pd.Series[bool]") -> bool:
@@ -96,7 +96,7 @@ def choose_grouping(records: "pd.Series[int]", minimum_cell: int) -> Grouping:
         if years.nunique() <= 2 and mostly(values.str.fullmatch(_ISO_DATE)):
             return Grouping("month")
         return Grouping("year", _edges(years, records, minimum_cell))
-    mark = decimal_mark(values.iloc[:1000]) or "."
+    mark: Mark = "," if decimal_mark(values.iloc[:1000]) == "," else "."
     numbers = _numbers(values, mark)
     # A leading zero marks a code, such as an area's, whose order means nothing.
     if not mostly(numbers.notna()) or values.str.match(r"0\d").any():
@@ -135,9 +135,7 @@ def _roundest(below: float, edge: float, above: float) -> float:
 
 
 def _numbers(values: "pd.Series[str]", mark: Mark) -> "pd.Series[float]":
-    cells = values.where(values.str.fullmatch(number_pattern(mark)))
-    digits = cells.str.replace(rf"[^\deE+\-{mark}]", "", regex=True).str.replace(",", ".")
-    numbers = pd.to_numeric(digits, errors="coerce").astype(float)
+    numbers = parse_numbers(values, mark)
     return numbers.where(np.isfinite(numbers))
 
 

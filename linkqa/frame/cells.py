@@ -1,18 +1,26 @@
 """SQL that reads a cell the same way whether it was stored as Parquet, as CSV or in a workbook.
 
+It is made from the definitions in `tables.missing` and `tables.numbers`, as Python's readers are.
 Each expression tries a cheap test first, since it may run over hundreds of millions of rows.
 """
 
+from collections.abc import Set
+
 from linkqa.frame.files import Column
 from linkqa.frame.sql import literal, literals
-from linkqa.tables.numbers import MISSING
+from linkqa.tables import numbers
+from linkqa.tables.missing import MISSING_WORDS, SPACES
 
 NO_TEXT = "NULL::VARCHAR"
 NO_NUMBER = "NULL::DOUBLE"
 
 _YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "link", "linked", "match", "matched")
 _NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "nonlink", "unlinked", "nonmatch", "nomatch")
-_SPACES = literal(" \t\r\n\u00a0")
+_SPACES = literal(SPACES)
+_SPACES_OF_RULE_2 = literal(" \t\r\n\u00a0")
+_LONGEST_MISSING = max(len(word.encode()) for word in MISSING_WORDS)
+_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+"""From these sizes on, a floating-point number no longer tells one whole number from the next."""
 
 
 def text(column: Column | None) -> str:
@@ -21,7 +29,7 @@ def text(column: Column | None) -> str:
         return NO_TEXT
     cell = column.sql
     if column.type == "VARCHAR":
-        return f"CASE WHEN {_untidy(cell)} THEN nullif(trim({cell}, {_SPACES}), '') ELSE {cell} END"
+        return f"CASE WHEN {_untidy(column)} THEN nullif({label(column)}, '') ELSE {cell} END"
     if column.type.endswith("]"):
         return f"nullif(array_to_string({cell}::VARCHAR[], ', '), '')"
     if column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
@@ -31,52 +39,94 @@ def text(column: Column | None) -> str:
     return f"{cell}::VARCHAR"
 
 
-def _untidy(cell: str) -> str:
+def _untidy(column: Column) -> str:
     """Whether text may be blank or have stray spaces."""
-    return f"({cell} < '!' OR suffix({cell}, ' ') OR strlen({cell}) <> length({cell}))"
+    cell = column.sql
+    at_end = f"suffix({cell}, ' ')" if column.by_rule_2 else f"{cell}[-1] < '!'"
+    return f"({cell} < '!' OR {at_end} OR strlen({cell}) <> length({cell}))"
 
 
 def label(column: Column | None) -> str:
     """Text with few distinct values, which DuckDB trims once each. A blank is left as ''."""
     if column is not None and column.type == "VARCHAR":
-        return f"trim({column.sql}, {_SPACES})"
+        return f"trim({column.sql}, {_SPACES_OF_RULE_2 if column.by_rule_2 else _SPACES})"
     return text(column)
 
 
-def category(cell: str) -> str:
-    """Text as a category. R writes NA for a missing one, and pandas writes 1.0 for the code 1."""
+def category(cell: str, missing: Set[str] = MISSING_WORDS) -> str:
+    """Trimmed text as a category, or NULL for a `missing` word. pandas writes the code 1 as 1.0."""
     return (
         f"CASE WHEN suffix({cell}, '.0') THEN {cell}[:-3] "
-        f"WHEN {cell} NOT IN ('NA', 'NaN', 'nan', 'NULL', '#N/A', '<NA>') THEN {cell} END"
+        f"WHEN strlen({cell}) > {_LONGEST_MISSING} THEN {cell} "
+        f"WHEN lower({cell}) NOT IN ({literals(sorted(missing))}) THEN {cell} END"
     )
 
 
 def identifier(column: Column, *, row_number: bool = False) -> str:
-    """An id, as text. R writes the row number 100000 as 1e+05."""
+    """An id, as text. R writes the row number 100000 as 1e+05.
+
+    A floating-point id that has lost digits is given in scientific notation, for `is_rounded`.
+    """
     if row_number:
         return f"try_cast({number(column)} AS BIGINT)::VARCHAR"
+    if (limit := _EXACT_BELOW.get(column.type)) and not column.by_rule_2:
+        rounded = f"abs(nullif({column.sql}, 'nan')) >= {limit}"
+        return f"if({rounded}, printf('%.16E', abs({column.sql})), {text(column)})"
     return text(column)
 
 
-def number(column: Column | None) -> str:
-    """A number with a decimal point or comma, or NULL if there is none."""
+def is_rounded(cell: str) -> str:
+    """Whether an id has lost digits: 1.23457E+11 from Excel, or 1.2345e+17 from pandas or R."""
+    pattern = r"\d([.,]\d+)?(E\+\d+|e\+(1[5-9]|[2-9]\d))"
+    return f"(contains({cell}, '+') AND regexp_full_match({cell}, {literal(pattern)}))"
+
+
+def number(column: Column | None, mark: numbers.Mark | None = None) -> str:
+    """What `parse_number` gives with this decimal mark, or NULL where it gives no number.
+
+    With no mark, the point of 1.474 and the comma of 1,474 are both decimal, as in any score.
+    """
     if column is None:
         return NO_NUMBER
+    cell = column.sql
     if column.type != "VARCHAR":
-        return f"nullif(try_cast({column.sql} AS DOUBLE), 'nan')"
-    plain = f"replace(replace({text(column)}, ',', '.'), chr(8722), '-')"
-    typed = (
-        f"CASE WHEN suffix({plain}, '%') THEN try_cast(rtrim({plain}, '% ') AS DOUBLE) / 100 "
-        f"ELSE try_cast({plain} AS DOUBLE) END"
+        return f"nullif(try_cast({cell} AS DOUBLE), 'nan')"
+    with_point, with_comma = cell, f"replace({cell}, ',', '.')"
+    casts = {
+        ".": [with_point],
+        ",": [f"if(contains({cell}, '.'), NULL, {with_comma})"],
+        None: [with_point, with_comma],
+    }
+    quick = ", ".join(f"try_cast({each} AS DOUBLE)" for each in casts[mark])
+    # DuckDB's cast would take 1_0 for 10, and +-1 for -1.
+    return (
+        f"CASE WHEN NOT (contains({cell}, '_') OR contains({cell}, '+-')) "
+        f"THEN nullif(coalesce({quick}, {_typed_number(cell, mark)}), 'nan') END"
     )
-    return f"nullif(coalesce(try_cast({column.sql} AS DOUBLE), {typed}), 'nan')"
+
+
+def _typed_number(cell: str, mark: numbers.Mark | None) -> str:
+    def matches(pattern: str) -> str:
+        return f"regexp_full_match(typed, {literal(pattern)})"
+
+    def digits(decimal: numbers.Mark) -> str:
+        return f"regexp_replace(typed, {literal(numbers.grouping_pattern(decimal))}, '', 'g')"
+
+    readings = {matches(numbers.AMBIGUOUS): digits(mark) if mark else "typed"}
+    readings |= {matches(numbers.number_pattern(each)): digits(each) for each in numbers.MARKS}
+    readings[matches(numbers.INFINITY)] = "typed"
+    cases = " ".join(f"WHEN {test} THEN {reading}" for test, reading in readings.items())
+    plain = f"replace(replace(CASE {cases} END, ',', '.'), '%', 'e-2')"
+    tidy = f"replace(trim({cell}, {_SPACES}), {literal(numbers.MINUS)}, '-')"
+    # A list of one gives the tidied cell a name, so that it is worked out once.
+    return f"list_transform([{tidy}], lambda typed: try_cast({plain} AS DOUBLE))[1]"
 
 
 def not_a_number(column: Column | None) -> str:
     """Whether a cell holds something other than a number or a way of writing "none"."""
     if column is None or (column.type != "VARCHAR" and not column.type.endswith(("]", ")"))):
         return "false"
-    stated = f"lower(coalesce({text(column)}, '')) NOT IN ({literals(sorted(MISSING))})"
+    stated = f"lower(coalesce({text(column)}, '')) NOT IN ({literals(sorted(MISSING_WORDS))})"
     return f"CASE WHEN {number(column)} IS NULL THEN {stated} ELSE false END"
 
 

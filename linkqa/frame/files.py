@@ -21,11 +21,13 @@ import pyarrow.parquet as pq
 
 from linkqa.errors import InputError
 from linkqa.frame.session import Session
+from linkqa.frame.skim import total_rows
 from linkqa.frame.sql import aliased, literal, literals, names, quote
 from linkqa.tables.folders import partition, parts, refuse_logged_table
 from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format, open_bytes
 from linkqa.tables.header import Header, fold
 from linkqa.tables.layout import Layout, locate
+from linkqa.tables.missing import SPACES
 from linkqa.tables.stat_files import read_stat_file
 
 _PART_SHIFT = 40
@@ -38,6 +40,7 @@ class Column:
 
     sql: str
     type: str = "VARCHAR"
+    by_rule_2: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class InputFile(Header):
     """For an input that is not text, each part or its Parquet copy."""
     partitions: tuple[tuple[str | None, ...], ...] = ()
     """The last columns may come from the names of folders. Each has one value for each part."""
+    by_rule_2: bool = False
+    """Whether it is read as draw rule 2 read it, for a release that began under that rule."""
 
     def column(self, name: str | None) -> Column | None:
         place = self.index(name) if name else None
@@ -58,7 +63,7 @@ class InputFile(Header):
 
     def column_at(self, place: int) -> Column:
         name = f"cell_{place}" if self.layouts else f"input.{quote(self.columns[place])}"
-        return Column(name, self.types[place])
+        return Column(name, self.types[place], self.by_rule_2)
 
     def require(self, name: str, setting: str) -> Column:
         if column := self.column(name):
@@ -91,6 +96,7 @@ def open_file(session: Session, path: Path, expected: Sequence[str]) -> InputFil
         file = _open_parquet(session, path, found, [_convert(session, part) for part in found])
     else:
         file = _open_text(session, path, filled, expected)
+    file = replace(file, by_rule_2=session.draw_version == 2)
     return _with_partitions(file) if path.is_dir() else file
 
 
@@ -161,14 +167,20 @@ def _with_partitions(file: InputFile) -> InputFile:
 
 
 def select_rows(session: Session, file: InputFile, columns: Mapping[str, str]) -> str:
-    """A query for `row` and the given expressions, over every row that is not blank."""
+    """A query for `row` and the given expressions, over every row that is not blank or a total."""
     row = "file_row_number"
     if len(file.parts) > 1:
         row = f"(file_index::BIGINT << {_PART_SHIFT}) + file_row_number"
+    with read_errors(file.source):
+        totals = [] if file.by_rule_2 else total_rows(file)
+    is_data = f"{row} NOT IN ({literals(totals)})" if totals else "true"
     if not file.layouts:
-        return f"SELECT {row} AS row, {aliased(columns)} FROM {_parquet_rows(file)} AS input"
-    copies = [_parse(session, file, part, columns) for part in range(len(file.parts))]
-    return f"SELECT {row} AS row, {names(columns)} FROM {_read_parquet(copies)} WHERE NOT blank"
+        table = _parquet_rows(file)
+        return f"SELECT {row} AS row, {aliased(columns)} FROM {table} AS input WHERE {is_data}"
+    copies = _read_parquet(
+        [_parse(session, file, part, columns) for part in range(len(file.parts))]
+    )
+    return f"SELECT {row} AS row, {names(columns)} FROM {copies} WHERE NOT blank AND {is_data}"
 
 
 def first_values(session: Session, file: InputFile, cells: Sequence[str]) -> tuple[str, ...]:
@@ -281,7 +293,8 @@ def _parse(session: Session, file: InputFile, part: int, columns: Mapping[str, s
     layout, copy = file.layouts[part], _new_table(session)
     cells = (f"cell_{place}" for place in range(len(layout.columns)))
     blank = " AND ".join(
-        f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}) = ''))" for cell in cells
+        f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}, {literal(SPACES)}) = ''))"
+        for cell in cells
     )
     table = _text_rows(file, part, f"store_rejects = true, rejects_limit = {_MOST_REJECTS}")
     session.connection.execute(

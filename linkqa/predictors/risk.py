@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from linkqa.frame.sql import literal, quote
 from linkqa.predictors.model import ErrorModel, Term
-from linkqa.predictors.variables import MISSING, NUMBER, Variable
+from linkqa.predictors.variables import MISSING, Variable
 from linkqa.sampling.strata import Side
+from linkqa.tables.numbers import PLAIN
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def _tests(variable: Variable) -> tuple[str, list[str]]:
     """Whether the value is known, and a test for each category but the last and "missing"."""
     columns = [quote(column) for column in variable.columns]
     if variable.kind == "band":
-        number = f"try_cast(regexp_extract({columns[0]}, {literal('^' + NUMBER)}) AS DOUBLE)"
+        number = f"try_cast(regexp_extract({columns[0]}, {literal('^' + PLAIN)}) AS DOUBLE)"
         return f"{number} IS NOT NULL", [f"{number} < {literal(cut)}" for cut in variable.cuts]
     missing = literal(MISSING)
     known = " AND ".join(f"coalesce({column}, {missing}) <> {missing}" for column in columns)

@@ -14,11 +14,10 @@ import pandas as pd
 
 from linkqa.arrays import Codes, Floats
 from linkqa.json_object import Json
+from linkqa.tables.numbers import PLAIN
 
 MISSING = "missing"
 OTHER = "other"
-NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
-"""A number is read from the start of a value, so a date gives its year."""
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
 _BUILT_IN = {"other links": "rank_group", "pass": "domain:pass", "match_key": "domain:match_key"}
 _BANDS = 8
@@ -119,7 +118,7 @@ def covariate_columns(name: str) -> tuple[str, ...]:
 
 def _covariate(pairs: pd.DataFrame, name: str, column: str, smallest: int) -> Variable:
     text = _text(pairs[column]).dropna()
-    if text.nunique() > _MOST_CODES and text.str.fullmatch(f"{NUMBER}|{_DATE}").mean() >= 0.9:
+    if text.nunique() > _MOST_CODES and text.str.fullmatch(f"{PLAIN}|{_DATE}").mean() >= 0.9:
         records = _one_row_a_record(pairs, column)
         cuts = _cuts(_numbers(records), min(_BANDS, records.count() // smallest))
         return Variable(name, "band", (column,), cuts=cuts)
@@ -155,6 +154,7 @@ def _text(values: pd.Series) -> pd.Series:
 
 
 def _numbers(values: pd.Series) -> Floats:
+    """The frame writes numbers plainly. One is read from the start, so a date gives its year."""
     if not pd.api.types.is_float_dtype(values):
-        values = values.astype("str").str.extract(f"^({NUMBER})", expand=False)
+        values = values.astype("str").str.extract(f"^({PLAIN})", expand=False)
     return np.asarray(values.astype(float), dtype=np.float64)

@@ -5,7 +5,7 @@ the formula says so, or if nothing in it looks like a number.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,53 +13,66 @@ import pandas as pd
 
 from linkqa.arrays import Codes, Floats
 from linkqa.errors import InputError
-from linkqa.tables.numbers import MISSING, decimal_mark, parse_number
+from linkqa.tables.missing import MISSING_WORDS, SPACES, missing_categories
+from linkqa.tables.numbers import (
+    AMBIGUOUS,
+    MINUS,
+    ColumnMark,
+    decimal_mark,
+    parse_numbers,
+    why_unreadable,
+)
 
-_PLAIN_NUMBER = r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?"
 _NUMBER_LIKE = re.compile(r"\W{0,3}\d")
 _TRUTH = {"true": 1.0, "false": 0.0}
-# "none" is an answer to many questions, such as which qualification one holds.
-_NO_LABEL = MISSING - {"none"}
+_Settle = Callable[[Iterable[str]], ColumnMark]
 
 
 def read_column(
-    cells: "pd.Series[Any]", name: str, *, as_labels: bool, locate: Callable[[int], str]
+    cells: "pd.Series[Any]",
+    name: str,
+    *,
+    as_labels: bool,
+    locate: Callable[[int], str],
+    settle: _Settle = decimal_mark,
 ) -> "pd.Series[Any]":
-    """Numbers or labels, missing where blank. `locate` says where in the input a position is."""
-    codes, found = pd.factorize(cells.astype("str").str.strip())
+    """Numbers or labels, missing where blank.
+
+    `locate` says where in the input a position is, and `settle` finds the cells' decimal mark.
+    """
+    codes, found = pd.factorize(cells.astype("str").str.strip(SPACES))
     distinct = pd.Series(found, dtype="str")
-    numbers = None if as_labels else _numbers(distinct, codes, name, locate)
+    numbers = None if as_labels else _numbers(distinct, codes, name, locate, settle)
     if numbers is not None:
         return pd.Series(np.append(numbers, np.nan)[codes], index=cells.index)
-    labels = distinct.mask(distinct.str.lower().isin(_NO_LABEL))
+    labels = distinct.mask(distinct.str.lower().isin(missing_categories(distinct)))
     return pd.Series(labels.array.take(codes, allow_fill=True), index=cells.index)
 
 
 def _numbers(
-    distinct: "pd.Series[str]", codes: Codes, name: str, locate: Callable[[int], str]
+    distinct: "pd.Series[str]",
+    codes: Codes,
+    name: str,
+    locate: Callable[[int], str],
+    settle: _Settle,
 ) -> Floats | None:
     lower = distinct.str.lower()
-    given = distinct.mask(lower.isin(MISSING))
-    if given.dropna().str.fullmatch(_PLAIN_NUMBER).all():
-        return np.asarray(given.astype(float), dtype=np.float64)
-    if lower[given.notna()].isin(_TRUTH).all():
+    given = ~lower.isin(MISSING_WORDS)
+    if lower[given].isin(_TRUTH).all():
         return np.asarray(lower.map(_TRUTH), dtype=np.float64)
 
-    texts = distinct.tolist()
-    mark, numbers, faults = decimal_mark(texts), np.full(len(texts), np.nan), {}
-    for place, text in enumerate(texts):
-        try:
-            numbers[place] = parse_number(text, mark=mark)
-        except ValueError as fault:
-            faults[place] = str(fault)
-    if not faults:
-        return numbers
-    number_like = sum(bool(_NUMBER_LIKE.match(texts[place])) for place in faults)
-    if np.isnan(numbers).all() and 2 * number_like <= len(faults):
+    mark: ColumnMark = "unknown"
+    if distinct.str.replace(MINUS, "-").str.fullmatch(AMBIGUOUS).any():
+        mark = settle(distinct)
+    numbers = parse_numbers(distinct, mark)
+    faulty = given & numbers.isna()
+    if not faulty.any():
+        return np.asarray(numbers, dtype=np.float64)
+    if numbers.isna().all() and distinct[faulty].map(_NUMBER_LIKE.match).notna().mean() <= 0.5:
         return None
-    rows = np.flatnonzero(np.isin(codes, list(faults)))
+    rows = np.flatnonzero(np.isin(codes, np.flatnonzero(faulty)))
     raise InputError(
         f"{name} cannot be read as numbers in {len(rows):,} of {len(codes):,} rows. The first, "
-        f"{locate(int(rows[0]))}, {faults[codes[rows[0]]]}. Mend or empty those cells, "
-        f"or write C({name}) if the column holds categories."
+        f"{locate(int(rows[0]))}, {why_unreadable(distinct[codes[rows[0]]], mark)}. "
+        f"Mend or empty those cells, or write C({name}) if the column holds categories."
     )

@@ -15,6 +15,7 @@ from linkqa.errors import InputError
 from linkqa.frame.files import name_rows
 from linkqa.frame.records import record_fields, record_role, records_view
 from linkqa.frame.session import Session
+from linkqa.frame.skim import mark_finder
 from linkqa.frame.sources import input_file, open_records
 from linkqa.frame.sql import aliased, quote
 from linkqa.regression.columns import read_column
@@ -57,10 +58,12 @@ def join_records(
         table = joined[["stratum", "review_status", "probability_right"]]
 
         def read(name: str, *, as_labels: bool) -> "pd.Series[str]":
-            side, _ = fields[name]
+            side, field = fields[name]
+            role = record_role(session, side)
+            settle = mark_finder(input_file(session, role), record_fields(session, role)[field])
             locate = partial(_locate, session, side, joined[f"row_{side[0]}"])
             cells = joined[f"field_{list(fields).index(name)}"]
-            return read_column(cells, name, as_labels=as_labels, locate=locate)
+            return read_column(cells, name, as_labels=as_labels, locate=locate, settle=settle)
 
         columns = {name: read(name, as_labels=labels) for name, labels in wanted.items()}
         if regression.blocks:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import name_rows, open_file, read_errors, select_rows
 from linkqa.frame.session import open_session
+from linkqa.frame.skim import mark_finder
 from linkqa.regression.columns import read_column
 from linkqa.regression.formula import find_column
 from linkqa.study.model import Study
@@ -26,11 +28,8 @@ def read_linked_file(
         file = open_file(session, path, list(columns))
         kinds = {name: kind for name, kind in (optional or {}).items() if file.column(name)}
         kinds |= columns
-        found = [find_column(name, file.columns) for name in kinds]
-        texts = {
-            f"field_{place}": cells.text(file.column_at(file.columns.index(name)))
-            for place, name in enumerate(found)
-        }
+        found = [file.column_at(file.columns.index(find_column(n, file.columns))) for n in kinds]
+        texts = {f"field_{place}": cells.text(column) for place, column in enumerate(found)}
         with read_errors(path):
             query = f"{select_rows(session, file, texts)} ORDER BY row"
             rows = session.connection.sql(query).to_arrow_table().to_pandas()
@@ -40,9 +39,10 @@ def read_linked_file(
         def locate(position: int) -> str:
             return f"in {name_rows(file, [int(rows['row'].iloc[position])])[0]} of {path.name}"
 
+        read = partial(read_column, locate=locate)
         return pd.DataFrame(
             {
-                name: read_column(rows[field], name, as_labels=kinds[name], locate=locate)
-                for name, field in zip(kinds, texts, strict=True)
+                name: read(rows[field], name, as_labels=kinds[name], settle=mark_finder(file, own))
+                for name, field, own in zip(kinds, texts, found, strict=True)
             }
         )

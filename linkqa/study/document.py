@@ -20,7 +20,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from linkqa.errors import InputError
 from linkqa.study.model import Study
 from linkqa.tables.formats import open_bytes
-from linkqa.tables.numbers import parse_number
+from linkqa.tables.numbers import parse_count, parse_number, possible_marks
 from linkqa.tables.text import recognise_text
 
 RELEASE = "{release}"
@@ -187,15 +187,38 @@ def _split_number(first: Node, second: Node) -> bool:
 def _items(document: Document, node: Node, kind: Any, at: Location) -> list[Node]:
     if isinstance(node, SequenceNode):
         split = {_split_number(*neighbours) for neighbours in pairwise(node.value)}
-        if kind is float and len(split) > 1:
-            raise document.error(
-                at, "a comma here could mark decimals or part two numbers. Write [0.5, 0.9]."
-            )
+        if kind is float and True in split:
+            if thousands := _rejoin_thousands(node.value):
+                return thousands
+            if False in split or any(re.match(r"0\d", str(item.value)) for item in node.value):
+                raise document.error(
+                    at,
+                    "a comma here could mark decimals or thousands, or part two numbers. "
+                    "Write [0.5, 45000].",
+                )
         return list(node.value)
     if isinstance(node, ScalarNode) and node.style is None:
         parts = re.split(r"; *|, +" if kind is float else r"[,;] *", node.value)
         return [ScalarNode(node.tag, part, node.start_mark, node.end_mark) for part in parts]
     return [node]
+
+
+def _rejoin_thousands(items: list[Node]) -> list[Node]:
+    """YAML reads [30,000, 45,500] as four numbers. The 000 shows that its commas group digits."""
+    numbers = [[items[0]]]
+    for before, item in pairwise(items):
+        if not _split_number(before, item):
+            numbers.append([])
+        numbers[-1].append(item)
+    texts = [",".join(str(part.value) for part in parts) for parts in numbers]
+    if not any(",000" in text for text in texts) or not all(
+        "." in possible_marks(t) for t in texts
+    ):
+        return []
+    return [
+        ScalarNode(parts[0].tag, text.replace(",", ""), parts[0].start_mark, parts[-1].end_mark)
+        for parts, text in zip(numbers, texts, strict=True)
+    ]
 
 
 def _scalar(text: str, kinds: list[Any]) -> Any:
@@ -207,9 +230,9 @@ def _scalar(text: str, kinds: list[Any]) -> Any:
         return text.replace("\\", "/")
     if str in kinds:
         return text
-    if int in kinds and re.fullmatch(r"\d+|\d{1,3}([.,_ ']\d{3})+", text):
-        return int(re.sub(r"\D", "", text))
-    if int in kinds or float in kinds:
+    if int in kinds:
+        return parse_count(text)
+    if float in kinds:
         return parse_number(text)
     if keywords:
         words = [str(word) for word in keywords]

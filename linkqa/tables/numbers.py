@@ -1,39 +1,88 @@
-"""Numbers as people type them.
+"""What counts as a number in every table and setting. `frame.cells` makes SQL of the patterns.
 
-The decimal mark is a point or a comma. A lone point is always a decimal point. A lone comma before
-exactly three digits, as in 1,234, could be either mark: it is read only where another number in
-its column settles the matter. The patterns suit both Python and DuckDB.
+The decimal mark is a point or a comma, and the other one may group thousands. So 1.474 and 1,474
+each have two readings. The other numbers in the column decide between them, or else the rest of
+the file does. Where nothing does, a point is a decimal point and a comma is refused.
 """
 
 import re
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Set
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal
+
+from linkqa.tables.missing import SPACES, is_missing, trim
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Mark = Literal[".", ","]
+ColumnMark = Literal[".", ",", "disputed", "unknown"]
+"""A column's decimal mark. It is disputed if there are signs of both, and unknown if of neither."""
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", r"\n"})
-"""Spellings of "no number", in lower case."""
-
-AMBIGUOUS = r"[+-]?[1-9]\d{0,2},\d{3}"
+MARKS: tuple[Mark, Mark] = (".", ",")
+MINUS = "\N{MINUS SIGN}"
+PLAIN = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
+"""A number as a program writes it."""
+AMBIGUOUS = rf"[+-]?[1-9][0-9]{{0,2}}[.,][0-9]{{3}}(?:[{SPACES}]?%|[eE][+-]?[0-9]+)?"
+INFINITY = r"(?i)[+-]?inf(?:inity)?"
 
 
 def number_pattern(mark: Mark) -> str:
     """A whole cell that is a number with this decimal mark, its thousands grouped or not."""
-    separator = "[, '\u00a0\u202f\u2019]" if mark == "." else "[. '\u00a0\u202f\u2019]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{separator}\d{{3}})+)"
-    return rf"[+-]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+    separator = f"[{',' if mark == '.' else '.'} '\u00a0\u2009\u202f\u2019]"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+)"
+    return rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[{SPACES}]?%|[eE][+-]?[0-9]+)?"
 
 
-_NUMBER = {".": re.compile(number_pattern(".")), ",": re.compile(number_pattern(","))}
+def grouping_pattern(mark: Mark) -> str:
+    """Any character of a number that only makes it easier to read."""
+    return rf"[^0-9eE%+\-{mark}]"
 
 
-def decimal_mark(cells: Iterable[str]) -> Mark | None:
-    """The decimal mark of a column, if its numbers show one and only one."""
-    shown = {marks[0] for cell in cells if len(marks := _possible_marks(_plain(cell))) == 1}
-    return shown.pop() if len(shown) == 1 else None
+_NUMBER = {mark: re.compile(number_pattern(mark)) for mark in MARKS}
+_GROUPING = {mark: re.compile(grouping_pattern(mark)) for mark in MARKS}
+_AMBIGUOUS = re.compile(AMBIGUOUS)
 
 
-def parse_number(text: str, *, mark: Mark | None = None) -> float | None:
+def possible_marks(text: str) -> list[Mark]:
+    """The decimal marks under which a cell is a number: none, one or both."""
+    return [mark for mark in MARKS if _NUMBER[mark].fullmatch(_tidy(text))]
+
+
+def marks_shown(cells: Iterable[str]) -> set[Mark]:
+    """The decimal marks of those cells that can be read in only one way."""
+    return {marks[0] for cell in cells if len(marks := possible_marks(cell)) == 1}
+
+
+def decimal_mark(cells: Iterable[str], *, in_file: Set[Mark] = frozenset()) -> ColumnMark:
+    """The decimal mark of a column of cells. `in_file` are the marks that its file shows.
+
+    >>> decimal_mark(["1.474", "0,5"]), decimal_mark(["1.474"], in_file={","})
+    (',', ',')
+    """
+    cells = list(map(_tidy, cells))
+    shown = marks_shown(cells)
+    if not shown:
+        implied = _implied_by_grouping(cells)
+        shown = implied & in_file or implied | in_file
+    return shown.pop() if len(shown) == 1 else "disputed" if shown else "unknown"
+
+
+def _implied_by_grouping(cells: list[str]) -> set[Mark]:
+    """587 beside 1.980 shows thousands: whatever kept that last zero would have written 587.000."""
+    if not any(re.fullmatch("[+-]?[1-9][0-9]{2}", cell) for cell in cells):
+        return set()
+    padded = (cell for cell in cells if cell.endswith("0") and _AMBIGUOUS.fullmatch(cell))
+    return {"." if "," in cell else "," for cell in padded}
+
+
+def is_unsettled(text: str, mark: ColumnMark) -> bool:
+    """Whether a cell has two readings, and its column's mark does not choose between them."""
+    undecided = mark == "disputed" or (mark == "unknown" and "," in text)
+    return undecided and _AMBIGUOUS.fullmatch(_tidy(text)) is not None
+
+
+def parse_number(text: str, *, mark: ColumnMark = "unknown") -> float | None:
     """The number in a cell, or None if it is missing. `mark` is its column's decimal mark.
 
     Raises ValueError with a phrase that completes "The cell ..." and does not quote it.
@@ -41,28 +90,49 @@ def parse_number(text: str, *, mark: Mark | None = None) -> float | None:
     >>> parse_number("0,25"), parse_number("1 234,5"), parse_number("NA"), parse_number("95%")
     (0.25, 1234.5, None, 0.95)
     """
-    if text.strip().lower() in MISSING:
+    if is_missing(text):
         return None
-    plain = _plain(text)
-    if re.fullmatch(r"[+-]?inf(inity)?", plain, re.IGNORECASE):
-        return float(plain)
-    marks = _possible_marks(plain)
-    if not marks:
-        raise ValueError("is not a number")
-    if mark is None and re.fullmatch(AMBIGUOUS, plain):
-        raise ValueError(
-            "has a comma that could mark decimals or thousands: "
-            "write decimals with a point, and thousands with no separator"
-        )
-    decimal = mark if mark in marks else marks[0]
-    number = float(re.sub(rf"[^\deE+\-{decimal}]", "", plain).replace(",", "."))
-    return round(number / 100, 15) if text.strip().endswith("%") else number
+    text = _tidy(text)
+    if re.fullmatch(INFINITY, text, re.ASCII):
+        return float(text)
+    if not (marks := possible_marks(text)) or is_unsettled(text, mark):
+        raise ValueError(why_unreadable(text, mark))
+    decimal = next((each for each in marks if each == mark), marks[0])
+    return float(_GROUPING[decimal].sub("", text).replace(",", ".").replace("%", "e-2"))
 
 
-def _plain(text: str) -> str:
-    return text.strip().removesuffix("%").strip().replace("\u2212", "-")
+def why_unreadable(text: str, mark: ColumnMark) -> str:
+    """The phrase with which `parse_number` refuses a cell."""
+    if not is_unsettled(text, mark):
+        return "is not a number"
+    return (
+        f"has a {'comma' if ',' in text else 'point'} that could mark decimals or thousands: "
+        "write thousands with no separator, or decimals with a fourth place"
+    )
 
 
-def _possible_marks(plain: str) -> list[Mark]:
-    marks: tuple[Mark, Mark] = (".", ",")
-    return [mark for mark in marks if _NUMBER[mark].fullmatch(plain)]
+def parse_count(text: str) -> float | None:
+    """`parse_number` for a whole number, in which 6.000 and 6,000 can only be thousands."""
+    if text.isascii() and text.replace("_", "").isdigit():
+        return int(text.replace("_", ""))  # A seed may have more digits than a float keeps.
+    return parse_number(text, mark="." if "," in text else ",")
+
+
+def parse_numbers(cells: "pd.Series[str]", mark: ColumnMark) -> "pd.Series[float]":
+    """`parse_number` of each cell, with NaN for one that is missing or cannot be read."""
+
+    def parse(text: str) -> float | None:
+        with suppress(ValueError):
+            return parse_number(text, mark=mark)
+        return None
+
+    plain = cells.str.fullmatch(PLAIN)
+    if mark in (",", "disputed"):
+        plain &= ~cells.str.fullmatch(AMBIGUOUS)
+    others = cells.where(~plain & cells.str.contains("(?i)[0-9]|inf"))
+    parsed = others.map(parse, na_action="ignore").astype(float)
+    return cells.where(plain).astype(float).where(plain, parsed)
+
+
+def _tidy(text: str) -> str:
+    return trim(text).replace(MINUS, "-")
