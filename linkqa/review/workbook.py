@@ -1,9 +1,9 @@
 """A sheet as an Excel workbook that keeps ids as text and offers the verdicts in a drop-down."""
 
+import re
 from pathlib import Path
 
 from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -13,6 +13,8 @@ from linkqa.review.answers import VERDICT
 from linkqa.review.sheets import Sheet
 
 _TEXT = "@"
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+"""The characters that XML forbids. One of them would make the whole workbook unreadable."""
 _NARROWEST, _WIDEST, _ANSWER_WIDTH = 6, 45, 14
 
 
@@ -39,7 +41,7 @@ def write_workbook(path: Path, sheet: Sheet) -> None:
 
 def _write_row(page: Worksheet, number: int, values: list[str], styles: list[str]) -> None:
     for column, (value, style) in enumerate(zip(values, styles, strict=True), start=1):
-        cell = page.cell(number, column, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value) or None)
+        cell = page.cell(number, column, _NOT_XML.sub("\ufffd", value) or None)
         cell.style = style
         if value:
             # openpyxl would otherwise store text that begins with = as a formula.

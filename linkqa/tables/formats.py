@@ -78,7 +78,10 @@ def _read_errors(path: Path) -> Iterator[None]:
     except (gzip.BadGzipFile, zlib.error):
         raise InputError(f"{path.name} is a damaged gzip file. Copy it again.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path.name} mixes text encodings. Save it again as UTF-8.") from None
+        raise InputError(
+            f"{path.name} mixes text encodings, or is not in the one that was named. "
+            "Save it again as UTF-8."
+        ) from None
     except csv.Error:
         raise InputError(
             f"{path.name} has a cell of more than {csv.field_size_limit():,} characters. "

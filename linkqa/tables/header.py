@@ -6,12 +6,12 @@ import io
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from statistics import median_low
 
 from linkqa.errors import InputError
+from linkqa.tables.header_row import Rows, filled, header_doubt, header_place
 
 HEAD_ROWS = 100
 """The header must be among a file's first rows."""
@@ -20,8 +20,6 @@ _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _BY_PLACE = re.compile(r"\(column_([1-9]\d{0,5})\)")
 
-Rows = Sequence[Sequence[str]]
-
 
 @dataclass(frozen=True)
 class Header:
@@ -29,6 +27,8 @@ class Header:
 
     source: Path
     columns: tuple[str, ...]
+    doubt: str | None = field(default=None, kw_only=True)
+    """Why the header may be the wrong row, where no name was expected by which to know it."""
 
     def index(self, name: str) -> int | None:
         """The place of a column from 0, whatever its letter case and spacing.
@@ -82,23 +82,22 @@ def find_header(
 ) -> tuple[str, int, Header]:
     """The first reading that has the expected names, the rows above them, and the header.
 
-    A reading is a separator or a worksheet. With no names expected, the header is the first row
-    that is about as full as the rows below it.
+    A reading is a separator or a worksheet. With no names expected, the header is told from
+    the rows below it.
     """
     expected = [name for name in expected if not _BY_PLACE.fullmatch(fold(name))]
     wanted = {fold(name) for name in expected}
     # A worksheet of notes has one column, and may stand before the table.
-    notes_last = sorted(
-        readings.items(), key=lambda item: max(map(_filled, item[1]), default=0) < 2
-    )
+    notes_last = sorted(readings.items(), key=lambda item: max(map(filled, item[1]), default=0) < 2)
     for reading, rows in notes_last:
-        for above, row in enumerate(rows):
-            is_header = wanted <= set(map(fold, row)) if wanted else _is_full(row, rows)
-            if is_header:
-                header = Header(path, tuple(cell.strip() for cell in row))
-                for name in expected:
-                    header.index(name)  # Refuses a name that two columns have.
-                return reading, above, header
+        named = (place for place, row in enumerate(rows) if wanted <= set(map(fold, row)))
+        above = next(named, None) if wanted else header_place(rows)
+        if above is not None:
+            columns = tuple(cell.strip() for cell in rows[above])
+            header = Header(path, columns, doubt=None if wanted else header_doubt(rows, above))
+            for name in expected:
+                header.index(name)  # Refuses a name that two columns have.
+            return reading, above, header
     every_row = [row for rows in readings.values() for row in rows]
     raise InputError(_why_no_header(path, every_row, expected))
 
@@ -108,26 +107,8 @@ def _regularity(rows: Rows) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _is_full(row: Sequence[str], rows: Rows) -> bool:
-    # One short of the fullest row allows for the unnamed index column that R and pandas write.
-    fullest = max(map(_filled, rows))
-    # A title with a comma in it may be as full as that, but is not as long as the rows.
-    usual = median_low([len(other) for other in rows if _filled(other)] or [0])
-    # pandas leaves both levels of an index of pairs unnamed.
-    has_pair_index = len(row) == usual and not _filled(row[:2]) and _filled(row) == usual - 2 > 0
-    return (
-        has_pair_index
-        or _filled(row) >= max(fullest - 1, 2 if fullest > 1 else 1)
-        and len(row) >= usual
-    )
-
-
 def _why_no_header(path: Path, rows: Rows, expected: Sequence[str]) -> str:
-    if not any(map(_filled, rows)):
+    if not any(map(filled, rows)):
         return f"{path.name} has no header and no rows."
     if any("\0" in cell for row in rows for cell in row):
         return f"{path.name} is not a text table. Save it as CSV in UTF-8, or as .xlsx."

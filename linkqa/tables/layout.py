@@ -18,7 +18,7 @@ from typing import TextIO
 
 from linkqa.tables.formats import file_format, open_bytes
 from linkqa.tables.header import Header, find_header, split_head
-from linkqa.tables.text import recognise_text
+from linkqa.tables.text import recognise_encoding
 from linkqa.tables.workbook import open_worksheet
 
 MAX_WORKBOOK_BYTES = 2 * 2**30
@@ -40,16 +40,26 @@ class Layout(Header):
     skip: int
 
 
-def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
-    """Find the first row that holds the expected names. Any copy is made in `scratch`."""
+def locate(
+    path: Path, expected: Sequence[str], scratch: Path, code_page: str | None = None
+) -> Layout:
+    """Find the table in a text file or workbook.
+
+    Args:
+        path: The file.
+        expected: Column names. The first row that holds them all is the header.
+        scratch: The folder for any copy.
+        code_page: The encoding of text that is not Unicode. Left out, it is guessed.
+
+    Returns:
+        The header, and where its rows can be read as UTF-8.
+    """
     stored = file_format(path)
     if stored == "workbook":
         return _copy_worksheet(path, expected, scratch)
     with open_bytes(path) as file:
         opening = file.read(_OPENING) + file.readline(_BLOCK)
-        if len(opening) % 2:  # In UTF-16, this line's end may be half of a character.
-            opening = opening.removesuffix(b"\n")
-        encoding = recognise_text(opening, path).encoding
+        encoding = recognise_encoding(opening, code_page)
         file.seek(0)
         text = io.TextIOWrapper(file, encoding)
         head = text.read(_BLOCK).removeprefix("\ufeff")
@@ -61,11 +71,11 @@ def locate(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
         mixed_line_ends = isinstance(text.newlines, tuple)
         misnamed = (stored == "gzip") != (path.suffix == ".gz")
         readable = path
-        if encoding != "utf_8" or wrapped_title or mixed_line_ends or misnamed:
+        if encoding != "utf-8" or wrapped_title or mixed_line_ends or misnamed:
             with _new_copy(scratch) as (readable, copy):
                 copy.write("title\n" * above + rest.read())
                 shutil.copyfileobj(text, copy, _BLOCK)
-    return Layout(path, header.columns, readable, delimiter, above)
+    return Layout(path, header.columns, readable, delimiter, above, doubt=header.doubt)
 
 
 def _copy_worksheet(path: Path, expected: Sequence[str], scratch: Path) -> Layout:
@@ -77,7 +87,7 @@ def _copy_worksheet(path: Path, expected: Sequence[str], scratch: Path) -> Layou
         writer = csv.writer(copy, lineterminator="\n")
         writer.writerows([""] * width for _ in islice(rows, above))
         writer.writerows((row + [""] * width)[:width] for row in rows)
-    return Layout(path, header.columns, readable, ",", above)
+    return Layout(path, header.columns, readable, ",", above, doubt=header.doubt)
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def read_rows(path: Path, expected: Sequence[str]) -> Table:
                 f"{path.name} is larger than {MAX_BYTES // 2**20} MB, the limit for a sheet. "
                 "Split it, or remove the columns that were added."
             )
-        text = io.StringIO(str(recognise_text(data, path)), newline=None).read()
+        text = io.StringIO(recognise_text(data, path), newline=None).read()
         delimiter, above, header = find_header(path, split_head(text), expected)
         # Excel does not show a sep= line as a row.
         first = 0 if declared_delimiter(text) else 1
@@ -109,4 +109,4 @@ def _table(header: Header, rows: Iterable[tuple[int, list[str]]], *, header_numb
             )
         if filled:
             kept.append(Row(number, (*map(str.strip, row), *[""] * (width - len(row)))))
-    return Table(header.source, header.columns, tuple(kept))
+    return Table(header.source, header.columns, tuple(kept), doubt=header.doubt)

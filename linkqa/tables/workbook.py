@@ -4,7 +4,6 @@ import datetime
 import re
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -16,8 +15,6 @@ from linkqa.tables.formats import IncompleteFileError
 from linkqa.tables.header import HEAD_ROWS, Header, find_header
 
 _EXCEL_ROWS = 1_048_576
-# openpyxl has no error of its own for a damaged file, and lets out whatever its parsers raise.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, SyntaxError, LookupError, TypeError, ValueError)
 
 
 @contextmanager
@@ -30,7 +27,8 @@ def open_worksheet(
     """
     import openpyxl  # It loads NumPy, which readers of CSV need not wait for.
 
-    _check_archive(path, max_bytes)
+    with _damage_reported(path):
+        _check_archive(path, max_bytes)
     with path.open("rb") as file, warnings.catch_warnings():
         # openpyxl warns of styles and extensions that it drops, and its warnings quote cells.
         warnings.simplefilter("ignore")
@@ -38,9 +36,12 @@ def open_worksheet(
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         with closing(book):
             sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
-            heads = {sheet.title: list(islice(_rows(sheet, path), HEAD_ROWS)) for sheet in sheets}
-            title, above, header = find_header(path, heads, expected)
-            yield header, above, _rows(book[title], path)
+            heads = {
+                str(place): list(islice(_rows(sheet, path), HEAD_ROWS))
+                for place, sheet in enumerate(sheets)
+            }
+            place, above, header = find_header(path, heads, expected)
+            yield header, above, _rows(sheets[int(place)], path)
 
 
 def _check_archive(path: Path, max_bytes: int) -> None:
@@ -66,7 +67,11 @@ def _check_archive(path: Path, max_bytes: int) -> None:
 def _damage_reported(path: Path) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE:
+    except (InputError, MemoryError):
+        raise
+    except Exception:
+        # Neither zipfile nor openpyxl has one error for a damaged file. They let out whatever
+        # their parsers raise, from NotImplementedError to AttributeError.
         raise InputError(f"{path.name} is a damaged workbook. Save it again as .xlsx.") from None
 
 

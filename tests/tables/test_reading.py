@@ -54,12 +54,12 @@ def test_clean_text_is_read_where_it_is(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
 def test_a_file_longer_than_its_opening_keeps_its_accents(tmp_path, monkeypatch, encoding):
-    long = [CLEAN[0], *[["1", "éëéëéë", "0.5"]] * 20]
+    long = [CLEAN[0], *[["1", "Hélène", "0.5"]] * 20]
     mark = "\ufeff" if "16" in encoding else ""
     path = save_text(tmp_path / "t.csv", long, encoding=encoding, opening=mark)
     for size in range(60, 80):
         monkeypatch.setattr(layout, "_OPENING", size)
-        assert located_rows(path, tmp_path)[1] == ["éëéëéë"] * 20
+        assert located_rows(path, tmp_path)[1] == ["Hélène"] * 20
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -107,7 +107,7 @@ def test_a_half_copied_archive_is_incomplete(tmp_path, form):
         (b"recordid,name\n1,Smith\n", "Did you mean recordid"),
         (b"1,Smith\n2,Jones\n", "no column named record_id"),
         (b"\n\n", "no header and no rows"),
-        (b"record_id\n\x81\x8d Smith\xff\n", "not UTF-8, UTF-16 or Windows-1252"),
+        (b"record_id\n\x81\x98 Smith\xff\n", "mixes text encodings"),
     ],
 )
 def test_a_fault_is_named_without_a_cell(tmp_path, data, message):
