@@ -3,7 +3,6 @@
 import pandas as pd
 
 from linkqa.breakdowns.link_rates import compare_linked
-from linkqa.frame import cells
 from linkqa.frame.clusters import large_members_sql
 from linkqa.frame.model import MISSING
 from linkqa.frame.records import records_sql
@@ -65,10 +64,11 @@ def _variable(session: Session, name: str) -> Json:
         files = {"left": attribute.fields[owner or "left"]}
         if session.study.linkage != "dedupe":
             files = dict(attribute.fields)
-        counts = {
-            side: _count_records(session, side, cells.category(f"record.{quote(field)}"), owner)
-            for side, field in files.items()
-        }
+        counts = {}
+        for side, field in files.items():
+            reading = attribute.readings.get(side) or attribute.readings[owner or "left"]
+            value = reading.category(f"record.{quote(field)}")
+            counts[side] = _count_records(session, side, value, owner)
     else:
         counts = {"pairs": _count_in_pairs(session, name, owner or "left")}
     compared = compare_linked(counts, minimum_cell=session.study.report.minimum_cell)

@@ -5,22 +5,24 @@ with the suffix of one side, or a column of the pair itself. The record files co
 they also cover links that are not among the pairs.
 """
 
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from linkqa.errors import InputError
-from linkqa.frame import cells
 from linkqa.frame.files import InputFile, no_such_column
 from linkqa.frame.pair_tables import Carried
+from linkqa.frame.readings import Reading, read_field
 from linkqa.frame.records import record_field, record_role, sided_fields
 from linkqa.frame.session import Session
-from linkqa.frame.sources import key_sql
+from linkqa.frame.sources import PAIR_ROLES, key_sql
 from linkqa.frame.sql import quote
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
 
 BUILT_IN = ("pass", "match_key", "score")
+_SAMPLED_PAIRS = 100_000
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -28,18 +30,27 @@ _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 class Attribute:
     """The fields that hold a named column, by "left", "right" or "own".
 
-    `whole` says that the name is one value of the pair, not a field of each record.
+    `whole` says that the name is one value of the pair, not a field of each record. `readings` are
+    known once `settle_readings` has looked at the values.
     """
 
     fields: Mapping[str, str]
     in_records: bool
     whole: bool = False
+    readings: Mapping[str, Reading] = dataclasses.field(default_factory=dict)
+
+    def cells(self) -> dict[str, str]:
+        """SQL for each value as it is written."""
+        return {side: quote(f"{side}:{name}") for side, name in self.fields.items()}
 
     def values(self) -> dict[str, str]:
         """SQL for each value as a category, which is NULL where it is missing."""
-        return {
-            side: cells.category(quote(f"{side}:{field}")) for side, field in self.fields.items()
-        }
+        return {side: self.readings[side].category(cell) for side, cell in self.cells().items()}
+
+    def differs(self) -> str:
+        """SQL for whether the two records' values surely differ."""
+        left, right = self.cells().values()
+        return self.readings["left"].differs(left, self.readings["right"], right)
 
 
 def covariate_names(study: Study) -> Sequence[str]:
@@ -73,6 +84,37 @@ def find_attributes(session: Session, files: Sequence[InputFile]) -> dict[str, A
             f"{lopsided[0]}. Name a field that both records have, without its suffix."
         )
     return attributes
+
+
+def settle_readings(session: Session) -> None:
+    """Find how each file writes the attributes, once the inputs are known to be sound."""
+    cuts = {each.column: each.cuts for each in session.study.design.stratum_variables()}
+    settled = {
+        name: replace(
+            attribute,
+            readings={
+                side: _reading(session, attribute, side, cuts.get(name, ()))
+                for side in attribute.fields
+            },
+        )
+        for name, attribute in session.ingested.attributes.items()
+    }
+    session.ingested = replace(session.ingested, attributes=settled)
+
+
+def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[float]) -> Reading:
+    name, views = attribute.fields[side], session.ingested.views
+    if attribute.in_records:
+        role = record_role(session, "left" if side == "left" else "right")
+        query = f"SELECT row, {quote(name)} AS cell FROM {views[role]}"
+        return read_field(session, session.files[role], name, query, cuts=cuts)
+    if side != "own":
+        name += session.study.columns.suffixes[side == "right"]
+    holder = next(role for role in PAIR_ROLES if role in views and session.files[role].column(name))
+    # A number that is banded must be read rightly in every row. For the rest, a sample will do.
+    rows = "" if cuts else f" WHERE row < {_SAMPLED_PAIRS}"
+    query = f"SELECT row, {attribute.cells()[side]} AS cell FROM {views[holder]}{rows}"
+    return read_field(session, session.files[holder], name, query, cuts=cuts)
 
 
 def carried_for(attributes: Iterable[Attribute]) -> Carried:

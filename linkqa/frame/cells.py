@@ -18,7 +18,6 @@ _YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "link", "linked", "match", "
 _NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "nonlink", "unlinked", "nonmatch", "nomatch")
 _SPACES = literal(SPACES)
 _SPACES_OF_RULE_2 = literal(" \t\r\n\u00a0")
-_LONGEST_MISSING = max(len(word.encode()) for word in MISSING_WORDS)
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 """From these sizes on, a floating-point number no longer tells one whole number from the next."""
 
@@ -57,7 +56,7 @@ def category(cell: str, missing: Set[str] = MISSING_WORDS) -> str:
     """Trimmed text as a category, or NULL for a `missing` word. pandas writes the code 1 as 1.0."""
     return (
         f"CASE WHEN suffix({cell}, '.0') THEN {cell}[:-3] "
-        f"WHEN strlen({cell}) > {_LONGEST_MISSING} THEN {cell} "
+        f"WHEN strlen({cell}) > {max(len(word.encode()) for word in missing)} THEN {cell} "
         f"WHEN lower({cell}) NOT IN ({literals(sorted(missing))}) THEN {cell} END"
     )
 
@@ -73,6 +72,11 @@ def identifier(column: Column, *, row_number: bool = False) -> str:
         rounded = f"abs(nullif({column.sql}, 'nan')) >= {limit}"
         return f"if({rounded}, printf('%.16E', abs({column.sql})), {text(column)})"
     return text(column)
+
+
+def is_floating(column: Column | None) -> bool:
+    """Whether a column's type can round a whole number."""
+    return column is not None and column.type in _EXACT_BELOW
 
 
 def is_rounded(cell: str) -> str:

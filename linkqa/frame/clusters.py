@@ -5,10 +5,12 @@ smaller clusters. Those of the large ones are numbered instead, and are drawn by
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
 from linkqa.frame import cells
+from linkqa.frame.readings import read_field
 from linkqa.frame.session import Session
 from linkqa.frame.sources import first_sources, key_sql
 from linkqa.frame.sql import aliased, literal
@@ -29,7 +31,7 @@ def imply_links(session: Session) -> int:
         FROM (SELECT *, {key} AS key FROM frame.clusters_records)
         JOIN (
             SELECT cluster, min({key}) AS first, count(*)::INTEGER AS size
-            FROM frame.clusters_records WHERE {cells.category("cluster")} IS NOT NULL
+            FROM frame.clusters_records WHERE {_cluster_name(session)} IS NOT NULL
             GROUP BY cluster HAVING count(*) > 1
         ) USING (cluster)""",
     )
@@ -116,3 +118,10 @@ def _implied_columns(session: Session) -> dict[str, str]:
     columns |= dict.fromkeys(("probability", "weight"), cells.NO_NUMBER)
     unknown = ("pass", "match_key", *session.ingested.carried.columns())
     return columns | dict.fromkeys(unknown, cells.NO_TEXT)
+
+
+def _cluster_name(session: Session) -> str:
+    """SQL for a record's cluster, or NULL. Python writes None for a record that is in none."""
+    query = "SELECT row, cluster AS cell FROM frame.clusters_records"
+    reading = read_field(session, session.files["clusters"], "cluster", query)
+    return replace(reading, missing={*reading.missing, "none"}).category("cluster")

@@ -1,11 +1,14 @@
 """The cut-off: non-links that the study takes to be right, and never samples."""
 
-from linkqa.frame.attributes import with_record_fields
+from linkqa.errors import InputError
+from linkqa.frame.attributes import settle_readings, with_record_fields
 from linkqa.frame.decision import probability_limit, weight_limit
 from linkqa.frame.domains import described, public_columns
 from linkqa.frame.own_scale import own_bins, read_own_scale
 from linkqa.frame.session import Session
 from linkqa.json_object import Json
+
+_FEWEST_COMPARED = 10
 
 
 def cut_off(session: Session) -> Json:
@@ -13,6 +16,8 @@ def cut_off(session: Session) -> Json:
     if session.ingested.has_own_scale:
         session.own_scale = read_own_scale(session)
         session.score_bins = own_bins(session, session.own_scale)
+    settle_readings(session)
+    _refuse_fields_written_differently(session)
     rules = cut_off_rules(session)
     session.cut_off = 0
     placed = [f"SELECT {public_columns(session)}, 'link' AS place FROM frame.link_side"]
@@ -47,6 +52,25 @@ def cut_off_rules(session: Session) -> dict[str, str]:
     if (score := settings.below_score) is not None:
         rules[f"score below {score:g}"] = f"weight < {weight_limit(session, score)}"
     for name in settings.differ:
-        left, right = session.ingested.attributes[name].values().values()
-        rules[f"{name} differs"] = f"lower({left}) <> lower({right})"
+        rules[f"{name} differs"] = session.ingested.attributes[name].differs()
     return rules
+
+
+def _refuse_fields_written_differently(session: Session) -> None:
+    """If one file has F and M and the other 1 and 2, every missed match would be cut off."""
+    if session.draw_version == 2:
+        return
+    for name in session.study.cut_off.differ:
+        attribute = session.ingested.attributes[name]
+        links = with_record_fields(session, "FROM frame.links", [name])
+        ((differing, compared),) = session.rows(
+            f"SELECT count(*) FILTER (differs), count(differs) "
+            f"FROM (SELECT {attribute.differs()} AS differs FROM ({links}))"
+        )
+        if compared >= _FEWEST_COMPARED and differing > compared / 2:
+            raise InputError(
+                f"cut_off.differ takes a pair whose {name} differs to be no match, but {name} "
+                f"differs in {differing:,} of the {compared:,} links that have it. Write {name} "
+                "with the same codes or date format for both records, or remove it from "
+                "cut_off.differ in the study file."
+            )

@@ -25,7 +25,8 @@ _UNKNOWN = frozenset({"unknown", "not known", "not stated", "missing", "unk"})
 # Cells that differ only in their digits from 1 to 9, or in their words, are written the same way.
 _ONE_OF_EACH_FORM = rf"""
 SELECT arg_min(cell, row), min(row), sum(times)::BIGINT AS times
-FROM (SELECT cell, min(row) AS row, count(*) AS times FROM ({{cells}}) WHERE cell <> '' GROUP BY cell)
+FROM (SELECT cell, min(row) AS row, count(*) AS times FROM ({{cells}}) GROUP BY cell)
+WHERE cell <> ''
 GROUP BY regexp_replace(translate(cell[:14], '23456789', '11111111'), '\pL\pL\pL+', 'word', 'g'),
          lower(cell) IN ({literals(sorted(MISSING_WORDS))})
 ORDER BY times DESC, min(row) LIMIT 10000
@@ -71,6 +72,15 @@ class Reading:
             parts = "list_sort(regexp_extract_all({}, '[1-9][0-9]*'))"
             tests.append(f"{parts.format(cell)} <> {parts.format(other_cell)}")
         return f"({' AND '.join(tests)})"
+
+
+class _AsWritten(Reading):
+    def category(self, cell: str) -> str:
+        return cell
+
+
+AS_WRITTEN: Reading = _AsWritten()
+"""For a pass or a match key, which is a name that the linker gave."""
 
 
 class ReadingOfRule2(Reading):

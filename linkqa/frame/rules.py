@@ -1,6 +1,6 @@
 """The rules of the data contracts as SQL: for each, a query for the rows that break it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
 from linkqa.frame import cells
@@ -63,7 +63,7 @@ def record_rules(session: Session, role: str) -> Broken:
     twice = f"SELECT key FROM ({keyed}) GROUP BY key HAVING count(*) > 1"
     return {
         "missing_id": f"SELECT row FROM ({keyed}) WHERE key IS NULL",
-        "rounded_id": f"SELECT row FROM ({keyed}) WHERE {_rounded('id')}",
+        "rounded_id": f"SELECT row FROM ({keyed}) WHERE {cells.is_rounded('id')}",
         "repeated_id": f"SELECT row FROM ({keyed}) SEMI JOIN ({twice}) USING (key) "
         "QUALIFY row_number() OVER (PARTITION BY key ORDER BY row) > 1",
     }
@@ -98,19 +98,19 @@ def why_ids_differ(session: Session, strange: str, known: str, other: str) -> st
     )
 
 
-def id_conditions(file: InputFile) -> dict[str, str]:
-    """The rules for a pair's ids. Text may have passed through R, which writes NA, or Excel."""
-    if not file.layouts:
-        return {"missing_id": "id_l IS NULL OR id_r IS NULL"}
-    return {
-        "missing_id": "id_l IS NULL OR id_r IS NULL OR 'NA' IN (id_l, id_r)",
-        "rounded_id": f"{_rounded('id_l')} OR {_rounded('id_r')}",
-    }
+def id_conditions(file: InputFile, ids: Sequence[str]) -> dict[str, str]:
+    """The rules for a pair's `ids`. Text may have passed through R, which writes NA, or Excel."""
+    conditions = {"missing_id": "id_l IS NULL OR id_r IS NULL"}
+    if file.layouts:
+        conditions["missing_id"] += " OR 'NA' IN (id_l, id_r)"
+    if file.layouts or any(cells.is_floating(file.column(name)) for name in ids):
+        conditions["rounded_id"] = f"{cells.is_rounded('id_l')} OR {cells.is_rounded('id_r')}"
+    return conditions
 
 
 def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
     study = session.study
-    conditions = id_conditions(file)
+    conditions = id_conditions(file, (study.columns.id_l, study.columns.id_r))
     if session.ingested.several_sources:
         conditions["missing_source"] = "coalesce(source_l, '') = '' OR coalesce(source_r, '') = ''"
     if study.linkage == "dedupe":
@@ -130,18 +130,13 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
     return conditions
 
 
-def _rounded(cell: str) -> str:
-    return rf"(contains({cell}, 'E+') AND regexp_full_match({cell}, '\d([.,]\d+)?E\+\d+'))"
-
-
 def _screen(session: Session, role: str, conditions: Iterable[str]) -> Outline:
     """The outline of a file of pairs, with a flag on each row that meets any of the conditions."""
     view = session.ingested.views[role]
     any_fault = " OR ".join(f"({condition})" for condition in conditions)
     pairs = outline(session, view, flag=any_fault)
-    untrimmed = " OR ".join(
-        f"{id_} IS DISTINCT FROM {cells.text(Column(id_))}" for id_ in IDENTITY[:2]
-    )
+    ids = (Column(name, by_rule_2=session.files[role].by_rule_2) for name in IDENTITY[:2])
+    untrimmed = " OR ".join(f"{id_.sql} IS DISTINCT FROM {cells.text(id_)}" for id_ in ids)
     if pairs.plain or not session.rows(f"SELECT 1 FROM {view} WHERE {untrimmed} LIMIT 1"):
         return pairs
     pairs.delete()

@@ -146,7 +146,7 @@ def _store_truth(
     stated = select_rows(session, file, columns | {"is_match": label.sql if label else "true"})
     broken: Broken = {
         rule: f"SELECT row FROM ({stated}) WHERE {condition}"
-        for rule, condition in id_conditions(file).items()
+        for rule, condition in id_conditions(file, ids).items()
     }
     with read_errors(file.source):
         judge_rows(

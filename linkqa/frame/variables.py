@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from linkqa.errors import InputError
-from linkqa.frame import cells
-from linkqa.frame.files import Column
 from linkqa.frame.model import MISSING
+from linkqa.frame.readings import AS_WRITTEN, Reading
 from linkqa.frame.session import Session
-from linkqa.frame.sql import literal, literals
+from linkqa.frame.sql import literal
 from linkqa.sampling.strata import Side
 from linkqa.study.design import StratumVariable
 
@@ -56,10 +55,11 @@ def _category(session: Session, variable: StratumVariable) -> str:
         if not all(0 <= cut <= 1 for cut in variable.cuts):
             raise InputError("design.strata: the cuts of score are probabilities, from 0 to 1.")
         return f"coalesce({_interval('probability', variable.cuts)}, {literal(MISSING)})"
-    values = [f"nullif({name}, '')"]
+    values = [(f"nullif({name}, '')", AS_WRITTEN)]
     if name not in ("pass", "match_key"):
-        values = list(session.ingested.attributes[name].values().values())
-    first, *others = (_recoded(value, variable) for value in values)
+        attribute = session.ingested.attributes[name]
+        values = [(cell, attribute.readings[side]) for side, cell in attribute.cells().items()]
+    first, *others = (_recoded(cell, reading, variable) for cell, reading in values)
     agreed = first
     if others:
         agreed = (
@@ -69,11 +69,12 @@ def _category(session: Session, variable: StratumVariable) -> str:
     return f"coalesce({agreed}, {literal(MISSING)})"
 
 
-def _recoded(value: str, variable: StratumVariable) -> str:
+def _recoded(cell: str, reading: Reading, variable: StratumVariable) -> str:
     """A value that no recode lists keeps its own name, or falls between the cuts."""
-    rest = _interval(cells.number(Column(f"({value})")), variable.cuts) if variable.cuts else value
+    cuts = variable.cuts
+    rest = _interval(reading.number(cell), cuts) if cuts else reading.category(cell)
     recodes = [
-        f"WHEN coalesce({value}, {literal(MISSING)}) IN ({literals(old)}) THEN {literal(new)}"
+        f"WHEN {reading.is_any_of(cell, old, MISSING)} THEN {literal(new)}"
         for new, old in variable.recode.items()
         if old
     ]

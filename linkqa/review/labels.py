@@ -1,6 +1,7 @@
 """Splink's label format, in which a sample can train or test the next model."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +13,10 @@ from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
 from linkqa.sampling.strata import Outcome
 from linkqa.tables.header import fold
 from linkqa.tables.label_columns import SCORE, label_columns
+from linkqa.tables.missing import trim
 from linkqa.tables.numbers import decimal_mark, parse_number
 from linkqa.tables.rows import Row, Table, read_rows
+from linkqa.tables.totals import find_totals
 
 WEIGHT = "sampling_weight"
 _IDENTITY = {
@@ -47,7 +50,7 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
     The ids and sources may go by those shorter names, and the score may be a label such as
     `verdict` or `is_match`. A table of ids alone lists matches, as it does for Splink.
     """
-    table = _read_table(path)
+    table = _without_totals(_read_table(path))
     names = {ours: table.find(theirs) or ours for ours, theirs in _IDENTITY.items()}
     if not (table.find(names["id_l"]) and table.find(names["id_r"])):
         raise InputError(f"{path.name} needs the columns unique_id_l and unique_id_r.")
@@ -74,6 +77,14 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
     return labels[[*IDENTITY, SCORE, WEIGHT]]
 
 
+def _without_totals(table: Table) -> Table:
+    places = range(len(table.columns))
+    marks = [decimal_mark(row.cells[place] for row in table.rows) for place in places]
+    totals = find_totals((row.cells for row in table.rows), marks)
+    rows = (row for place, row in enumerate(table.rows) if place not in totals)
+    return replace(table, rows=tuple(rows))
+
+
 def _read_table(path: Path) -> Table:
     if path.suffix.lower() == ".parquet":
         return _read_parquet(path)
@@ -90,7 +101,7 @@ def _read_parquet(path: Path) -> Table:
         table = pd.read_parquet(path, dtype_backend="pyarrow")
     except (OSError, ValueError):
         raise InputError(f"{path.name} cannot be read as Parquet. Write it again.") from None
-    cells = table.astype("str").fillna("").to_numpy().tolist()
+    cells = table.astype("str").fillna("").map(trim).to_numpy().tolist()
     rows = (Row(number, tuple(row)) for number, row in enumerate(cells, start=1))
     return Table(path, tuple(table.columns), tuple(rows))
 

@@ -29,8 +29,9 @@ INFINITY = r"(?i)[+-]?inf(?:inity)?"
 
 def number_pattern(mark: Mark) -> str:
     """A whole cell that is a number with this decimal mark, its thousands grouped or not."""
-    separator = f"[{',' if mark == '.' else '.'} '\u00a0\u2009\u202f\u2019]"
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+)"
+    separators = ("," if mark == "." else r"\.", "[ \u00a0\u2009\u202f]", "['\u2019]")
+    groups = "|".join(f"(?:{separator}[0-9]{{3}})+" for separator in separators)
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups}))"
     return rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[{SPACES}]?%|[eE][+-]?[0-9]+)?"
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from linkqa.errors import InputError
 from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format, open_bytes
 from linkqa.tables.header import Header, declared_delimiter, find_header, split_head
+from linkqa.tables.missing import trim
 from linkqa.tables.text import recognise_text
 from linkqa.tables.workbook import open_worksheet
 
@@ -100,7 +101,7 @@ def _table(header: Header, rows: Iterable[tuple[int, list[str]]], *, header_numb
     kept = []
     size = 0
     for number, row in rows:
-        filled = number > header_number and any(map(str.strip, row))
+        filled = number > header_number and any(map(trim, row))
         size += max(len(row), width if filled else 1)
         if size > MAX_CELLS:
             raise InputError(
@@ -108,5 +109,5 @@ def _table(header: Header, rows: Iterable[tuple[int, list[str]]], *, header_numb
                 "Split it, or remove the rows and columns that were added."
             )
         if filled:
-            kept.append(Row(number, (*map(str.strip, row), *[""] * (width - len(row)))))
+            kept.append(Row(number, (*map(trim, row), *[""] * (width - len(row)))))
     return Table(header.source, header.columns, tuple(kept), doubt=header.doubt)
