@@ -47,7 +47,7 @@ def decide(session: Session) -> Decision:
     if inputs.links or inputs.clusters:
         _links_from_list(session)
     else:
-        _store_links(session, f"frame.pairs_file AS pair WHERE {_link_rule(session)}", ["pair"])
+        _store_links(session, f"frame.pairs_file AS pair WHERE {link_rule(session)}", ["pair"])
     listed, unscored, absent = session.rows(
         "SELECT count(*), count(*) - count(weight), count(*) - count(pair_row) FROM frame.links"
     )[0]
@@ -72,7 +72,8 @@ def non_link_role(session: Session) -> str | None:
     return next((role for role in ("pairs", "non_links") if role in session.ingested.views), None)
 
 
-def _link_rule(session: Session) -> str:
+def link_rule(session: Session) -> str:
+    """The condition for a link, where the decision is a threshold or a column of the pairs."""
     inputs = session.study.inputs
     if inputs.threshold is not None:
         return f"probability >= {probability_limit(session, inputs.threshold)}"

@@ -19,10 +19,29 @@ _DOUBTS = {
     "pending": ("pair still awaited a repeat", "pairs still awaited a repeat"),
     "changed": ("verdict was changed later", "verdicts were changed later"),
 }
+_REVERSED = (
+    "row of the links or non-links had its left and right sides exchanged, to suit the other file",
+    "rows of the links or non-links had their left and right sides exchanged, to suit the other "
+    "file",
+)
 _FINDINGS = {
     "links_without_score": ("link has no score", "links have no score"),
     "links_not_in_pairs": ("link is not a scored candidate", "links are not scored candidates"),
     "links_in_large_clusters": ("link lies in a large cluster", "links lie in large clusters"),
+    "self_pairs": (
+        "row pairs a record with itself, and was set aside",
+        "rows pair a record with itself, and were set aside",
+    ),
+    "mirrored_pairs": (
+        "row repeats a pair in the other order, and was set aside",
+        "rows repeat a pair in the other order, and were set aside",
+    ),
+    "mirrors_that_disagree": (
+        "pair is a link in one order only, and counts as a link",
+        "pairs are links in one order only, and count as links",
+    ),
+    "reversed_by_source": _REVERSED,
+    "reversed_by_id": _REVERSED,
     "records_linked_twice": ("record has more than one link", "records have more than one link"),
 }
 
