@@ -175,7 +175,8 @@ def _matrix(
 def _orthonormal_basis(x: Floats, terms: list[str]) -> Floats:
     parts = [np.linalg.qr(x[rows], mode="r") for rows in chunks(len(x))]
     triangle = np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
-    lengths = np.linalg.norm(triangle, axis=0)
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(triangle, axis=0)
     if not np.isfinite(lengths).all():
         raise InputError("A term has values too large to compute with. Rescale it.")
     if (dependent := np.abs(np.diag(triangle)) <= _COLLINEAR * lengths).any():

@@ -148,7 +148,7 @@ class Expression:
     def _basis(self, node: ast.Call, data: pd.DataFrame) -> dict[int, Floats]:
         values, size = self._numbers(node.args[0], data), _option(node)
         least = 1 if _function(node) == "poly" else 3
-        if not isinstance(size, int) or not least <= size <= MAX_DEGREE:
+        if type(size) is not int or not least <= size <= MAX_DEGREE:
             raise InputError(
                 f"{self.text} needs a whole number from {least} to {MAX_DEGREE} after the comma."
             )

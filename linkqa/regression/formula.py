@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import formulaic
-from formulaic.errors import FormulaicError
 from formulaic.parser.types import Factor, Term
 
 from linkqa.errors import InputError
@@ -51,7 +50,8 @@ def parse_formula(text: str) -> Formula:
         return Formula(text, _expression(response), looked_up, factors)
     except InputError:
         raise
-    except (FormulaicError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
+    # On text that it cannot parse, formulaic lets out whatever its own code trips over.
+    except Exception:
         raise InputError(
             f"The formula {text} cannot be read. Write it like y ~ x + C(group), with brackets "
             "that balance and `backticks` round a name that has spaces. A name inside a function "
@@ -97,7 +97,12 @@ def _refuse_explosion(text: str) -> None:
     crossed = depth = 0
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
         depth += (token == "(") - (token == ")")
-        if token in ("**", "^") and following.isdigit():
+        if token.startswith(("**", "^")):
+            if token not in ("**", "^") or not following.isdecimal() or int(following) < 1:
+                raise InputError(
+                    f"The formula {text} needs a whole number after ^ or **, as in (a + b)^2, "
+                    "which crosses terms. For a power, write I(x ** -1)."
+                )
             crossed += 4 * (int(following) - 1)
         crossed += 2 * (token in (":", "/", "*") and following == "(")
         crossed = 0 if token == "+" and not depth else crossed + (token == "*")

@@ -99,7 +99,7 @@ def _matches(document: Document) -> set[str]:
         rest = "(?P=name)".join(map(re.escape, others))
         shape = re.compile(rf"{re.escape(first)}(?P<name>\w[\w .+-]*){rest}")
         wildcard = "*".join(map(glob.escape, [first, *others])).removeprefix(full.anchor)
-        paths = Path(full.anchor).glob(wildcard)
+        paths = Path(full.anchor).glob(re.sub(r"\*\*+", "*", wildcard))
         names |= {match["name"] for path in paths if (match := shape.fullmatch(path.as_posix()))}
     return names
 
