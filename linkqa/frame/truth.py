@@ -21,6 +21,7 @@ from linkqa.frame.sources import first_sources, source_columns, sources_needed
 from linkqa.frame.sql import aliased, literal, names
 from linkqa.release.folder import numbered
 from linkqa.study.model import Study
+from linkqa.tables.header import is_by_place
 
 MOST_LABELLED_PAIRS = 20_000_000
 
@@ -102,6 +103,8 @@ def labelled_pairs(session: Session, truth: Path) -> pd.DataFrame:
 def _open(session: Session, truth: Path) -> tuple[InputFile, tuple[str, str]]:
     """The ids are id_l and id_r, or else have the names that they have in the pairs."""
     ids = (session.study.columns.id_l, session.study.columns.id_r)
+    if any(map(is_by_place, ids)):
+        ids = ("id_l", "id_r")
     try:
         file = open_file(session, truth, ids)
     except InputError:

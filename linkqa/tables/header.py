@@ -57,6 +57,11 @@ class Header:
         return name if is_unique else f"(column {place + 1})"
 
 
+def is_by_place(name: str) -> bool:
+    """Whether a study gives a column by its place, which means nothing in any other table."""
+    return bool(_BY_PLACE.fullmatch(fold(name)))
+
+
 def fold(name: str) -> str:
     """A name without the differences that people do not see as differences."""
     return "_".join(name.casefold().split())
@@ -85,7 +90,7 @@ def find_header(
     A reading is a separator or a worksheet. With no names expected, the header is told from
     the rows below it.
     """
-    expected = [name for name in expected if not _BY_PLACE.fullmatch(fold(name))]
+    expected = [name for name in expected if not is_by_place(name)]
     wanted = {fold(name) for name in expected}
     # A worksheet of notes has one column, and may stand before the table.
     notes_last = sorted(readings.items(), key=lambda item: max(map(filled, item[1]), default=0) < 2)
