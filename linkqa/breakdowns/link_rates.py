@@ -1,6 +1,7 @@
 """How linked records differ from unlinked ones, which shows whom an analysis will leave out."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,21 @@ MOST_NAMED = 3
 _STATUS = ["linked", "unlinked"]
 
 
-def compare_linked(counts: dict[str, pd.DataFrame], *, minimum_cell: int) -> Json:
+def compare_linked(
+    counts: dict[str, pd.DataFrame],
+    *,
+    minimum_cell: int,
+    confirm: "Callable[[pd.Series[str]], set[str]]" = set,
+) -> Json:
     """Choose one variable's groups, and give each file's link rates by them.
 
     `counts` has a table for each file, or one called "pairs", with the `linked` and `unlinked`
     records and the `links` for each value. Counts of linked records and of links are much the same
     from table to table, so one pool serves them all. Only a file's own table shows its unlinked
     records, so it alone pools further for those.
+
+    Where the counts may overstate the people, `confirm` is given the label of each value, and
+    returns those that may be named.
     """
     records = pd.concat(table[_STATUS].sum(axis=1) for table in counts.values())
     grouping = choose_grouping(records.groupby(level=0).sum(), minimum_cell)
@@ -32,8 +41,10 @@ def compare_linked(counts: dict[str, pd.DataFrame], *, minimum_cell: int) -> Jso
         for file, table in counts.items()
     }
     sizes = _side_by_side({f: table[_STATUS].sum(axis=1) for f, table in grouped.items()})
-    pool = _common_pool(grouped, sizes, minimum_cell)
-    nameable = grouping.in_order(sizes.index[sizes.max(axis=1) >= minimum_cell])
+    labels = grouping.labels(records.index.unique().to_series())
+    confirmed = confirm(labels[labels.isin(sizes.index[sizes.max(axis=1) >= minimum_cell])])
+    nameable = grouping.in_order(pd.Index(list(confirmed), dtype=str))
+    pool = _common_pool(grouped, sizes, nameable, minimum_cell)
     files = []
     for file in (file for file in counts if file != "pairs"):
         table = _merged(grouped[file][_STATUS], pool)
@@ -70,7 +81,7 @@ def _side_by_side(columns: "dict[str, pd.Series[int]]") -> pd.DataFrame:
 
 
 def _common_pool(
-    grouped: dict[str, pd.DataFrame], sizes: pd.DataFrame, minimum_cell: int
+    grouped: dict[str, pd.DataFrame], sizes: pd.DataFrame, nameable: list[str], minimum_cell: int
 ) -> list[str]:
     shared = _side_by_side(
         {
@@ -80,9 +91,9 @@ def _common_pool(
         }
     )
     cells = shared.join(sizes)
-    beyond_limit = list(cells.index.difference(sizes.sum(axis=1).nlargest(MOST_CATEGORIES).index))
-    pool = categories_to_pool(_merged(cells, beyond_limit), minimum_cell)
-    return [*beyond_limit, *pool]
+    largest = sizes.sum(axis=1).nlargest(MOST_CATEGORIES).index
+    unlisted = list(cells.index.difference(largest.intersection(nameable)))
+    return [*unlisted, *categories_to_pool(_merged(cells, unlisted), minimum_cell)]
 
 
 def _merged(table: pd.DataFrame, pool: list[str]) -> pd.DataFrame:

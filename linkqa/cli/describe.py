@@ -3,7 +3,7 @@
 from linkqa.cli.layout import columns, linkage_size, paragraphs
 from linkqa.json_object import Json
 from linkqa.release.folder import REPORT
-from linkqa.release.status import failed_regressions, next_step, waiting_for
+from linkqa.release.status import failed_regressions, left_out_of_trend, next_step, waiting_for
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.study.model import Study
 
@@ -46,6 +46,7 @@ def _regressions(status: Json) -> list[str]:
 
 def _problems(status: Json) -> list[str]:
     lines = [f"The last run was refused: {status['refusal']}"] if "refusal" in status else []
+    lines += left_out_of_trend(status)
     if problems := status.get("problems"):
         lines += ["In the inbox:", *(f"  {problem}" for problem in problems[:_MOST_PROBLEMS])]
         if (more := len(problems) - _MOST_PROBLEMS) > 0:

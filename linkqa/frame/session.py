@@ -23,6 +23,7 @@ from linkqa.frame.score_bins import LOG_ODDS_BINS, ScoreBins
 from linkqa.frame.spools import SUFFIX
 from linkqa.frame.sql import literal
 from linkqa.json_object import Json
+from linkqa.release.access import require_file_modes
 from linkqa.study.model import Study
 
 if TYPE_CHECKING:
@@ -144,6 +145,8 @@ def open_session(study: Study, scratch: Path) -> Iterator[Session]:
     """
     _keep_freed_memory()
     with _private_folder(study.resources.spill or scratch) as folder:
+        if study.resources.spill:
+            require_file_modes(study.resources.spill, "resources.spill")
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,

@@ -13,6 +13,7 @@ from linkqa.frame.banding import Cell, band_floors, band_strata
 from linkqa.frame.clusters import half_sql
 from linkqa.frame.domains import public_columns
 from linkqa.frame.marks import mark_pairs
+from linkqa.frame.nameable import nameable_in_outline
 from linkqa.frame.placing import Basis, Placing, place
 from linkqa.frame.risk import Risk
 from linkqa.frame.session import Session
@@ -105,11 +106,11 @@ def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
     """A side's cells by their numbers, riskiest first."""
     counted = _count_risks(session, placing)
     cells, order = {}, {}
-    hidden = 0
+    unnameable, hidden = _unnameable(session, placing, set(counted["kept"])), 0
     for _, rows in counted.groupby("cell"):
         number, kind, category = rows.iloc[0][["cell", "kind", "kept"]]
         risks, counts = (rows[column].to_numpy(np.int64) for column in ("risk", "pairs"))
-        if category not in ("", _MERGED) and counts.sum() < session.study.report.minimum_cell:
+        if category in unnameable:
             hidden += 1
             category = f"small category {hidden}"
         name = ", ".join(filter(None, [*placing.names(kind), category]))
@@ -119,6 +120,14 @@ def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
         is_exact = "exact" in rows["kept"].iloc[0].lower()
         order[int(number)] = (kind, -cell.mean_risk, is_exact, number)
     return {number: cells[number] for number in sorted(cells, key=order.__getitem__)}
+
+
+def _unnameable(session: Session, placing: Placing, kept: set[str]) -> set[str]:
+    """The categories with too few records to be named. They keep their cells and their order."""
+    categories = kept - {"", _MERGED}
+    pairs = f"SELECT category AS label, row FROM {placing.table}"
+    outline = session.decision.outlines[placing.side]
+    return categories - nameable_in_outline(session, categories, pairs, outline)
 
 
 def _count_risks(session: Session, placing: Placing) -> pd.DataFrame:

@@ -4,9 +4,10 @@ import pandas as pd
 
 from linkqa import __version__
 from linkqa.breakdowns.build import break_down
+from linkqa.disclosure import common_values
 from linkqa.errors import InputError
 from linkqa.estimation.trend import trend
-from linkqa.frame.model import DOMAINS
+from linkqa.frame.model import DOMAINS, RESERVE
 from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import WHO_IS_MISSED
@@ -43,6 +44,8 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
     log, frame_dir = evidence.log, evidence.frame_dir
     domains = pd.read_parquet(frame_dir / DOMAINS)
     missed = read_json(frame_dir / WHO_IS_MISSED)
+    if "nameable" not in missed:
+        missed["nameable"] = _nameable_in_reserve(evidence)
     results = _standing(evidence, state="complete", revision=len(log.of("complete")) + 1) | {
         "closed": progress.ending(log, evidence.study.design) == "close",
         "stop_reason": log.of("stop", "close")[-1].details.get("reason", "closed"),
@@ -58,6 +61,15 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
         "linkqa_version": __version__,
     }
     return results | {"trend": _trend(run, results)}
+
+
+def _nameable_in_reserve(evidence: Evidence) -> Json:
+    """A frame from linkqa 0.1.0 has no count of the records behind its passes and match keys."""
+    reserve = pd.read_parquet(evidence.frame_dir / RESERVE)
+    minimum = evidence.study.report.minimum_cell
+    return {
+        name: common_values(reserve, f"domain:{name}", minimum) for name in ("pass", "match_key")
+    }
 
 
 def _trend(run: Run, results: Json) -> Json:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.arrays import Codes, Mask
+from linkqa.disclosure import records_behind
 from linkqa.errors import InputError
 from linkqa.regression.expressions import Categories
 
@@ -58,11 +59,8 @@ def learn_levels(
 
 
 def cell_sizes(codes: Codes, records: Codes | None) -> Codes:
-    """One person with many links is still one person, so each side's records are counted."""
-    if records is None:
-        return np.bincount(codes)
-    sizes: Codes = pd.DataFrame(records).groupby(codes).nunique().min(axis=1).to_numpy()
-    return sizes
+    """The records in each cell. `records` is None where no record is in two links."""
+    return np.bincount(codes) if records is None else records_behind(codes, *records.T)
 
 
 def _levels(text: str, distinct: list[Any], rare: Mask, reference: str | float | None) -> Levels:
