@@ -17,6 +17,7 @@ from itertools import islice
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from linkqa.errors import InputError
@@ -185,12 +186,28 @@ def select_rows(session: Session, file: InputFile, columns: Mapping[str, str]) -
 
 def first_values(session: Session, file: InputFile, cells: Sequence[str]) -> tuple[str, ...]:
     """The first row in which none of the expressions is NULL, without reading the rest."""
-    texts = [f"FROM {_text_rows(file, part)}" for part in range(len(file.layouts))]
-    table = f"({' UNION ALL '.join(texts)})" if texts else _parquet_rows(file)
+    table = _unparsed_rows(file)
     known = " AND ".join(f"({cell}) IS NOT NULL" for cell in cells)
     with read_errors(file.source):
         rows = session.rows(f"SELECT {', '.join(cells)} FROM {table} input WHERE {known} LIMIT 1")
     return rows[0] if rows else ("",) * len(cells)
+
+
+def first_rows(
+    session: Session, file: InputFile, columns: Mapping[str, str], most: int
+) -> pa.Table:
+    """The given expressions over the `most` first rows, in order, without reading the rest."""
+    select = f"SELECT {aliased(columns)} FROM {_unparsed_rows(file)} input LIMIT {most}"
+    session.connection.execute("SET preserve_insertion_order = true")
+    with read_errors(file.source):
+        rows = session.connection.sql(select).to_arrow_table()
+    session.connection.execute("SET preserve_insertion_order = false")
+    return rows
+
+
+def _unparsed_rows(file: InputFile) -> str:
+    texts = [f"FROM {_text_rows(file, part)}" for part in range(len(file.layouts))]
+    return f"({' UNION ALL '.join(texts)})" if texts else _parquet_rows(file)
 
 
 def name_rows(file: InputFile, rows: Sequence[int]) -> list[str]:
