@@ -6,6 +6,7 @@ The stages keep their tables and views in the schema `frame`, and their findings
 import errno
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -57,6 +58,8 @@ class Session:
     files: dict[str, "InputFile"] = field(default_factory=dict)
     sources: tuple[str, str] | None = field(default=None, repr=False)
     outlines: dict[str, "Outline"] = field(default_factory=dict, repr=False)
+    adjusted: Counter[str] = field(default_factory=Counter)
+    """How many rows were set aside or had their sides exchanged, by the name of the finding."""
     functions: set[str] = field(default_factory=set)
     ingested: "Ingested" = field(init=False, repr=False)
     decision: "Decision" = field(init=False, repr=False)
