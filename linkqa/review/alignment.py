@@ -129,7 +129,7 @@ def _compare(
         for row, gist in returned.items()
         if gist not in ("", issued[row])
         and not _is_rounded(gist, issued[row], known)
-        and (gist in known or (is_id and _shape(gist) == _shape(issued[row])))
+        and (gist in known or (is_id and _is_other_id(gist, issued[row])))
     )
     return _Column(is_id, issued, returned, strays)
 
@@ -163,6 +163,10 @@ def _is_rounded(cell: Gist, issued: Gist, known: Collection[Gist]) -> bool:
     return abs(cell - issued) < Decimal(10) ** int(last_place)
 
 
-def _shape(gist: Gist) -> str:
-    """The pattern of an id. Reformatting changes it, whereas another record's id shares it."""
-    return "" if isinstance(gist, Decimal) else "text " + re.sub(r"\d+", "0", gist)
+def _is_other_id(cell: Gist, issued: Gist) -> bool:
+    """Whether a cell has the issued id's pattern with other numbers, which no format gives."""
+    if isinstance(cell, Decimal) or isinstance(issued, Decimal):
+        return isinstance(cell, Decimal) and isinstance(issued, Decimal)
+    patterns = {re.sub(r"\d+", "0", text) for text in (cell, issued)}
+    numbers = {tuple(sorted(re.findall(r"[1-9]\d*", text))) for text in (cell, issued)}
+    return len(patterns) == 1 and len(numbers) == 2

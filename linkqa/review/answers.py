@@ -1,6 +1,7 @@
 """What a returned file says of each review, and what was wrong with the rows that say nothing."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -68,8 +69,10 @@ def parse_verdict(cell: str) -> str | None:
 
     >>> [parse_verdict(cell) for cell in ("Non Match", "1,0", "don't know", "", "match?")]
     ['non-match', 'match', 'unsure', '', None]
+    >>> parse_verdict("\uff59")  # A y from an East Asian keyboard.
+    'match'
     """
-    text = cell.strip().lstrip("'").casefold()
+    text = unicodedata.normalize("NFKC", cell).strip().lstrip("'").casefold()
     if number := _NUMBER.fullmatch(text):
         return MATCH if number[1] == "1" else NON_MATCH
     word = re.sub("[\\s_'\u2019\u200b\u2010-\u2015-]", "", text.rstrip(".!"))

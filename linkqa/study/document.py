@@ -27,6 +27,7 @@ RELEASE = "{release}"
 MAX_BYTES = 2**18
 
 _MAX_VALUES = 100_000
+_NO_ESCAPES = "Write paths with / or without the double quotes"
 # To YAML a brace opens a mapping, so a private-use character stands in while the file is parsed.
 _RELEASE_STAND_IN = "\ue000"
 
@@ -86,12 +87,14 @@ def _parse(path: Path) -> Node | None:
     except yaml.MarkedYAMLError as error:
         marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
         lines = " to ".join(dict.fromkeys(str(mark.line + 1) for mark in marks))
-        mend = (
-            "Write paths with / or without the double quotes"
-            if "escape" in str(error.problem)
-            else "Check the indentation, put a space after each colon, and close each bracket"
-        )
+        mend = "Check the indentation, put a space after each colon, and close each bracket"
+        if "escape" in str(error.problem):
+            mend = _NO_ESCAPES
+        elif "'`'" in str(error.problem):
+            mend = "Delete any ``` line, and put a value that begins with ` in quotes"
         raise InputError(f"{path.name}, line {lines}: this is not valid YAML. {mend}.") from None
+    except (ValueError, OverflowError):
+        raise InputError(f"{path.name} is not valid YAML. {_NO_ESCAPES}.") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path.name} is not a study file: it is not YAML text.") from None
     return root
@@ -282,6 +285,8 @@ def _is_null(node: Node) -> bool:
 
 def _text(node: ScalarNode) -> str:
     text = str(node.value).replace(_RELEASE_STAND_IN, RELEASE).strip()
+    # JSON escapes a rare character as two halves, which YAML leaves apart and nothing can print.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     # Word processors curl quotation marks, and YAML then keeps them as part of the value.
     return re.sub("^[\u201c\u2018\u201e](.*)[\u201d\u2019\u201c]$", r"\1", text)
 
