@@ -58,6 +58,7 @@ def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]
             seed=evidence.log.of("draw")[-1].details["seed"],
             depth=evidence.frame.depth,
             draw_version=evidence.frame.draw_version,
+            first_frame=evidence.frame,
             risk=Prior.from_dict(read_json(evidence.frame_dir / PRIOR)).risk,
         )
         redrawn = _reserve(Path(out))

@@ -1,6 +1,7 @@
 """Accuracy within each pass, match key or subgroup, and which groups stand out."""
 
 import math
+from dataclasses import replace
 
 from scipy.special import betainc
 
@@ -54,6 +55,11 @@ def is_unreliable(found: Estimate, *sides: DomainErrors) -> bool:
     return width >= WIDEST or (width > NARROW and (few or vague))
 
 
+def limits_only(found: Estimate) -> Estimate:
+    """A measure of pairs that no review reached. To have found no error in them is no estimate."""
+    return replace(found, estimate=math.nan, se=math.nan, best_case=math.nan, worst_case=math.nan)
+
+
 def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:
     links = domain_errors(tally, domain, "link")
     row: Json = {
@@ -75,10 +81,12 @@ def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:
             "found_missed": non_links.found,
             "missed_matches": missed.to_dict(),
         }
-    row["estimates"] = {
-        name: found.to_dict() | {"unreliable": is_unreliable(found, *rests_on[name])}
-        for name, found in domain_measures(links.size, links.total, missed).items()
-    }
+    row["estimates"] = {}
+    for name, measured in domain_measures(links.size, links.total, missed).items():
+        unseen = any(side.size and not side.reviewed for side in rests_on[name])
+        found = limits_only(measured) if unseen else measured
+        unreliable = is_unreliable(found, *rests_on[name])
+        row["estimates"][name] = found.to_dict() | {"unreliable": unreliable}
     return row
 
 

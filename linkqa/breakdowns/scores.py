@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from scipy.special import expit
 
+from linkqa.breakdowns.groups import limits_only
 from linkqa.estimation.domains import (
     Domain,
     DomainErrors,
@@ -74,6 +75,8 @@ def thresholds(
             left_out = domain_errors(tally, below + unscored, "non_link")
             totals["missed_matches"] = add_counts(left_out.total, correct_pairs(dropped))
         found = domain_measures(links, false_links, totals.get("missed_matches"))
+        if not kept.reviewed + added.reviewed:
+            found = {name: limits_only(one) for name, one in found.items()}
         row |= {name: _limits(total) for name, total in totals.items()}
         rows.append(row | {"estimates": {name: _limits(one) for name, one in found.items()}})
     return rows
@@ -100,11 +103,11 @@ def calibration(tally: Tally, bins: dict[str, Domain]) -> list[Json]:
 def _calibration_row(
     links: DomainErrors, non_links: DomainErrors, start: float, end: float
 ) -> Json:
-    pairs = links.size + non_links.size
+    pairs, reviewed = links.size + non_links.size, links.reviewed + non_links.reviewed
     matches = add_counts(correct_pairs(links), non_links.total)
     share = replace(
         matches,
-        estimate=matches.estimate / pairs,
+        estimate=matches.estimate / pairs if reviewed else math.nan,
         low=matches.low / pairs,
         high=matches.high / pairs,
     )
@@ -112,7 +115,7 @@ def _calibration_row(
         "probability_from": start,
         "probability_to": end,
         "pairs": pairs,
-        "reviewed": links.reviewed + non_links.reviewed,
+        "reviewed": reviewed,
         "matches": _limits(share),
         "scores_are": "too high" if share.high < start else "too low" if share.low > end else None,
     }

@@ -22,10 +22,15 @@ def build_frame(
     depth: int,
     risk: Risk | None = None,
     draw_version: int = DRAW_VERSION,
+    first_frame: Frame | None = None,
 ) -> Frame:
-    """Check a study's inputs, and write its frame in `out`."""
+    """Check a study's inputs, and write its frame in `out`.
+
+    To draw a release again, give its frame as `first_frame`.
+    """
     with open_session(study, scratch) as session:
         session.draw_version = draw_version
+        session.first_frame = first_frame
         ingest(session)
         validate(session)
         cut_off(session)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from linkqa.frame.clusters import large_members_sql, members_as_links
+from linkqa.frame.cut_pairs import find_cut
 from linkqa.frame.decision import IMPLIED
 from linkqa.frame.domains import described, domain_variables
 from linkqa.frame.implausible import list_implausible_links
@@ -41,6 +42,8 @@ def draw(session: Session, seed: int, depth: int, out: Path) -> Frame:
         validation=validation,
         findings=session.validation["findings"] | list_implausible_links(session, out),
         score_edges=list(session.score_bins.edges) if session.own_scale else None,
+        pairs_cut=find_cut(session),
+        doubts_one_partner=session.first_frame is None or session.first_frame.doubts_one_partner,
     )
     write_frame(frame, out)
     return frame

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from linkqa.json_object import Json
 from linkqa.sampling.strata import Stratum
@@ -27,6 +27,12 @@ MISSING = "missing"
 IDENTITY = ("id_l", "id_r", "source_l", "source_r")
 """The columns that identify a pair."""
 
+RECORD_IS_LINKED = "a record is linked"
+"""The rank group of a non-link that shares a record with a link."""
+
+PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
+"""What shows that the linker dropped its low-scoring pairs."""
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -35,6 +41,8 @@ class Frame:
     `non_links` includes the `cut_off`, and is None with links only. The reserve holds the first
     `depth` pairs of each stratum. `id_names` are the two id columns as the input spells them.
     `score_edges` are the bins of a score on its own scale, and None for any other score.
+    With `doubts_one_partner`, the search's estimate stops assuming one partner a record once the
+    verdicts refute that. A release whose frame lacks one of these goes on without it.
     """
 
     strata: tuple[Stratum, ...]
@@ -48,6 +56,8 @@ class Frame:
     validation: Json = field(default_factory=dict)
     findings: Json = field(default_factory=dict)
     score_edges: list[float] | None = None
+    pairs_cut: PairsCut | None = None
+    doubts_one_partner: bool = False
 
     def to_dict(self) -> Json:
         lists = {"strata": [*map(asdict, self.strata)], "id_names": list(self.id_names)}

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from linkqa.arrays import Floats, Mask
+from linkqa.frame.model import RECORD_IS_LINKED
 from linkqa.frame.outlines import KEYS, Outline, rows_among
 from linkqa.frame.rivals import capped, contest, record_sums
 from linkqa.frame.session import Session
@@ -62,7 +63,7 @@ def _by_rivals(session: Session, outlines: Mapping[Side, Outline]) -> Ranking:
     def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
         return contest(side, weight, left[side][block], right[side][block])
 
-    return Ranking(rank, ("both records unlinked", "a record is linked"))
+    return Ranking(rank, ("both records unlinked", RECORD_IS_LINKED))
 
 
 def _by_neighbours(session: Session) -> Ranking:

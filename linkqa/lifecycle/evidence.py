@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.estimation.gate import judge
+from linkqa.estimation.hidden_matches import upper_limits_only
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import IDENTITY, RESERVE, Frame, read_frame
 from linkqa.json_object import Json
@@ -26,10 +27,12 @@ from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import summarise
 from linkqa.sampling.strata import Outcome, Outcomes
 from linkqa.search.allocate import search_units
-from linkqa.search.estimate import Lost, estimate_lost, overall
+from linkqa.search.estimate import Lost, estimate_lost, lost_from_answers, overall
+from linkqa.search.one_partner import Refutation, refute_one_partner
 from linkqa.study.model import Study
 
-# A search that was issued and never answered must not leave the gate to candidate recall.
+# Neither a search that was never answered, nor pairs that were cut at a threshold, may leave the
+# gate to recall among candidate pairs.
 _UNSEARCHED = Total(estimate=math.nan, low=0, high=math.inf, variance=math.nan)
 _UNIT = ["unit", "stratum", "position", "side", *IDENTITY]
 
@@ -119,6 +122,22 @@ class Evidence:
     @cached_property
     def lost(self) -> Lost | None:
         """The matches outside the frame, if records were searched."""
+        lost = self._lost_as_planned
+        if lost and self.frame.doubts_one_partner and self.refutation:
+            false_links = self.accuracy.false_links
+            return lost_from_answers(lost.plan, lost.answers, false_links, refuted=True)
+        return lost
+
+    @cached_property
+    def refutation(self) -> Refutation | None:
+        """What shows that a linkage which the study calls one to one is not."""
+        if self.study.linkage != "one_to_one":
+            return None
+        found = self._lost_as_planned.matches if self._lost_as_planned else ()
+        return refute_one_partner(self.frame, self.accuracy, self.sample(), found)
+
+    @cached_property
+    def _lost_as_planned(self) -> Lost | None:
         if self.records.empty:
             return None
         return estimate_lost(self.frame_dir, self.records, self.accuracy.false_links)
@@ -126,20 +145,31 @@ class Evidence:
     def figures(self) -> Json:
         """The estimates and all that stands beside them."""
         within = self.accuracy.to_dict()
-        beyond = overall(self.frame, self.accuracy, self.lost, self.study)
-        return {**within, **beyond, "estimates": within["estimates"] | beyond["estimates"]}
+        beyond = overall(self.frame, self.accuracy, self.lost, self.study, self.refutation)
+        return {
+            **within,
+            **beyond,
+            "estimates": self._as_far_as_seen(within["estimates"]) | beyond["estimates"],
+            "cut_off": self._as_far_as_seen(beyond["cut_off"]),
+            "pairs_cut": self.frame.pairs_cut,
+        }
+
+    def _as_far_as_seen(self, figures: Json) -> Json:
+        return upper_limits_only(figures) if self.frame.pairs_cut else figures
 
     def review(self) -> Json:
         """How far the clerks agree, and what the estimates would be where there is doubt."""
         settings, strata = self.study.review, len(self.frame.strata)
         cases = sensitivity(self.ledger, settings, strata=strata, estimate=self._accuracy_of)
-        return summarise(self.ledger, settings, self.log) | {"sensitivity": cases}
+        return summarise(self.ledger, settings, self.log) | {
+            "sensitivity": self._as_far_as_seen(cases)
+        }
 
     def gate(self) -> Json | None:
         if self.study.require is None:
             return None
         lost = None
-        if not self.records.empty:
+        if self.frame.pairs_cut or not self.records.empty:
             lost = self.lost.total if self.lost else _UNSEARCHED
         return judge(self.study.require, self.accuracy, look=progress.look(self.log), lost=lost)
 

@@ -81,6 +81,7 @@ def open_framing(run: Run) -> Iterator[Framing]:
         framing = Framing(run, session, writes, seed, inputs)
         if run.folder.started:
             session.draw_version = run.evidence.frame.draw_version
+            session.first_frame = run.evidence.frame
         else:
             framing.record("pin", {"settings": pins.snapshot(run.given), "seed": seed})
         yield framing

@@ -53,6 +53,9 @@ def allocate(run: Run) -> Json:
         look=progress.next_look(evidence.log),
         lost=evidence.lost.total if evidence.lost else None,
     )
+    if evidence.frame.pairs_cut and goal.require and goal.lost is None:
+        # No review of pairs could pass these, so none is spent on them.
+        goal = replace(goal, require=goal.require.model_copy(update={"recall": None, "f": None}))
     allocation = next_round(goal, evidence.frame.strata, evidence.outcomes, rounds)
     details: Json = {"effort": progress.effort(study.design), "reason": allocation.reason}
     if not allocation.finished:

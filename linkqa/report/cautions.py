@@ -1,14 +1,25 @@
 """What limits the use of a release's figures. These stand beside the headline figures."""
 
 from linkqa.json_object import Json
-from linkqa.report import names
+from linkqa.report import names, premises
 from linkqa.report.blocks import Caution, sentences
 from linkqa.report.numbers import count, counted, listed, number, proportions_like
 
 
 def cautions(results: Json) -> list[Caution]:
     """Every caution that applies, gravest first."""
-    checks = (_simulated, _closed, _unreviewed, _lone, _in_doubt, _target, _links_only, _cut_off)
+    checks = (
+        premises.pairs_cut,
+        premises.not_one_to_one,
+        _simulated,
+        _closed,
+        _unreviewed,
+        _lone,
+        _in_doubt,
+        _target,
+        _links_only,
+        _cut_off,
+    )
     return [caution for check in checks if (caution := check(results))]
 
 

@@ -96,7 +96,7 @@ def thresholds(results: Json) -> Figure | None:
         return None
     curves = {
         name: estimate_and_limits([row["estimates"][name] for row in rows])
-        for name in rows[0]["estimates"]
+        for name in (["precision"] if results.get("pairs_cut") else rows[0]["estimates"])
     }
     leading = curves.get("f", curves["precision"])
     if np.isnan(leading[0]).all():
@@ -110,7 +110,7 @@ def thresholds(results: Json) -> Figure | None:
         colour, dashes, _ = _LINES[name]
         axes.fill_between(weights, low, high, color=colour, alpha=0.16, linewidth=0)
         axes.plot(weights, middle, dashes, color=colour, label=names.title(name))
-    present = results["estimates"].get("f", results["estimates"]["precision"])["estimate"]
+    present = results["estimates"]["f" if "f" in curves else "precision"]["estimate"]
     if present is not None:
         label = f"{'F' if 'f' in curves else 'Precision'} of the present links"
         axes.axhline(present, color=GREY, linestyle=":", linewidth=1.2, label=label)

@@ -1,7 +1,7 @@
 """A release's headline figures and their caveats, in the words of the terminal and of Prefect."""
 
 from linkqa.json_object import Json
-from linkqa.report import names, numbers
+from linkqa.report import names, numbers, premises
 
 ESTIMATE_COLUMNS = ("Measure", "Estimate", "95% interval", "cv", "cv of the error")
 PLACES = 4
@@ -22,7 +22,8 @@ def estimate_rows(status: Json) -> list[tuple[str, ...]]:
 
 def caveats(status: Json) -> list[str]:
     """What a reader of the figures must also be told."""
-    lines = []
+    doubted = (premises.pairs_cut(status), premises.not_one_to_one(status))
+    lines = [f"{caution.title} {caution.text}" for caution in doubted if caution]
     if status["non_links"] is None:
         lines.append("Recall among candidate pairs cannot be estimated, as only links were given.")
     if status["simulated"]:

@@ -52,6 +52,8 @@ def headlines(results: Json) -> list[Headline]:
         form = numbers.proportions_like([estimate["estimate"]])
         ends = numbers.limits(estimate, form)
         limits = f"95%: {ends}" if ends not in ("", "exact") else ends
+        if results.get("pairs_cut") and name in ("recall", "f"):
+            limits = f"at most {numbers.proportion(estimate['high'])}"
         found.append(
             Headline(names.title(name), form(estimate["estimate"]), limits, _MEANINGS[name])
         )
@@ -63,7 +65,11 @@ def gate(results: Json) -> Gate | None:
     judged = results["gate"]
     if judged is None:
         return None
-    reasons = [_requirement(measure) for measure in judged["measures"].values()]
+    needs_search = bool(results.get("pairs_cut")) and not results["search"]
+    reasons = [
+        _requirement(measure, needs_search=needs_search and name != "precision")
+        for name, measure in judged["measures"].items()
+    ]
     if judged["look"] > 1:
         reasons.append(
             f"This is look {judged['look']} at the gate, so it is judged on "
@@ -72,16 +78,19 @@ def gate(results: Json) -> Gate | None:
         )
     if judged["result"] == "inconclusive":
         estimable = all(measure["low"] is not None for measure in judged["measures"].values())
+        estimable &= not (needs_search and set(judged["measures"]) - {"precision"})
         hope = "More reviews may settle it." if estimable else None
         reasons.append(sentences("An inconclusive gate is not a pass.", hope))
     return Gate(judged["result"], _GATE_TITLES[judged["result"]], reasons)
 
 
-def _requirement(judged: Json) -> str:
+def _requirement(judged: Json, *, needs_search: bool) -> str:
     required = judged["required"]
     asked = f"{names.title(judged['judged_on'])} must be at least {required:.10g}"
     if judged["low"] is None:
         return f"{asked}, but this release cannot estimate it."
+    if needs_search and judged["result"] == "inconclusive":
+        return f"{asked}, but with the pairs cut at a threshold only a search can show that."
     places = numbers.places_for([judged["estimate"], required])
     low, high = (proportion(judged[end], places, beside=required) for end in ("low", "high"))
     if judged["low"] == judged["high"]:
@@ -115,6 +124,14 @@ def _recall(results: Json) -> str | None:
     missed = results["totals"].get("missed_matches")
     if missed is None:
         return None
+    if results.get("pairs_cut"):
+        hidden = (
+            "Its pairs look cut at a threshold, which hides missed matches, so recall among "
+            "candidate pairs is not estimated."
+        )
+        if not missed["estimate"]:
+            return hidden
+        return f"{hidden} It missed {_about(missed, 'match', 'matches')} among the pairs kept."
     if missed["estimate"] is None:
         return "Too few non-links were reviewed to estimate how many matches it missed."
     pairs = "the pairs that it compared" + ", cut-off apart" * bool(results["cut_off"]["size"])
@@ -127,13 +144,15 @@ def _overall(results: Json) -> str:
         lost = _about(search["lost"], "match", "matches")
         if results["non_links"] is None:
             return f"A search for partners shows that it missed {lost}."
+        if results.get("pairs_cut"):
+            return f"A search for partners shows that it missed {lost} {names.outside(results)}."
         where = "never compared" + ", or that were cut off" * bool(results["cut_off"]["size"])
         return f"A search for partners shows that it also missed {lost} that it {where}."
     searched = "too few records were" if search else "no records were"
     unknown = f"Overall recall is not estimated, since {searched} searched for partners"
     if floor:
         return f"{unknown}, but the sizes of the files put it at {numbers.at_least(floor)} or more."
-    if results["non_links"] is None:
+    if results["non_links"] is None or results.get("pairs_cut"):
         return f"{unknown}."
     return f"{unknown}. It may be much lower than recall among candidate pairs."
 

@@ -16,8 +16,9 @@ def recall_bounds(
 ) -> Json:
     """The least that overall recall can be, and the lost matches that a requirement can bear.
 
-    `most_matches` is the size of the smaller file of a one-to-one linkage, or None. The bound
-    takes the true links at their lower limit, and holds however many matches blocking lost.
+    `most_matches` is the size of the smaller file of a one-to-one linkage. It is None for any other
+    kind, and where the verdicts refute that kind. The bound takes the true links at their lower
+    limit, and holds however many matches blocking lost.
     """
     true_links = accuracy.links - accuracy.false_links.estimate
     fewest = accuracy.links - accuracy.false_links.high

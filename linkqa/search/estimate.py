@@ -19,6 +19,7 @@ from linkqa.json_object import Json
 from linkqa.sampling.strata import Outcome
 from linkqa.search.bounds import cut_off_what_if, recall_bounds
 from linkqa.search.counts import Searched, count_total, halved, one_partner_total
+from linkqa.search.one_partner import Refutation
 from linkqa.search.reserve import Record, SearchPlan, read_candidates, read_plan
 from linkqa.study.model import Study
 
@@ -59,6 +60,15 @@ class Lost:
     answers: Sequence[SearchedRecord]
     total: Total
     behind_links: Total | None
+
+    @property
+    def matches(self) -> set[tuple[Record, Record]]:
+        """Every match that the search named, whether lost or not, with its left record first."""
+        return {
+            _pair(self.plan, answer.record, partner)
+            for answer in self.answers
+            for partner in answer.partners or ()
+        }
 
     @property
     def found(self) -> pd.DataFrame:
@@ -124,11 +134,15 @@ def estimate_lost(frame_dir: Path, outcomes: pd.DataFrame, false_links: Total) -
 
 
 def lost_from_answers(
-    plan: SearchPlan, answers: Sequence[SearchedRecord], false_links: Total
+    plan: SearchPlan,
+    answers: Sequence[SearchedRecord],
+    false_links: Total,
+    *,
+    refuted: bool = False,
 ) -> Lost:
-    """The estimate that suits the kind of linkage."""
+    """The estimate that suits the kind of linkage, or any number of partners if one is `refuted`."""
     strata = _tally(plan, answers)
-    if plan.linkage == "one_to_one":
+    if plan.linkage == "one_to_one" and not refuted:
         return Lost(plan, answers, *one_partner_total(strata, false_links))
     total = count_total(strata)
     if plan.linkage == "dedupe":
@@ -143,14 +157,20 @@ def overall_estimates(accuracy: Accuracy, lost: Total) -> Json:
     return {"recall_overall": found["recall"].to_dict(), "f_overall": found["f"].to_dict()}
 
 
-def overall(frame: Frame, accuracy: Accuracy, lost: Lost | None, study: Study) -> Json:
+def overall(
+    frame: Frame,
+    accuracy: Accuracy,
+    lost: Lost | None,
+    study: Study,
+    refutation: Refutation | None = None,
+) -> Json:
     """All that can be said of the matches outside the frame, with a search or without."""
-    sizes = frame.records.values() if study.linkage == "one_to_one" else ()
-    most_matches = min(sizes, default=None)
+    sizes = frame.records.values() if study.linkage == "one_to_one" and not refutation else ()
+    bounds = recall_bounds(accuracy, most_matches=min(sizes, default=None), require=study.require)
     return {
         "estimates": overall_estimates(accuracy, lost.total) if lost else {},
         "search": lost.to_dict() if lost else None,
-        "bounds": recall_bounds(accuracy, most_matches=most_matches, require=study.require),
+        "bounds": bounds | {"one_to_one_refuted": refutation},
         "cut_off": cut_off_what_if(accuracy, size=frame.cut_off),
     }
 

@@ -35,6 +35,9 @@ class Inputs(Section):
     score_threshold: float | None = Field(
         None, description="A pair with at least this score, in columns.score, is a link."
     )
+    every_candidate: bool | None = Field(
+        None, description="Whether no scored pair was dropped. Left out, the scores tell."
+    )
     left: StudyPath | None = Field(None, description="The left records, or all of a dedupe's.")
     right: StudyPath | None = Field(None, description="The right records.")
 

@@ -14,7 +14,7 @@ def outside_the_sample(results: Json) -> Section:
         *(_search(results) if results["search"] else [_no_search(results)]),
         sentences(_floor(results), *_break_even(results)),
     ]
-    if results["non_links"] is not None:
+    if results["non_links"]:
         blocks += [Heading("Cut-off"), _cut_off(results)]
     return Section("outside", "Matches lost by blocking or cut off", blocks)
 

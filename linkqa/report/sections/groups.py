@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 from linkqa.json_object import Json
 from linkqa.report.blocks import sentences
+from linkqa.report.sums import against_the_headline
 from linkqa.report.table import UNRELIABLE, Column, Table
 
 
-def group_table(name: str, caption: str, columns: Sequence[Column], rows: Sequence[Json]) -> Table:
+def group_table(
+    name: str, caption: str, columns: Sequence[Column], rows: Sequence[Json], results: Json
+) -> Table:
     """A table that stresses the groups that fare worst, and explains the marks that it uses."""
     shown = [found for row in rows for found in _shown(row)]
     note = sentences(
@@ -17,6 +20,13 @@ def group_table(name: str, caption: str, columns: Sequence[Column], rows: Sequen
         f"{UNRELIABLE} Unreliable: too uncertain to quote without its interval."
         if any(found["unreliable"] and found["estimate"] is not None for found in shown)
         else None,
+        "A row in which no pair of a side was reviewed has limits, but no rate, for that side."
+        if any(found["estimate"] is None for found in shown) and not results.get("pairs_cut")
+        else None,
+        "Non-links in the cut-off are in no row."
+        if results["cut_off"]["size"] and any("missed_matches" in row for row in rows)
+        else None,
+        against_the_headline(results, rows),
     )
     return Table(name, caption, columns, rows, note, stress=_is_lower)
 

@@ -35,7 +35,10 @@ def who_is_missed(results: Json) -> Section:
     subgroups = zip(missed["variables"], results["breakdowns"]["subgroups"], strict=True)
     for place, (variable, subgroup) in enumerate(subgroups, 1):
         stem = names.file_stem(place, variable["variable"])
-        blocks += [Heading(f"By {variable['variable']}"), _accuracy(variable, subgroup, stem)]
+        blocks += [
+            Heading(f"By {variable['variable']}"),
+            _accuracy(variable, subgroup, results, stem),
+        ]
         blocks += _link_rates(variable, results, stem)
     return Section("who", "Who is missed", blocks)
 
@@ -69,7 +72,7 @@ def _link_rate(file: Json, results: Json) -> str:
     )
 
 
-def _accuracy(variable: Json, subgroup: Json, stem: str) -> Block:
+def _accuracy(variable: Json, subgroup: Json, results: Json, stem: str) -> Block:
     if not subgroup["categories"]:
         return "Accuracy is withheld: the categories are too small to show apart."
     owner = f" A pair is in its {variable['side']} record's category." if variable["side"] else ""
@@ -86,6 +89,7 @@ def _accuracy(variable: Json, subgroup: Json, stem: str) -> Block:
             Estimated("estimates.f"),
         ],
         [row | {"category": names.category(row, subgroup)} for row in subgroup["categories"]],
+        results,
     )
 
 

@@ -6,6 +6,7 @@ from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.numbers import (
     count,
+    counted,
     interval,
     listed,
     number,
@@ -31,7 +32,7 @@ def passes(results: Json) -> Section:
             Estimated("estimates.precision", "Precision"),
         ]
         caption = "False links by the pass that made them, with 95% intervals."
-        blocks.append(group_table("passes", caption, columns, rows))
+        blocks.append(group_table("passes", caption, columns, rows, results))
     if rows := breakdowns["match_keys"]:
         columns = [
             Column("category", "Match key"),
@@ -43,7 +44,7 @@ def passes(results: Json) -> Section:
             Estimated("estimates.recall", names.title("recall")),
         ]
         caption = "Errors by the blocking rule that proposed the pair, with 95% intervals."
-        blocks.append(group_table("match_keys", caption, columns, rows))
+        blocks.append(group_table("match_keys", caption, columns, rows, results))
     if blocks:
         lead = (
             "Risky pairs are reviewed most, so the share found false among a pass's reviews "
@@ -91,6 +92,9 @@ def thresholds(results: Json) -> Section:
         "With links only, a threshold can remove links but add none."
         if results["non_links"] is None
         else None,
+        "The pairs look cut, so missed matches are only those among the pairs that were kept."
+        if results.get("pairs_cut")
+        else None,
     )
     figure = chart(
         charts.thresholds(results),
@@ -107,7 +111,7 @@ def calibration(results: Json) -> Section:
     ]
     if not results["reviewed"]:
         return Section("calibration", "Calibration", [])
-    if results.get("score_scale") == "own":
+    if results["breakdowns"].get("own_scale"):
         return Section("calibration", "Scores", [_own_scale(results)])
     if not rows:
         unscored = "No pair has a score, so neither thresholds nor calibration can be assessed."
@@ -123,8 +127,14 @@ def calibration(results: Json) -> Section:
             Column("scores_are", "The scores are"),
         ],
         rows,
-        note="Scores are called too high or too low where the whole interval lies outside their "
-        "range. A match weight is read as the log odds of a match.",
+        note=sentences(
+            "Scores are called too high or too low where the whole interval lies outside their "
+            "range. A match weight is read as the log odds of a match.",
+            "A range with no review has limits, but no share."
+            if not all(row["reviewed"] for row in rows)
+            else None,
+            _left_out(results, rows),
+        ),
         stress=lambda row: row["scores_are"] is not None,
     )
     figure = chart(
@@ -133,6 +143,15 @@ def calibration(results: Json) -> Section:
         "The share of true matches in each range of probability. The next table has the figures.",
     )
     return Section("calibration", "Calibration", [_miscalibrated(results, rows), *figure, table])
+
+
+def _left_out(results: Json, rows: list[Json]) -> str | None:
+    """Why the ranges hold fewer pairs than the linkage has."""
+    cut_off = results["cut_off"]["size"]
+    unscored = sum(row["population"] for row in results["strata"]) - sum(r["pairs"] for r in rows)
+    sizes = {"in the cut-off": cut_off, "with no score": unscored}
+    parts = [f"{counted(size, 'pair')} {which}" for which, size in sizes.items() if size]
+    return f"The ranges leave out {listed(parts)}." if parts else None
 
 
 def _probability(value: float | None) -> str:
@@ -187,8 +206,8 @@ def _advice(results: Json, best: Json | None) -> str:
         chance = _probability(best["probability"])
         threshold = f"a match weight of {number(best['weight'])} (probability {chance})"
     return (
-        f"The best threshold tried is {threshold}. Its F among candidate pairs is {interval(found)}, "
-        f"against {interval(present)} for the present links. {verdict}"
+        f"The best threshold tried is {threshold}. Its F among candidate pairs is "
+        f"{interval(found)}, against {interval(present)} for the present links. {verdict}"
     )
 
 
