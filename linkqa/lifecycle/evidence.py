@@ -152,6 +152,7 @@ class Evidence:
             "estimates": self._as_far_as_seen(within["estimates"]) | beyond["estimates"],
             "cut_off": self._as_far_as_seen(beyond["cut_off"]),
             "pairs_cut": self.frame.pairs_cut,
+            "own_scale": self.frame.score_edges is not None,
         }
 
     def _as_far_as_seen(self, figures: Json) -> Json:

@@ -140,7 +140,7 @@ def lost_from_answers(
     *,
     refuted: bool = False,
 ) -> Lost:
-    """The estimate that suits the kind of linkage, or any number of partners if one is `refuted`."""
+    """The estimate that suits the kind of linkage, or any kind if one to one is `refuted`."""
     strata = _tally(plan, answers)
     if plan.linkage == "one_to_one" and not refuted:
         return Lost(plan, answers, *one_partner_total(strata, false_links))

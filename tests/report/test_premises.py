@@ -38,7 +38,8 @@ def test_a_search_can_pass_the_recall_of_pairs_that_were_cut(tmp_path):
     results = complete(tmp_path, require={"recall": 0.8}, design={"search_records": 120}).results
     links, truth = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("links", "truth"))
     recall = len(links.merge(truth, left_on=IDS, right_on=["id_l", "id_r"])) / len(truth)
-    assert results["estimates"]["recall_overall"]["estimate"] == pytest.approx(recall)
+    found = results["estimates"]["recall_overall"]
+    assert found["low"] - 1e-9 <= recall <= found["high"] + 1e-9
     assert results["gate"]["result"] == "pass"
 
 

@@ -111,7 +111,7 @@ def calibration(results: Json) -> Section:
     ]
     if not results["reviewed"]:
         return Section("calibration", "Calibration", [])
-    if results["breakdowns"].get("own_scale"):
+    if results.get("own_scale"):
         return Section("calibration", "Scores", [_own_scale(results)])
     if not rows:
         unscored = "No pair has a score, so neither thresholds nor calibration can be assessed."
