@@ -149,13 +149,14 @@ class Evidence:
         return {
             **within,
             **beyond,
-            "estimates": self._as_far_as_seen(within["estimates"]) | beyond["estimates"],
-            "cut_off": self._as_far_as_seen(beyond["cut_off"]),
+            "estimates": self.as_far_as_seen(within["estimates"]) | beyond["estimates"],
+            "cut_off": self.as_far_as_seen(beyond["cut_off"]),
             "pairs_cut": self.frame.pairs_cut,
             "own_scale": self.frame.score_edges is not None,
         }
 
-    def _as_far_as_seen(self, figures: Json) -> Json:
+    def as_far_as_seen(self, figures: Json) -> Json:
+        """The figures, with upper limits alone for recall and F if the pairs were cut."""
         return upper_limits_only(figures) if self.frame.pairs_cut else figures
 
     def review(self) -> Json:
@@ -163,7 +164,7 @@ class Evidence:
         settings, strata = self.study.review, len(self.frame.strata)
         cases = sensitivity(self.ledger, settings, strata=strata, estimate=self._accuracy_of)
         return summarise(self.ledger, settings, self.log) | {
-            "sensitivity": self._as_far_as_seen(cases)
+            "sensitivity": self.as_far_as_seen(cases)
         }
 
     def gate(self) -> Json | None:

@@ -54,7 +54,9 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
         "inputs": pins.read_pins(run.folder)["inputs"],
         "validation": evidence.frame.validation,
         "findings": evidence.frame.findings,
-        "breakdowns": break_down(evidence.frame, domains, sample, who_is_missed=missed),
+        "breakdowns": evidence.as_far_as_seen(
+            break_down(evidence.frame, domains, sample, who_is_missed=missed)
+        ),
         "who_is_missed": missed,
         "records": evidence.frame.records,
         "regression_details": {},

@@ -50,6 +50,10 @@ def _frame(results: Json) -> str:
         "that none was a match."
         if size
         else None,
+        "The pairs appeared to have been cut at a threshold, so recall among candidate pairs could "
+        "not be estimated."
+        if results.get("pairs_cut")
+        else None,
     )
 
 
@@ -96,7 +100,7 @@ def _strata(results: Json) -> str:
     given = design["strata"]
     if given is None:
         given = [] if design["method"] == "inverse" else [{"column": "rivals", "cuts": []}]
-    scored = bool(results["breakdowns"]["calibration"])
+    scored = results.get("own_scale") or results["breakdowns"]["calibration"]
     ranked = _RANKINGS[results["linkage"]] if scored else "pass"
     if scored and results["findings"]["links_without_score"]:
         ranked += " (or, for unscored links, their pass)"

@@ -44,6 +44,12 @@ def at_least(value: float) -> str:
     return proportion(math.floor(round(value * 10**places, 6)) / 10**places, places)
 
 
+def at_most(value: float) -> str:
+    """An upper bound, rounded up so that it still holds."""
+    places = places_for([value])
+    return proportion(math.ceil(round(value * 10**places, 6)) / 10**places, places)
+
+
 def percent(value: float | None) -> str:
     """A share as a percentage, with two digits of a small one. Only 1 reads as 100%."""
     if value is None:

@@ -53,7 +53,7 @@ def headlines(results: Json) -> list[Headline]:
         ends = numbers.limits(estimate, form)
         limits = f"95%: {ends}" if ends not in ("", "exact") else ends
         if results.get("pairs_cut") and name in ("recall", "f"):
-            limits = f"at most {numbers.proportion(estimate['high'])}"
+            limits = f"at most {numbers.at_most(estimate['high'])}"
         found.append(
             Headline(names.title(name), form(estimate["estimate"]), limits, _MEANINGS[name])
         )

@@ -11,7 +11,7 @@ _TOTALS = {"false_links": "false links", "missed_matches": "missed matches"}
 _INVERSE_DESIGNS = ("inverse", "stratified_inverse")
 
 
-def against_the_headline(results: Json, rows: Sequence[Json]) -> str:
+def against_the_headline(results: Json, rows: Sequence[Json], *, are_strata: bool = False) -> str:
     """Say where the `false_links` or `missed_matches` of the rows do not sum to the release's."""
     said = []
     for key, noun in _TOTALS.items():
@@ -22,18 +22,18 @@ def against_the_headline(results: Json, rows: Sequence[Json]) -> str:
         if abs(sum(parts) - whole) >= 0.5:
             said.append(
                 f"The rows' {noun} add up to {count(sum(parts))}, against {count(whole)} for the "
-                f"whole linkage, because {_reason(results)}."
+                f"whole linkage, because {_reason(results, are_strata=are_strata)}."
             )
         elif len(rows) <= MOST_ROWS_SHOWN and sum(map(round, parts)) != round(whole):
             said.append(f"The rows' {noun} add up to {count(whole)} before they are rounded.")
     return sentences(*said)
 
 
-def _reason(results: Json) -> str:
+def _reason(results: Json, *, are_strata: bool) -> str:
     known = (
         "each row is held to what is known of it: a row that was reviewed in full is counted, and "
         "no row has more errors than pairs that could be wrong"
     )
-    if results["target"]["method"] not in _INVERSE_DESIGNS:
+    if are_strata or results["target"]["method"] not in _INVERSE_DESIGNS:
         return known
     return f"only the whole allows for sampling having stopped on an error, and {known}"

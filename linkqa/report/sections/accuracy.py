@@ -4,6 +4,7 @@ from linkqa.json_object import Json
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.numbers import count, counted, cv, number, percent, proportion
+from linkqa.report.sums import against_the_headline
 from linkqa.report.table import Column, Estimated, Table
 
 
@@ -37,6 +38,9 @@ def strata(results: Json) -> Section:
         }
         for row in results["strata"]
     ]
+    errors = [
+        {"false_links" if row["side"] == "link" else "missed_matches": row["total"]} for row in rows
+    ]
     table = Table(
         "strata",
         "The sample by stratum, riskiest first.",
@@ -55,8 +59,11 @@ def strata(results: Json) -> Section:
             Column("sets_upper_limit"),
         ],
         rows,
-        note="An error is a false link among links, and a missed match among non-links. The weight "
-        "is the pairs that one review stands for. A row in bold has its side's largest weight.",
+        note=sentences(
+            "An error is a false link among links, and a missed match among non-links. The weight "
+            "is the pairs that one review stands for. A row in bold has its side's largest weight.",
+            against_the_headline(results, errors, are_strata=True),
+        ),
         stress=lambda row: row["sets_upper_limit"],
     )
     blocks: list[Block] = [
@@ -106,10 +113,11 @@ def _measures(results: Json) -> Table:
 
 def _totals(results: Json) -> Table:
     totals = results["totals"]
+    among = "the pairs that were kept" if results.get("pairs_cut") else "candidate pairs"
     counts = {
         "True links": totals["true_links"],
         "False links": totals["false_links"],
-        "Missed matches among candidate pairs": totals.get("missed_matches"),
+        f"Missed matches among {among}": totals.get("missed_matches"),
         f"Missed matches {names.outside(results)}": (results["search"] or {}).get("lost"),
     }
     return Table(
