@@ -92,6 +92,9 @@ class Columns(Section):
         None, description="The source in the records and clusters, if it is not source_dataset."
     )
     cluster: str = Field("cluster_id", description="A record's cluster, in the clusters.")
+    check_ids: bool = Field(
+        True, description="Test on a sample that the ids lead to the records that were linked."
+    )
     suffixes: tuple[str, str] = Field(
         ("_l", "_r"), description="How the pairs mark a field of the left and of the right record."
     )
