@@ -9,7 +9,7 @@ import pytest
 from linkqa.errors import InputError
 from linkqa.regression.linked_file import read_linked_file
 from linkqa.review.labels import read_splink_labels
-from linkqa.tables import stat_files
+from linkqa.tables import stat_reader
 from linkqa.tables.stat_files import read_stat_file
 from tests.support.frames import build, scored_pairs
 
@@ -25,11 +25,17 @@ PAIRS = scored_pairs(20).drop(columns=["sex_l", "sex_r"]).astype({"unique_id_r":
 
 
 @pytest.mark.parametrize("form", WRITERS)
-def test_pairs_and_records_give_the_draw_that_parquet_gives(tmp_path, form):
+def test_every_format_gives_the_table_that_was_saved(tmp_path, form):
+    WRITERS[form](PAIRS, tmp_path / "pairs")
+    read = stat_reader.read_table(tmp_path / "pairs").to_pandas()
+    pd.testing.assert_frame_equal(read, PAIRS, check_dtype=False)
+
+
+def test_pairs_and_records_give_the_draw_that_parquet_gives(tmp_path):
     tables = {"pairs": PAIRS}
     for role, name in (("left", "unique_id_l"), ("right", "unique_id_r")):
         tables[role] = pd.DataFrame({"unique_id": PAIRS[name].unique()})
-    for role, table in tables.items():
+    for form, (role, table) in zip(["sav", "dta", "xpt"], tables.items(), strict=True):
         WRITERS[form](table, tmp_path / role)
     built = build(tmp_path, {role: role for role in tables} | {"threshold": 0.5})
     assert built.drawn == build(tmp_path, tables | {"threshold": 0.5}).drawn
@@ -68,11 +74,11 @@ def test_a_labelled_decision_means_what_its_labels_say(tmp_path, link, non_link,
     ],
 )
 def test_dates_and_missing_codes_are_read_across_chunks(tmp_path, monkeypatch, write, code, option):
-    monkeypatch.setattr(stat_files, "_CELLS_AT_ONCE", 2)
+    monkeypatch.setattr(stat_reader, "_CELLS_AT_ONCE", 2)
     born = [None, datetime.date(1931, 2, 3), datetime.date(2001, 12, 31)]
     table = pd.DataFrame({"born": born, "income": [code, 2.5, 3.0]})
     write(table, tmp_path / "records", **{option: {"income": [code]}})
-    assert read_stat_file(tmp_path / "records").to_pydict() == {
+    assert stat_reader.read_table(tmp_path / "records").to_pydict() == {
         "born": born,
         "income": [None, 2.5, 3],
     }
@@ -91,10 +97,26 @@ def test_labels_with_numeric_ids_are_read(tmp_path):
     assert labels[["id_l", "id_r"]].iloc[0].tolist() == ["100000", "12345678901234"]
 
 
-@pytest.mark.parametrize("form", WRITERS)
+@pytest.mark.parametrize("form", ["dta", "sav", "xpt"])
 def test_a_file_that_stops_short_is_refused(tmp_path, form):
     path = tmp_path / "pairs"
     WRITERS[form](PAIRS, path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(InputError, match="damaged or incomplete"):
+        read_stat_file(path)
+
+
+def test_old_stata_text_is_read_in_the_code_page_that_is_named(tmp_path):
+    stored = pd.DataFrame({"name": ["Иванов".encode("cp1251").decode("latin-1")]})
+    WRITERS["old dta"](stored, tmp_path / "left.dta")
+    assert stat_reader.read_table(tmp_path / "left.dta", "cp1251")["name"].to_pylist() == ["Иванов"]
+
+
+def test_damage_that_crashes_the_library_is_refused(tmp_path):
+    path = tmp_path / "left.sav"
+    table = pd.DataFrame({"name": ["Zoe"], "sex": [2]})
+    pyreadstat.write_sav(table, path, variable_value_labels={"sex": {2: "F"}})
+    # The labelled number becomes text that is 2,560 bytes wide.
+    path.write_bytes(path.read_bytes().replace(b"NAME    \2\0\0\0\0\0", b"NAME    \2\0\0\0\0\n"))
+    with pytest.raises(InputError, match="damaged or incomplete SPSS file"):
         read_stat_file(path)
