@@ -18,3 +18,10 @@ ReleaseName = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The code page of files that are not Unicode, such as cp1250, in place of a guess.",
+    ),
+]

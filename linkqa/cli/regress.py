@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from linkqa.cli.options import AsJson
+from linkqa.cli.options import AsJson, Encoding
 from linkqa.errors import InputError
 from linkqa.json_object import Json
 
@@ -17,7 +17,10 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 def regress(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="One row a link: CSV, Parquet or Excel.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="One row a link: CSV, Parquet, Excel, Stata, SPSS or SAS."
+        ),
     ],
     formula: Annotated[str, typer.Argument(metavar="FORMULA", help='Such as "y ~ x + C(group)".')],
     precision: Annotated[
@@ -56,6 +59,7 @@ def regress(
     minimum_cell: Annotated[
         int, typer.Option(metavar="COUNT", min=1, help="Pool categories with fewer rows.")
     ] = 10,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a regression to a linked file, corrected for its false links."""
@@ -79,6 +83,7 @@ def regress(
         estimators=estimator or (),
         population=population,
         minimum_cell=minimum_cell,
+        encoding=encoding,
     )
     if as_json:
         typer.echo(json.dumps({"fits": fitted.fits, **fitted.details}, indent=2, allow_nan=False))

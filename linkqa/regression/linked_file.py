@@ -15,15 +15,21 @@ from linkqa.frame.skim import mark_finder
 from linkqa.regression.columns import read_column
 from linkqa.regression.formula import find_column
 from linkqa.study.model import Study
+from linkqa.tables.text import code_page
 
 
 def read_linked_file(
-    path: Path, columns: Mapping[str, bool], *, optional: Mapping[str, bool] | None = None
+    path: Path,
+    columns: Mapping[str, bool],
+    *,
+    optional: Mapping[str, bool] | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """The named columns of a CSV, Parquet or Excel file. True marks those that hold labels."""
+    """The named columns of a table in any format. True marks those that hold labels."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    study = Study.model_validate({"name": "regress", "release": "1", "inputs": {"links": path}})
+    inputs = {"links": path, "encoding": encoding and code_page(encoding)}
+    study = Study.model_validate({"name": "regress", "release": "1", "inputs": inputs})
     with open_session(study, Path(tempfile.gettempdir())) as session:
         file = open_file(session, path, list(columns))
         kinds = {name: kind for name, kind in (optional or {}).items() if file.column(name)}

@@ -59,18 +59,21 @@ def fit_file(
     estimators: Sequence[str] = (),
     population: Path | None = None,
     minimum_cell: int = 10,
+    encoding: str | None = None,
 ) -> Published:
     """Naive, corrected and robust fits and any others named, in the form that a release keeps."""
     parsed, extra = parse_formula(formula), [estimator_name(name) for name in estimators]
     groups = dict.fromkeys(filter(None, (given.block, given.stratum)), True)
     values = (given.precision, given.error_rate, given.audited, given.verdict)
     numbers = {value: False for value in values if value and _number(value) is None}
-    data = read_linked_file(path, groups | parsed.columns() | numbers)
+    data = read_linked_file(path, groups | parsed.columns() | numbers, encoding=encoding)
     register = None
     if population is not None:
         needed = dict.fromkeys(filter(None, [given.block]), True) | parsed.columns(response=False)
-        register = read_linked_file(population, needed, optional=parsed.response.columns())
-    data, linkage = _with_rates(data, given)
+        register = read_linked_file(
+            population, needed, optional=parsed.response.columns(), encoding=encoding
+        )
+    data, linkage = _with_rates(data, given, encoding)
     model = Model(
         formula, data, linkage, family=family, population=register, minimum_cell=minimum_cell
     )
@@ -91,7 +94,9 @@ def fit_file(
     )
 
 
-def _with_rates(data: pd.DataFrame, given: FileLinkage) -> tuple[pd.DataFrame, Linkage]:
+def _with_rates(
+    data: pd.DataFrame, given: FileLinkage, encoding: str | None
+) -> tuple[pd.DataFrame, Linkage]:
     precision, audited = _per_link(given.precision), _per_link(given.audited)
     if (error_rate := _per_link(given.error_rate)) is not None:
         precision = 1 - error_rate if isinstance(error_rate, float) else _PRECISION
@@ -99,7 +104,9 @@ def _with_rates(data: pd.DataFrame, given: FileLinkage) -> tuple[pd.DataFrame, L
             data = data.assign(**{_PRECISION: 1 - _numeric(data[error_rate])})
     if given.rates is not None:
         needs_sizes = audited is None and not given.known_rates
-        rates = _rates_of_rows(given.rates, data[given.stratum or given.block], needs_sizes)
+        rates = _rates_of_rows(
+            given.rates, data[given.stratum or given.block], needs_sizes, encoding
+        )
         data, precision = data.assign(**rates), _PRECISION
         audited = _AUDITED if needs_sizes else audited
     return data, Linkage(
@@ -113,12 +120,13 @@ def _with_rates(data: pd.DataFrame, given: FileLinkage) -> tuple[pd.DataFrame, L
 
 
 def _rates_of_rows(
-    path: Path, groups: "pd.Series[str]", needs_sizes: bool
+    path: Path, groups: "pd.Series[str]", needs_sizes: bool, encoding: str | None
 ) -> dict[str, "pd.Series[float]"]:
     key = str(groups.name)
     columns = {"precision": _PRECISION} | ({"audited": _AUDITED} if needs_sizes else {})
     as_labels = not pd.api.types.is_numeric_dtype(groups)
-    rates = read_linked_file(path, {key: as_labels} | dict.fromkeys(columns, False)).set_index(key)
+    wanted = {key: as_labels} | dict.fromkeys(columns, False)
+    rates = read_linked_file(path, wanted, encoding=encoding).set_index(key)
     if not rates.index.is_unique:
         raise InputError(f"{path.name} lists a {key} twice. Keep one row for each.")
     if lacking := groups[~groups.isin(rates.index)].nunique():

@@ -71,7 +71,11 @@ def in_force(study: Study, log: Log) -> Study:
     design = study.design.model_copy(
         update={"seed": seed, "budget": max([study.design.budget, *raised])}
     )
-    return study.model_copy(update={"design": design})
+    inputs = study.inputs
+    if "encoding" not in log.of("pin")[0].details["settings"]["inputs"]:
+        # Version 0.1.0 began this release, and its ids were read in the Western code page.
+        inputs = inputs.model_copy(update={"encoding": "cp1252"})
+    return study.model_copy(update={"design": design, "inputs": inputs})
 
 
 def amendments(study: Study, log: Log) -> list[str]:

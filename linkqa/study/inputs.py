@@ -6,7 +6,9 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from linkqa.errors import InputError
 from linkqa.study.section import Section, StudyPath
+from linkqa.tables.text import code_page
 
 ROW_NUMBER = "(row)"
 """As a record id: the records have no id column, and the pairs count their rows from 1."""
@@ -40,6 +42,17 @@ class Inputs(Section):
     )
     left: StudyPath | None = Field(None, description="The left records, or all of a dedupe's.")
     right: StudyPath | None = Field(None, description="The right records.")
+    encoding: str | None = Field(
+        None, description="The code page of inputs that are not Unicode. Left out, it is guessed."
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and code_page(name)
+        except InputError as fault:
+            raise ValueError(str(fault).removesuffix(".")) from None
 
     @model_validator(mode="after")
     def _has_one_decision(self) -> Self:

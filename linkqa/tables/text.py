@@ -20,6 +20,17 @@ _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 _LINES = 2000
 
 
+def code_page(name: str) -> str:
+    """Python's name for the encoding that a user named. Raises InputError if there is none."""
+    try:
+        chardet.detect(b"", include_encodings=[name])
+        return codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{name!r} is not an encoding. Name one such as cp1250, cp1251 or iso-8859-2."
+        ) from None
+
+
 def recognise_text(data: bytes, path: Path) -> str:
     """The text of a small file, from its bytes. An error names it by `path`."""
     try:

@@ -112,11 +112,11 @@ def test_old_stata_text_is_read_in_the_code_page_that_is_named(tmp_path):
     assert stat_reader.read_table(tmp_path / "left.dta", "cp1251")["name"].to_pylist() == ["Иванов"]
 
 
-def test_damage_that_crashes_the_library_is_refused(tmp_path):
-    path = tmp_path / "left.sav"
-    table = pd.DataFrame({"name": ["Zoe"], "sex": [2]})
-    pyreadstat.write_sav(table, path, variable_value_labels={"sex": {2: "F"}})
-    # The labelled number becomes text that is 2,560 bytes wide.
-    path.write_bytes(path.read_bytes().replace(b"NAME    \2\0\0\0\0\0", b"NAME    \2\0\0\0\0\n"))
+def test_a_crash_of_the_reader_is_a_refusal(tmp_path, monkeypatch):
+    pyreadstat.write_sav(PAIRS, tmp_path / "pairs.sav")
+    crashing = tmp_path / "python"
+    crashing.write_text("#!/bin/sh\nulimit -c 0\nkill -SEGV $$\n")
+    crashing.chmod(0o700)
+    monkeypatch.setattr("sys.executable", str(crashing))
     with pytest.raises(InputError, match="damaged or incomplete SPSS file"):
-        read_stat_file(path)
+        read_stat_file(tmp_path / "pairs.sav")
