@@ -21,9 +21,9 @@ def break_down(
 ) -> Json:
     """Accuracy by pass, match key, subgroup and threshold, and the scores' calibration.
 
-    `domains` has the size of each category in each stratum. `who_is_missed` says which categories
-    of each subgroup may be shown: every table must pool the same ones, or one table could be
-    subtracted from another.
+    `domains` has the size of each category in each stratum. `who_is_missed` says which passes,
+    match keys and categories may be shown. Every table must pool the same ones, or one table
+    could be subtracted from another.
     """
     partitions = divide(frame, domains, who_is_missed)
     return estimate_parts(frame, partitions, sample, who_is_missed=who_is_missed)
@@ -36,7 +36,7 @@ def divide(frame: Frame, domains: pd.DataFrame, who_is_missed: Json) -> dict[str
     for name in (*BUILT_IN, *subgroups):
         cells = domains[domains["variable"] == name]
         categories = pd.Index(cells["category"].unique(), dtype=str).to_series()
-        labels = _labels(categories, subgroups.get(name))
+        labels = _labels(categories, subgroups.get(name), who_is_missed["nameable"].get(name))
         partitions[name] = Partition.of(cells, labels, strata=len(frame.strata))
     return partitions
 
@@ -53,7 +53,7 @@ def estimate_parts(
     with_recall = frame.non_links is not None
 
     def rows(name: str, *, unless_only: str, with_recall: bool = with_recall) -> list[Json]:
-        informative = set(parts[name]) - {unless_only}
+        informative = set(parts[name]) - {unless_only, POOLED}
         return group_rows(tally, parts[name], with_recall=with_recall) if informative else []
 
     return {
@@ -77,8 +77,12 @@ def estimate_parts(
     }
 
 
-def _labels(categories: "pd.Series[str]", subgroup: Json | None) -> "pd.Series[str]":
+def _labels(
+    categories: "pd.Series[str]", subgroup: Json | None, nameable: list[str] | None
+) -> "pd.Series[str]":
     grouping, labels = Grouping(), categories
+    if nameable is not None:
+        labels = labels.where(labels.isin([*nameable, MISSING]), POOLED)
     if subgroup is not None:
         grouping = Grouping.from_dict(subgroup["grouping"])
         labels = grouping.labels(categories)

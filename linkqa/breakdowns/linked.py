@@ -1,14 +1,17 @@
 """Count every record, linked and unlinked, in each category of the study's subgroups."""
 
+from functools import partial
+
 import pandas as pd
 
 from linkqa.breakdowns.link_rates import compare_linked
 from linkqa.frame.clusters import large_members_sql
-from linkqa.frame.model import MISSING
+from linkqa.frame.model import IDENTITY, MISSING
+from linkqa.frame.nameable import nameable, nameable_match_keys, nameable_passes
 from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
-from linkqa.frame.sql import quote
+from linkqa.frame.sql import names, quote
 from linkqa.json_object import Json
 
 _SIDES = ("left", "right")
@@ -38,10 +41,17 @@ GROUP BY value ORDER BY value
 
 
 def who_is_missed(session: Session) -> Json:
-    """Link rates in each file, overall and by subgroup, with small categories already pooled."""
+    """Link rates in each file, overall and by subgroup, with small categories already pooled.
+
+    `nameable` lists the passes and match keys that have enough records behind them to be shown.
+    """
     study = session.study
     return {
         "minimum_cell": study.report.minimum_cell,
+        "nameable": {
+            "pass": sorted(nameable_passes(session)),
+            "match_key": sorted(nameable_match_keys(session)),
+        },
         "files": [_whole_file(session, side) for side in _files(session)],
         "variables": [_variable(session, name) for name in dict.fromkeys(study.report.subgroups)],
     }
@@ -71,8 +81,22 @@ def _variable(session: Session, name: str) -> Json:
             counts[side] = _count_records(session, side, value, owner)
     else:
         counts = {"pairs": _count_in_pairs(session, name, owner or "left")}
-    compared = compare_linked(counts, minimum_cell=session.study.report.minimum_cell)
+    compared = compare_linked(
+        counts,
+        minimum_cell=session.study.report.minimum_cell,
+        confirm=set if owner else partial(_nameable_on_both_sides, session, name),
+    )
     return {"variable": name, "side": owner, **compared}
+
+
+def _nameable_on_both_sides(session: Session, name: str, labels: "pd.Series[str]") -> set[str]:
+    """A column of the pair itself is counted by left records, but may describe the right ones."""
+    session.connection.register("labelled", pd.DataFrame({"value": labels.index, "label": labels}))
+    pairs = (
+        f"SELECT label, {names(IDENTITY)} FROM ({session.pairs_sql(stratified=False)}) "
+        f"JOIN labelled ON value = {quote(f'domain:{name}')}"
+    )
+    return nameable(session, labels, pairs)
 
 
 def _count_records(

@@ -74,6 +74,12 @@ class InputFile(Header):
 
 def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputError:
     known = {fold(column): column for file in files for column in file.columns}
+    if holder := next((file for file in files if file.find(name)), None):
+        return InputError(
+            f"{holder.source.name} has a column named {name}, but it is not a field that "
+            f"{setting} can use: it may be an id, a source, or in the wrong file. Remove it from "
+            f"{setting}, or copy it under another name in the file that should hold it."
+        )
     similar = difflib.get_close_matches(fold(name), known, 1, 0.7)
     hint = f" Did you mean {known[similar[0]]}?" if similar else ""
     where = " or ".join(dict.fromkeys(file.source.name for file in files)) or "the inputs"

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.arrays import Codes, Floats
+from linkqa.disclosure import common_values
 from linkqa.json_object import Json
 from linkqa.tables.numbers import PLAIN
 
@@ -126,9 +127,8 @@ def _covariate(pairs: pd.DataFrame, name: str, column: str, smallest: int) -> Va
 
 
 def _common_values(pairs: pd.DataFrame, column: str, smallest: int) -> tuple[str, ...]:
-    counts = _text(_one_row_a_record(pairs, column)).value_counts().sort_index()
-    common = counts[counts >= smallest].nlargest(_MOST_CATEGORIES)
-    return tuple(sorted(common.index))
+    common = [value for value in common_values(pairs, column, smallest) if value != MISSING]
+    return tuple(sorted(common[:_MOST_CATEGORIES]))
 
 
 def _one_row_a_record(pairs: pd.DataFrame, column: str) -> pd.Series:
