@@ -23,7 +23,7 @@ _LINES = 2000
 def code_page(name: str) -> str:
     """Python's name for the encoding that a user named. Raises InputError if there is none."""
     try:
-        chardet.detect(b"", include_encodings=[name])
+        chardet.detect(b"", include_encodings=["utf-8", name])
         return codecs.lookup(name).name
     except (LookupError, ValueError):
         raise InputError(
