@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from linkqa.errors import InputError
+from linkqa.frame.build import build_frame
+from linkqa.frame.model import Frame
 from tests.support.frames import IDS, build, scored_pairs
 
 PAIRS = scored_pairs(300)
@@ -78,3 +80,12 @@ def test_cuts_and_the_cut_off_are_on_the_same_scale(tmp_path):
     built = on_scale(tmp_path, "percent", design=design, cut_off={"below_score": 65})
     assert built.frame.cut_off == (WEIGHT < -10).sum()
     assert built.sizes("link")["score: 80 or more"] == (WEIGHT >= 5).sum()
+
+
+def test_a_release_that_began_without_these_checks_is_drawn_again_without_them(tmp_path):
+    built = on_scale(tmp_path, "percent", column="weight", limit="weight_threshold")
+    new = ("score_edges", "pairs_cut", "doubts_one_partner")
+    old = Frame.from_dict({k: v for k, v in built.frame.to_dict().items() if k not in new})
+    again = build_frame(built.study, tmp_path, tmp_path / "again", seed=1, depth=9, first_frame=old)
+    assert [getattr(again, name) for name in new] == [None, None, False]
+    assert again.strata != built.frame.strata
