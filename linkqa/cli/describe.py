@@ -5,9 +5,19 @@ from linkqa.json_object import Json
 from linkqa.release.folder import REPORT
 from linkqa.release.status import failed_regressions, left_out_of_trend, next_step, waiting_for
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
+from linkqa.report.numbers import listed
 from linkqa.study.model import Study
 
 _MOST_PROBLEMS = 20
+_IDS_ALONE = (
+    "Clerks will see ids alone, with no field to compare. Unless they can look the records up, "
+    "give the record files as inputs.left and inputs.right, under a new name for `release`."
+)
+_WITHHELD = {
+    "linker": "as the linker's score, cluster or decision",
+    "one_file": "as only one file has them",
+    "response": "as the response of a regression",
+}
 
 
 def describe(study: Study, status: Json) -> str:
@@ -16,7 +26,7 @@ def describe(study: Study, status: Json) -> str:
     blocks = [[f"{status['name']} {status['release']}: {state}{revision}"]]
     if status["state"] != "not_started":
         blocks[0] += _progress(status)
-        blocks += [_estimates(status), caveats(status), _regressions(status)]
+        blocks += [_estimates(status), caveats(status), _regressions(status), _clerks(status)]
     blocks += [_problems(status), _places(study, status), [f"Next: {next_step(study, status)}"]]
     return paragraphs(blocks)
 
@@ -24,6 +34,10 @@ def describe(study: Study, status: Json) -> str:
 def _progress(status: Json) -> list[str]:
     lines = [
         linkage_size(status["links"], status["non_links"], status["cut_off"]["size"]),
+        *(
+            f"The column {name} of the {role.replace('_', '-')} says which of its rows are links."
+            for role, name in status.get("relabelled", {}).items()
+        ),
         f"{status['reviewed']:,} pairs reviewed, of a budget of {status['budget']:,}.",
     ]
     if status["state"] == "awaiting_review":
@@ -42,6 +56,18 @@ def _regressions(status: Json) -> list[str]:
     fits = status["regressions"]
     fitted = [f"Regression {name}: fitted {', '.join(fits[name])}." for name in fits]
     return fitted + failed_regressions(status)
+
+
+def _clerks(status: Json) -> list[str]:
+    if status["state"] != "awaiting_review" or not (fields := status.get("clerk_fields")):
+        return []
+    lines = [f"Clerks see {listed(fields['shown'])}." if fields["shown"] else _IDS_ALONE]
+    for reason, words in _WITHHELD.items():
+        if names := [name for name, why in fields["withheld"].items() if why == reason]:
+            lines.append(f"Withheld from clerks, {words}: {listed(names)}.")
+    if fields["withheld"]:
+        lines.append("To choose otherwise for later sheets, list all they need as review.fields.")
+    return lines
 
 
 def _problems(status: Json) -> list[str]:

@@ -108,9 +108,12 @@ def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[f
         role = record_role(session, "left" if side == "left" else "right")
         query = f"SELECT row, {quote(name)} AS cell FROM {views[role]}"
         return read_field(session, session.files[role], name, query, cuts=cuts)
-    if side != "own":
-        name += session.study.columns.suffixes[side == "right"]
-    holder = next(role for role in PAIR_ROLES if role in views and session.files[role].column(name))
+    files = {role: session.files[role] for role in PAIR_ROLES if role in views}
+    holder = next(
+        role
+        for role, file in files.items()
+        if (file.column(name) if side == "own" else name in sided_fields(session.study, file))
+    )
     # A number that is banded must be read rightly in every row. For the rest, a sample will do.
     rows = "" if cuts else f" WHERE row < {_SAMPLED_PAIRS}"
     query = f"SELECT row, {attribute.cells()[side]} AS cell FROM {views[holder]}{rows}"

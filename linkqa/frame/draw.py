@@ -6,6 +6,7 @@ from linkqa.frame.clusters import large_members_sql, members_as_links
 from linkqa.frame.cut_pairs import find_cut
 from linkqa.frame.decision import IMPLIED
 from linkqa.frame.domains import described, domain_variables
+from linkqa.frame.field_sample import judge_fields
 from linkqa.frame.implausible import list_implausible_links
 from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, MISSING, Frame, write_frame
 from linkqa.frame.placing import Placing
@@ -44,6 +45,8 @@ def draw(session: Session, seed: int, depth: int, out: Path) -> Frame:
         score_edges=list(session.score_bins.edges) if session.own_scale else None,
         pairs_cut=find_cut(session),
         doubts_one_partner=session.first_frame is None or session.first_frame.doubts_one_partner,
+        clerk_fields=judge_fields(session, out),
+        relabelled={role: label.name for role, label in session.ingested.labels.items()},
     )
     write_frame(frame, out)
     return frame

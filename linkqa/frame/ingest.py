@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.attributes import Attribute, carried_for, find_attributes
+from linkqa.frame.blinding import fields_for_clerks
 from linkqa.frame.files import Column, InputFile, read_errors
+from linkqa.frame.labelled import Label, list_labels, sort_by_label
 from linkqa.frame.log_odds import has_own_scale
 from linkqa.frame.pair_tables import (
     Carried,
@@ -20,8 +22,9 @@ from linkqa.frame.pair_tables import (
     with_keys,
     with_scores,
 )
-from linkqa.frame.records import fields_for_clerks, record_fields, records_view, sided_fields
+from linkqa.frame.records import record_fields, records_view, sided_fields
 from linkqa.frame.session import Session
+from linkqa.frame.sides import sided_columns
 from linkqa.frame.sources import (
     PAIR_ROLES,
     RecordRole,
@@ -31,6 +34,7 @@ from linkqa.frame.sources import (
 )
 from linkqa.frame.sql import aliased, literal
 from linkqa.json_object import Json
+from linkqa.tables.header import fold
 
 RECORD_ROLES: tuple[RecordRole, ...] = ("left", "right", "clusters")
 
@@ -39,8 +43,8 @@ RECORD_ROLES: tuple[RecordRole, ...] = ("left", "right", "clusters")
 class Ingested:
     """The view and the number of rows of each input, and what the pairs carry.
 
-    `stated` has a query for each file of pairs as it stands. `clerk_fields` are taken from the
-    pairs, and only where there are no record files.
+    `stated` has a query for each file of pairs as it stands. `clerk_fields` are kept from the
+    pairs, where there are no record files. `labels` are those of the links and the non-links.
     """
 
     views: Mapping[str, str]
@@ -52,6 +56,7 @@ class Ingested:
     carried: Carried
     clerk_fields: tuple[str, ...]
     has_own_scale: bool
+    labels: Mapping[str, Label]
 
 
 def ingest(session: Session) -> Json:
@@ -65,10 +70,15 @@ def ingest(session: Session) -> Json:
     clerk_fields = _clerk_fields(session, list(of_pairs.values()))
     read = Carried(tuple(dict.fromkeys([*clerk_fields, *carried.sided])), carried.own)
 
+    labels = list_labels(session)
     stated = {
-        role: read_pairs(session, file, read, decision=study.inputs.decision)
+        role: read_pairs(
+            session, file, read, decision=study.inputs.decision, label=labels.get(role)
+        )
         for role, file in of_pairs.items()
     }
+    stated = sort_by_label(session, stated, labels)
+    files |= {role: session.files[role] for role in stated}
     views: dict[str, str] = {role: f"({query})" for role, query in stated.items()}
     views |= {role: records_view(session, role) for role in RECORD_ROLES if role in files}
     several = has_several_sources(session, views)
@@ -80,7 +90,7 @@ def ingest(session: Session) -> Json:
     views |= {role: f"frame.{role}_file" for role in stated}
     own_scale = has_own_scale(session, stated)
     session.ingested = Ingested(
-        views, rows, stated, several, has_pass, attributes, carried, clerk_fields, own_scale
+        views, rows, stated, several, has_pass, attributes, carried, clerk_fields, own_scale, labels
     )
     for role in stated:
         define_pairs(session, role)
@@ -130,9 +140,21 @@ def _clerk_fields(session: Session, files: Sequence[InputFile]) -> tuple[str, ..
     """Check `review.fields` now, before a draw that could not be shown to anyone."""
     study = session.study
     if study.inputs.left is None:
-        fields = [field for file in files for field in sided_fields(study, file)]
-        return tuple(fields_for_clerks(study, fields, files))
+        fields = [field for file in files for field in sided_columns(study.columns, file)]
+        if session.first_frame and session.first_frame.clerk_fields is None:
+            # A release from linkqa 0.1.0 began with the fields that have both of the suffixes.
+            fields = [
+                field
+                for file in files
+                for field in sided_fields(study, file)
+                if file.column(field + study.columns.suffixes[0])
+            ]
+        if study.review.fields is not None:
+            return tuple(fields_for_clerks(study, fields, None, files))
+        # Withheld fields are kept too, for review.fields to add. Splink's frequencies are many.
+        kept = {fold(field): field for field in fields if not fold(field).startswith("tf_")}
+        return tuple(kept.values())
     roles = [role for role in RECORD_ROLES[:2] if role in session.files]
     fields = [field for role in roles for field in record_fields(session, role)]
-    fields_for_clerks(study, fields, [session.files[role] for role in roles])
+    fields_for_clerks(study, fields, None, [session.files[role] for role in roles])
     return ()

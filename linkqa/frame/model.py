@@ -43,6 +43,9 @@ class Frame:
     `score_edges` are the bins of a score on its own scale, and None for any other score.
     With `doubts_one_partner`, the search's estimate stops assuming one partner a record once the
     verdicts refute that. A release whose frame lacks one of these goes on without it.
+    `clerk_fields` has each field of the records, with why clerks do not see it or else "". It is
+    None in a frame from linkqa 0.1.0. `relabelled` names the column, if any, by which rows of the
+    "links" or the "non_links" were found to belong to the other side.
     """
 
     strata: tuple[Stratum, ...]
@@ -58,6 +61,8 @@ class Frame:
     score_edges: list[float] | None = None
     pairs_cut: PairsCut | None = None
     doubts_one_partner: bool = False
+    clerk_fields: dict[str, str] | None = None
+    relabelled: dict[str, str] = field(default_factory=dict)
 
     def to_dict(self) -> Json:
         lists = {"strata": [*map(asdict, self.strata)], "id_names": list(self.id_names)}

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, no_such_column, select_rows
+from linkqa.frame.labelled import Label
 from linkqa.frame.session import Session
+from linkqa.frame.sides import SidedField, sided_columns
 from linkqa.frame.sources import key_sql, source_sql
 from linkqa.frame.sql import aliased, quote
 from linkqa.study.inputs import ROW_NUMBER, Columns
+from linkqa.tables.header import fold
 
 LARGEST_WEIGHT = 1000
 """Probabilities of 0 and 1 have this weight, with a sign, in place of an infinite one."""
@@ -66,8 +69,15 @@ def identity_cells(
     }
 
 
-def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision: str | None) -> str:
-    """A query for the file's pairs as it states them."""
+def read_pairs(
+    session: Session,
+    file: InputFile,
+    carried: Carried,
+    *,
+    decision: str | None,
+    label: Label | None = None,
+) -> str:
+    """A query for the file's pairs as it states them, with `is_match` if it has a `label`."""
     columns = session.study.columns
     probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
     sources = source_sql(session, file, of_pairs=True)
@@ -86,9 +96,12 @@ def read_pairs(session: Session, file: InputFile, carried: Carried, *, decision:
     }
     if decision:
         wanted["decision"] = cells.yes_or_no(file.require(decision, "inputs.decision"))
+    if label:
+        wanted["is_match"] = label.sql
+    fields = {fold(name): field for name, field in sided_columns(columns, file).items()}
     for name in carried.sided:
-        for side, suffix in zip(("left", "right"), columns.suffixes, strict=True):
-            wanted[f"{side}:{name}"] = cells.text(file.column(name + suffix))
+        field = fields.get(fold(name), SidedField(None, None))
+        wanted |= {f"left:{name}": cells.text(field.left), f"right:{name}": cells.text(field.right)}
     wanted |= {f"own:{name}": cells.text(file.column(name)) for name in carried.own}
     return select_rows(session, file, wanted)
 

@@ -1,25 +1,22 @@
 """The records behind the pairs, and the fields that clerks compare."""
 
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
 from linkqa.frame import cells
-from linkqa.frame.files import Column, InputFile, no_such_column, select_rows
-from linkqa.frame.model import FIELDS, IDENTITY
+from linkqa.frame.blinding import fields_for_clerks
+from linkqa.frame.files import Column, InputFile, select_rows
+from linkqa.frame.model import FIELDS, IDENTITY, read_frame
 from linkqa.frame.session import Session, open_session
+from linkqa.frame.sides import sided_columns
 from linkqa.frame.sources import RecordRole, input_file, record_id, source_columns, source_sql
 from linkqa.frame.sql import names
 from linkqa.study.inputs import ROW_NUMBER
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
-
-_FROM_THE_LINKER = re.compile(
-    r"(gamma|tf|bf|mw)_.*|_.*|match_(weight|probability|key)|cluster(_id)?|source_dataset"
-)
 
 
 def records_sql(session: Session, side: Literal["left", "right"]) -> str:
@@ -72,62 +69,44 @@ def record_field(session: Session, role: RecordRole, name: str) -> str | None:
     return next((f for f in fields if fields[f] == column or fold(f) == fold(name)), None)
 
 
-def fields_for_clerks(study: Study, fields: Iterable[str], files: Sequence[InputFile]) -> list[str]:
-    """Those in `review.fields`, or else all but the linker's, which give its decision away."""
-    spelling: dict[str, str] = {}
-    for field in fields:
-        spelling.setdefault(fold(field), field)
-    if study.review.fields is not None:
-        if unknown := [name for name in study.review.fields if fold(name) not in spelling]:
-            raise no_such_column(unknown[0], "review.fields", files)
-        return list(dict.fromkeys(spelling[fold(name)] for name in study.review.fields))
-    columns = study.columns
-    named = (columns.cluster, columns.probability, columns.weight, study.inputs.decision)
-    added = {fold(name) for name in named if name}
-    return [
-        field
-        for name, field in spelling.items()
-        if name not in added and not _FROM_THE_LINKER.fullmatch(name)
-    ]
-
-
 def sided_fields(study: Study, file: InputFile) -> list[str]:
-    """The fields that a file of pairs holds for both records, without their suffixes."""
-    columns = study.columns
-    left, right = columns.suffixes
-    identity = {fold(name) for name in (columns.id_l, columns.source_l or "source_dataset_l")}
-    stems = [
-        name[: len(name) - len(left)]
-        for name in file.columns
-        if name.lower().endswith(left.lower()) and fold(name) not in identity
-    ]
-    return [stem for stem in stems if stem and file.column(stem + right)]
+    """The fields that a file of pairs holds for both records, without their marks."""
+    fields = sided_columns(study.columns, file)
+    return [name for name, field in fields.items() if field.on_both_sides]
 
 
 def pair_fields(study: Study, pairs: pd.DataFrame, frame_dir: Path, scratch: Path) -> pd.DataFrame:
-    """For each of `pairs`, under its index, the columns "<field>_l" and "<field>_r".
+    """For each of `pairs`, under its index, "<field>_l" and "<field>_r" of each field for clerks.
 
     A field that only one of the record files has is missing on the other side.
     """
+    files = []
     if study.inputs.left is None:
         kept = pd.read_parquet(frame_dir / FIELDS)
         found = pairs[list(IDENTITY)].astype("str").merge(kept, how="left", on=list(IDENTITY))
-        found = found.drop(columns=list(IDENTITY)).rename(
-            columns=lambda c: c.removeprefix("field:")
-        )
-        return found.set_axis(pairs.index)
-    with open_session(study, scratch) as session:
-        left, right = (_look_up(session, pairs, side) for side in ("left", "right"))
-        fields = fields_for_clerks(study, [*left, *right], list(session.files.values()))
-    spelling = {fold(name): name for name in [*right, *left]}
-    left, right = (side.rename(columns=lambda name: spelling[fold(name)]) for side in (left, right))
+        left, right = (kept_fields(found, end).set_axis(pairs.index) for end in "lr")
+    else:
+        with open_session(study, scratch) as session:
+            left, right = (_look_up(session, pairs, side) for side in ("left", "right"))
+            files = list(session.files.values())
+    fields = fields_for_clerks(
+        study, [*left.columns, *right.columns], read_frame(frame_dir).clerk_fields, files
+    )
+    left, right = (side.rename(columns=fold) for side in (left, right))
     nothing = pd.Series(index=pairs.index, dtype="str")
     columns = {
-        f"{field}_{suffix}": side.get(field, nothing)
+        f"{field}_{suffix}": side.get(fold(field), nothing)
         for field in fields
         for suffix, side in (("l", left), ("r", right))
     }
     return pd.DataFrame(columns, index=pairs.index)
+
+
+def kept_fields(kept: pd.DataFrame, end: str) -> pd.DataFrame:
+    """The fields of the "l" or the "r" records, from rows of a frame's FIELDS."""
+    named = {name: re.fullmatch(rf"field:(.*)_{end}", name, re.DOTALL) for name in kept.columns}
+    fields = {name: found[1] for name, found in named.items() if found}
+    return kept[list(fields)].rename(columns=fields)
 
 
 def _look_up(session: Session, pairs: pd.DataFrame, side: Literal["left", "right"]) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from linkqa.breakdowns.build import break_down
 from linkqa.disclosure import common_values
 from linkqa.errors import InputError
 from linkqa.estimation.trend import trend
+from linkqa.frame.blinding import clerks_view
 from linkqa.frame.model import DOMAINS, RESERVE
 from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
@@ -108,5 +109,15 @@ def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:
         "seed": study.design.seed,
         **evidence.figures(),
         "review": review,
+        **_inputs_as_read(evidence),
         "regressions": {},
     }
+
+
+def _inputs_as_read(evidence: Evidence) -> Json:
+    """A release from linkqa 0.1.0 has neither key, and its status stays as it was."""
+    frame = evidence.frame
+    if frame.clerk_fields is None:
+        return {}
+    view = clerks_view(evidence.study, frame.clerk_fields)
+    return {"clerk_fields": view, "relabelled": frame.relabelled}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.frame.model import IDENTITY
-from linkqa.frame.records import fields_for_clerks, pair_fields
+from linkqa.frame.records import pair_fields
 from linkqa.release.folder import Folder
 from linkqa.review.ledger import Partner, batch_name
 from linkqa.search.propose import propose
@@ -29,10 +29,7 @@ def make_cards(
     cards = pd.concat(parts).sort_values(["review_id", "proposal"], ignore_index=True)
     fields = pair_fields(study, cards, frame_dir, scratch).reset_index(drop=True)
     shown = fields.fillna("").astype("str").add_prefix(_FIELD)
-    # Fields that were kept with the reserve may have been withheld from clerks since.
-    allowed = fields_for_clerks(study, field_names(shown), [])
-    columns = [field_column(name, end) for name in allowed for end in "lr"]
-    return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown[columns]], axis=1)
+    return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown], axis=1)
 
 
 def read_cards(folder: Folder, batch: int) -> pd.DataFrame:

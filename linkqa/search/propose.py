@@ -7,14 +7,15 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import lil_array
 
-from linkqa.frame.records import fields_for_clerks, records_sql
+from linkqa.frame.blinding import LINKER, withheld
+from linkqa.frame.model import read_frame
+from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import open_records
 from linkqa.frame.sql import names
 from linkqa.search.reserve import File, Record, partner_file, read_candidates
 from linkqa.search.similarity import KEY, most_similar
 from linkqa.study.model import Study
-from linkqa.study.review import Review
 
 PROPOSALS = 5
 """The most similar records of all."""
@@ -39,6 +40,7 @@ def propose(study: Study, units: pd.DataFrame, frame_dir: Path, scratch: Path) -
         side = units["side"].iloc[0]
         records = list(zip(units["source_l"], units["id_l"], strict=True))
         with open_records(study, scratch) as session:
+            session.first_frame = read_frame(frame_dir)
             proposals = _rank(session, side, [[record] for record in records])
             if study.linkage != "one_to_one":
                 places = read_candidates(frame_dir, units).values()
@@ -112,6 +114,7 @@ def _records(session: Session, side: File) -> dict[str, str]:
     columns = [row[0] for row in session.rows(f"DESCRIBE {records}")]
     fields = [name for name in columns if name not in KEY]
     # Any field that the linker did not add helps to find a partner, whichever the clerks are shown.
-    study = session.study.model_copy(update={"review": Review.model_construct()})
-    fields = fields_for_clerks(study, fields, [])
+    reasons = session.first_frame.clerk_fields if session.first_frame else None
+    hidden = withheld(session.study, fields, reasons)
+    fields = [name for name in fields if hidden.get(name) != LINKER]
     return {"records": records, "columns": names([*KEY, *fields])}

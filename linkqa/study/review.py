@@ -20,7 +20,8 @@ class Review(Section):
         (), description="Each gets their own sheets, and a repeat goes to someone else."
     )
     fields: tuple[str, ...] | None = Field(
-        None, description="The record columns that clerks see, in order. By default, all."
+        None,
+        description="The record columns that clerks see, in order. By default, identifying ones.",
     )
     repeats: bool = Field(
         True,

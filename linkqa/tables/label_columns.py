@@ -8,7 +8,7 @@ SCORE = "clerical_match_score"
 """Splink's label, which is the chance that a pair is a match."""
 
 _OF_PEOPLE = re.compile(
-    r"clericalmatchscore|(z?is|true|clerical)?(match|dup(licate)?|same)(ed|es)?"
+    r"clericalmatchscore|(z?is|true|clerical)?match(ed|es)?|(is|true)(dup(licate)?|same)"
     r"|(true|gold|match|clerical)?(label|verdict)|(ground)?truth|gold|istrue"
 )
 _OF_LINKERS = re.compile(
@@ -16,8 +16,8 @@ _OF_LINKERS = re.compile(
     r"|select(ed)?|accept(ed)?"
 )
 _VAGUE = re.compile(
-    r"(match|link|review)?(status|class(ification)?|result|outcome|flag|ind(icator)?)"
-    r"|y|target|keep|correct|confirmed"
+    r"(match|link|review)?(status|class(ification)?|result)|(match|link)(outcome|flag|ind(icator)?)"
+    r"|keep|correct|confirmed|dup(licate)?|same"
 )
 
 

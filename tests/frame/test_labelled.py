@@ -108,3 +108,30 @@ def test_labels_to_learn_from_are_turned_too(tmp_path, pairs):
             stage(session)
         found = labelled_pairs(session, tmp_path / "labels.csv").pairs
     assert (len(found), found["error"].sum()) == (len(PAIRS), (TRUE != LINKED).sum())
+
+
+DECIDED = PAIRS.assign(prediction=LINKED.astype(int), label=TRUE)
+
+
+@pytest.mark.parametrize("name", ["decided.csv", "decided.parquet"])
+@pytest.mark.parametrize("others", [{"pairs": PAIRS}, {"non_links": DECIDED}, {}])
+def test_rows_that_the_linker_marked_no_are_non_links(tmp_path, name, others):
+    DECIDED.to_csv(tmp_path / "decided.csv", index=False)
+    DECIDED.to_parquet(tmp_path / "decided.parquet")
+    built = build(tmp_path, {"links": name} | others, linkage="many_to_many")
+    clean = build(tmp_path / "clean", {"pairs": PAIRS, "threshold": 0.5}, linkage="many_to_many")
+    assert (built.frame.links, built.frame.non_links) == (LINKED.sum(), (~LINKED).sum())
+    assert built.drawn == clean.drawn
+    assert built.frame.relabelled["links"] == "prediction"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "words"),
+    [
+        ({"links": PAIRS[:1], "non_links": PAIRS[1:4].assign(match=[0, 1, 0])}, r"links.* row 2"),
+        ({"links": PAIRS[:3].assign(status=[0, 1, 0])}, "rename it to is_match"),
+    ],
+)
+def test_a_list_whose_label_may_mean_something_else_is_refused(tmp_path, inputs, words):
+    with pytest.raises(InputError, match=words):
+        build(tmp_path, inputs)
