@@ -11,6 +11,7 @@ import pandas as pd
 from linkqa.frame.model import MISSING
 from linkqa.json_object import Json
 from linkqa.study.reporting import POOLED
+from linkqa.tables.dates import ISO_DATE, YEAR_FIRST, YEAR_LAST
 from linkqa.tables.missing import MISSING_WORDS
 from linkqa.tables.numbers import Mark, decimal_mark, parse_numbers
 
@@ -21,8 +22,6 @@ LEAST_PARSED = 0.9
 """The share of a column's values that must be numbers or dates for it to be read as such."""
 
 Kind = Literal["text", "code", "number", "year", "month"]
-_ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T].*)?"
-_LOCAL_DATE = r"\d\d?[/.-]\d\d?[/.-]\d{4}"
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def choose_grouping(records: "pd.Series[int]", minimum_cell: int) -> Grouping:
 
     years = _years(values)
     if mostly(years.notna()):
-        if years.nunique() <= 2 and mostly(values.str.fullmatch(_ISO_DATE)):
+        if years.nunique() <= 2 and mostly(values.str.fullmatch(ISO_DATE)):
             return Grouping("month")
         return Grouping("year", _edges(years, records, minimum_cell))
     mark: Mark = "," if decimal_mark(values.iloc[:1000]) == "," else "."
@@ -140,6 +139,6 @@ def _numbers(values: "pd.Series[str]", mark: Mark) -> "pd.Series[float]":
 
 
 def _years(values: "pd.Series[str]") -> "pd.Series[float]":
-    iso = values.str[:4].where(values.str.fullmatch(_ISO_DATE))
-    years = iso.fillna(values.str[-4:].where(values.str.fullmatch(_LOCAL_DATE)))
+    first = values.str[:4].where(values.str.fullmatch(YEAR_FIRST))
+    years = first.fillna(values.str.extract(f"^{YEAR_LAST}$", expand=False))
     return pd.to_numeric(years, errors="coerce").astype(float)

@@ -16,8 +16,7 @@ NO_NUMBER = "NULL::DOUBLE"
 
 _YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "link", "linked", "match", "matched")
 _NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "nonlink", "unlinked", "nonmatch", "nomatch")
-_SPACES = literal(SPACES)
-_SPACES_OF_RULE_2 = literal(" \t\r\n\u00a0")
+_SPACES_OF_RULE_2 = " \t\r\n\u00a0"
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 """From these sizes on, a floating-point number no longer tells one whole number from the next."""
 
@@ -38,6 +37,11 @@ def text(column: Column | None) -> str:
     return f"{cell}::VARCHAR"
 
 
+def _trim(cell: str, spaces: str = SPACES) -> str:
+    # DuckDB's own trim() is ten times slower with so many characters.
+    return f"regexp_replace({cell}, {literal(f'^[{spaces}]+|[{spaces}]+$')}, '', 'g')"
+
+
 def _untidy(column: Column) -> str:
     """Whether text may be blank or have stray spaces."""
     cell = column.sql
@@ -48,7 +52,7 @@ def _untidy(column: Column) -> str:
 def label(column: Column | None) -> str:
     """Text with few distinct values, which DuckDB trims once each. A blank is left as ''."""
     if column is not None and column.type == "VARCHAR":
-        return f"trim({column.sql}, {_SPACES_OF_RULE_2 if column.by_rule_2 else _SPACES})"
+        return _trim(column.sql, _SPACES_OF_RULE_2 if column.by_rule_2 else SPACES)
     return text(column)
 
 
@@ -85,16 +89,20 @@ def is_rounded(cell: str) -> str:
     return f"(contains({cell}, '+') AND regexp_full_match({cell}, {literal(pattern)}))"
 
 
-def number(column: Column | None, mark: numbers.Mark | None = None) -> str:
+def number(column: Column | None, mark: numbers.ColumnMark | None = None) -> str:
     """What `parse_number` gives with this decimal mark, or NULL where it gives no number.
 
-    With no mark, the point of 1.474 and the comma of 1,474 are both decimal, as in any score.
+    With no mark, the point of 1.474 and the comma of 1,474 are both decimal, as in log odds.
     """
     if column is None:
         return NO_NUMBER
     cell = column.sql
     if column.type != "VARCHAR":
         return f"nullif(try_cast({cell} AS DOUBLE), 'nan')"
+    if mark == "unknown" or mark == "disputed":
+        marked = f"contains({cell}, ',')" if mark == "unknown" else "true"
+        ambiguous = f"regexp_full_match({_tidy(cell)}, {literal(numbers.AMBIGUOUS)})"
+        return f"if(CASE WHEN {marked} THEN {ambiguous} END, NULL, {number(column)})"
     with_point, with_comma = cell, f"replace({cell}, ',', '.')"
     casts = {
         ".": [with_point],
@@ -121,17 +129,20 @@ def _typed_number(cell: str, mark: numbers.Mark | None) -> str:
     readings[matches(numbers.INFINITY)] = "typed"
     cases = " ".join(f"WHEN {test} THEN {reading}" for test, reading in readings.items())
     plain = f"replace(replace(CASE {cases} END, ',', '.'), '%', 'e-2')"
-    tidy = f"replace(trim({cell}, {_SPACES}), {literal(numbers.MINUS)}, '-')"
     # A list of one gives the tidied cell a name, so that it is worked out once.
-    return f"list_transform([{tidy}], lambda typed: try_cast({plain} AS DOUBLE))[1]"
+    return f"list_transform([{_tidy(cell)}], lambda typed: try_cast({plain} AS DOUBLE))[1]"
 
 
-def not_a_number(column: Column | None) -> str:
-    """Whether a cell holds something other than a number or a way of writing "none"."""
+def _tidy(cell: str) -> str:
+    return f"replace({_trim(cell)}, {literal(numbers.MINUS)}, '-')"
+
+
+def not_a_number(column: Column | None, mark: numbers.ColumnMark | None = None) -> str:
+    """Whether a cell holds something that `parse_number` would refuse. See `number` for `mark`."""
     if column is None or (column.type != "VARCHAR" and not column.type.endswith(("]", ")"))):
         return "false"
     stated = f"lower(coalesce({text(column)}, '')) NOT IN ({literals(sorted(MISSING_WORDS))})"
-    return f"CASE WHEN {number(column)} IS NULL THEN {stated} ELSE false END"
+    return f"CASE WHEN {number(column, mark)} IS NULL THEN {stated} ELSE false END"
 
 
 def yes_or_no(column: Column) -> str:

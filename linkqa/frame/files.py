@@ -314,11 +314,11 @@ def _new_table(session: Session) -> Path:
 
 def _parse(session: Session, file: InputFile, part: int, columns: Mapping[str, str]) -> Path:
     layout, copy = file.layouts[part], _new_table(session)
-    cells = (f"cell_{place}" for place in range(len(layout.columns)))
-    blank = " AND ".join(
-        f"({cell} IS NULL OR ({cell} < '!' AND trim({cell}, {literal(SPACES)}) = ''))"
-        for cell in cells
-    )
+    cells = [f"cell_{place}" for place in range(len(layout.columns))]
+    # Unlike AND, CASE stops at the first cell that has something in it.
+    filled = " ".join(f"WHEN {cell} >= '!' THEN false" for cell in cells)
+    only_spaces = f"regexp_full_match(concat({', '.join(cells)}), {literal(f'[{SPACES}]*')})"
+    blank = f"CASE {filled} ELSE {only_spaces} END"
     table = _text_rows(file, part, f"store_rejects = true, rejects_limit = {_MOST_REJECTS}")
     session.connection.execute(
         "DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans"

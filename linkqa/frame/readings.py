@@ -14,11 +14,12 @@ from linkqa.frame.session import Session
 from linkqa.frame.skim import mark_finder
 from linkqa.frame.sql import literal, literals
 from linkqa.tables import numbers
+from linkqa.tables.dates import ISO_DATE, YEAR_FIRST, YEAR_LAST
 from linkqa.tables.missing import MISSING_WORDS, is_missing, missing_categories
 
 _LEAST_SHARE = 0.9
 """The share of a field's values that must be numbers for it to be read as numbers."""
-_LOCAL_DATE = re.compile(r"(\d\d?[/.-]\d\d?[/.-]\d{4}|\d{4}[/.]\d\d?[/.]\d\d?)( .*)?")
+_LOCAL_DATE = re.compile(f"(?!{ISO_DATE}$)(?:{YEAR_FIRST}|{YEAR_LAST})")
 _UNKNOWN = frozenset({"unknown", "not known", "not stated", "missing", "unk"})
 """Categories in their own right, which still cannot show that two records differ."""
 
@@ -107,7 +108,7 @@ def read_field(
 ) -> Reading:
     """Settle how `file` writes its column `name`, from a query for its `row` and `cell`.
 
-    Raises InputError if the field is to be banded at `cuts` and a number has two readings.
+    Raises InputError if the field is to be banded at `cuts`, and a number cannot be read.
     """
     if file.by_rule_2:
         return ReadingOfRule2()
@@ -116,12 +117,16 @@ def read_field(
     times = {cell: times for cell, _, times in forms if not is_missing(cell)}
     found = [cell for cell in times if numbers.possible_marks(cell)]
     mark = _mark(found, mark_finder(file, file.column(name) or Column(name)), cuts)
-    unsettled = [(row, cell) for cell, row, _ in forms if numbers.is_unsettled(cell, mark)]
-    if cuts and unsettled:
-        row, cell = min(unsettled)
+    unreadable = [(row, cell) for cell, row, _ in forms if numbers.is_unsettled(cell, mark)]
+    if not any(each.recode and each.cuts for each in session.study.design.stratum_variables()):
+        # Unless it is recoded, $45,000 or 90+ would pass for missing, as "refused" rightly does.
+        strange = {cell for cell in times if re.search(r"\d", cell)} - {*found}
+        unreadable += [(row, cell) for cell, row, _ in forms if cell in strange]
+    if cuts and unreadable:
+        row, cell = min(unreadable)
         raise InputError(
             f"{file.source.name}: the {name} in {name_rows(file, [row])[0]} "
-            f"{numbers.why_unreadable(cell, mark)}."
+            f"{numbers.why_unreadable(cell, mark)}. The cuts in design.strata need plain numbers."
         )
     numeric = sum(times[cell] for cell in found) > _LEAST_SHARE * sum(times.values())
     plain = all(re.fullmatch(r"[0-9eE+-]*" if mark == "," else r"[0-9.eE+-]*", c) for c in found)

@@ -11,7 +11,9 @@ from linkqa.frame.outlines import KEYS, Outline, outline
 from linkqa.frame.repeats import store_suspects
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
+from linkqa.frame.sql import literals
 from linkqa.json_object import Json
+from linkqa.tables.missing import MISSING_IDS
 
 Broken = dict[str, str | None]
 """A query for the `row`s that break each rule, or None where it is known that none does."""
@@ -102,7 +104,8 @@ def id_conditions(file: InputFile, ids: Sequence[str]) -> dict[str, str]:
     """The rules for a pair's `ids`. Text may have passed through R, which writes NA, or Excel."""
     conditions = {"missing_id": "id_l IS NULL OR id_r IS NULL"}
     if file.layouts:
-        conditions["missing_id"] += " OR 'NA' IN (id_l, id_r)"
+        words = literals(["NA"] if file.by_rule_2 else MISSING_IDS)
+        conditions["missing_id"] += f" OR id_l IN ({words}) OR id_r IN ({words})"
     if file.layouts or any(cells.is_floating(file.column(name)) for name in ids):
         conditions["rounded_id"] = f"{cells.is_rounded('id_l')} OR {cells.is_rounded('id_r')}"
     return conditions

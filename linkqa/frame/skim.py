@@ -38,6 +38,13 @@ def mark_finder(file: "InputFile", column: "Column") -> Callable[[Iterable[str]]
     return partial(decimal_mark, in_file=_marks_of_file(file, _first_rows(file)))
 
 
+def first_mark(file: "InputFile", column: "Column") -> ColumnMark:
+    """A column's decimal mark as its first rows show it, for one that is read in a single pass."""
+    (place,) = (place for place in range(len(file.columns)) if file.column_at(place) == column)
+    cells = (cell for row in _first_rows(file) for cell in row[place : place + 1])
+    return mark_finder(file, column)(cells)
+
+
 def total_rows(file: "InputFile") -> list[int]:
     """The `row` of each total or subtotal. Programs write folders of parts, and add none."""
     if file.source.is_dir() or not _fits_a_spreadsheet(file):

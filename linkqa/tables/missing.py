@@ -15,6 +15,9 @@ MISSING_WORDS = frozenset(
 )
 """How programs and people write "no value", in lower case. A few can also be categories."""
 
+MISSING_IDS = ("NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "null", "NULL", "None", r"\N", ".", "-")
+"""The spellings of those words that programs use. In any other letter case one may be an id."""
+
 _COUNTRY_CODE = re.compile("[A-Z]{2}")
 
 

@@ -53,3 +53,9 @@ def test_a_column_that_is_mostly_one_number_is_still_banded():
 @pytest.mark.parametrize("values", [["missing"] * 30, ["a", "b"], ["1e999", "5"]])
 def test_columns_with_little_to_read_are_kept_as_they_are(values):
     assert set(groups(values)) == set(values)
+
+
+@pytest.mark.parametrize("form", ["%Y/%m/%d", "%d.%m.%Y %H:%M", "%d %b %Y", "%d%b%Y"])
+def test_dates_give_the_same_bands_however_they_are_written(form):
+    dates = pd.date_range("1940-01-01", "2000-01-01", periods=200)
+    assert groups(dates.strftime(form)) == groups(dates.strftime("%Y-%m-%d"))

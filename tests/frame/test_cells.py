@@ -50,10 +50,10 @@ def disagreements(found, expected):
     return [each for each in zip(TEXTS, found, expected, strict=True) if each[1] != each[2]]
 
 
-@pytest.mark.parametrize("mark", [".", ",", None])
+@pytest.mark.parametrize("mark", [".", ",", "unknown", "disputed", None])
 def test_numbers(mark):
     expected = [in_python(text, mark) for text in TEXTS]
-    assert 2000 < sum(number is not None for number in expected) < len(TEXTS) - 2000
+    assert 1500 < sum(number is not None for number in expected) < len(TEXTS) - 2000
     assert not disagreements(in_sql(cells.number(CELL, mark)), expected)
     if mark:
         by_column = parse_numbers(pd.Series(TEXTS), mark)
