@@ -29,7 +29,7 @@ from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format
 from linkqa.tables.header import Header, fold
 from linkqa.tables.layout import Layout, locate
 from linkqa.tables.missing import SPACES
-from linkqa.tables.stat_files import read_stat_file
+from linkqa.tables.stat_files import copy_as_parquet
 
 _PART_SHIFT = 40
 _MOST_REJECTS = 100_000
@@ -90,7 +90,9 @@ def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputErr
 
 def open_file(session: Session, path: Path, expected: Sequence[str]) -> InputFile:
     """Find an input's columns. In text, the header is the first row with the expected names."""
-    found = tuple(parts(path))
+    # Version 0.1.0, whose frames list no clerks' fields, drew from hidden folders too.
+    drawn_by_0_1 = session.first_frame is not None and session.first_frame.clerk_fields is None
+    found = tuple(parts(path, hidden_folders=drawn_by_0_1))
     if path.is_dir():
         refuse_logged_table(path)
     if not found:
@@ -134,19 +136,21 @@ def _open_parquet(
 def _convert(session: Session, path: Path) -> Path:
     """A Parquet copy of a Stata, SPSS or SAS file."""
     copy = _new_table(session)
-    pq.write_table(read_stat_file(path), copy)
+    copy_as_parquet(path, copy, session.study.inputs.encoding)
     return copy
 
 
 def _open_text(
     session: Session, path: Path, found: tuple[Path, ...], expected: Sequence[str]
 ) -> InputFile:
-    layouts = tuple(locate(part, expected, session.scratch) for part in found)
+    encoding = session.study.inputs.encoding
+    layouts = tuple(locate(part, expected, session.scratch, encoding) for part in found)
     for layout in layouts:
         if layout.columns != layouts[0].columns:
             raise _different_columns(path, layout.source, found[0])
     columns = layouts[0].columns
-    return InputFile(path, columns, ("VARCHAR",) * len(columns), found, layouts)
+    types = ("VARCHAR",) * len(columns)
+    return InputFile(path, columns, types, found, layouts, doubt=layouts[0].doubt)
 
 
 def _different_columns(folder: Path, one: Path, other: Path) -> InputError:

@@ -2,8 +2,10 @@
 
 import pytest
 
+from linkqa.regression.linked_file import read_linked_file
 from linkqa.tables.layout import locate
 from linkqa.tables.rows import read_rows
+from tests.support.frames import build, make_study
 
 NAMES = {
     "French": ("cp1252", "Hélène Lefèvre,François Noël,Anaïs Petit"),
@@ -38,3 +40,16 @@ def test_three_names_tell_their_code_page(tmp_path, language):
 def test_a_named_code_page_is_taken_for_any_file_that_is_not_unicode(tmp_path, encoding):
     path, text = saved(tmp_path, ["Jānis Bērziņš"], encoding)
     assert locate(path, ["id"], tmp_path, "cp1257").path.read_text("utf-8") == text
+
+
+def test_a_study_and_a_linked_file_take_the_code_page_that_is_named(tmp_path):
+    path, _ = saved(tmp_path, ["Bērziņš"], "cp1257")
+    (tmp_path / "links.csv").write_bytes("unique_id_l,unique_id_r\nBērziņš,1".encode("cp1257"))
+    built = build(tmp_path, {"links": "links.csv", "encoding": "Windows-1257"})
+    assert built.read("links")["id_l"].tolist() == ["Bērziņš"]
+    assert read_linked_file(path, {"name": True}, encoding="cp1257")["name"].tolist() == ["Bērziņš"]
+
+
+def test_a_name_that_is_no_encoding_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="'ANSI' is not an encoding"):
+        make_study(tmp_path, {"links": "links.csv", "encoding": "ANSI"})
