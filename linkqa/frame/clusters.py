@@ -1,4 +1,6 @@
-"""A dedupe's clusters as its decision: every two members of a cluster are a link.
+"""Clusters as a linker's decision. In a dedupe, every two members of a cluster are a link.
+
+Between two files, each left member is linked to each right one.
 
 One cluster of a million records implies 500 billion links. So links are listed only for the
 smaller clusters. Those of the large ones are numbered instead, and are drawn by their numbers.
@@ -9,10 +11,11 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.readings import read_field
 from linkqa.frame.session import Session
-from linkqa.frame.sources import first_sources, key_sql
+from linkqa.frame.sources import first_sources, key_sql, source_columns
 from linkqa.frame.sql import aliased, literal
 
 LISTED_LINKS = 2_000_000
@@ -22,6 +25,9 @@ LISTED_PER_RECORD = 20
 
 def imply_links(session: Session) -> int:
     """Define `frame.links_file` from the clusters, and count the links that it leaves out."""
+    if session.study.linkage != "dedupe":
+        _imply_links_across(session)
+        return 0
     ingested = session.ingested
     key = key_sql("id", "source", several=ingested.several_sources)
     source = "source" if ingested.several_sources else literal(first_sources(session)[0])
@@ -54,6 +60,53 @@ def imply_links(session: Session) -> int:
         )""",
     )
     return session.count("SELECT sum(links) FROM frame.large_members")
+
+
+def members_of(session: Session, side: str) -> str:
+    """A query for the rows of the clusters that are records of the "left" or the "right" file."""
+    file, sources = session.files["clusters"], first_sources(session)
+    if source_columns(session, file, of_pairs=False):
+        return f"FROM frame.clusters_records WHERE source = {literal(sources[side == 'right'])}"
+    both = "FROM frame.left_records SEMI JOIN frame.right_records USING (id) LIMIT 1"
+    if "left" not in session.files or session.rows(both):
+        raise InputError(
+            f"{file.source.name} does not say which of the two files each record is from. Name "
+            "that column as columns.record_source, or set linkage: dedupe if there is one file."
+        )
+    # An id that is in neither file counts as a left one, so that validation finds it.
+    join = "SEMI" if side == "right" else "ANTI"
+    return f"FROM frame.clusters_records {join} JOIN frame.right_records USING (id)"
+
+
+def _imply_links_across(session: Session) -> None:
+    sides = (
+        f"SELECT row, id, id AS key, {literal(source)} AS source, cluster, '{side}' AS side "
+        f"FROM ({members_of(session, side)}) WHERE {cells.category('cluster')} IS NOT NULL"
+        for side, source in zip(("left", "right"), first_sources(session), strict=True)
+    )
+    session.store(
+        "members",
+        f"""SELECT *, (count(*) OVER (PARTITION BY cluster))::INTEGER AS size
+        FROM ({" UNION ALL ".join(sides)})""",
+    )
+    links = session.count(
+        """SELECT sum(links) FROM (
+            SELECT countif(side = 'left') * countif(side = 'right') AS links
+            FROM frame.members GROUP BY cluster
+        )"""
+    )
+    if links > _most_listed(session):
+        raise InputError(
+            f"The clusters of {session.files['clusters'].source.name} imply {links:,} links, and "
+            f"the limit for two files is {_most_listed(session):,}. Stack the records in one file, "
+            "with their sources, and audit them with linkage: dedupe, which has no limit."
+        )
+    session.define(
+        "links_file",
+        f"""SELECT {aliased(_implied_columns(session))}
+        FROM (FROM frame.members WHERE side = 'left') AS one
+        JOIN (FROM frame.members WHERE side = 'right') AS other USING (cluster)""",
+    )
 
 
 def large_members_sql(session: Session) -> str | None:
@@ -100,13 +153,16 @@ def numbered_links(session: Session, numbers: Sequence[int]) -> str:
         ON other.member = one.member + 1 + drawn.number - one.first_link"""
 
 
+def _most_listed(session: Session) -> int:
+    return max(LISTED_LINKS, LISTED_PER_RECORD * session.ingested.rows["clusters"])
+
+
 def _largest_listed(session: Session) -> int:
-    limit = max(LISTED_LINKS, LISTED_PER_RECORD * session.ingested.rows["clusters"])
     return session.count(
         f"""SELECT max(size) FROM (
             SELECT size, sum(count(*) * (size - 1) // 2) OVER (ORDER BY size) AS links
             FROM frame.members GROUP BY size
-        ) WHERE links <= {limit}"""
+        ) WHERE links <= {_most_listed(session)}"""
     )
 
 

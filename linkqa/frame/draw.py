@@ -15,6 +15,7 @@ from linkqa.frame.session import Session
 from linkqa.frame.sources import first_role, first_sources
 from linkqa.frame.sql import aliased, literal, names, quote
 from linkqa.frame.stratify import stratify, with_strata
+from linkqa.tables.header import is_by_place
 
 
 def draw(session: Session, seed: int, depth: int, out: Path) -> Frame:
@@ -110,4 +111,6 @@ def _every_link(session: Session) -> str:
 
 def _id_names(session: Session) -> tuple[str, str]:
     columns, file = session.study.columns, session.files[first_role(session)]
+    if is_by_place(columns.id_l) or is_by_place(columns.id_r):
+        return "id_l", "id_r"
     return file.find(columns.id_l) or columns.id_l, file.find(columns.id_r) or columns.id_r

@@ -12,9 +12,16 @@ from linkqa.frame.files import Column, InputFile, select_rows
 from linkqa.frame.model import FIELDS, IDENTITY, read_frame
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sides import sided_columns
-from linkqa.frame.sources import RecordRole, input_file, record_id, source_columns, source_sql
-from linkqa.frame.sql import names
-from linkqa.study.inputs import ROW_NUMBER
+from linkqa.frame.sources import (
+    RecordRole,
+    first_sources,
+    input_file,
+    record_id,
+    source_columns,
+    source_sql,
+)
+from linkqa.frame.sql import literal, names
+from linkqa.study.inputs import FIRST_ROW
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
 
@@ -39,7 +46,13 @@ def records_view(session: Session, role: RecordRole) -> str:
     ):
         file = input_file(session, role)
         source = source_sql(session, file, of_pairs=False)[role == "right"]
-        session.define(name, _read_records(session, role, source))
+        records = _read_records(session, role, source)
+        inputs = session.study.inputs
+        if role != "clusters" and inputs.clusters and inputs.left == inputs.right:
+            # One table holds the records of both files, as a table of clusters does.
+            own = literal(first_sources(session)[role == "right"])
+            records = f"FROM ({records}) WHERE source = {own}"
+        session.define(name, records)
     return f"frame.{name}"
 
 
@@ -129,9 +142,10 @@ def _read_records(session: Session, role: RecordRole, source: str) -> str:
     file = input_file(session, role)
     fields = {name: cells.text(column) for name, column in record_fields(session, role).items()}
     name = record_id(session, role)
-    if name != ROW_NUMBER:
+    if name not in FIRST_ROW:
         record = cells.identifier(file.require(name, "columns.record_id"))
         return select_rows(session, file, {"id": record, "source": source} | fields)
     rows = select_rows(session, file, {"source": source} | fields)
-    number = "row + 1" if len(file.parts) == 1 else "row_number() OVER (ORDER BY row)"
+    place = "row" if len(file.parts) == 1 else "row_number() OVER (ORDER BY row) - 1"
+    number = f"{place} + {FIRST_ROW[name]}"
     return f"SELECT row, ({number})::VARCHAR AS id, * EXCLUDE (row) FROM ({rows})"

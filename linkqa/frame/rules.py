@@ -10,7 +10,7 @@ from linkqa.frame.model import IDENTITY
 from linkqa.frame.outlines import KEYS, Outline, outline
 from linkqa.frame.repeats import store_suspects
 from linkqa.frame.session import Session
-from linkqa.frame.sources import key_sql
+from linkqa.frame.sources import clusters_span_two_files, key_sql
 from linkqa.frame.sql import literals
 from linkqa.json_object import Json
 from linkqa.tables.missing import MISSING_IDS
@@ -72,7 +72,8 @@ def record_rules(session: Session, role: str) -> Broken:
 
 
 def keyed_records(session: Session, role: str) -> str:
-    key = key_sql("id", "source", several=session.ingested.several_sources)
+    both_files = role == "clusters" and clusters_span_two_files(session.study)
+    key = key_sql("id", "source", several=session.ingested.several_sources or both_files)
     return f"SELECT row, id, {key} AS key FROM {session.ingested.views[role]}"
 
 

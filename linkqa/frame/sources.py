@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 
 from linkqa.errors import InputError
 from linkqa.frame import cells
-from linkqa.frame.files import Column, InputFile, first_values, open_file
+from linkqa.frame.files import Column, InputFile, first_values, open_file, select_rows
 from linkqa.frame.model import RESERVE
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sql import literal
 from linkqa.release.folder import numbered
-from linkqa.study.inputs import ROW_NUMBER
+from linkqa.study.inputs import FIRST_ROW
 from linkqa.study.model import Study
 
 PAIR_ROLES = ("pairs", "links", "non_links")
@@ -31,7 +31,7 @@ def input_file(session: Session, role: str) -> InputFile:
         columns = session.study.columns
         expected = [columns.id_l, columns.id_r]
         if role not in PAIR_ROLES:
-            expected = [name for name in [record_id(session, role)] if name != ROW_NUMBER]
+            expected = [name for name in [record_id(session, role)] if name not in FIRST_ROW]
         session.files[role] = open_file(session, session.study.inputs.files()[role], expected)
     return session.files[role]
 
@@ -64,9 +64,45 @@ def first_sources(session: Session) -> tuple[str, str]:
         role = first_role(session)
         file = input_file(session, role)
         found = source_columns(session, file, of_pairs=role in PAIR_ROLES)
-        values = first_values(session, file, [*map(cells.text, found)]) if found else ("",)
-        session.sources = values[0], values[-1]
+        if clusters_span_two_files(session.study) and (role == "clusters" or not found):
+            session.sources = _sources_of_clusters(session)
+        else:
+            values = first_values(session, file, [*map(cells.text, found)]) if found else ("",)
+            session.sources = values[0], values[-1]
     return session.sources
+
+
+def clusters_span_two_files(study: Study) -> bool:
+    """Whether the links are those that clusters imply between a left and a right record."""
+    return study.inputs.clusters is not None and study.linkage != "dedupe"
+
+
+def _sources_of_clusters(session: Session) -> tuple[str, str]:
+    """Unless the study says which is the left one, it is the one that sorts first, as in Splink."""
+    file = input_file(session, "clusters")
+    own = source_columns(session, file, of_pairs=False)
+    if not own:
+        return "", ""
+    stated = select_rows(session, file, {"source": cells.text(own[0])})
+    distinct = f"SELECT DISTINCT source FROM ({stated}) WHERE source NOT NULL ORDER BY 1 LIMIT 3"
+    sources = [source for (source,) in session.rows(distinct)]
+    if len(sources) != 2:
+        raise _not_two_sources(file)
+    left = session.study.inputs.left_source or sources[0]
+    if left not in sources:
+        raise InputError(
+            f"No record of {file.source.name} has the source that inputs.left_source names. "
+            "Spell it as that file does."
+        )
+    return left, sources[left == sources[0]]
+
+
+def _not_two_sources(clusters: InputFile) -> InputError:
+    return InputError(
+        f"The records of {clusters.source.name} do not come from the two sources of a linkage of "
+        "two files. Check that each has its source, spelt as in any pairs. For one source, or for "
+        "three or more, set linkage: dedupe and give all the records as inputs.left."
+    )
 
 
 @contextmanager
@@ -102,6 +138,11 @@ def has_several_sources(session: Session, views: dict[str, str]) -> bool:
     ]
     other = f"source_l <> {literal(left)} OR source_r <> {literal(right)}"
     others = {"right": f"source <> {literal(right)}"} | dict.fromkeys(PAIR_ROLES, other)
+    if clusters_span_two_files(session.study) and "clusters" in stating:
+        stating.remove("clusters")
+        third = f"coalesce(source, '') NOT IN ({literal(left)}, {literal(right)})"
+        if left == right or session.rows(f"FROM {views['clusters']} WHERE {third} LIMIT 1"):
+            raise _not_two_sources(session.files["clusters"])
     several = (session.study.linkage == "dedupe" and left != right) or any(
         session.rows(
             f"SELECT 1 FROM {views[role]} "

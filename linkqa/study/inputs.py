@@ -12,6 +12,11 @@ from linkqa.tables.text import code_page
 
 ROW_NUMBER = "(row)"
 """As a record id: the records have no id column, and the pairs count their rows from 1."""
+ROW_FROM_ZERO = "(row from 0)"
+FIRST_ROW = {ROW_NUMBER: 1, ROW_FROM_ZERO: 0}
+"""The record ids that are no column, and the id that each gives to the first record."""
+
+_GOES_WITH = {"link_value": "decision", "left_source": "clusters", "outer_join": "links"}
 
 
 class Inputs(Section):
@@ -25,9 +30,18 @@ class Inputs(Section):
         None, description="The candidates that were not linked: with links, in place of pairs."
     )
     clusters: StudyPath | None = Field(
-        None, description="A dedupe's clusters, one row a record. Any two members are a link."
+        None, description="Each record's cluster. Two members of one cluster are a link."
+    )
+    left_source: str | None = Field(
+        None, description="In clusters over two files, the source of the left records."
     )
     decision: str | None = Field(None, description="A yes-or-no column of the pairs.")
+    link_value: str | None = Field(
+        None, description="The decision's value for a link. Any other is then a non-link."
+    )
+    outer_join: bool = Field(
+        False, description="The links also list unlinked records, as rows with only one id."
+    )
     threshold: float | None = Field(
         None, ge=0, le=1, description="A pair with at least this probability is a link."
     )
@@ -67,6 +81,9 @@ class Inputs(Section):
             raise ValueError(f"{given[0]} applies to a pairs file, so give pairs too")
         if self.non_links is not None and (self.pairs is not None or self.links is None):
             raise ValueError("non_links goes with links, in place of pairs")
+        for setting, needed in _GOES_WITH.items():
+            if getattr(self, setting) and getattr(self, needed) is None:
+                raise ValueError(f"{setting} goes with {needed}, so give that too")
         return self
 
     def files(self) -> dict[str, Path]:
@@ -96,7 +113,7 @@ class Columns(Section):
     source_r: str | None = Field(None, description="The source of the right record.")
     record_id: str = Field(
         "unique_id",
-        description=f"The id in the records and clusters, or {ROW_NUMBER} if the pairs count rows.",
+        description=f"The id in the records and clusters, or {ROW_NUMBER} or {ROW_FROM_ZERO}.",
     )
     record_id_right: str | None = Field(
         None, description="The id in the right records, if it has another name."
