@@ -32,10 +32,10 @@ def records_behind(labels: Codes, left: Codes, right: Codes) -> Codes:
         return np.zeros(0, np.intp)
     kinds = int(labels.max()) + 1
     # A record is a separate node under each of its labels, so one matching serves them all.
-    (rows, nodes), (columns, _) = (
+    (rows, nodes), (columns, others) = (
         pd.factorize(pd.factorize(records)[0] * kinds + labels) for records in (left, right)
     )
-    graph = csr_array((np.ones(len(labels), bool), (rows, columns)))
+    graph = csr_array((np.ones(len(labels), bool), (rows, columns)), (len(nodes), len(others)))
     matched = maximum_bipartite_matching(graph, perm_type="column") >= 0
     return np.bincount(nodes[matched] % kinds, minlength=kinds)
 

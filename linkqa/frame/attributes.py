@@ -13,10 +13,10 @@ from typing import Literal
 from linkqa.errors import InputError
 from linkqa.frame.files import InputFile, no_such_column
 from linkqa.frame.pair_tables import Carried
-from linkqa.frame.readings import Reading, read_field
+from linkqa.frame.readings import AS_WRITTEN, Reading, read_field
 from linkqa.frame.records import record_field, record_role, sided_fields
 from linkqa.frame.session import Session
-from linkqa.frame.sources import PAIR_ROLES, key_sql
+from linkqa.frame.sources import PAIR_ROLES, first_sources, key_sql
 from linkqa.frame.sql import quote
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
@@ -37,10 +37,13 @@ class Attribute:
     fields: Mapping[str, str]
     in_records: bool
     whole: bool = False
+    is_source: bool = False
     readings: Mapping[str, Reading] = dataclasses.field(default_factory=dict)
 
     def cells(self) -> dict[str, str]:
         """SQL for each value as it is written."""
+        if self.is_source and not self.in_records:
+            return {side: f"source_{side[0]}" for side in self.fields}
         return {side: quote(f"{side}:{name}") for side, name in self.fields.items()}
 
     def values(self) -> dict[str, str]:
@@ -103,6 +106,8 @@ def settle_readings(session: Session) -> None:
 
 
 def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[float]) -> Reading:
+    if attribute.is_source:
+        return AS_WRITTEN
     name, views = attribute.fields[side], session.ingested.views
     if attribute.in_records:
         role = record_role(session, "left" if side == "left" else "right")
@@ -122,7 +127,8 @@ def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[f
 
 def carried_for(attributes: Iterable[Attribute]) -> Carried:
     """The columns that must be read from the files of pairs."""
-    fields = [item for each in attributes if not each.in_records for item in each.fields.items()]
+    carried = (each for each in attributes if not (each.in_records or each.is_source))
+    fields = [item for each in carried for item in each.fields.items()]
     return Carried(
         sided=tuple(dict.fromkeys(field for side, field in fields if side != "own")),
         own=tuple(dict.fromkeys(field for side, field in fields if side == "own")),
@@ -170,7 +176,19 @@ def _find(session: Session, files: Sequence[InputFile], name: str) -> Attribute 
                 return Attribute({side: both.fields[side]}, both.in_records, whole=True)
     if any(file.column(name) for file in files):
         return Attribute({"own": fold(name)}, in_records=False, whole=True)
-    return None
+    return _find_source(session, name)
+
+
+def _find_source(session: Session, name: str) -> Attribute | None:
+    """A record's source is part of its identity, so it is not among its fields."""
+    study = session.study
+    if fold(name) != fold(study.columns.record_source or "source_dataset"):
+        return None
+    in_records = study.inputs.left is not None
+    # The links that a large cluster implies are not listed, so only records can give their sources.
+    if not first_sources(session)[0] or (study.inputs.clusters and not in_records):
+        return None
+    return Attribute(dict.fromkeys(_SIDES, "source"), in_records, is_source=True)
 
 
 def _find_field(session: Session, files: Sequence[InputFile], name: str) -> Attribute | None:
