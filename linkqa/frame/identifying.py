@@ -176,7 +176,7 @@ def _alike_in_values(
     if not lone or len(best) < _FEWEST:
         return
     left, right = (
-        side.loc[best].reindex(columns=fields, fill_value="")
+        side.loc[best].reindex(columns=list(fields), fill_value="")
         for side in (sample.left, sample.right)
     )
     # In a dedupe of several sources, a field may stand at either end of a pair.

@@ -129,11 +129,9 @@ def _drawn_links(session: Session, otherwise: pd.DataFrame) -> tuple[str, bool]:
         pairs = pd.read_parquet(reserve, columns=[*IDENTITY, "side"])
         links = pairs[pairs["side"] == "link"]
     sources = pairs[["source_l", "source_r"]]
-    dedupe = session.study.linkage == "dedupe"
+    sides = [sources] if session.study.linkage == "dedupe" else [sources[end] for end in sources]
     session.connection.register("drawn_links", links)
-    return "FROM drawn_links", (
-        sources.stack().nunique() if dedupe else sources.nunique().max()
-    ) > 1
+    return "FROM drawn_links", any(len(set(side.to_numpy().ravel())) > 1 for side in sides)
 
 
 def _store_truth(

@@ -30,7 +30,8 @@ def with_odd_records(home, **review):
     left.assign(**{"Date of birth (d/m)": "01/02", "verdict": FORMULA, "code": "007"}).to_csv(
         home / "left.csv", index=False
     )
-    write_study(home, design=WITH_SEARCH, review=review)
+    fields = ["name", "sex", "age", "Date of birth (d/m)", "verdict", "code"]
+    write_study(home, design=WITH_SEARCH, review={"fields": fields} | review)
     office = Office(home)
     office.advance()
     return office
@@ -41,7 +42,7 @@ def test_a_pair_sheet_has_the_fixed_columns_and_nothing_of_the_linker(first_roun
     rows = read_sheet(sheet)
     assert list(rows[0]) == [
         *["review_id", "verdict", "comment", "unique_id_l", "unique_id_r"],
-        *[f"{field}_{end}" for field in ("name", "sex", "age", "income") for end in "lr"],
+        *[f"{field}_{end}" for field in ("name", "sex", "age") for end in "lr"],
     ]
     sides = [first_round.review(row["review_id"])["side"] for row in rows[:20]]
     assert sum(a != b for a, b in pairwise(sides)) > 3

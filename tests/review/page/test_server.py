@@ -128,7 +128,7 @@ def test_a_pair_that_came_back_on_a_sheet_is_not_shown(office):
 def test_the_page_is_sent_nothing_but_the_records(first_round):
     review = Desk(first_round.study, ["A"]).next("A")["review"]
     assert set(review) == {"review_id", "kind", "fields", "ids", "values"}
-    assert review["fields"] == ["name", "sex", "age", "income"]
+    assert review["fields"] == ["name", "sex", "age"]
 
 
 def test_requests_without_the_token_or_from_elsewhere_are_refused(office):
