@@ -32,7 +32,14 @@ def input_file(session: Session, role: str) -> InputFile:
         expected = [columns.id_l, columns.id_r]
         if role not in PAIR_ROLES:
             expected = [name for name in [record_id(session, role)] if name not in FIRST_ROW]
-        session.files[role] = open_file(session, session.study.inputs.files()[role], expected)
+        file = open_file(session, session.study.inputs.files()[role], expected)
+        # A release that is already drawn goes on with the rows as it counted them.
+        is_drawn = session.first_frame or _first_reserve(session.study).exists()
+        if file.doubt and not expected and not is_drawn:
+            raise InputError(
+                f"The pairs name records by their row, but in {file.source.name} {file.doubt}"
+            )
+        session.files[role] = file
     return session.files[role]
 
 
@@ -111,12 +118,16 @@ def open_records(study: Study, scratch: Path) -> Iterator[Session]:
 
     Any drawn pair tells their sources as well as their first row would.
     """
-    reserve = study.release_dir / numbered("frames", 1) / RESERVE
+    reserve = _first_reserve(study)
     with open_session(study, scratch) as session:
         if reserve.exists():
             first = next(pq.ParquetFile(reserve).iter_batches(1, columns=["source_l", "source_r"]))
             session.sources = first[0][0].as_py(), first[1][0].as_py()
         yield session
+
+
+def _first_reserve(study: Study) -> Path:
+    return study.release_dir / numbered("frames", 1) / RESERVE
 
 
 def source_sql(session: Session, file: InputFile, *, of_pairs: bool) -> tuple[str, str]:

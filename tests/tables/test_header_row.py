@@ -2,7 +2,9 @@
 
 import pytest
 
+from linkqa.errors import InputError
 from linkqa.tables.rows import read_rows
+from tests.support.frames import build
 
 RECORDS = "Ann,20,a,b\nBob,21,c,d\nCy,22,e,f\nDi,NA,g,h\n"
 
@@ -39,5 +41,9 @@ def test_the_first_record_is_the_one_below_the_header(tmp_path, top, first):
         ("name,age,x,y\nFirst name,Age in years,X,Y\n", "rows 1 and 2 both look like headers"),
     ],
 )
-def test_a_missing_or_second_header_is_noticed(tmp_path, top, doubt):
-    assert read(tmp_path, top + RECORDS).doubt.startswith(doubt)
+def test_records_with_no_header_or_two_are_refused(tmp_path, top, doubt):
+    (tmp_path / "left.csv").write_text(top + RECORDS)
+    (tmp_path / "links.csv").write_text("unique_id_l,unique_id_r\n1,2\n")
+    inputs = {"links": "links.csv", "left": "left.csv"}
+    with pytest.raises(InputError, match=f"in left.csv {doubt}"):
+        build(tmp_path, inputs, linkage="dedupe", columns={"record_id": "(row)"})
