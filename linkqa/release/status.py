@@ -52,6 +52,13 @@ def next_step(study: Study, status: Json) -> str:
     if gate_result(status) == "inconclusive":
         doubts = [m for m in status["gate"]["measures"].values() if m["result"] == "inconclusive"]
         overall = any(doubt["judged_on"].endswith("_overall") for doubt in doubts)
+        unseen = status["non_links"] is None or status.get("pairs_cut")
+        if unseen and not status["records"] and status["gate"]["measures"].keys() - {"precision"}:
+            return (
+                "The gate is inconclusive, and no review of these pairs can pass its recall or F. "
+                "Start a new release with every pair that the linker scores, or with inputs.left "
+                "and inputs.right for a search."
+            )
         more = "design.search_records or design.budget" if overall else "design.budget"
         return f"The gate is inconclusive. Raise {more}, and run `linkqa run` to review more."
     if "sign_off" in status:

@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 
 from linkqa.audit.verify import verify
+from linkqa.release.status import next_step
 from linkqa.report.headline import caveats
 from linkqa.report.sums import against_the_headline
+from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage
 from tests.support.reports import complete
 
@@ -30,6 +32,7 @@ def test_pairs_cut_at_a_threshold_pass_no_requirement_on_recall(tmp_path, decisi
             assert (row["estimates"][name]["estimate"], row["estimates"][name]["low"]) == (None, 0)
     assert caveats(results)[0].startswith("The pairs look cut at a threshold.")
     assert "only a search can show that" in report.text("summary")
+    assert "Start a new release" in next_step(load_study(tmp_path / "study.yaml"), results)
     assert not verify(report.folder.parents[1]).differences
 
 
