@@ -9,8 +9,8 @@ from linkqa.json_object import Json
 from linkqa.sampling.strata import Stratum
 
 FORMAT_VERSION = 1
-DRAW_VERSION = 2
-"""The rule that draws a new release."""
+DRAW_VERSION = 3
+"""The rule that draws a new release. Rule 2 has the same order, and reads some cells otherwise."""
 FRAME = "frame.json"
 RESERVE = "reserve.parquet"
 LINKS = "links.parquet"
