@@ -5,7 +5,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linkqa.errors import InputError
 from linkqa.frame import cells
@@ -23,6 +23,7 @@ from linkqa.frame.pair_tables import (
     with_scores,
 )
 from linkqa.frame.records import record_fields, records_view, sided_fields
+from linkqa.frame.reversed_files import check_record_sources, in_order_of_sources
 from linkqa.frame.session import Session
 from linkqa.frame.sides import sided_columns
 from linkqa.frame.sources import (
@@ -58,6 +59,11 @@ class Ingested:
     has_own_scale: bool
     labels: Mapping[str, Label]
 
+    @property
+    def sided(self) -> list[str]:
+        """The fields that the views of pairs hold for both records."""
+        return list(dict.fromkeys([*self.clerk_fields, *self.carried.sided]))
+
 
 def ingest(session: Session) -> Json:
     """Open every input, and say how many rows each has."""
@@ -79,8 +85,10 @@ def ingest(session: Session) -> Json:
     }
     stated = sort_by_label(session, stated, labels)
     files |= {role: session.files[role] for role in stated}
+    stated = in_order_of_sources(session, stated, read.sided)
     views: dict[str, str] = {role: f"({query})" for role, query in stated.items()}
     views |= {role: records_view(session, role) for role in RECORD_ROLES if role in files}
+    check_record_sources(session, views)
     several = has_several_sources(session, views)
     rows = {}
     for role, view in views.items():
@@ -106,9 +114,18 @@ def define_pairs(session: Session, role: str, *, trim_ids: bool = False) -> None
         plain["source_l"], plain["source_r"] = map(literal, first_sources(session))
     pairs = f"SELECT * REPLACE ({aliased(plain)}) FROM ({ingested.stated[role]})"
     scored = with_scores(session, session.files[role], pairs)
-    sided = list(dict.fromkeys([*ingested.clerk_fields, *ingested.carried.sided]))
-    keyed = with_keys(session, scored, several=ingested.several_sources, sided=sided)
+    keyed = with_keys(session, scored, several=ingested.several_sources, sided=ingested.sided)
     session.define(f"{role}_file", keyed)
+
+
+def restate(session: Session, role: str, query: str, rows: int) -> None:
+    """Read a file of pairs through another query, which gives this many rows."""
+    ingested = session.ingested
+    session.ingested = replace(
+        ingested, stated={**ingested.stated, role: query}, rows={**ingested.rows, role: rows}
+    )
+    define_pairs(session, role)
+    session.outlines.pop(role).delete()
 
 
 def _check_columns(session: Session, files: Sequence[InputFile]) -> None:

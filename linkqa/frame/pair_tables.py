@@ -138,19 +138,31 @@ def with_scores(session: Session, file: InputFile, stated: str) -> str:
 
 
 def with_keys(session: Session, pairs: str, *, several: bool, sided: Sequence[str] = ()) -> str:
-    """Add `key_l` and `key_r`. In a dedupe, put the record with the smaller key on the left."""
+    """Add `key_l` and `key_r`. In a dedupe, put the record with the smaller key on the left.
+
+    A dedupe's pair also gets `reordered`, which says that the file has it the other way round.
+    """
     keys = {f"key_{s}": key_sql(f"id_{s}", f"source_{s}", several=several) for s in "lr"}
     keyed = f"SELECT *, {aliased(keys)} FROM ({pairs})"
     if session.study.linkage != "dedupe":
         return keyed
-    twos = [(f"{name}_l", f"{name}_r") for name in ("id", "source", "key")]
+    marked = f"SELECT *, key_l > key_r AS reordered FROM ({keyed})"
+    return exchanged(marked, "pair.reordered", ["id", "source", "key"], sided)
+
+
+def exchanged(pairs: str, where: str, stems: Sequence[str], sided: Sequence[str]) -> str:
+    """A query's pairs, with left and right exchanged in each `pair` that meets the condition.
+
+    `stems` are the columns that end in _l and _r, and `sided` the fields held for both records.
+    """
+    twos = [(f"{name}_l", f"{name}_r") for name in stems]
     twos += [(f"left:{name}", f"right:{name}") for name in sided]
     swapped: Mapping[str, str] = {
-        this: f"if(pair.key_l > pair.key_r, pair.{quote(that)}, pair.{quote(this)})"
+        this: f"if({where}, pair.{quote(that)}, pair.{quote(this)})"
         for left, right in twos
         for this, that in ((left, right), (right, left))
     }
-    return f"SELECT * REPLACE ({aliased(swapped)}) FROM ({keyed}) AS pair"
+    return f"SELECT * REPLACE ({aliased(swapped)}) FROM ({pairs}) AS pair"
 
 
 def _optional(columns: Columns, file: InputFile, what: str) -> Column | None:

@@ -7,7 +7,10 @@ from linkqa.frame import cells
 from linkqa.frame.decision import decide
 from linkqa.frame.files import read_errors
 from linkqa.frame.implausible import find_records_linked_twice
+from linkqa.frame.ingest import restate
+from linkqa.frame.joins import better_join, check_joins
 from linkqa.frame.records import record_role
+from linkqa.frame.reversed_files import in_order_of_ids, second_role
 from linkqa.frame.rules import (
     Broken,
     judge_rows,
@@ -16,6 +19,7 @@ from linkqa.frame.rules import (
     record_rules,
     why_ids_differ,
 )
+from linkqa.frame.self_join import check_two_files, set_aside
 from linkqa.frame.session import Session
 from linkqa.frame.sources import PAIR_ROLES
 from linkqa.json_object import Json
@@ -28,11 +32,16 @@ def validate(session: Session) -> Json:
     """
     views = session.ingested.views
     tables = [_check_file(session, role) for role in views]
+    if (second := second_role(session)) and (turned := in_order_of_ids(session, second)):
+        restate(session, second, turned, session.ingested.rows[second])
+        _check_file(session, second)
+    decision = session.decision = decide(session)
     if "left" in views:
         roles = [role for role in views if role not in ("left", "right")]
         tables += [_check_against_records(session, role) for role in roles]
-    decision = session.decision = decide(session)
     tables.append(_check_decision(session))
+    check_two_files(session)
+    check_joins(session)
     findings = {
         "links_without_score": decision.unscored,
         "links_not_in_pairs": decision.absent,
@@ -42,18 +51,25 @@ def validate(session: Session) -> Json:
         "tables": tables,
         "rules": sorted({rule for table in tables for rule in table["rules"]}),
         "counts": {"links": decision.links, "non_links": decision.non_links},
-        "findings": findings | find_records_linked_twice(session),
+        "findings": findings | dict(+session.adjusted) | find_records_linked_twice(session),
     }
     return session.validation
 
 
 def _check_file(session: Session, role: str) -> Json:
-    file = session.files[role]
-    suite, rules = ("pairs", pair_rules) if role in PAIR_ROLES else ("records", record_rules)
+    file, rows = session.files[role], session.ingested.rows[role]
+    suite, rules = ("pairs", _pair_rules) if role in PAIR_ROLES else ("records", record_rules)
     with read_errors(file.source):
-        return judge_rows(
-            session, suite, file, rules(session, role), rows=session.ingested.rows[role]
-        )
+        return judge_rows(session, suite, file, rules(session, role), rows=rows)
+
+
+def _pair_rules(session: Session, role: str) -> Broken:
+    """The rules for a file of pairs, once a dedupe's self-pairs and mirrors are set aside."""
+    broken = pair_rules(session, role)
+    if session.study.linkage == "dedupe" and (remaining := set_aside(session, role, broken)):
+        restate(session, role, *remaining)
+        return pair_rules(session, role)
+    return broken
 
 
 def _check_against_records(session: Session, role: str) -> Json:
@@ -77,9 +93,13 @@ def _check_against_records(session: Session, role: str) -> Json:
             f"FROM ({stated[side]}) ANTI JOIN ({known[other]}) USING (key) LIMIT 1"
         ):
             return "Every one is in the other record file: exchange inputs.left and inputs.right."
-        return why_ids_differ(session, unknown[side], known[side], name) or (
-            f"Check that {name} is the file that the linker read, and that columns.record_id "
-            "names its id."
+        return (
+            why_ids_differ(session, unknown[side], known[side], name)
+            or better_join(session)
+            or (
+                f"Check that {name} is the file that the linker read, and that columns.record_id "
+                "names its id."
+            )
         )
 
     broken: Broken = {f"unknown_{side}_id": query for side, query in unknown.items()}

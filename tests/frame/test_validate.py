@@ -48,10 +48,10 @@ def test_a_fault_is_named_with_its_file_rule_count_rows_and_mend(tmp_path, pairs
     assert mend in message
 
 
-def test_a_dedupe_refuses_a_self_pair_and_a_pair_in_both_orders(tmp_path):
-    pairs = pd.DataFrame([(1, 2), (3, 3), (2, 1)], columns=IDS).assign(match_weight=1.0)
+def test_a_dedupe_refuses_a_pair_that_is_repeated_in_the_same_order(tmp_path):
+    pairs = pd.DataFrame([(2, 1), (3, 3), (2, 1)], columns=IDS).assign(match_weight=1.0)
     message = refusal(tmp_path, {"pairs": pairs, "threshold": 0.5}, linkage="dedupe")
-    assert "(first: row 2). Rule: self_pair" in message
+    assert "self_pair" not in message
     assert "(first: row 3). Rule: repeated_pair" in message
 
 
@@ -74,7 +74,7 @@ SOURCED = PAIRS.assign(source_dataset_l=["a", "b"] * 120, source_dataset_r="c")
         ({"pairs": PAIRS.assign(ok="maybe"), "decision": "ok"}, "Rule: unreadable_decision"),
         ({"pairs": PAIRS, "decision": "match_kee"}, "Did you mean match_key?"),
         ({"links": LINKS, "non_links": PAIRS}, "Rule: on_both_sides"),
-        ({"pairs": PAIRS, "links": LINKS.set_axis(IDS[::-1], axis=1)}, "Rule: unrelated_link"),
+        ({"pairs": PAIRS, "links": LINKS + "x"}, "Rule: unrelated_link"),
         ({"pairs": PAIRS, "links": as_numbers(LINKS)}, "ids here have lost their leading zeros"),
         ({"pairs": as_numbers(PAIRS), "links": LINKS}, "in pairs.parquet have lost their leading"),
         ({"pairs": PAIRS, "links": LINKS + ".0"}, "end in .0"),

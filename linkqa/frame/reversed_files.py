@@ -1,0 +1,210 @@
+"""A file of links or non-links that lists its two sides the other way round from the pairs.
+
+Read as it stands, each of its links would count twice: as a link with no score, and as a missed
+match. Sources show the order where both files state them, and otherwise the ids do.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from linkqa.contracts.judge import FIRST_ROWS
+from linkqa.errors import InputError
+from linkqa.frame.files import name_rows
+from linkqa.frame.joins import (
+    EXCHANGE,
+    HEAD_ROWS,
+    UNLESS_RIGHT,
+    best_pairs,
+    fits_better_exchanged,
+    may_doubt_ids,
+)
+from linkqa.frame.likeness import SAMPLE_SIZE, clear_majority
+from linkqa.frame.pair_tables import exchanged
+from linkqa.frame.session import Session
+from linkqa.frame.sources import PAIR_ROLES, first_role, first_sources, source_columns
+from linkqa.frame.sql import literal
+
+_BY_SOURCE = "reversed_by_source"
+_BY_ID = "reversed_by_id"
+_FEWEST_FOUND = 20
+
+
+def second_role(session: Session) -> str | None:
+    """The file of pairs that must follow the order of the first, in a linkage of two files."""
+    roles = [role for role in PAIR_ROLES if role in session.study.inputs.files()]
+    return roles[1] if len(roles) > 1 and session.study.linkage != "dedupe" else None
+
+
+def in_order_of_sources(
+    session: Session, stated: Mapping[str, str], sided: Sequence[str]
+) -> dict[str, str]:
+    """The queries for the files of pairs, with each row's sources in the order of the first file's.
+
+    Args:
+        session: The open inputs.
+        stated: A query for each file of pairs as it stands, by its role.
+        sided: The fields that those queries hold for both records.
+    """
+    role, (left, right) = second_role(session), first_sources(session)
+    started = session.first_frame
+    if not (role and left) or (started and _BY_SOURCE not in started.findings):
+        return dict(stated)
+    usual = f"source_l = {literal(left)} AND source_r = {literal(right)}"
+    others = f"SELECT source_l, source_r, count(*) FROM ({stated[role]}) WHERE NOT ({usual})"
+    if not (found := session.rows(f"{others} GROUP BY ALL")):
+        return dict(stated)
+    first = f"SELECT DISTINCT source_l, source_r FROM ({stated[first_role(session)]})"
+    orders = {order for order in session.rows(first) if None not in order}
+    backward = {(a, b): rows for a, b, rows in found if (a, b) not in orders and (b, a) in orders}
+    if not backward:
+        return dict(stated)
+    session.adjusted[_BY_SOURCE] = sum(backward.values())
+    where = " OR ".join(
+        f"(pair.source_l = {literal(a)} AND pair.source_r = {literal(b)})" for a, b in backward
+    )
+    return {**stated, role: exchanged(stated[role], where, ["id", "source"], sided)}
+
+
+def check_record_sources(session: Session, views: Mapping[str, str]) -> None:
+    """Raise InputError if each record file states only the source of the pairs' other side."""
+    left, right = first_sources(session)
+    if left == right or "right" not in views:
+        return
+    crossed = [
+        not session.rows(f"FROM {views[role]} WHERE source <> {literal(other)} LIMIT 1")
+        for role, other in (("left", right), ("right", left))
+        if source_columns(session, session.files[role], of_pairs=False)
+    ]
+    if crossed and all(crossed):
+        raise InputError(
+            f"{session.files[first_role(session)].source.name}: the source of its left records is "
+            f"the one that inputs.right holds.\nIn the study file, {EXCHANGE}."
+        )
+
+
+def in_order_of_ids(session: Session, role: str) -> str | None:
+    """A query for the file in `second_role` with its sides exchanged, if its ids call for that.
+
+    Raises InputError if only some of its rows do.
+    """
+    ingested = session.ingested
+    if session.first_frame:
+        backward = _BY_ID in session.first_frame.findings
+    elif not may_doubt_ids(session) or _sources_show_order(session, role):
+        backward = False
+    else:
+        backward = _links_reversed(session) if role == "links" else _non_links_reversed(session)
+    if not backward:
+        return None
+    session.adjusted[_BY_ID] = ingested.rows[role]
+    return exchanged(ingested.stated[role], "true", ["id", "source"], ingested.sided)
+
+
+def _sources_show_order(session: Session, role: str) -> bool:
+    left, right = first_sources(session)
+    return left != right and bool(source_columns(session, session.files[role], of_pairs=True))
+
+
+def _links_reversed(session: Session) -> bool:
+    """Look for the pairs among the links in both orders. The higher scores have the say.
+
+    Where every two records are a pair, each link is found in both orders, but scores well in one.
+    """
+    found = _find_links(session, f"(FROM frame.pairs_file WHERE row < {HEAD_ROWS})")
+    if found < _FEWEST_FOUND and session.ingested.rows["pairs"] > found:
+        found = _find_links(session, "frame.pairs_file")
+    votes = "SELECT count(*) FILTER (backward), count(*) FILTER (NOT backward) FROM ({})"
+    backward, forward = session.rows(votes.format("FROM frame.found_links"))[0]
+    best = session.rows(
+        votes.format(
+            "FROM frame.found_links ORDER BY weight DESC NULLS LAST, hash(row, backward) "
+            f"LIMIT {min(SAMPLE_SIZE, found // 2)}"
+        )
+    )[0]
+    reverse = backward > 0 and (
+        not forward or clear_majority(backward, forward) or clear_majority(*best)
+    )
+    reverse = reverse and _more_than_chance(session)
+    if forward and (forward if reverse else backward) >= max(3, found / 100):
+        _check_one_order(session, reverse=reverse)
+    return bool(reverse)
+
+
+def _more_than_chance(session: Session) -> bool:
+    """Where two files share their ids, a reversed link may be an unrelated pair, scored low."""
+    _find_links(session, "frame.pairs_file")
+    found, middle = session.rows(
+        "SELECT count(*), median(weight) FROM frame.found_links WHERE backward"
+    )[0]
+    if middle is None:
+        return bool(found >= session.ingested.rows["links"] / 2)
+    # The better half of real links are a good part of all the pairs that score as well.
+    higher, level = session.rows(
+        "SELECT count(*) FILTER (weight > $1), count(*) FILTER (weight = $1) FROM frame.pairs_file",
+        [middle],
+    )[0]
+    return bool(higher + level / 2 <= 4 * found)
+
+
+def _find_links(session: Session, pairs: str) -> int:
+    """Keep and count the links that are among `pairs`, in a row for each order that is."""
+    both = " UNION ALL ".join(
+        f"SELECT row, key_{a} AS key_l, key_{b} AS key_r, {a == 'r'} AS backward "
+        "FROM frame.links_file WHERE key_l <> key_r"
+        for a, b in ("lr", "rl")
+    )
+    return session.store(
+        "found_links",
+        f"SELECT link.row, backward, pair.weight FROM {pairs} AS pair "
+        f"JOIN ({both}) AS link USING (key_l, key_r)",
+    )
+
+
+def _check_one_order(session: Session, *, reverse: bool) -> None:
+    """Refuse links that are among the pairs only in the other order, beyond what chance gives."""
+    _find_links(session, "frame.pairs_file")
+    session.define(
+        "link_orders",
+        f"SELECT row, bool_or(backward = {reverse}) AS usual, "
+        f"bool_or(backward <> {reverse}) AS odd FROM frame.found_links GROUP BY row",
+    )
+    usual, both, odd = session.rows(
+        "SELECT count(*) FILTER (usual), count(*) FILTER (usual AND odd), "
+        "count(*) FILTER (NOT usual) FROM frame.link_orders"
+    )[0]
+    absent = session.count("SELECT count(*) FROM frame.links_file WHERE key_l <> key_r") - usual
+    by_chance = absent * (both + 1) / (usual + 2)
+    if odd < 3 or odd < 4 * by_chance or odd < absent / 10:
+        return
+    file = session.files["links"]
+    first = f"SELECT row FROM frame.link_orders WHERE NOT usual ORDER BY row LIMIT {FIRST_ROWS}"
+    rows = ", ".join(name_rows(file, [row for (row,) in session.rows(first)]))
+    raise InputError(
+        f"{file.source.name}: {odd:,} rows have their left and right ids the other way round from "
+        f"the rest (first: {rows}).\nPut each link's ids in the order that "
+        f"{session.files['pairs'].source.name} has. {UNLESS_RIGHT}"
+    )
+
+
+def _non_links_reversed(session: Session) -> bool:
+    """Non-links share no pair with the links, so the records or the links' ids must tell."""
+    views = session.ingested.views
+    head = f"(FROM frame.non_links_file WHERE row < {HEAD_ROWS})"
+    known = {end: f"SELECT key_{end} FROM frame.links_file" for end in "lr"}
+    if "left" in views:
+        known = {"l": f"SELECT id FROM {views['left']}", "r": f"SELECT id FROM {views['right']}"}
+    elif session.rows(f"({known['l']}) INTERSECT ({known['r']}) LIMIT 1"):
+        return False  # Both files use the same ids, which then say nothing of their side.
+    both = "AND" if "left" in views else "OR"
+    forward, backward = (
+        session.count(
+            f"SELECT count(*) FROM {head} WHERE key_l IN ({known[a]}) {both} key_r IN ({known[b]})"
+        )
+        for a, b in ("lr", "rl")
+    )
+    if "left" not in views:
+        return not forward and clear_majority(backward, forward)
+    if session.rows(f"FROM frame.links_file WHERE key_l NOT IN ({known['l']}) LIMIT 1"):
+        return False  # The record files themselves are in doubt.
+    if forward != backward:
+        return backward == session.count(f"SELECT count(*) FROM {head}")
+    return fits_better_exchanged(session, best_pairs(session, head), "non_links")
