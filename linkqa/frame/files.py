@@ -90,9 +90,8 @@ def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputErr
 
 def open_file(session: Session, path: Path, expected: Sequence[str]) -> InputFile:
     """Find an input's columns. In text, the header is the first row with the expected names."""
-    # Version 0.1.0, whose frames list no clerks' fields, drew from hidden folders too.
-    drawn_by_0_1 = session.first_frame is not None and session.first_frame.clerk_fields is None
-    found = tuple(parts(path, hidden_folders=drawn_by_0_1))
+    # A release that began under draw rule 2 drew from hidden folders too.
+    found = tuple(parts(path, hidden_folders=session.draw_version == 2))
     if path.is_dir():
         refuse_logged_table(path)
     if not found:

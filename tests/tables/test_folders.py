@@ -96,3 +96,9 @@ def test_a_part_that_lacks_a_column_is_named(tmp_path):
     pd.DataFrame({"notes": ["x"]}).to_parquet(save_parts(tmp_path) / "summary.parquet")
     with pytest.raises(InputError, match=r"summary\.parquet and part-0\.parquet have different"):
         build(tmp_path, DECIDED)
+
+
+def test_draw_rule_2_still_draws_from_hidden_folders(tmp_path, whole):
+    (save_parts(tmp_path, PAIRS[:200]) / "_temporary").mkdir()
+    PAIRS[200:].to_parquet(tmp_path / "pairs/_temporary/part-1", index=False)
+    assert build(tmp_path, DECIDED, draw_version=2).drawn == whole.drawn
