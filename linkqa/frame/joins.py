@@ -33,6 +33,7 @@ from linkqa.frame.sources import (
     source_sql,
 )
 from linkqa.frame.sql import literals, names
+from linkqa.study.inputs import FIRST_ROW
 from linkqa.tables.header import fold
 
 HEAD_ROWS = 50_000
@@ -41,7 +42,6 @@ HEAD_ROWS = 50_000
 EXCHANGE = "exchange inputs.left and inputs.right"
 UNLESS_RIGHT = "If the study is right as it stands, set columns.check_ids to false."
 
-FIRST_ROW = {"(row)": 1, "(row from 0)": 0}
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
