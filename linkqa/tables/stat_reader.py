@@ -43,7 +43,8 @@ def read_table(path: Path, encoding: str | None = None) -> pa.Table:
         Its columns, with missing values as nulls and labels in place of a category's codes.
     """
     kind = file_format(path)
-    reader, options = _READERS[kind], {"output_format": "dict"}
+    reader = _READERS[kind]
+    options: dict[str, Any] = {"output_format": "dict"}
     if kind in _STATE_NO_ENCODING:
         options["encoding"] = encoding or "cp1252"
     _, about = reader(path, metadataonly=True, **options)
