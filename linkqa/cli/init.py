@@ -12,28 +12,41 @@ def _file(text: str) -> Any:
     return typer.Option(metavar="FILE", help=text)
 
 
+def _column(text: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=text)
+
+
 def init(
     pairs: Annotated[
         Path,
         typer.Argument(
             metavar="PAIRS",
-            help="The linker's pairs: Parquet, CSV or .xlsx, or a folder of parts.",
+            help="The linker's pairs or clusters: a table, or a folder of parts.",
             show_default=False,
         ),
     ],
-    links: Annotated[Path | None, _file("The final links, or a dedupe's clusters.")] = None,
+    links: Annotated[Path | None, _file("The final links, or a table of clusters.")] = None,
     left: Annotated[Path | None, _file("The left records, or all records of a dedupe.")] = None,
     right: Annotated[Path | None, _file("The right records.")] = None,
-    decision: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that marks the links.")
+    links_only: Annotated[
+        bool, typer.Option("--links-only", help="Every row of PAIRS is a link.")
+    ] = False,
+    decision: Annotated[str | None, _column("The column that marks the links.")] = None,
+    link_value: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The decision's value for a link.")
     ] = None,
+    score: Annotated[str | None, _column("The score, if it is not recognised.")] = None,
     threshold: Annotated[
         float | None,
-        typer.Option(metavar="SCORE", help="The least probability of a link, or else weight."),
+        typer.Option(metavar="SCORE", help="The least score of a link."),
     ] = None,
     ids: Annotated[
         tuple[str, str] | None,
         typer.Option(metavar="LEFT RIGHT", help="The id columns, if they are not recognised."),
+    ] = None,
+    cluster: Annotated[str | None, _column("A record's cluster, if it is not recognised.")] = None,
+    record_id: Annotated[
+        str | None, _column("The records' id, or '(row)' or '(row from 0)' for their positions.")
     ] = None,
     linkage: Annotated[
         Literal["one_to_one", "many_to_many", "dedupe"] | None,
@@ -42,14 +55,37 @@ def init(
     output: Annotated[Path, _file("Where to write the study file.")] = Path("study.yaml"),
 ) -> None:
     """Write a commented study file for these files."""
-    from linkqa.study.starter.guess import Given
+    from linkqa.study.starter.draft import Given
     from linkqa.study.starter.write import write_starter
 
-    given = Given(pairs, links, left, right, linkage, ids, decision, threshold)
-    assumptions = write_starter(given, output)
+    given = Given(
+        pairs,
+        links,
+        left,
+        right,
+        linkage=linkage,
+        ids=ids,
+        decision=decision,
+        threshold=threshold,
+        score=score,
+        links_only=links_only,
+        link_value=link_value,
+        cluster=cluster,
+        record_id=record_id,
+    )
+    understood = write_starter(given, output)
     typer.echo(f"Wrote {output}. It assumes:")
-    for sentence in assumptions:
+    for sentence in understood.assumptions:
         typer.echo(textwrap.fill(sentence, 100, initial_indent="  - ", subsequent_indent="    "))
+    counts = understood.counts
+    if counts.numbers:
+        typer.echo("\nThat gives:")
+    for noun, number in counts.numbers.items():
+        typer.echo(f"{number:>13,} {noun}")
+    if counts.fault:
+        typer.echo(f"\nA run will stop until this is mended:\n{counts.fault}", err=True)
+    elif "links" not in counts.numbers:
+        typer.echo("The inputs are large, so the first run will check them and count the links.")
     study = shlex.quote(str(output))
     typer.echo(
         f"\nCheck those, and then:\n  linkqa plan {study}    see how many reviews it will take"

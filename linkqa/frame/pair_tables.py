@@ -9,13 +9,17 @@ from linkqa.frame.files import Column, InputFile, no_such_column, select_rows
 from linkqa.frame.labelled import Label
 from linkqa.frame.session import Session
 from linkqa.frame.sides import SidedField, sided_columns
-from linkqa.frame.sources import key_sql, source_sql
-from linkqa.frame.sql import aliased, quote
-from linkqa.study.inputs import ROW_NUMBER, Columns
+from linkqa.frame.sources import key_sql, record_id, source_sql
+from linkqa.frame.sql import aliased, literal, literals, quote
+from linkqa.study.inputs import FIRST_ROW, Columns
 from linkqa.tables.header import fold
+from linkqa.tables.missing import MISSING_IDS
 
 LARGEST_WEIGHT = 1000
 """Probabilities of 0 and 1 have this weight, with a sign, in place of an infinite one."""
+
+HAS_BOTH_IDS = " AND ".join(f"trim(id_{end}) NOT IN ('', {literals(MISSING_IDS)})" for end in "lr")
+"""In an outer join, the row of an unlinked record has a blank for its partner, or R's NA."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,10 @@ def identity_cells(
     session: Session, file: InputFile, ids: Sequence[str], sources: Sequence[str]
 ) -> dict[str, str]:
     """Expressions for a pair's ids and sources."""
-    by_row = session.study.columns.record_id == ROW_NUMBER
+    left, right = (record_id(session, role) in FIRST_ROW for role in ("left", "right"))
     return {
-        "id_l": cells.identifier(file.require(ids[0], "columns.id_l"), row_number=by_row),
-        "id_r": cells.identifier(file.require(ids[1], "columns.id_r"), row_number=by_row),
+        "id_l": cells.identifier(file.require(ids[0], "columns.id_l"), row_number=left),
+        "id_r": cells.identifier(file.require(ids[1], "columns.id_r"), row_number=right),
         "source_l": sources[0],
         "source_r": sources[1],
     }
@@ -78,11 +82,11 @@ def read_pairs(
     label: Label | None = None,
 ) -> str:
     """A query for the file's pairs as it states them, with `is_match` if it has a `label`."""
-    columns = session.study.columns
+    columns, inputs = session.study.columns, session.study.inputs
     probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
     sources = source_sql(session, file, of_pairs=True)
     wanted = identity_cells(session, file, (columns.id_l, columns.id_r), sources)
-    if not file.layouts and columns.record_id != ROW_NUMBER:
+    if not file.layouts and not {columns.record_id, columns.record_id_right} & {*FIRST_ROW}:
         # Parquet is read several times, so its ids are trimmed only if validation finds the need.
         ids = {"id_l": file.column(columns.id_l), "id_r": file.column(columns.id_r)}
         wanted |= {name: id_.sql for name, id_ in ids.items() if id_ and id_.type == "VARCHAR"}
@@ -95,7 +99,7 @@ def read_pairs(
         "match_key": cells.label(file.column("match_key")),
     }
     if decision:
-        wanted["decision"] = cells.yes_or_no(file.require(decision, "inputs.decision"))
+        wanted["decision"] = is_link(file.require(decision, "inputs.decision"), inputs.link_value)
     if label:
         wanted["is_match"] = label.sql
     fields = {fold(name): field for name, field in sided_columns(columns, file).items()}
@@ -103,7 +107,24 @@ def read_pairs(
         field = fields.get(fold(name), SidedField(None, None))
         wanted |= {f"left:{name}": cells.text(field.left), f"right:{name}": cells.text(field.right)}
     wanted |= {f"own:{name}": cells.text(file.column(name)) for name in carried.own}
-    return select_rows(session, file, wanted)
+    pairs = select_rows(session, file, wanted)
+    if inputs.outer_join and file.source == inputs.links:
+        return f"FROM ({pairs}) WHERE {HAS_BOTH_IDS}"
+    return pairs
+
+
+def is_link(decision: Column, link_value: str | None) -> str:
+    """SQL for whether a decision is a link. It is NULL for a cell that says neither yes nor no.
+
+    Where `link_value` is given, it alone is a link, in any letter case, and 2 is the same as 2.0.
+    """
+    if link_value is None:
+        return cells.yes_or_no(decision)
+    stated, wanted = (
+        f"regexp_replace(lower({cells.text(cell)}), '[.,]0+$', '')"
+        for cell in (decision, Column(literal(link_value)))
+    )
+    return f"coalesce({stated} = {wanted}, false)"
 
 
 def with_scores(session: Session, file: InputFile, stated: str) -> str:

@@ -4,6 +4,7 @@ DuckDB counts the rows that break each rule, and the contract's suite judges the
 """
 
 from linkqa.frame import cells
+from linkqa.frame.clusters import members_of
 from linkqa.frame.decision import decide
 from linkqa.frame.files import read_errors
 from linkqa.frame.implausible import find_records_linked_twice
@@ -80,6 +81,9 @@ def _check_against_records(session: Session, role: str) -> Json:
     }
     if role == "clusters":
         stated = {"left": keyed_records(session, role)}
+        if session.study.linkage != "dedupe":
+            members = {side: members_of(session, side) for side in ("left", "right")}
+            stated = {side: f"SELECT row, id, id AS key FROM ({members[side]})" for side in members}
     roles = {side: record_role(session, side) for side in ("left", "right")}
     known = {side: keyed_records(session, role) for side, role in roles.items()}
     unknown = {

@@ -41,8 +41,6 @@ class Study(Section):
         if self.linkage == "dedupe":
             if inputs.right is not None:
                 raise ValueError("a dedupe has one file of records: give it as inputs.left alone")
-        elif inputs.clusters is not None:
-            raise ValueError("inputs.clusters needs linkage: dedupe")
         elif (inputs.left is None) != (inputs.right is None):
             raise ValueError(
                 "give both inputs.left and inputs.right, or set linkage: dedupe for one file"

@@ -7,7 +7,7 @@ from linkqa.cli.main import app
 from linkqa.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
-from linkqa.study.starter.guess import Given
+from linkqa.study.starter.draft import Given
 from linkqa.study.starter.write import write_starter
 from tests.support.forms import FORMS
 from tests.support.linkage import write_linkage
@@ -69,7 +69,7 @@ def save_records(folder, record_id):
 
 
 def start(folder, *files, **said):
-    assumptions = write_starter(Given(*files, **said), folder / "study.yaml")
+    assumptions = write_starter(Given(*files, **said), folder / "study.yaml").assumptions
     return load_study(folder / "study.yaml"), " ".join(assumptions)
 
 
@@ -178,17 +178,19 @@ def test_what_cannot_be_told_is_refused_with_the_mend(tmp_path, columns, message
 def test_records_that_do_not_fit_the_pairs_are_refused(tmp_path):
     pairs = save(tmp_path, "pairs.csv", LINKERS["Splink"][0])
     left, right = save_records(tmp_path, "unique_id")
-    for files in [(right, left), (left,)]:
-        with pytest.raises(InputError, match="--left and --right"):
-            start(tmp_path, pairs, None, *files)
+    with pytest.raises(InputError, match="--left and --right"):
+        start(tmp_path, pairs, None, left)
+    pd.read_csv(right).iloc[1:].to_csv(right, index=False)
+    with pytest.raises(InputError, match="in either order"):
+        start(tmp_path, pairs, None, left, right)
 
 
 def test_swapped_files_are_noticed_though_they_share_nearly_all_ids(tmp_path):
     pairs = save(tmp_path, "links.csv", {"id_l": range(100), "id_r": range(1, 101)})
     left, right = (save(tmp_path, f"{n}.csv", {"id": range(n, n + 100), "a": "x"}) for n in (0, 1))
-    with pytest.raises(InputError, match="right way round"):
-        start(tmp_path, pairs, None, right, left)
-    assert start(tmp_path, pairs, None, left, right)[0].inputs.links == pairs
+    study, said = start(tmp_path, pairs, None, right, left)
+    assert (study.inputs.links, study.inputs.left, study.inputs.right) == (pairs, left, right)
+    assert "exchanged" in said
 
 
 def test_the_command_says_what_comes_next_and_never_overwrites(tmp_path, monkeypatch):

@@ -1,121 +1,151 @@
 """Which linker wrote a file of pairs, going by the names of its columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
 
-from linkqa.tables.header import fold
+from linkqa.study.inputs import ROW_FROM_ZERO, ROW_NUMBER
+from linkqa.tables.header import Header, fold
 
 
 @dataclass(frozen=True)
 class Convention:
-    """What a linker calls its columns. `record_id` is the name of the ids in its input."""
+    """What a linker calls the columns of its pairs.
+
+    `record_id` is the name of the ids in the linker's input, or says how it counts the rows there.
+    `marks` are the patterns by which the pairs name a field of the left and of the right record.
+    """
 
     linker: str
     id_l: str
     id_r: str
     record_id: str | None = None
-    counts_rows: bool = False
-    suffixes: tuple[str, str] = ("_l", "_r")
-    probability: str | None = None
-    weight: str | None = None
-    weight_base: Literal["2", "e"] = "2"
+    marks: tuple[str, str] = ("{}_l", "{}_r")
+
+    def fields(self, header: Header) -> dict[str, tuple[str, str]]:
+        """The left and right column of each field that the pairs hold for both records."""
+        found = _marked(header, self.marks)
+        return {stem: both for stem, both in found.items() if both[0] != self.id_l}
 
 
 OTHER = "another linker"
-USUAL_IDS = (("unique_id_l", "unique_id_r"), (".x", ".y"), ("inds.a", "inds.b"), ("id_a", "id_b"))
-
-_ROW_COUNTERS = (
-    Convention("reclin2", ".x", ".y", counts_rows=True, weight_base="e"),
-    Convention("fastLink", "inds.a", "inds.b", counts_rows=True),
+USUAL_IDS = (
+    ("unique_id_l", "unique_id_r"),
+    (".x", ".y"),
+    ("inds.a", "inds.b"),
+    ("id_a", "id_b"),
+    ("ltable_id", "rtable_id"),
 )
-_SUFFIXES = {
-    ("_l", "_r"): "Splink",
-    ("_a", "_b"): "hlink",
-    ("_1", "_2"): "recordlinkage",
-    ("_left", "_right"): OTHER,
-    ("_x", "_y"): OTHER,
-    ("1", "2"): OTHER,
+
+_UNNAMED = ("(column 1)", "(column 2)")
+_ROW_COUNTERS = (
+    Convention("reclin2", ".x", ".y", ROW_NUMBER),
+    Convention("fastLink", "inds.a", "inds.b", ROW_NUMBER),
+    # These are the names that pandas gives to an index that has none.
+    Convention("recordlinkage", "level_0", "level_1", ROW_FROM_ZERO),
+    Convention("recordlinkage", "Unnamed: 0", "Unnamed: 1", ROW_FROM_ZERO),
+    Convention("recordlinkage", "__index_level_0__", "__index_level_1__", ROW_FROM_ZERO),
+)
+_MARKS = {
+    ("{}_l", "{}_r"): "Splink",
+    ("{}_a", "{}_b"): "hlink",
+    ("{}_1", "{}_2"): "recordlinkage",
+    ("ltable_{}", "rtable_{}"): "Magellan",
+    ("ltable.{}", "rtable.{}"): "Magellan",
+    ("{}_left", "{}_right"): OTHER,
+    ("left_{}", "right_{}"): OTHER,
+    ("l_{}", "r_{}"): OTHER,
+    ("{}_x", "{}_y"): OTHER,
+    ("{}.x", "{}.y"): OTHER,
+    ("{}.1", "{}.2"): OTHER,
+    ("{}1", "{}2"): OTHER,
 }
-_OTHER_IDS = (("left_id", "right_id"), ("l_id", "r_id"), ("ltable_id", "rtable_id"))
-_PROBABILITIES = ("match_probability", "mpost", "posterior", "probability", "prob")
-_WEIGHTS = ("match_weight", "weights", "weight", "score")
-_DECISIONS = ("prediction", "decision", "link", "linked", "is_link", "selected", "select")
-_RECLIN2_SCORES = ("weights", "mpost", "upost", "mprob", "uprob", "probability", "prob", "score")
 _FIELD = 3
 """The doubt about a name that has nothing of an id about it."""
-_ID_STEM = re.compile(r"(^|_)(hist|rec|record|person|u|uu)?id$")
+_ID = re.compile(r"(^|[_.])(hist|rec|record|person|u|uu|z)?id$")
 _NOT_A_RECORD = re.compile(r"^(cluster|household|hh|source)")
 
 
-def recognise(columns: Sequence[str], ids: tuple[str, str] | None = None) -> list[Convention]:
+def recognise(header: Header, ids: tuple[str, str] | None = None) -> list[Convention]:
     """The conventions that a header fits: one, unless the ids could be several columns or none.
 
     `ids` names the two id columns, where the user has said which they are.
 
-    >>> [(found.linker, found.probability) for found in recognise([".x", ".y", "mpost"])]
-    [('reclin2', 'mpost')]
+    >>> [found.linker for found in recognise(Header(None, (".x", ".y", "mpost")))]
+    ['reclin2']
     """
-    spelt = {fold(column): column for column in columns}
-    fits = [
-        one for one in _every_convention(columns) if {fold(one.id_l), fold(one.id_r)} <= {*spelt}
-    ]
+    fits = list(_every_convention(header))
     if ids is not None:
+        ids = ids if any(ids) else _UNNAMED
         named = [one for one in fits if (fold(one.id_l), fold(one.id_r)) == tuple(map(fold, ids))]
-        fits = named or [Convention(OTHER, *ids)]
+        fits = named[:1] or [Convention(OTHER, *ids)]
     elif fits:
         best = min(map(_doubt, fits))
         fits = [one for one in fits if _doubt(one) == best]
         # Two fields side by side are not ids, unless they open the table as an index does.
         if best == _FIELD:
-            opening = [column for column in columns if column][:2]
+            opening = [column for column in header.columns if column not in ("", "_id")][:2]
             fits = [one for one in fits if [one.id_l, one.id_r] == opening]
-    return [_with_scores(one, spelt) for one in fits]
+    return [_refined(one, header) for one in fits]
 
 
-def decision_columns(columns: Sequence[str], convention: Convention) -> list[str]:
-    """The columns that would be the linker's decision, if they held only yes and no.
-
-    A column called match or label is left out, since it is as likely to hold the truth.
-    """
-    if convention.linker != "reclin2":
-        return [column for column in columns if fold(column) in _DECISIONS]
-    # reclin2's comparisons are logical too, but it adds them before the scores.
-    scores = {convention.probability, convention.weight}
-    places = [place for place, column in enumerate(columns) if column in scores]
-    after = columns[min(places) + 1 :] if places else [c for c in columns if fold(c) in _DECISIONS]
-    return [column for column in after if column and fold(column) not in _RECLIN2_SCORES]
+def looks_like_an_id(name: str) -> bool:
+    """Whether a column's name is one that people give to the id of a record."""
+    return bool(_ID.search(fold(name))) and not _NOT_A_RECORD.match(fold(name))
 
 
-def _every_convention(columns: Sequence[str]) -> Iterator[Convention]:
-    yield from _ROW_COUNTERS
-    # pandas gives the name level_0 to an index that has none.
-    yield Convention("recordlinkage", "level_0", "level_1", suffixes=("_1", "_2"))
-    yield from (Convention(OTHER, left, right, "id") for left, right in _OTHER_IDS)
-    spelt = {fold(column): column for column in columns}
-    for column in columns:
-        for (left, right), linker in _SUFFIXES.items():
-            stem = fold(column).removesuffix(left)
-            if fold(column).endswith(left) and stem + right in spelt and not stem.endswith("_"):
-                yield Convention(linker, column, spelt[stem + right], stem, suffixes=(left, right))
+def _every_convention(header: Header) -> Iterator[Convention]:
+    names = [fold(column) for column in header.columns]
+    yield from (one for one in _ROW_COUNTERS if {fold(one.id_l), fold(one.id_r)} <= {*names})
+    if names[:2] == ["", ""]:
+        yield Convention("recordlinkage", *_UNNAMED, ROW_FROM_ZERO)
+    from_r = {"class", "is_match"} & {*names} or "Weight" in header.columns
+    if is_record_linkage := bool(from_r and {"id1", "id2"} <= {*names}):
+        yield Convention("RecordLinkage", "id1", "id2", ROW_NUMBER)
+    for marks, linker in _MARKS.items():
+        for stem, (left, right) in _marked(header, marks).items():
+            if from_r and not is_record_linkage and fold(left) == "id.1":
+                yield Convention("RecordLinkage", left, right, ROW_NUMBER)
+            else:
+                yield Convention(linker, left, right, stem, marks)
+    # csvlink puts the two records side by side, each under the names of its own file.
+    for name in dict.fromkeys(names):
+        places = [place for place, other in enumerate(names) if other == name]
+        if len(places) == 2 and looks_like_an_id(name):
+            yield Convention("csvlink", header.name_at(places[0]), header.name_at(places[1]), name)
+
+
+def _marked(header: Header, marks: tuple[str, str]) -> dict[str, tuple[str, str]]:
+    spelt = {fold(column): column for column in header.columns}
+    before, after = marks[0].split("{}")
+    stems = (
+        name.removeprefix(before).removesuffix(after)
+        for name in spelt
+        if name.startswith(before) and name.endswith(after)
+    )
+    return {
+        stem: (spelt[before + stem + after], spelt[marks[1].format(stem)])
+        for stem in stems
+        if stem and not stem.endswith(("_", ".")) and marks[1].format(stem) in spelt
+    }
 
 
 def _doubt(convention: Convention) -> int:
-    stem = convention.record_id
-    if stem is None or stem == "unique_id":
+    stem = convention.record_id or ""
+    if stem in ("unique_id", ROW_NUMBER, ROW_FROM_ZERO):
         return 0
     if stem == "id":
         return 1
-    return 2 if _ID_STEM.search(stem) and not _NOT_A_RECORD.match(stem) else _FIELD
+    return 2 if looks_like_an_id(stem) else _FIELD
 
 
-def _with_scores(convention: Convention, spelt: dict[str, str]) -> Convention:
-    probability = next((spelt[name] for name in _PROBABILITIES if name in spelt), None)
-    weight = next((spelt[name] for name in _WEIGHTS if name in spelt), None)
-    # A series has the one column 0, where a table of comparisons goes on to 1.
-    if probability is None and "0" in spelt and "1" not in spelt:
-        probability = "0"
-    is_splink = convention.record_id == "unique_id" or {"match_weight", "match_key"} & {*spelt}
-    linker = OTHER if convention.linker == "Splink" and not is_splink else convention.linker
-    return replace(convention, linker=linker, probability=probability, weight=weight)
+def _refined(convention: Convention, header: Header) -> Convention:
+    """The fields may be marked otherwise than the ids, and many linkers borrow others' suffixes."""
+    options = [convention, *(replace(convention, marks=marks) for marks in _MARKS)]
+    convention = max(options, key=lambda option: len(option.fields(header)))
+    names = set(map(fold, header.columns))
+    signs = {
+        "Splink": convention.record_id == "unique_id" or {"match_weight", "match_key"} & names,
+        "hlink": convention.record_id == "histid" or "prediction" in names,
+    }
+    return convention if signs.get(convention.linker, True) else replace(convention, linker=OTHER)

@@ -1,44 +1,242 @@
-"""Which column of a file of records the pairs refer to."""
+"""Which records the ids in the pairs refer to.
 
-from pathlib import Path
+Small whole numbers fit many readings: an id column, row positions from 0 or from 1, and either file
+on either side. A wrong one shows clerks the wrong people. So each reading that holds the ids is
+tried on the data, and the names of the columns decide only what the data leaves open.
+"""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import pandas as pd
 
 from linkqa.errors import InputError
-from linkqa.frame.files import InputFile
+from linkqa.frame.likeness import SAMPLE_SIZE, likeness
 from linkqa.frame.session import Session
-from linkqa.study.inputs import ROW_NUMBER
-from linkqa.study.starter.survey import Pairs, id_shares, open_given
+from linkqa.study.inputs import FIRST_ROW, ROW_FROM_ZERO, ROW_NUMBER
+from linkqa.study.starter.draft import Draft
+from linkqa.study.starter.linkers import Convention, looks_like_an_id
+from linkqa.study.starter.records import Records, id_shares, identifies, look_up
 from linkqa.tables.header import fold
 
+NO_RECORDS = (
+    "There are no files of records, so clerks see only what the pairs hold, and matches lost by "
+    "blocking are not searched for. To search, start again with --left, and --right for two files."
+)
 
-def record_id(session: Session, pairs: Pairs, path: Path, side: str) -> str:
-    """The column of `path` that holds the ids on one `side` of the pairs, "l" or "r"."""
-    convention = pairs.convention
-    file = open_given(session, path)
-    if convention.counts_rows:
-        return ROW_NUMBER
+_EXPECTED, _ID_COLUMN, _OTHER_COLUMN, _POSITION = range(4)
+"""How much doubt a way of reading the ids starts with."""
+
+
+@dataclass(frozen=True, eq=False)
+class Referring:
+    """Rows from the file `name` whose ids refer to records: some `pairs`, and the best `links`."""
+
+    name: str
+    convention: Convention
+    pairs: pd.DataFrame
+    links: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One side's ids, read as the column or the row positions `record_id` of some records.
+
+    `found` has the record of each of the best links. `agreement` is the share of the fields in the
+    pairs that equal those of their records, or None if there are none to compare.
+    """
+
+    records: Records
+    record_id: str
+    doubt: int
+    holds_every_id: bool
+    found: pd.DataFrame
+    agreement: float | None
+
+
+Join = tuple[Reading, Reading]
+
+
+def join_records(
+    session: Session, referring: Referring, left: Records, right: Records, record_id: str | None
+) -> Join:
+    """Find the records of the pairs' left and right ids.
+
+    Args:
+        session: An open session.
+        referring: The pairs.
+        left: The records that were given as the left ones.
+        right: Those given as the right ones. In a dedupe they are `left` itself.
+        record_id: How the user says that the ids are to be read, if they have said.
+
+    Returns:
+        The reading of each side. Its records are `right` and `left` if those were exchanged.
+    """
+    joins: list[Join] = []
+    for files in [(left, right)] if left is right else [(left, right), (right, left)]:
+        sides = (
+            _readings(session, referring, records, side, record_id)
+            for records, side in zip(files, "lr", strict=True)
+        )
+        joins += [
+            (one, other)
+            for one, other in product(*sides)
+            if one.record_id == other.record_id
+            # No linker counts the rows of one file from 0 and those of the other from 1.
+            or (left is not right and {one.record_id, other.record_id} != {*FIRST_ROW})
+        ]
+    if not joins:
+        raise _no_ids(referring, left, right)
+    joins = _best_by_data(referring, joins, left)
+    if not all(reading.holds_every_id for reading in joins[0]):
+        raise _no_ids(referring, left, right)
+    if rivals := [join for join in joins if not _same_records(join, joins[0])]:
+        raise _several_ids(referring, [joins[0], *rivals])
+    return joins[0]
+
+
+def name_records(join: Join, given_left: Records, draft: Draft) -> None:
+    """Put the files of records and their ids in the draft, and say if the files were exchanged."""
+    left, right = join
+    draft.inputs["left"] = left.records.file.source
+    draft.columns["record_id"] = left.record_id
+    if draft.linkage != "dedupe":
+        draft.inputs["right"] = right.records.file.source
+    if fold(right.record_id) != fold(left.record_id):
+        draft.columns["record_id_right"] = right.record_id
+    if left.records is not given_left:
+        draft.assumptions.append(
+            f"The pairs have the records of {left.records.name} on their left, so --left and "
+            f"--right are exchanged: {left.records.name} is the left file in this study."
+        )
+
+
+def describe(join: Join) -> str:
+    """A sentence that says how the ids are read."""
+    names = dict.fromkeys(reading.record_id for reading in join)
+    ways = (
+        f"its position, from {FIRST_ROW[name]}" if name in FIRST_ROW else f"in the column {name}"
+        for name in names
+    )
+    sentence = f"A record's id is {', and on the right '.join(ways)}."
+    if names.keys() & FIRST_ROW:
+        return f"{sentence} The records must stay in the order in which they were linked."
+    return sentence
+
+
+def _readings(
+    session: Session, referring: Referring, records: Records, side: str, record_id: str | None
+) -> list[Reading]:
+    convention = referring.convention
     own = convention.id_l if side == "l" else convention.id_r
-    shares = id_shares(session, file, pairs.rows[f"id_{side}"])
-    # Two files that number their records alike hold nearly all of each other's ids.
-    holding = [name for name, share in shares.items() if share == 1]
-    likely = [fold(name) for name in (convention.record_id, own) if name]
-    named = [name for name in holding if fold(name) in likely]
-    # Row numbers or small integers can be held by chance, by a column of ages for one.
-    if not named and not any(map(file.column, likely)):
-        named = [name for name in holding if fold(name).endswith("id")] or holding
-    if len(named) != 1:
-        raise _no_ids(file, pairs, own, named)
-    return named[0]
+    expected = {records.spelt(name) for name in (convention.record_id, own) if name}
+    shares = id_shares(session, records, referring.pairs[f"id_{side}"])
+    if said := record_id and records.spelt(record_id):
+        expected, shares = {said}, {said: shares.get(said, 0)}
+    readings = []
+    for name, share in shares.items():
+        doubt = _EXPECTED if name in expected else _doubt(name)
+        # An id column that lacks a few of the ids must not give way to one that has them by chance.
+        if share < (0.5 if doubt <= _ID_COLUMN else 1):
+            continue
+        if doubt == _OTHER_COLUMN and not identifies(session, records, name):
+            continue
+        pairs, links = (rows.head(SAMPLE_SIZE) for rows in (referring.pairs, referring.links))
+        found = look_up(session, records, name, _of_side(pd.concat([pairs, links]), side))
+        agreement = _agreement(pairs, side, found.iloc[: len(pairs)])
+        readings.append(
+            Reading(records, name, doubt, share == 1, found.iloc[len(pairs) :], agreement)
+        )
+    return readings
 
 
-def _no_ids(file: InputFile, pairs: Pairs, own: str, named: list[str]) -> InputError:
-    name, stem = file.source.name, pairs.convention.record_id or "id"
-    if named:
+def _doubt(name: str) -> int:
+    if name in FIRST_ROW:
+        return _POSITION
+    # R and pandas save their row names in a first column that has no name.
+    is_id = looks_like_an_id(name) or fold(name).endswith("id") or name == "(column 1)"
+    return _ID_COLUMN if is_id else _OTHER_COLUMN
+
+
+def _of_side(pairs: pd.DataFrame, side: str) -> pd.DataFrame:
+    return pairs[[f"id_{side}", f"source_{side}"]].set_axis(["id", "source"], axis=1)
+
+
+def _agreement(pairs: pd.DataFrame, side: str, found: pd.DataFrame) -> float | None:
+    same = [
+        (stated.astype("str").str.casefold().array == cells.astype("str").str.casefold().array)
+        for name, cells in found.items()
+        if (stated := pairs.get(f"{side}:{fold(str(name))}")) is not None
+    ]
+    return float(sum(each.mean() for each in same) / len(same)) if same else None
+
+
+def _best_by_data(referring: Referring, joins: list[Join], left: Records) -> list[Join]:
+    """The joins that nothing in the data tells against, and among those the least doubtful."""
+    agreements = [sum(reading.agreement or 0 for reading in join) / 2 for join in joins]
+    # A linker may have cleaned the fields, and then they say nothing.
+    if max(agreements) > 0.5:
+        joins = [
+            j for j, share in zip(joins, agreements, strict=True) if share > max(agreements) - 0.1
+        ]
+    if any(not _same_records(join, joins[0]) for join in joins):
+        measured = [likeness(one.found, other.found) for one, other in joins]
+        best = max(measured, key=lambda each: each.score)
+        joins = [join for join, each in zip(joins, measured, strict=True) if not best.beats(each)]
+
+    def doubt(join: Join) -> tuple[int, ...]:
+        one, other = join
+        sources = referring.pairs[["source_l", "source_r"]].iloc[0]
+        named = sum(map(_is_named, join, sources))
+        exchanged = one.records is not left
+        lacks_ids = not (one.holds_every_id and other.holds_every_id)
+        return (
+            one.doubt + other.doubt,
+            lacks_ids,
+            -named,
+            exchanged,
+            one.record_id != other.record_id,
+        )
+
+    least = min(map(doubt, joins))
+    return [join for join in joins if doubt(join) == least]
+
+
+def _is_named(reading: Reading, source: object) -> bool:
+    """Whether the source that the pairs state is this file's name, or that of its records."""
+    records = reading.records
+    stated = reading.found.get(records.source, ()) if records.source else ()
+    return fold(records.file.source.stem) == fold(str(source)) or source in set(stated)
+
+
+def _same_records(join: Join, other: Join) -> bool:
+    return all(
+        one.records is two.records and one.found.index.equals(two.found.index)
+        for one, two in zip(join, other, strict=True)
+    )
+
+
+def _no_ids(referring: Referring, left: Records, right: Records) -> InputError:
+    convention = referring.convention
+    ids = f"every {convention.id_l} and {convention.id_r} of {referring.name}"
+    if left is right:
         return InputError(
-            f"Several columns of {name} could be the ids in {own}: {', '.join(named)}. "
-            f"Rename the right one {stem}."
+            f"No column of {left.name} holds {ids}. Check that it is the file that was linked, "
+            "with its ids. Two files need both --left and --right."
         )
     return InputError(
-        f"No column of {name} holds every {own} of {pairs.file.source.name}. Check that it "
-        "is the file that was linked, with its ids, and that --left and --right are the right way "
-        "round. Two files need both options."
+        f"{left.name} and {right.name} do not hold {ids}, in either order. Check that they are "
+        "the whole of the files that were linked, with their ids."
+    )
+
+
+def _several_ids(referring: Referring, joins: Sequence[Join]) -> InputError:
+    names = dict.fromkeys(reading.record_id for join in joins for reading in join)
+    meanings = {ROW_NUMBER: " for rows counted from 1", ROW_FROM_ZERO: " for rows counted from 0"}
+    options = (f"--record-id {shlex.quote(name)}{meanings.get(name, '')}" for name in names)
+    return InputError(
+        f"The ids in {referring.name} could refer to the records in several ways, and the records "
+        f"do not show which is right. Give {', or '.join(options)}."
     )

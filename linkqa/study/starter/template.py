@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from linkqa.study.design import Design
-from linkqa.study.starter.guess import Draft
+from linkqa.study.starter.draft import Draft
 
 _MEANINGS = {
     "pairs": "every candidate pair",
@@ -16,10 +16,15 @@ _MEANINGS = {
     "decision": "the column that marks the links",
     "threshold": "a link has at least this probability",
     "weight_threshold": "a link has at least this weight",
+    "score_threshold": "a link has at least this score",
+    "link_value": "any other value is a non-link",
+    "outer_join": "a row with one id is a record with no link",
+    "left_source": "how the clusters mark the left records",
+    "score": "on its own scale: neither a probability nor log odds",
     "left": "the records, for clerks, the record search and regressions",
     "weight_base": "the weights are natural logarithms",
     "suffixes": "how the pairs name the two records' fields",
-    "record_id": "in the files of records; (row) counts their rows from 1",
+    "record_id": "a column of the records, or their positions: (row) or (row from 0)",
 }
 
 _STUDY = """\

@@ -2,17 +2,29 @@
 
 import re
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from linkqa.errors import InputError
 from linkqa.frame.session import open_session
+from linkqa.study.load import load_study
 from linkqa.study.model import Study
-from linkqa.study.starter.guess import Given, guess
+from linkqa.study.starter.counts import Counts, count
+from linkqa.study.starter.draft import Given
+from linkqa.study.starter.guess import guess
 from linkqa.study.starter.template import render
 
 
-def write_starter(given: Given, path: Path) -> list[str]:
-    """Write a study file at `path`, where none may be yet, and return what was assumed."""
+@dataclass(frozen=True)
+class Understood:
+    """A sentence for each thing that a new study assumes, and what its inputs then hold."""
+
+    assumptions: list[str]
+    counts: Counts
+
+
+def write_starter(given: Given, path: Path) -> Understood:
+    """Write a study file for the `given` files at `path`, where none may be yet."""
     if path.exists():
         raise _taken(path)
     folder = given.pairs.absolute().parent.resolve().name
@@ -21,7 +33,8 @@ def write_starter(given: Given, path: Path) -> list[str]:
     stand_in = Study.model_validate(
         {"name": name, "release": "1", "inputs": {"links": given.pairs}}
     )
-    with open_session(stand_in, Path(tempfile.gettempdir())) as session:
+    scratch = Path(tempfile.gettempdir())
+    with open_session(stand_in, scratch) as session:
         draft = guess(session, given)
     text = render(draft, name=name, folder=path.absolute().parent)
     try:
@@ -31,7 +44,7 @@ def write_starter(given: Given, path: Path) -> list[str]:
         raise _taken(path) from None
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-    return draft.assumptions
+    return Understood(draft.assumptions, count(load_study(path), scratch))
 
 
 def _taken(path: Path) -> InputError:

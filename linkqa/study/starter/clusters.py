@@ -1,0 +1,214 @@
+"""A table with a cluster for each record, as Splink, dedupe and Zingg write it."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from linkqa.errors import InputError
+from linkqa.frame import cells
+from linkqa.frame.files import InputFile
+from linkqa.frame.session import Session
+from linkqa.study.inputs import ROW_NUMBER
+from linkqa.study.starter import kinds, survey
+from linkqa.study.starter.draft import Draft, Given
+from linkqa.study.starter.linkers import OTHER, Convention, looks_like_an_id, recognise
+from linkqa.study.starter.record_ids import NO_RECORDS, Referring, join_records, name_records
+from linkqa.study.starter.records import Records, identifies, open_records
+from linkqa.tables.header import fold
+
+_CLUSTERS = ("cluster_id", "z_cluster", "dedupe.ids", "cluster", "entity_id", "canon_id")
+_SCORES = ("confidence_score", "link_score", "z_minscore", "z_maxscore", "z_score")
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """The table, the names of two of its columns, and some of the links that it implies.
+
+    `sources` are the first three, in order.
+    """
+
+    table: Records
+    cluster: str
+    record_id: str
+    sources: list[str]
+    links: pd.DataFrame
+
+
+def cluster_column(file: InputFile, given: Given) -> str | None:
+    """The column of clusters, if the file is a table of them and not of pairs."""
+    if given.cluster:
+        survey.named_column(file, given.cluster, "--cluster")
+        return given.cluster
+    return None if recognise(file) else next(filter(None, map(file.find, _CLUSTERS)), None)
+
+
+def add_clusters(
+    session: Session, file: InputFile, pairs: Referring | None, given: Given, draft: Draft
+) -> None:
+    """Put in the draft the clusters in `file`, the kind of linkage and the records.
+
+    `pairs` are the linker's candidates, if they were given too.
+    """
+    table = open_records(session, file.source)
+    files = [open_records(session, path) for path in (given.left, given.right) if path]
+    if len(files) == 2 and files[0].file.source.samefile(files[1].file.source):
+        files, given = files[:1], replace(given, right=None)
+    clusters = _survey(session, table, pairs, given)
+    draft.inputs["clusters"] = file.source
+    draft.columns |= {"cluster": clusters.cluster, "record_id": clusters.record_id}
+    if table.source and fold(table.source) != "source_dataset":
+        draft.columns["record_source"] = table.source
+    dedupe = not _spans_two_files(clusters, pairs, given)
+    members = "any two records" if dedupe else "a left and a right record"
+    draft.assumptions.append(
+        f"{table.name} holds clusters, and {members} with the same {clusters.cluster} are a link."
+        + ("" if pairs else " With no pairs, recall can come only from a search of the records.")
+    )
+    links = clusters.links if dedupe else _across(clusters, pairs)
+    kinds.settle_linkage(links, given, draft, dedupe=dedupe)
+    draft.assumptions.append(
+        f"{table.name} has no ids, so a record is known by its position there."
+        if clusters.record_id == ROW_NUMBER
+        else f"A record's id is in the column {clusters.record_id}."
+    )
+    if len(files) == 2 and not dedupe and clusters.record_id != ROW_NUMBER:
+        _add_two_files(session, clusters, pairs, files, draft)
+    else:
+        _add_one_file(session, clusters, files, draft)
+
+
+def _survey(session: Session, table: Records, pairs: Referring | None, given: Given) -> Clusters:
+    cluster = table.spelt(cluster_column(table.file, given) or "") or ""
+    record_id = _record_id(session, table, cluster, pairs, given)
+    source = table.sql(table.source) if table.source else cells.NO_TEXT
+    members = (
+        f"SELECT {table.sql(record_id)} AS id, {source} AS source, "
+        f"{cells.category(table.sql(cluster))} AS cluster FROM ({table.query})"
+    )
+    sources = session.rows(
+        f"SELECT DISTINCT source FROM ({members}) WHERE source NOT NULL ORDER BY 1 LIMIT 3"
+    )
+    # Each member with the next one: all the links of a large cluster would be far too many.
+    links = survey.opening_rows(
+        session,
+        f"""SELECT id AS id_l, source AS source_l,
+            lead(id) OVER members AS id_r, lead(source) OVER members AS source_r
+        FROM ({members}) WHERE cluster NOT NULL
+        WINDOW members AS (PARTITION BY cluster ORDER BY source, id)
+        QUALIFY id_r NOT NULL ORDER BY ALL""",
+    )
+    return Clusters(table, cluster, record_id, [source for (source,) in sources], links)
+
+
+def _record_id(
+    session: Session, table: Records, cluster: str, pairs: Referring | None, given: Given
+) -> str:
+    if given.record_id:
+        if name := table.spelt(given.record_id):
+            return name
+        survey.named_column(table.file, given.record_id, "--record-id")
+    if pairs:
+        return join_records(session, pairs, table, table, None)[0].record_id
+    if name := table.spelt("unique_id"):
+        return name
+    names = [name for name in table.names if name != cluster and fold(name).endswith("id")]
+    # Zingg's own number for a record is in no other file.
+    names.sort(key=lambda name: (fold(name) != "id", name == "z_zid", not looks_like_an_id(name)))
+    return next((name for name in names if identifies(session, table, name)), ROW_NUMBER)
+
+
+def _spans_two_files(clusters: Clusters, pairs: Referring | None, given: Given) -> bool:
+    if given.linkage and not given.right:
+        return given.linkage != "dedupe"
+    if given.right or (pairs and pairs.pairs["source_l"].notna().any()):
+        rows = pairs.pairs if pairs else clusters.links.iloc[:0]
+        alone = given if given.right else replace(given, left=None)
+        return not kinds.is_dedupe(pairs.name if pairs else "", rows, alone, stacked=False)
+    return len(clusters.sources) == 2 and not kinds.shares_a_source(clusters.links)
+
+
+def _across(clusters: Clusters, pairs: Referring | None) -> pd.DataFrame:
+    """The links between two files, with the left record first as it is in any pairs."""
+    links = clusters.links
+    if not clusters.sources:
+        return links
+    links = links[links["source_l"] != links["source_r"]]
+    if pairs and pairs.pairs["source_l"].iloc[0] == clusters.sources[-1]:
+        return links.set_axis(["id_r", "source_r", "id_l", "source_l"], axis=1)
+    return links
+
+
+def _add_two_files(
+    session: Session,
+    clusters: Clusters,
+    pairs: Referring | None,
+    files: list[Records],
+    draft: Draft,
+) -> None:
+    table, name = clusters.table, clusters.record_id
+    left, right = files
+    for records in files:
+        if not records.spelt(name):
+            raise InputError(
+                f"{records.name} has no column named {name}, which is the id in {table.name}. "
+                "Give the id one name in every file, and give that as --record-id COLUMN."
+            )
+    draft.inputs |= {"left": left.file.source, "right": right.file.source}
+    links = _across(clusters, pairs)
+    has_sides = pairs and pairs.pairs["source_l"].notna().any()
+    if pairs:
+        best = links if has_sides and clusters.sources else pairs.links
+        join = join_records(session, replace(pairs, links=best), left, right, name)
+        name_records(join, left, draft)
+    if len(clusters.sources) == 2 and not has_sides and not links.empty:
+        referring = Referring(table.name, Convention(OTHER, name, name), links, links)
+        first = join_records(session, referring, left, right, name)[0].records.file.source
+        draft.inputs["left_source"] = clusters.sources[first != draft.inputs["left"]]
+
+
+def _add_one_file(session: Session, clusters: Clusters, files: list[Records], draft: Draft) -> None:
+    """The records of a dedupe, or those of two files in one table."""
+    table, dedupe = clusters.table, draft.linkage == "dedupe"
+    records = files[0] if files else table
+    if clusters.record_id == ROW_NUMBER and files:
+        # Positions in the table mean nothing elsewhere, since a linker may reorder its records.
+        if sum(file.count for file in files) != table.count:
+            raise InputError(
+                f"{table.name} has no id column that is recognised, and does not have a row for "
+                "each record. Name the id that it shares with the records: --record-id COLUMN."
+            )
+        records = table if _has_fields(clusters) else records
+    elif not records.spelt(clusters.record_id):
+        raise InputError(
+            f"{records.name} has no column named {clusters.record_id}, which is the id in "
+            f"{table.name}. Name an id that both files have, with --record-id COLUMN."
+        )
+    if not files and not _has_fields(clusters):
+        draft.assumptions.append(NO_RECORDS)
+        return
+    if not files and not _has_unlinked_records(session, clusters):
+        raise InputError(
+            f"Every record in {table.name} is linked, so it may not hold them all. Give the files "
+            f"that were linked as --left and --right, or if it does hold all, --left {table.name}."
+        )
+    if not dedupe and not records.source:
+        raise InputError(
+            f"{table.name} links two files, but only --left is given. Give the other as --right."
+        )
+    path = records.file.source
+    draft.inputs |= {"left": path} if dedupe else {"left": path, "right": path}
+    if records is table:
+        draft.assumptions.append(f"The records, and their fields, are those in {table.name}.")
+
+
+def _has_fields(clusters: Clusters) -> bool:
+    table = clusters.table
+    known = (clusters.cluster, clusters.record_id, table.source, "(column 1)")
+    return any(name not in known and fold(name) not in _SCORES for name in table.names)
+
+
+def _has_unlinked_records(session: Session, clusters: Clusters) -> bool:
+    table = clusters.table
+    cluster = cells.category(table.sql(clusters.cluster))
+    alone = f"SELECT {cluster} AS cluster FROM ({table.query}) GROUP BY 1"
+    return bool(session.rows(f"{alone} HAVING count(*) = 1 OR cluster IS NULL LIMIT 1"))
