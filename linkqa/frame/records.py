@@ -100,6 +100,7 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame_dir: Path, scratch: Pat
         left, right = (kept_fields(found, end).set_axis(pairs.index) for end in "lr")
     else:
         with open_session(study, scratch) as session:
+            session.draw_version = read_frame(frame_dir).draw_version
             left, right = (_look_up(session, pairs, side) for side in ("left", "right"))
             files = list(session.files.values())
     fields = fields_for_clerks(

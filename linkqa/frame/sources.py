@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from linkqa.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, first_values, open_file, select_rows
-from linkqa.frame.model import RESERVE
+from linkqa.frame.model import RESERVE, read_frame
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sql import literal
 from linkqa.release.folder import numbered
@@ -121,6 +121,7 @@ def open_records(study: Study, scratch: Path) -> Iterator[Session]:
     reserve = _first_reserve(study)
     with open_session(study, scratch) as session:
         if reserve.exists():
+            session.draw_version = read_frame(reserve.parent).draw_version
             first = next(pq.ParquetFile(reserve).iter_batches(1, columns=["source_l", "source_r"]))
             session.sources = first[0][0].as_py(), first[1][0].as_py()
         yield session

@@ -97,8 +97,11 @@ class _Data:
             counts = any(cell.split()[:1] == [str(self.rows)] for cell in cells)
             if self.of_sample or counts or any(c.is_mean(cell) for c, cell in row):
                 return True
-        enough = 3 if displaces_id or has_gaps or len(sums) > 1 else _MANY
-        return max(sums, default=0) >= enough
+        stands_out = displaces_id or has_gaps
+        numeric = sum(c.not_zero > 0 for c in self.columns)
+        if self.of_sample and not stands_out and 2 * len(sums) < numeric:
+            return False  # One Bayes factor often exceeds all the others in a sample.
+        return max(sums, default=0) >= (3 if stands_out or len(sums) > 1 else _MANY)
 
 
 def find_totals(

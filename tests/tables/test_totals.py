@@ -75,3 +75,7 @@ def test_a_total_is_no_pair_and_no_link(tmp_path):
     (tmp_path / "links.csv").write_text(links.to_csv(index=False) + f"Liens,{len(links)}\n")
     frame = build(tmp_path, {"pairs": "pairs.csv", "links": "links.csv"}).frame
     assert (frame.links, frame.non_links) == (len(links), len(pairs) - len(links))
+
+
+def test_one_large_value_in_a_sample_calls_for_no_pass_over_the_table():
+    assert find_totals([*ROWS, ["30", "north", "50", "9e9"]], ["."] * 4, of_sample=True) == []
