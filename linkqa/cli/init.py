@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from linkqa.cli.options import Encoding
+
 
 def _file(text: str) -> Any:
     return typer.Option(metavar="FILE", help=text)
@@ -52,6 +54,7 @@ def init(
         Literal["one_to_one", "many_to_many", "dedupe"] | None,
         typer.Option(help="The kind of linkage, in place of a guess."),
     ] = None,
+    encoding: Encoding = None,
     output: Annotated[Path, _file("Where to write the study file.")] = Path("study.yaml"),
 ) -> None:
     """Write a commented study file for these files."""
@@ -72,6 +75,7 @@ def init(
         link_value=link_value,
         cluster=cluster,
         record_id=record_id,
+        encoding=encoding,
     )
     understood = write_starter(given, output)
     typer.echo(f"Wrote {output}. It assumes:")

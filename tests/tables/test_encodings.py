@@ -3,6 +3,9 @@
 import pytest
 
 from linkqa.regression.linked_file import read_linked_file
+from linkqa.study.load import load_study
+from linkqa.study.starter.draft import Given
+from linkqa.study.starter.write import write_starter
 from linkqa.tables.layout import locate
 from linkqa.tables.rows import read_rows
 from tests.support.frames import build, make_study
@@ -53,3 +56,12 @@ def test_a_study_and_a_linked_file_take_the_code_page_that_is_named(tmp_path):
 def test_a_name_that_is_no_encoding_is_refused(tmp_path):
     with pytest.raises(ValueError, match="'ANSI' is not an encoding"):
         make_study(tmp_path, {"links": "links.csv", "encoding": "ANSI"})
+
+
+def test_init_reads_in_the_code_page_that_is_named_and_writes_it_down(tmp_path):
+    path = tmp_path / "links.csv"
+    path.write_bytes("kreisā,labā\n1,2\n3,4\n".encode("cp1257"))
+    given = Given(path, ids=("kreisā", "labā"), links_only=True, encoding="Windows-1257")
+    write_starter(given, tmp_path / "study.yaml")
+    study = load_study(tmp_path / "study.yaml")
+    assert (study.inputs.encoding, study.columns.id_l) == ("cp1257", "kreisā")

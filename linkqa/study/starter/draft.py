@@ -24,6 +24,7 @@ class Given:
     link_value: str | None = None
     cluster: str | None = None
     record_id: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         ways = {

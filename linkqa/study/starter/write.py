@@ -13,6 +13,7 @@ from linkqa.study.starter.counts import Counts, count
 from linkqa.study.starter.draft import Given
 from linkqa.study.starter.guess import guess
 from linkqa.study.starter.template import render
+from linkqa.tables.text import code_page
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,15 @@ def write_starter(given: Given, path: Path) -> Understood:
         raise _taken(path)
     folder = given.pairs.absolute().parent.resolve().name
     name = re.sub(r"\W+", "-", folder)[:60].strip("-") or "linkage"
-    # A session needs a study, though only for its limits on memory.
+    encoding = {"encoding": code_page(given.encoding)} if given.encoding else {}
+    # A session needs a study, though only for its limits on memory and its encoding.
     stand_in = Study.model_validate(
-        {"name": name, "release": "1", "inputs": {"links": given.pairs}}
+        {"name": name, "release": "1", "inputs": {"links": given.pairs, **encoding}}
     )
     scratch = Path(tempfile.gettempdir())
     with open_session(stand_in, scratch) as session:
         draft = guess(session, given)
+    draft.inputs.update(encoding)
     text = render(draft, name=name, folder=path.absolute().parent)
     try:
         with path.open("x", encoding="utf-8") as file:
