@@ -136,9 +136,10 @@ def best_links(session: Session) -> pd.DataFrame:
 def best_pairs(session: Session, pairs: str, *tie_breaks: str) -> pd.DataFrame:
     """The ids and keys of the highest scores in a table. The same table gives the same sample."""
     order = ", ".join(["weight DESC NULLS LAST", *tie_breaks, "hash(key_l, key_r)"])
-    return session.connection.sql(
+    best: pd.DataFrame = session.connection.sql(
         f"SELECT id_l, id_r, key_l, key_r FROM {pairs} ORDER BY {order} LIMIT {SAMPLE_SIZE}"
     ).df()
+    return best
 
 
 def joined_records(
@@ -155,7 +156,7 @@ def joined_records(
                 ids = pairs[f"id_{end}"].astype("str")
                 labels = ids.where(ids.str.fullmatch("[0-9]{1,15}"), "-9").astype("int64") - first
             wanted.setdefault(record_role(session, side), {})[join, end] = labels
-    found = {}
+    found: dict[tuple[Join, str], pd.DataFrame] = {}
     for role, asked in wanted.items():
         found |= zip(asked, _look_up(session, role, list(asked.values())), strict=True)
     return {join: (found[join, "l"], found[join, "r"]) for join in joins}

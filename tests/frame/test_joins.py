@@ -6,7 +6,8 @@ import pytest
 
 from linkqa.errors import InputError
 from linkqa.frame.build import build_frame
-from tests.support.frames import IDS, build
+from linkqa.lifecycle.advance import advance
+from tests.support.frames import IDS, build, make_study
 
 SIZE = 60
 SOURCES = {"source_dataset_l": "admin", "source_dataset_r": "survey"}
@@ -236,6 +237,18 @@ def test_a_dedupe_sets_aside_self_pairs_and_mirrors(tmp_path, decision):
     found = built.frame.findings
     rows = (40, 29) if decision == "links" else (20, 19)
     assert (found["self_pairs"], found["mirrored_pairs"]) == rows
+
+
+def test_the_report_of_a_self_join_counts_what_was_set_aside(tmp_path):
+    people, once, joined = self_join()
+    once[IDS][:16:2].to_csv(tmp_path / "truth.csv", index=False)
+    inputs = {"pairs": joined, "threshold": 0.5, "left": people}
+    study = make_study(tmp_path, inputs, linkage="dedupe", design={"seed": 1, "search_records": 0})
+    status = advance(study, truth=tmp_path / "truth.csv")
+    assert status["estimates"]["precision"]["estimate"] == pytest.approx(8 / 10)
+    report = (study.release_dir / "report.html").read_text()
+    assert "20 rows pair a record with itself, and were set aside." in report
+    assert "19 rows repeat a pair in the other order, and were set aside." in report
 
 
 @pytest.mark.parametrize("apart", [False, True], ids=["one file", "links and non-links"])
