@@ -9,6 +9,7 @@ from linkqa.frame.files import Column, InputFile, no_such_column, select_rows
 from linkqa.frame.labelled import Label
 from linkqa.frame.session import Session
 from linkqa.frame.sides import SidedField, sided_columns
+from linkqa.frame.skim import first_mark
 from linkqa.frame.sources import key_sql, record_id, source_sql
 from linkqa.frame.sql import aliased, literal, literals, quote
 from linkqa.study.inputs import FIRST_ROW, Columns
@@ -90,11 +91,13 @@ def read_pairs(
         # Parquet is read several times, so its ids are trimmed only if validation finds the need.
         ids = {"id_l": file.column(columns.id_l), "id_r": file.column(columns.id_r)}
         wanted |= {name: id_.sql for name, id_ in ids.items() if id_ and id_.type == "VARCHAR"}
+    # Log odds never reach a thousand, but a score on its own scale may.
+    mark = first_mark(file, weight) if weight and columns.score else None
     wanted |= {
         "stated_probability": cells.number(probability),
-        "stated_weight": cells.number(weight),
+        "stated_weight": cells.number(weight, mark),
         "unreadable_probability": cells.not_a_number(probability),
-        "unreadable_weight": cells.not_a_number(weight),
+        "unreadable_weight": cells.not_a_number(weight, mark),
         "pass": cells.text(_optional(columns, file, "pass")),
         "match_key": cells.label(file.column("match_key")),
     }

@@ -149,6 +149,12 @@ def test_cuts_refuse_an_amount_that_is_no_number(tmp_path):
         strata_by_x(tmp_path, ["refused", "$45,000"], cuts=[30_000])
 
 
+def test_a_score_on_its_own_scale_may_have_thousands(tmp_path):
+    (tmp_path / "pairs.csv").write_text("unique_id_l;unique_id_r;s\n1;a;1.253\n2;b;80,5\n3;c;7\n")
+    inputs = {"pairs": "pairs.csv", "score_threshold": 100}
+    assert build(tmp_path, inputs, columns={"score": "s"}).read("links")["id_l"].tolist() == ["1"]
+
+
 def test_a_record_with_no_partner_is_no_link(tmp_path):
     (tmp_path / "links.csv").write_text("unique_id_l,unique_id_r\n1,a\n2,nan\n3,NULL\n")
     with pytest.raises(InputError, match="2 rows have a missing id"):
