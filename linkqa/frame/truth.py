@@ -15,6 +15,7 @@ from linkqa.frame.labelled import find_label, refuse_rows
 from linkqa.frame.model import IDENTITY, RESERVE
 from linkqa.frame.orientation import left_first
 from linkqa.frame.pair_tables import identity_cells, with_keys
+from linkqa.frame.records import record_role, records_view
 from linkqa.frame.rules import Broken, id_conditions, judge_rows, why_ids_differ
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sources import first_sources, source_columns, sources_needed
@@ -43,6 +44,7 @@ def truth_sql(session: Session, truth: Path) -> str:
         links, several = session.links_sql(), session.ingested.several_sources
     else:
         links, several = _drawn_links(session, pd.DataFrame(columns=[*IDENTITY], dtype="str"))
+        several = several or _records_have_several_sources(session)
     _store_truth(session, truth, links, first_sources(session), several=several)
     return f"SELECT {_IDENTITY} FROM frame.truth"
 
@@ -118,16 +120,26 @@ def _own_sources(session: Session, file: InputFile) -> tuple[str, str] | None:
     return (cells.text(found[0]), cells.text(found[1])) if len(found) == 2 else None
 
 
-def _drawn_links(session: Session, otherwise: pd.DataFrame) -> tuple[str, bool]:
+def _records_have_several_sources(session: Session) -> bool:
+    """A lost partner may be in a source from which no pair was drawn."""
+    roles = {record_role(session, "left"), record_role(session, "right")}
+    return any(
+        session.count(f"SELECT min(source) <> max(source) FROM {records_view(session, role)}")
+        for role in roles
+    )
+
+
+def _drawn_links(session: Session, asked: pd.DataFrame) -> tuple[str, bool]:
     """A query for the release's first reserve of links, and whether it has several sources.
 
     Every batch is judged by the same links, so that the truth is read the same way round in each.
+    Where no release has begun, the `asked` pairs stand in for them.
     """
     reserve = session.study.release_dir / numbered("frames", 1) / RESERVE
-    pairs = links = otherwise
+    pairs = links = asked
     if reserve.exists():
-        pairs = pd.read_parquet(reserve, columns=[*IDENTITY, "side"])
-        links = pairs[pairs["side"] == "link"]
+        drawn = pd.read_parquet(reserve, columns=[*IDENTITY, "side"])
+        pairs, links = pd.concat([drawn, asked]), drawn[drawn["side"] == "link"]
     sources = pairs[["source_l", "source_r"]]
     sides = [sources] if session.study.linkage == "dedupe" else [sources[end] for end in sources]
     session.connection.register("drawn_links", links)
