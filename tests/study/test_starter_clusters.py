@@ -97,7 +97,7 @@ def save_splinks_output(cluster):
     )
     ids = {"unique_id_l": ROWS_L + 1, "unique_id_r": ROWS_R + 1}
     sides = {"source_dataset_l": "a", "source_dataset_r": "b"}
-    save("pairs.csv", ids | sides | {"match_probability": CHANCE})
+    save("pairs.csv", ids | sides | {"match_probability": CHANCE**5})
 
 
 @pytest.mark.parametrize("files", [LR, "--left right.csv --right left.csv", ""])

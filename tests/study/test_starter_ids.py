@@ -52,8 +52,8 @@ def test_the_records_show_how_the_ids_count(tmp_path, ids, first, column_from, r
 
 
 def test_ids_that_the_records_cannot_settle_are_asked_about(tmp_path):
-    for name in ("left.csv", "right.csv"):
-        save(name, {"sex": ["f"] * 9, "age": 40})
+    save("left.csv", {"sex": ["f"] * 9, "age": 40})
+    save("right.csv", {"sex": ["f"] * 9, "age": 41})
     save("links.csv", {"id_l": [1, 2, 3], "id_r": [3, 1, 2]})
     assert "--record-id '(row from 0)'" in refusal(tmp_path, f"links.csv {LR}")
     study, _ = init(tmp_path, f"links.csv {LR} --record-id '(row from 0)'")
@@ -108,3 +108,24 @@ def test_two_files_with_the_same_ids_need_both_to_be_given(tmp_path):
     assert "--right" in refusal(tmp_path, "links.csv --left left.csv")
     study, counts = init(tmp_path, f"links.csv {LR}")
     assert (study.linkage, counts["links"]) == ("one_to_one", SIZE)
+
+
+def test_a_dedupe_that_pairs_each_record_with_itself_can_be_said_to_be_one(tmp_path):
+    save("people.csv", pd.concat([LEFT, RIGHT]).assign(id=range(2 * SIZE)))
+    everyone = range(2 * SIZE)
+    ids = {"id_l": [*everyone, *ROWS_L[LINKED]], "id_r": [*everyone, *ROWS_R[LINKED] + SIZE]}
+    save("links.csv", ids)
+    assert "--linkage dedupe" in refusal(tmp_path, "links.csv --left people.csv")
+    assert init(tmp_path, "links.csv --left people.csv --linkage dedupe")[1]["links"] == LINKS
+
+
+def test_pairs_within_a_source_need_the_records_stacked(tmp_path):
+    save_records("unique_id")
+    ids = {"unique_id_l": [*ROWS_L[LINKED] + 1, 1], "unique_id_r": [*ROWS_R[LINKED] + 1, 2]}
+    sources = {"source_dataset_l": "left", "source_dataset_r": ["right"] * LINKS + ["left"]}
+    save("pairs.csv", ids | sources | {"match_probability": 0.9})
+    assert "Stack the records" in refusal(tmp_path, f"pairs.csv {LR}")
+    files = [pd.read_csv(f"{name}.csv").assign(source_dataset=name) for name in ("left", "right")]
+    save("all.csv", pd.concat(files))
+    study, counts = init(tmp_path, "pairs.csv --left all.csv")
+    assert (study.linkage, counts["links"]) == ("dedupe", LINKS + 1)

@@ -165,12 +165,16 @@ def _of_side(pairs: pd.DataFrame, side: str) -> pd.DataFrame:
 
 
 def _agreement(pairs: pd.DataFrame, side: str, found: pd.DataFrame) -> float | None:
-    same = [
-        (stated.astype("str").str.casefold().array == cells.astype("str").str.casefold().array)
+    shares = [
+        _lower(stated).eq(_lower(cells)).mean()
         for name, cells in found.items()
         if (stated := pairs.get(f"{side}:{fold(str(name))}")) is not None
     ]
-    return float(sum(each.mean() for each in same) / len(same)) if same else None
+    return float(sum(shares) / len(shares)) if shares else None
+
+
+def _lower(cells: "pd.Series[str]") -> "pd.Series[str]":
+    return cells.astype("str").str.casefold().reset_index(drop=True)
 
 
 def _best_by_data(referring: Referring, joins: list[Join], left: Records) -> list[Join]:
