@@ -150,6 +150,9 @@ def _says(name: str, column: Column) -> str:
     others = (
         f"WHEN {word} IN ({literals(_YES)}) THEN true WHEN {word} IN ({literals(_NO)}) THEN false"
     )
+    if fold(name) == "class":
+        # RecordLinkage writes L, P and N, and its possible link is not yet a link.
+        others += f" WHEN {word} IN ('l', 'p') THEN {word} = 'l'"
     if fold(name) == SCORE:
         score = cells.number(column)
         others += f" WHEN {score} BETWEEN 0 AND 1 AND {score} <> 0.5 THEN {score} > 0.5"

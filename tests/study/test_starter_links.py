@@ -140,3 +140,8 @@ def test_csvlinks_records_side_by_side_are_links_and_its_lone_records_are_not(tm
     pd.concat([left, right], axis=1).to_csv("output.csv", index=False)
     study, counts = init(tmp_path, "output.csv --left left.csv --right right.csv")
     assert counts["links"] == pairs_of_one_person(study) == LINKS
+
+
+def test_recordlinkages_class_is_honoured_in_a_file_of_links(tmp_path):
+    save("pairs.csv", FROM_R | {"Class": CLASSES})
+    assert init(tmp_path, "pairs.csv --links-only")[1]["links"] == LINKS
