@@ -39,10 +39,11 @@ def has_own_scale(session: Session, stated: Mapping[str, str]) -> bool:
 
 
 def _refutes_log_odds(session: Session, stated: Mapping[str, str]) -> bool:
-    """Splink's weight is trusted, and so is one that has a probability beside it."""
+    """Splink's weight is trusted, and so is one with a stated base or a probability beside it."""
     study, files = session.study, [session.files[role] for role in stated]
     named = study.columns.weight
-    if not named or fold(named) == "match_weight" or has_column(session, files, "probability"):
+    vouched = study.columns.weight_base == "e" or has_column(session, files, "probability")
+    if not named or fold(named) == "match_weight" or vouched:
         return False
     if not SCORE_EDGES[0] <= (study.inputs.weight_threshold or 0) <= SCORE_EDGES[-1]:
         return True
