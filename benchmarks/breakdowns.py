@@ -21,11 +21,11 @@ from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.breakdowns.build import divide, estimate_parts
 from linkqa.breakdowns.grouping import Grouping
 from linkqa.breakdowns.linked import who_is_missed
+from linkqa.core.json_object import Json
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import DOMAINS, Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import labelled_pairs
-from linkqa.json_object import Json
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study

@@ -19,10 +19,10 @@ import pandas as pd
 from benchmarks.regression_chain import audit
 from benchmarks.regression_scoring import score, summarise
 from benchmarks.sampling_runs import print_heading, print_row
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.draw import draw
 from linkqa.frame.ingest import ingest
-from linkqa.frame.model import IDENTITY
 from linkqa.frame.session import open_session
 from linkqa.frame.stratify import stratify
 from linkqa.frame.truth import labelled_pairs

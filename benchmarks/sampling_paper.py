@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import NO_BUDGET, audits, print_heading, print_row
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
+from linkqa.estimation.tally import tally_outcomes
 from linkqa.sampling.inverse import Stop, errors_needed
 from linkqa.sampling.neyman import neyman_sizes
 from linkqa.sampling.stratified_inverse import ErrorSequence, errors_to_find
-from linkqa.sampling.tally import tally_outcomes
 from linkqa.study.design import Design
 
 Example = tuple[Sequence[int], Sequence[float]]

@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from linkqa.core.pairs import Side
 from linkqa.lifecycle.rehearsal import rehearse_population
 from linkqa.sampling.bands import band_edges
-from linkqa.sampling.strata import Side, Stratum
+from linkqa.sampling.strata import Stratum
 from linkqa.simulation.population import Population
 from linkqa.study.model import Study
 

@@ -7,8 +7,8 @@ from typing import Any, ParamSpec
 from prefect import State
 from prefect.states import Completed, Failed
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.release.status import failed_regressions, gate_not_passed, gate_result, waiting_for
 from linkqa.tasks.step import StepError, start_graph
 

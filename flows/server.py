@@ -14,8 +14,8 @@ from pathlib import Path
 from prefect import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
-from linkqa.errors import InputError
-from linkqa.proxies import EVERY_HOST, bypass_proxy
+from linkqa.core.errors import InputError
+from linkqa.core.proxies import EVERY_HOST, bypass_proxy
 
 STARTUP_SECONDS = 300
 """A first start builds Prefect's database, and a busy machine can miss Prefect's limit of 20 s."""

@@ -7,7 +7,7 @@ from typing import Any
 from prefect import State, flow
 from prefect.states import Completed, Failed
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.flows.endings import ends_plainly
 from linkqa.release.folder import Folder
 from linkqa.release.series import releases_to_advance

@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-__version__ = "0.1.0"
+from linkqa.core.version import __version__
+
+__all__ = ["__version__"]
 
 # Prefect and Great Expectations read these when they are imported, and servers inherit them.
 TELEMETRY_OFF = {

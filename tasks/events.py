@@ -2,7 +2,7 @@
 
 from prefect.events import emit_event
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.study.model import Study
 
 ROUND_ISSUED = "linkqa.round.issued"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.lifecycle import revision
 from linkqa.lifecycle.revision import Revision
 from linkqa.lifecycle.run import Run

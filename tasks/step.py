@@ -15,7 +15,7 @@ import duckdb
 from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import Folder
 

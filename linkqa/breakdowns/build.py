@@ -9,10 +9,11 @@ from linkqa.breakdowns.grouping import Grouping
 from linkqa.breakdowns.groups import COUNTS, group_rows
 from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.scores import calibration, thresholds
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import MISSING
+from linkqa.estimation.tally import tally_outcomes
 from linkqa.frame.attributes import BUILT_IN
-from linkqa.frame.model import MISSING, Frame
-from linkqa.json_object import Json
-from linkqa.sampling.tally import tally_outcomes
+from linkqa.frame.model import Frame
 from linkqa.study.reporting import POOLED
 
 

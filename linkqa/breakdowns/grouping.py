@@ -8,8 +8,8 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from linkqa.frame.model import MISSING
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import MISSING
 from linkqa.study.reporting import POOLED
 from linkqa.tables.dates import ISO_DATE, YEAR_FIRST, YEAR_LAST
 from linkqa.tables.missing import MISSING_WORDS

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from scipy.special import betainc
 
+from linkqa.core.json_object import Json
 from linkqa.estimation.domains import (
     Domain,
     DomainErrors,
@@ -12,9 +13,8 @@ from linkqa.estimation.domains import (
     domain_measures,
 )
 from linkqa.estimation.measures import Estimate
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.trend import change
-from linkqa.json_object import Json
-from linkqa.sampling.tally import Tally
 
 FEWEST_REVIEWS = 30
 WIDEST = 0.3

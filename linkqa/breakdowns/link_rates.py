@@ -8,8 +8,8 @@ import pandas as pd
 
 from linkqa.breakdowns.grouping import Grouping, choose_grouping
 from linkqa.breakdowns.pooling import categories_to_pool
+from linkqa.core.json_object import Json
 from linkqa.estimation.totals import known_numbers, ratio
-from linkqa.json_object import Json
 from linkqa.study.reporting import POOLED
 
 MOST_CATEGORIES = 200

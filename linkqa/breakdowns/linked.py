@@ -5,14 +5,14 @@ from functools import partial
 import pandas as pd
 
 from linkqa.breakdowns.link_rates import compare_linked
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY, MISSING
 from linkqa.frame.clusters import large_members_sql
-from linkqa.frame.model import IDENTITY, MISSING
 from linkqa.frame.nameable import nameable, nameable_match_keys, nameable_passes
 from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session
 from linkqa.frame.sources import key_sql
 from linkqa.frame.sql import names, quote
-from linkqa.json_object import Json
 
 _SIDES = ("left", "right")
 _END_OF_LINK = "SELECT id_{end} AS id, source_{end} AS source, {own} AS links FROM ({links})"
@@ -72,7 +72,7 @@ def _variable(session: Session, name: str) -> Json:
     owner = next((side for side in _SIDES if side in attribute.fields), None)
     if attribute.in_records:
         files = {"left": attribute.fields[owner or "left"]}
-        if session.study.linkage != "dedupe":
+        if not session.study.linkage.one_file:
             files = dict(attribute.fields)
         counts = {}
         for side, field in files.items():
@@ -103,7 +103,7 @@ def _count_records(
     session: Session, side: str, value: str, owner: str | None = None
 ) -> pd.DataFrame:
     """A file's records by value. `links` counts the links whose `owner` record has that value."""
-    dedupe, links = session.study.linkage == "dedupe", session.links_sql()
+    dedupe, links = session.study.linkage.one_file, session.links_sql()
     ends = [
         _END_OF_LINK.format(end=end[0], own=int(end == owner), links=links)
         for end in (_SIDES if dedupe else [side])

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
+from linkqa.core.pairs import Outcome
 from linkqa.estimation.domains import ISSUED_OUTCOMES, Domain
-from linkqa.sampling.strata import Outcome
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,8 @@ from dataclasses import replace
 from scipy.special import expit
 
 from linkqa.breakdowns.groups import limits_only
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import MISSING
 from linkqa.estimation.domains import (
     Domain,
     DomainErrors,
@@ -21,11 +23,9 @@ from linkqa.estimation.domains import (
     domain_measures,
 )
 from linkqa.estimation.measures import Estimate
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total, known_numbers
-from linkqa.frame.model import MISSING
 from linkqa.frame.score_bins import SCORE_EDGES
-from linkqa.json_object import Json
-from linkqa.sampling.tally import Tally
 
 ROUND_PROBABILITIES = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 _SAME_EDGE = 1e-3

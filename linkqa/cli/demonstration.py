@@ -9,13 +9,13 @@ import typer
 from linkqa.cli.advancing import run_flow
 from linkqa.cli.embedded import prefect_server
 from linkqa.cli.layout import columns
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
+from linkqa.core.wording import proportion
 from linkqa.demo.study import RELEASES, truth_file, write_demo
-from linkqa.errors import InputError
-from linkqa.json_object import Json
 from linkqa.release.folder import REPORT
 from linkqa.release.status import read_status
 from linkqa.report.headline import ESTIMATE_COLUMNS, PLACES, caveats, estimate_rows
-from linkqa.report.numbers import proportion
 from linkqa.study.load import load_study
 from linkqa.study.model import Study
 

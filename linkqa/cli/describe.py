@@ -1,11 +1,11 @@
 """A release's status in words, for the terminal."""
 
 from linkqa.cli.layout import columns, linkage_size, paragraphs
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import listed
 from linkqa.release.folder import REPORT
 from linkqa.release.status import failed_regressions, left_out_of_trend, next_step, waiting_for
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
-from linkqa.report.numbers import listed
 from linkqa.study.model import Study
 
 _MOST_PROBLEMS = 20

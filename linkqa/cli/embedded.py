@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from urllib.parse import urlsplit
 
-from linkqa.errors import InputError
-from linkqa.proxies import EVERY_HOST, LOOPBACK, bypass_proxy
+from linkqa.core.errors import InputError
+from linkqa.core.proxies import EVERY_HOST, LOOPBACK, bypass_proxy
 
 
 @contextmanager

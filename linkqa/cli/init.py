@@ -3,11 +3,12 @@
 import shlex
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from linkqa.cli.options import Encoding
+from linkqa.core.linkage import LinkageKind
 
 
 def _file(text: str) -> Any:
@@ -51,15 +52,15 @@ def init(
         str | None, _column("The records' id, or '(row)' or '(row from 0)' for their positions.")
     ] = None,
     linkage: Annotated[
-        Literal["one_to_one", "many_to_many", "dedupe"] | None,
+        LinkageKind | None,
         typer.Option(help="The kind of linkage, in place of a guess."),
     ] = None,
     encoding: Encoding = None,
     output: Annotated[Path, _file("Where to write the study file.")] = Path("study.yaml"),
 ) -> None:
     """Write a commented study file for these files."""
-    from linkqa.study.starter.draft import Given
-    from linkqa.study.starter.write import write_starter
+    from linkqa.starter.draft import Given
+    from linkqa.starter.write import write_starter
 
     given = Given(
         pairs,

@@ -12,7 +12,6 @@ from typing import Annotated
 
 import typer
 
-from linkqa import __version__
 from linkqa.cli.demo import demo
 from linkqa.cli.exits import BAD_INPUT, FAILURE
 from linkqa.cli.init import init
@@ -25,7 +24,8 @@ from linkqa.cli.serve import serve
 from linkqa.cli.simulate import simulate
 from linkqa.cli.status import status
 from linkqa.cli.verify import verify
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.version import __version__
 from linkqa.release.access import require_posix
 
 # Typer's own tracebacks can print local variables, which here would be records.

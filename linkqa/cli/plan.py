@@ -7,7 +7,7 @@ import typer
 
 from linkqa.cli.layout import columns, linkage_size, paragraphs
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 _SOURCES = {
     "assumed": "assumed; state your own with {option} or design.rates",

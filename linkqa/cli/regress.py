@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from linkqa.cli.options import AsJson, Encoding
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:

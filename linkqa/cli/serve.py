@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 
 
 def serve(

@@ -9,7 +9,7 @@ import typer
 
 from linkqa.cli.layout import columns, paragraphs
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 MOST_REPLICATES = 1_000_000
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from linkqa.cli.exits import NOT_PASSED
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 
 
 def verify(
@@ -25,8 +25,8 @@ def verify(
     ] = None,
 ) -> None:
     """Check a release's audit trail and recompute its results."""
-    from linkqa.audit import redraw
-    from linkqa.audit import verify as audit
+    from linkqa.lifecycle import redraw
+    from linkqa.lifecycle import verify as audit
     from linkqa.release.folder import Folder
     from linkqa.release.pins import read_pins
     from linkqa.study.load import load_study

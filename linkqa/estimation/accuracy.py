@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Outcomes
 from linkqa.estimation.measures import Estimate, Measure, measures
 from linkqa.estimation.stopped import stopped_total, usable_stops
+from linkqa.estimation.tally import Tally, tally_outcomes
 from linkqa.estimation.totals import CONFIDENCE, Total, decided_rates, known_numbers, ratio
-from linkqa.json_object import Json
 from linkqa.sampling.goal import Audit, targeted_measures
 from linkqa.sampling.inverse import Stop
-from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Tally, tally_outcomes
+from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design
 
 ESTIMATOR_VERSION = 1

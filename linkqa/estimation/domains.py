@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from linkqa.arrays import Counts, Mask
+from linkqa.core.arrays import Counts, Mask
+from linkqa.core.pairs import Outcome, Side
 from linkqa.estimation.measures import NO_ERRORS, Estimate, Measure, measure_at, measures
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total, add_totals, decided_rates, estimate_total
-from linkqa.sampling.strata import Outcome, Side
-from linkqa.sampling.tally import Tally
 
 ISSUED_OUTCOMES = len(Outcome) - 1
 """Every outcome but UNREVIEWED. Their values index the last axis of `Domain.outcomes`."""

@@ -9,10 +9,10 @@ import math
 from dataclasses import replace
 from typing import Literal
 
+from linkqa.core.json_object import Json
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import MEASURES, NO_ERRORS, Estimate, Measure, measures
 from linkqa.estimation.totals import TAIL, Total, add_totals, known_numbers
-from linkqa.json_object import Json
 from linkqa.study.design import Requirement
 
 Result = Literal["pass", "fail", "inconclusive"]

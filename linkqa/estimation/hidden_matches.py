@@ -6,7 +6,7 @@ missed matches could only lower them, and their upper limits hold.
 
 from typing import Any
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 _AFFECTED = ("recall", "f")
 

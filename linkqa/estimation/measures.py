@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from linkqa.core.json_object import Json
 from linkqa.estimation.totals import Total, known_numbers, ratio
-from linkqa.json_object import Json
 
 Measure = Literal["precision", "recall", "f"]
 MEASURES: tuple[Measure, ...] = ("precision", "recall", "f")

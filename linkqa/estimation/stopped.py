@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkqa.arrays import Mask
+from linkqa.core.arrays import Mask
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total, estimate_total, tally_total
 from linkqa.sampling.goal import Audit
 from linkqa.sampling.inverse import Stop
 from linkqa.sampling.methods import METHODS
-from linkqa.sampling.tally import Tally
 
 
 def usable_stops(audit: Audit) -> dict[int, Stop]:

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaincinv
 
-from linkqa.arrays import Counts, Floats
-from linkqa.json_object import Json
-from linkqa.sampling.tally import Tally
+from linkqa.core.arrays import Counts, Floats
+from linkqa.core.json_object import Json
+from linkqa.estimation.tally import Tally
 
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2

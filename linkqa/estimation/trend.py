@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from linkqa.core.json_object import Json
 from linkqa.estimation.measures import MEASURES
-from linkqa.json_object import Json
 
 _FOLLOWED = (*MEASURES, "recall_overall", "f_overall")
 

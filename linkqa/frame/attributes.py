@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.files import InputFile, no_such_column
 from linkqa.frame.pair_tables import Carried
 from linkqa.frame.readings import AS_WRITTEN, Reading, read_field

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
+from linkqa.core.pairs import Side
 from linkqa.sampling.bands import SMALLEST_BAND, band_edges
-from linkqa.sampling.strata import Side, Stratum
+from linkqa.sampling.strata import Stratum
 
 
 @dataclass(frozen=True)

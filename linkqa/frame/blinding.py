@@ -7,8 +7,8 @@ judges by that, which biases any analysis of it. So by default clerks see identi
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from linkqa.core.json_object import Json
 from linkqa.frame.files import InputFile, no_such_column
-from linkqa.json_object import Json
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
 

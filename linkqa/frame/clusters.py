@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.readings import read_field
 from linkqa.frame.session import Session
@@ -25,7 +25,7 @@ LISTED_PER_RECORD = 20
 
 def imply_links(session: Session) -> int:
     """Define `frame.links_file` from the clusters, and count the links that it leaves out."""
-    if session.study.linkage != "dedupe":
+    if not session.study.linkage.one_file:
         _imply_links_across(session)
         return 0
     ingested = session.ingested

@@ -1,12 +1,12 @@
 """The cut-off: non-links that the study takes to be right, and never samples."""
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.frame.attributes import settle_readings, with_record_fields
 from linkqa.frame.decision import probability_limit, weight_limit
 from linkqa.frame.domains import described, public_columns
 from linkqa.frame.own_scale import own_bins, read_own_scale
 from linkqa.frame.session import Session
-from linkqa.json_object import Json
 
 _FEWEST_COMPARED = 10
 

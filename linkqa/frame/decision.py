@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkqa.core.pairs import Side
 from linkqa.frame.clusters import imply_links, pairs_in_large_clusters
 from linkqa.frame.link_rows import store_link_rows
 from linkqa.frame.outlines import Outline, outline
@@ -16,7 +17,6 @@ from linkqa.frame.pair_tables import optional_names
 from linkqa.frame.session import Session
 from linkqa.frame.sources import first_sources, key_sql
 from linkqa.frame.sql import aliased, literal, quote
-from linkqa.sampling.strata import Side
 
 IMPLIED = "implied by cluster"
 """The pass of a link that is only implied by a cluster."""

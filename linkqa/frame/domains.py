@@ -1,11 +1,10 @@
 """Domains: the groups of pairs, cutting across strata, for which the report gives figures."""
 
+from linkqa.core.pairs import IDENTITY, MISSING, Side
 from linkqa.frame import cells
 from linkqa.frame.attributes import covariate_columns, with_record_fields
-from linkqa.frame.model import IDENTITY, MISSING
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, names
-from linkqa.sampling.strata import Side
 
 
 def described(session: Session, pairs: str, side: Side) -> str:

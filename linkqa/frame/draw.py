@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from linkqa.core.pairs import IDENTITY, MISSING
 from linkqa.frame.clusters import large_members_sql, members_as_links
 from linkqa.frame.cut_pairs import find_cut
 from linkqa.frame.decision import IMPLIED
 from linkqa.frame.domains import described, domain_variables
 from linkqa.frame.field_sample import judge_fields
 from linkqa.frame.implausible import list_implausible_links
-from linkqa.frame.model import DOMAINS, IDENTITY, LARGE_CLUSTERS, LINKS, MISSING, Frame, write_frame
+from linkqa.frame.model import DOMAINS, LARGE_CLUSTERS, LINKS, Frame, write_frame
 from linkqa.frame.placing import Placing
 from linkqa.frame.reserve import write_reserve
 from linkqa.frame.session import Session

@@ -5,8 +5,9 @@ from typing import Literal
 
 import pandas as pd
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.identifying import FieldSample, reasons_to_withhold
-from linkqa.frame.model import FIELDS, IDENTITY, RESERVE
+from linkqa.frame.model import FIELDS, RESERVE
 from linkqa.frame.records import kept_fields, record_role
 from linkqa.frame.session import Session
 from linkqa.frame.sides import sided_columns
@@ -46,7 +47,7 @@ def judge_fields(session: Session, out: Path) -> dict[str, str] | None:
         records = records.map(lambda cell: "" if is_missing(cell) else cell).astype("str")
         ends.append(records.reindex(pairs[f"key_{end}"], fill_value="").set_axis(pairs.index))
         unlinked.append(records.drop(index=_linked(session, records.index, end)))
-    if session.study.linkage != "dedupe":
+    if not session.study.linkage.one_file:
         # The two files may number their records alike.
         pairs = pairs.assign(key_l="l" + pairs["key_l"], key_r="r" + pairs["key_r"])
     sample = FieldSample(pairs, ends[0], ends[1], (unlinked[0], unlinked[1]))
@@ -68,7 +69,7 @@ def _records_in_pairs(
     session: Session, kept: pd.DataFrame, pairs: pd.DataFrame, side: Literal["left", "right"]
 ) -> pd.DataFrame:
     records = kept_fields(kept, side[0]).set_axis(pairs[f"key_{side[0]}"])
-    if session.study.linkage != "dedupe":
+    if not session.study.linkage.one_file:
         held = {
             fold(name)
             for role in session.ingested.stated
@@ -97,7 +98,7 @@ def _records_in_file(
 
 
 def _linked(session: Session, keys: "pd.Index[str]", end: str) -> list[str]:
-    ends = ["key_l", "key_r"] if session.study.linkage == "dedupe" else [f"key_{end}"]
+    ends = ["key_l", "key_r"] if session.study.linkage.one_file else [f"key_{end}"]
     found = session.rows(
         f"SELECT DISTINCT key FROM (SELECT unnest([{names(ends)}]) AS key FROM frame.links) "
         "WHERE key IN (SELECT unnest(?::VARCHAR[]))",

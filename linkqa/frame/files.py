@@ -20,7 +20,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.session import Session
 from linkqa.frame.skim import total_rows
 from linkqa.frame.sql import aliased, literal, literals, names, quote

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.arrays import Codes, Mask
+from linkqa.core.arrays import Codes, Mask
 
 Fingerprints = NDArray[np.uint64]
 _Item = TypeVar("_Item", bound=np.generic)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.frame.blinding import LINKER, ONE_FILE, is_named_by_a_linker, name_words
 from linkqa.frame.features import FEATURE_BITS, record_features
 from linkqa.study.model import Study
@@ -152,7 +152,7 @@ def _only_file(study: Study, sample: FieldSample, field: str) -> str | None:
         return "left" if field in sample.left else "right"
     # Splink wants the same columns in every file, so people add an empty one.
     files = pd.Series(np.repeat(["left", "right"], len(sample.pairs)))
-    if study.linkage == "dedupe":
+    if study.linkage.one_file:
         files = pd.concat([sample.pairs["source_l"], sample.pairs["source_r"]], ignore_index=True)
     stated = pd.concat([sample.left[field], sample.right[field]], ignore_index=True) != ""
     holders = files[stated].unique()

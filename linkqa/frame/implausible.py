@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.cut_off import cut_off_rules
-from linkqa.frame.model import IDENTITY, IMPLAUSIBLE_LINKS
+from linkqa.frame.model import IMPLAUSIBLE_LINKS
 from linkqa.frame.repeats import store_suspects
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literal, names
-from linkqa.json_object import Json
 from linkqa.tables.write import protect
 
 _COLUMNS = (*IDENTITY, "pass", "probability")
@@ -17,7 +18,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 def find_records_linked_twice(session: Session) -> Json:
     """Count the records with more than one link, where the linkage allows them one."""
-    if session.study.linkage != "one_to_one":
+    if not session.study.linkage.one_to_one:
         return {}
     found = []
     for end in "lr":
@@ -75,7 +76,7 @@ def _reasons(session: Session) -> dict[str, str]:
             "row IN (SELECT row FROM frame.link_places WHERE contested)"
         )
     }
-    if session.study.linkage == "one_to_one":
+    if session.study.linkage.one_to_one:
         reasons["a record is linked twice"] = (
             "key_l IN (FROM frame.linked_twice_l) OR key_r IN (FROM frame.linked_twice_r)"
         )

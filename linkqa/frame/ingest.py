@@ -7,7 +7,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.frame import cells
 from linkqa.frame.attributes import Attribute, carried_for, find_attributes
 from linkqa.frame.blinding import fields_for_clerks
@@ -34,7 +35,6 @@ from linkqa.frame.sources import (
     input_file,
 )
 from linkqa.frame.sql import aliased, literal
-from linkqa.json_object import Json
 from linkqa.tables.header import fold
 
 RECORD_ROLES: tuple[RecordRole, ...] = ("left", "right", "clusters")

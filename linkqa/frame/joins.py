@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import first_rows
 from linkqa.frame.likeness import SAMPLE_SIZE, Likeness, likeness
@@ -229,7 +229,7 @@ def _own_fields(session: Session, role: str) -> tuple[pd.DataFrame | None, list[
 
 def _rivals(session: Session) -> Iterator[Join]:
     """The joins that a study may have meant, the simplest first."""
-    dedupe = session.study.linkage == "dedupe"
+    dedupe = session.study.linkage.one_file
     if not dedupe:
         yield Join(exchanged=True)
     if session.ingested.several_sources:
@@ -298,7 +298,7 @@ def _partly_contradicted(own: Likeness) -> bool:
 
 def _named_crosswise(session: Session) -> bool:
     """Whether the pairs' left and right sources are the names of the right and left files."""
-    if session.study.linkage == "dedupe" or session.ingested.several_sources:
+    if session.study.linkage.one_file or session.ingested.several_sources:
         return False
     stems = [fold(_name(session, side).split(".")[0]) for side in _SIDES]
     return stems[0] != stems[1] and [*map(fold, first_sources(session))] == stems[::-1]

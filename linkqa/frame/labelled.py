@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, name_rows, read_errors, select_rows
 from linkqa.frame.session import Session

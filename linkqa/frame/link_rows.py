@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
 from linkqa.frame.fingerprints import Fingerprints, Index, Share, at, shares
 from linkqa.frame.outlines import Outline, combined
 from linkqa.frame.session import Session

@@ -6,7 +6,7 @@ that: log odds fall well to both sides of 0, where a match is as likely as not.
 
 from collections.abc import Mapping
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.files import read_errors
 from linkqa.frame.pair_tables import has_column
 from linkqa.frame.score_bins import SCORE_EDGES

@@ -10,13 +10,13 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from linkqa.core.pairs import Side
 from linkqa.frame.order import levels, side_digests, twins
 from linkqa.frame.outlines import Outline
 from linkqa.frame.own_scale import ranked_outlines
 from linkqa.frame.ranking import Ranking, choose_ranking
 from linkqa.frame.session import Session
 from linkqa.frame.spools import Block, Spool, spool
-from linkqa.sampling.strata import Side
 
 MARK_BITS = 22
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.sampling.strata import Stratum
 
 FORMAT_VERSION = 1
@@ -20,15 +20,6 @@ FIELDS = "fields.parquet"
 LARGE_CLUSTERS = "large_clusters.parquet"
 """The members of clusters whose implied links are too many to list in LINKS."""
 IMPLAUSIBLE_LINKS = "implausible_links.csv"
-
-MISSING = "missing"
-"""The category of a pair that has no value."""
-
-IDENTITY = ("id_l", "id_r", "source_l", "source_r")
-"""The columns that identify a pair."""
-
-RECORD_IS_LINKED = "a record is linked"
-"""The rank group of a non-link that shares a record with a link."""
 
 PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
 """What shows that the linker dropped its low-scoring pairs."""

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes
-from linkqa.disclosure import records_behind
+from linkqa.core.arrays import Codes
+from linkqa.core.disclosure import records_behind
 from linkqa.frame.decision import IMPLIED
 from linkqa.frame.outlines import KEYS, Outline
 from linkqa.frame.session import Session

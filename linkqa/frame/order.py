@@ -12,14 +12,14 @@ from itertools import count
 import numpy as np
 import pyarrow as pa
 
-from linkqa.arrays import Counts, Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Counts, Mask
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import Side
 from linkqa.frame.fingerprints import Fingerprints
 from linkqa.frame.model import DRAW_VERSION
 from linkqa.frame.murmur import hash_texts, hash_words
 from linkqa.frame.outlines import KEYS
 from linkqa.frame.session import Session
-from linkqa.sampling.strata import Side
 
 DEEPEST_LEVEL = 31
 

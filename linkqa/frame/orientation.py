@@ -1,6 +1,6 @@
 """A table of true pairs may name the right file's record first. Read so, every link looks false."""
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.session import Session
 from linkqa.frame.sql import literals
@@ -55,7 +55,7 @@ def left_first(session: Session, pairs: str, links: str, name: str, *, several: 
             "source as the linker's output does."
         )
     pairs = ours if named_alike and not several else pairs
-    if session.study.linkage == "dedupe":
+    if session.study.linkage.one_file:
         return pairs
     if not named_alike:
         # Sources under other names still say which rows stand the same way round.

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from linkqa.arrays import Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Mask
+from linkqa.core.errors import InputError
 from linkqa.frame.fingerprints import Fingerprints
 from linkqa.frame.murmur import hash_texts, text_bytes
 from linkqa.frame.row_numbers import RowNumbers, runs

@@ -14,13 +14,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
+from linkqa.core.pairs import Side
 from linkqa.frame.decision import as_stored
 from linkqa.frame.outlines import KEYS, Outline, combined, rows_among
 from linkqa.frame.score_bins import ScoreBins
 from linkqa.frame.session import Session
 from linkqa.frame.spools import rows_of, spool
-from linkqa.sampling.strata import Side
 
 MOST_SCORES = 2**22
 """A side with more pairs than this is described by a sample of them."""

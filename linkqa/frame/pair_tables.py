@@ -168,7 +168,7 @@ def with_keys(session: Session, pairs: str, *, several: bool, sided: Sequence[st
     """
     keys = {f"key_{s}": key_sql(f"id_{s}", f"source_{s}", several=several) for s in "lr"}
     keyed = f"SELECT *, {aliased(keys)} FROM ({pairs})"
-    if session.study.linkage != "dedupe":
+    if not session.study.linkage.one_file:
         return keyed
     marked = f"SELECT *, key_l > key_r AS reordered FROM ({keyed})"
     return exchanged(marked, "pair.reordered", ["id", "source", "key"], sided)

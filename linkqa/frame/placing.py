@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
+from linkqa.core.pairs import Side
 from linkqa.frame.marks import Marks, unpacked
 from linkqa.frame.outlines import key_code_sql
 from linkqa.frame.risk import Risk
@@ -16,7 +17,6 @@ from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, literals, names
 from linkqa.frame.tally import NonLinkTally, tally
 from linkqa.frame.variables import Variables, read_variables
-from linkqa.sampling.strata import Side
 
 _BASE = 32
 

@@ -11,13 +11,12 @@ from functools import partial
 
 import numpy as np
 
-from linkqa.arrays import Floats, Mask
-from linkqa.frame.model import RECORD_IS_LINKED
+from linkqa.core.arrays import Floats, Mask
+from linkqa.core.pairs import RECORD_IS_LINKED, Side
 from linkqa.frame.outlines import KEYS, Outline, rows_among
 from linkqa.frame.rivals import capped, contest, record_sums
 from linkqa.frame.session import Session
 from linkqa.frame.spools import rows_of
-from linkqa.sampling.strata import Side
 
 MOST_NEIGHBOURS = 50
 
@@ -44,9 +43,9 @@ class Ranking:
 def choose_ranking(session: Session, outlines: Mapping[Side, Outline], *, rivals: bool) -> Ranking:
     """Prepare the ranking that suits the linkage, or the one by score alone."""
     study = session.study
-    if rivals and study.linkage == "one_to_one":
+    if rivals and study.linkage.one_to_one:
         return _by_rivals(session, outlines)
-    has_neighbours = study.linkage == "dedupe" and not study.inputs.clusters
+    has_neighbours = study.linkage.one_file and not study.inputs.clusters
     if rivals and has_neighbours and session.decision.non_links:
         return _by_neighbours(session)
     return Ranking(_by_score)

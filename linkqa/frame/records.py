@@ -6,10 +6,11 @@ from typing import Literal
 
 import pandas as pd
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame import cells
 from linkqa.frame.blinding import fields_for_clerks
 from linkqa.frame.files import Column, InputFile, select_rows
-from linkqa.frame.model import FIELDS, IDENTITY, read_frame
+from linkqa.frame.model import FIELDS, read_frame
 from linkqa.frame.session import Session, open_session
 from linkqa.frame.sides import sided_columns
 from linkqa.frame.sources import (
@@ -35,7 +36,7 @@ def records_sql(session: Session, side: Literal["left", "right"]) -> str:
 
 
 def record_role(session: Session, side: Literal["left", "right"]) -> RecordRole:
-    return "left" if session.study.linkage == "dedupe" else side
+    return "left" if session.study.linkage.one_file else side
 
 
 def records_view(session: Session, role: RecordRole) -> str:

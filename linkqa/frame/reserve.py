@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame import cells
 from linkqa.frame.clusters import numbered_links
 from linkqa.frame.decision import IMPLIED, non_link_role
 from linkqa.frame.domains import described, public_columns
 from linkqa.frame.files import read_errors
-from linkqa.frame.model import FIELDS, IDENTITY, RESERVE
+from linkqa.frame.model import FIELDS, RESERVE
 from linkqa.frame.order import draw_numbers, order_sql
 from linkqa.frame.placing import Placing
 from linkqa.frame.session import Session

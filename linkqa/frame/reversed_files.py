@@ -6,8 +6,7 @@ match. Sources show the order where both files state them, and otherwise the ids
 
 from collections.abc import Mapping, Sequence
 
-from linkqa.contracts.judge import FIRST_ROWS
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.files import name_rows
 from linkqa.frame.joins import (
     EXCHANGE,
@@ -22,6 +21,7 @@ from linkqa.frame.pair_tables import exchanged
 from linkqa.frame.session import Session
 from linkqa.frame.sources import PAIR_ROLES, first_role, first_sources, source_columns
 from linkqa.frame.sql import literal
+from linkqa.tables.contracts import FIRST_ROWS
 
 _BY_SOURCE = "reversed_by_source"
 _BY_ID = "reversed_by_id"
@@ -31,7 +31,7 @@ _FEWEST_FOUND = 20
 def second_role(session: Session) -> str | None:
     """The file of pairs that must follow the order of the first, in a linkage of two files."""
     roles = [role for role in PAIR_ROLES if role in session.study.inputs.files()]
-    return roles[1] if len(roles) > 1 and session.study.linkage != "dedupe" else None
+    return roles[1] if len(roles) > 1 and not session.study.linkage.one_file else None
 
 
 def in_order_of_sources(

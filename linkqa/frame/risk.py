@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from linkqa.sampling.strata import Side
+from linkqa.core.pairs import Side
 
 
 class Risk(Protocol):

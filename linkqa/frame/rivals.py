@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
-from linkqa.arrays import Floats, Mask
+from linkqa.core.arrays import Floats, Mask
+from linkqa.core.pairs import Side
 from linkqa.frame.fingerprints import Fingerprints, Index, Share, at, distinct
 from linkqa.frame.outlines import Outline
 from linkqa.frame.spools import BLOCK_ROWS, Spool, spool
-from linkqa.sampling.strata import Side
 
 WEIGHT_CAP = 80
 FAINTEST_RIVAL = -7

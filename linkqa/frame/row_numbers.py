@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
 from linkqa.frame.spools import rows_of
 
 Runs = tuple[Counts, Counts]

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from linkqa.contracts.judge import FIRST_ROWS, Evidence, judge_counts
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, name_rows
 from linkqa.frame.ingest import define_pairs
-from linkqa.frame.model import IDENTITY
 from linkqa.frame.outlines import KEYS, Outline, outline
 from linkqa.frame.repeats import store_suspects
 from linkqa.frame.session import Session
 from linkqa.frame.sources import clusters_span_two_files, key_sql
 from linkqa.frame.sql import literals
-from linkqa.json_object import Json
+from linkqa.tables.contracts import FIRST_ROWS, Evidence, judge_counts
 from linkqa.tables.missing import MISSING_IDS
 
 Broken = dict[str, str | None]
@@ -117,7 +117,7 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
     conditions = id_conditions(file, (study.columns.id_l, study.columns.id_r))
     if session.ingested.several_sources:
         conditions["missing_source"] = "coalesce(source_l, '') = '' OR coalesce(source_r, '') = ''"
-    if study.linkage == "dedupe":
+    if study.linkage.one_file:
         conditions["self_pair"] = "key_l = key_r"
     conditions |= {
         "unreadable_probability": "unreadable_probability",

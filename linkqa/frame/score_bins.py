@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.arrays import Floats
-from linkqa.frame.model import MISSING
+from linkqa.core.arrays import Floats
+from linkqa.core.pairs import MISSING
 from linkqa.frame.sql import literal, literals
 
 _PROBABILITIES = (0.001, 0.01, 0.05, *(tenths / 10 for tenths in range(1, 10)), 0.95, 0.99, 0.999)

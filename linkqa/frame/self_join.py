@@ -7,7 +7,7 @@ file for two is refused.
 
 from collections.abc import Mapping
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.decision import link_rule
 from linkqa.frame.joins import UNLESS_RIGHT, Join, best_pairs, joined_records, may_doubt_ids
 from linkqa.frame.likeness import SAMPLE_SIZE
@@ -105,7 +105,7 @@ def _self_pairs_are_one_record(session: Session, role: str) -> bool:
 
 def check_two_files(session: Session) -> None:
     """Raise InputError if a study of two files has one file, matched with itself."""
-    if session.study.linkage == "dedupe" or not may_doubt_ids(session):
+    if session.study.linkage.one_file or not may_doubt_ids(session):
         return
     # With no link between different ids, there is no duplicate for a dedupe to audit.
     if not session.rows("FROM frame.links WHERE key_l <> key_r LIMIT 1"):

@@ -18,12 +18,12 @@ import duckdb
 import numpy as np
 from duckdb.func import PythonUDFType
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.frame.score_bins import LOG_ODDS_BINS, ScoreBins
 from linkqa.frame.spools import SUFFIX
 from linkqa.frame.sql import literal
-from linkqa.json_object import Json
 from linkqa.release.access import require_file_modes
 from linkqa.study.model import Study
 

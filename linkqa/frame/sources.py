@@ -11,7 +11,7 @@ from typing import Literal
 
 import pyarrow.parquet as pq
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, first_values, open_file, select_rows
 from linkqa.frame.model import RESERVE, read_frame
@@ -81,7 +81,7 @@ def first_sources(session: Session) -> tuple[str, str]:
 
 def clusters_span_two_files(study: Study) -> bool:
     """Whether the links are those that clusters imply between a left and a right record."""
-    return study.inputs.clusters is not None and study.linkage != "dedupe"
+    return study.inputs.clusters is not None and not study.linkage.one_file
 
 
 def _sources_of_clusters(session: Session) -> tuple[str, str]:
@@ -155,7 +155,7 @@ def has_several_sources(session: Session, views: dict[str, str]) -> bool:
         third = f"coalesce(source, '') NOT IN ({literal(left)}, {literal(right)})"
         if left == right or session.rows(f"FROM {views['clusters']} WHERE {third} LIMIT 1"):
             raise _not_two_sources(session.files["clusters"])
-    several = (session.study.linkage == "dedupe" and left != right) or any(
+    several = (session.study.linkage.one_file and left != right) or any(
         session.rows(
             f"SELECT 1 FROM {views[role]} "
             f"WHERE {others.get(role, f'source <> {literal(left)}')} LIMIT 1"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from linkqa.core.pairs import Side
 from linkqa.frame.banding import Cell, band_floors, band_strata
 from linkqa.frame.clusters import half_sql
 from linkqa.frame.domains import public_columns
@@ -20,7 +21,7 @@ from linkqa.frame.session import Session
 from linkqa.frame.sql import names
 from linkqa.frame.variables import read_variables
 from linkqa.sampling.bands import SMALLEST_BAND
-from linkqa.sampling.strata import Side, Stratum
+from linkqa.sampling.strata import Stratum
 
 THINNEST_CELL = SMALLEST_BAND
 MOST_CELLS = 100

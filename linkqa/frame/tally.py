@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkqa.arrays import Counts, Mask
+from linkqa.core.arrays import Counts, Mask
 from linkqa.frame.marks import MARK_BITS, Marks
 from linkqa.frame.outlines import rows_among
 from linkqa.frame.score_bins import ScoreBins

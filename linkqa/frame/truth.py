@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame import cells
 from linkqa.frame.clusters import half_sql, pairs_in_large_clusters
 from linkqa.frame.files import InputFile, open_file, read_errors, select_rows
 from linkqa.frame.labelled import find_label, refuse_rows
-from linkqa.frame.model import IDENTITY, RESERVE
+from linkqa.frame.model import RESERVE
 from linkqa.frame.orientation import left_first
 from linkqa.frame.pair_tables import identity_cells, with_keys
 from linkqa.frame.records import record_role, records_view
@@ -141,7 +142,7 @@ def _drawn_links(session: Session, asked: pd.DataFrame) -> tuple[str, bool]:
         drawn = pd.read_parquet(reserve, columns=[*IDENTITY, "side"])
         pairs, links = pd.concat([drawn, asked]), drawn[drawn["side"] == "link"]
     sources = pairs[["source_l", "source_r"]]
-    sides = [sources] if session.study.linkage == "dedupe" else [sources[end] for end in sources]
+    sides = [sources] if session.study.linkage.one_file else [sources[end] for end in sources]
     session.connection.register("drawn_links", links)
     return "FROM drawn_links", any(len(set(side.to_numpy().ravel())) > 1 for side in sides)
 
@@ -176,7 +177,7 @@ def _store_truth(
             refuse_rows(
                 session, file, f"FROM ({keyed}) QUALIFY {both}", fault, "Keep the right one."
             )
-        distinct = "key_l <> key_r" if session.study.linkage == "dedupe" else "true"
+        distinct = "key_l <> key_r" if session.study.linkage.one_file else "true"
         session.store(
             "truth", f"SELECT DISTINCT {_IDENTITY} FROM ({keyed}) WHERE is_match AND {distinct}"
         )

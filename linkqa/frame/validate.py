@@ -3,6 +3,7 @@
 DuckDB counts the rows that break each rule, and the contract's suite judges the counts.
 """
 
+from linkqa.core.json_object import Json
 from linkqa.frame import cells
 from linkqa.frame.clusters import members_of
 from linkqa.frame.decision import decide
@@ -23,7 +24,6 @@ from linkqa.frame.rules import (
 from linkqa.frame.self_join import check_two_files, set_aside
 from linkqa.frame.session import Session
 from linkqa.frame.sources import PAIR_ROLES
-from linkqa.json_object import Json
 
 
 def validate(session: Session) -> Json:
@@ -67,7 +67,7 @@ def _check_file(session: Session, role: str) -> Json:
 def _pair_rules(session: Session, role: str) -> Broken:
     """The rules for a file of pairs, once a dedupe's self-pairs and mirrors are set aside."""
     broken = pair_rules(session, role)
-    if session.study.linkage == "dedupe" and (remaining := set_aside(session, role, broken)):
+    if session.study.linkage.one_file and (remaining := set_aside(session, role, broken)):
         restate(session, role, *remaining)
         return pair_rules(session, role)
     return broken
@@ -81,7 +81,7 @@ def _check_against_records(session: Session, role: str) -> Json:
     }
     if role == "clusters":
         stated = {"left": keyed_records(session, role)}
-        if session.study.linkage != "dedupe":
+        if not session.study.linkage.one_file:
             members = {side: members_of(session, side) for side in ("left", "right")}
             stated = {side: f"SELECT row, id, id AS key FROM ({members[side]})" for side in members}
     roles = {side: record_role(session, side) for side in ("left", "right")}
@@ -153,7 +153,7 @@ def _find_altered_ids(session: Session) -> bool:
         f"{_loose_pair('link', end, session)} = {_loose_pair('pair', end, session)}" for end in "lr"
     )
     # Where the pairs hold both 7 and 007, those are two records and nothing was altered.
-    ends = "unnest([key_l, key_r])" if session.study.linkage == "dedupe" else "key_{end}"
+    ends = "unnest([key_l, key_r])" if session.study.linkage.one_file else "key_{end}"
     strange = " OR ".join(
         f"link.key_{end} NOT IN (SELECT {ends.format(end=end)} FROM frame.pairs_file)"
         for end in "lr"
@@ -172,6 +172,6 @@ def _find_altered_ids(session: Session) -> bool:
 def _loose_pair(table: str, end: str, session: Session) -> str:
     """Losing zeros can change which id of a dedupe's pair comes first."""
     loose = {side: cells.loose(f"{table}.id_{side}") for side in "lr"}
-    if session.study.linkage != "dedupe":
+    if not session.study.linkage.one_file:
         return loose[end]
     return f"{'least' if end == 'l' else 'greatest'}({loose['l']}, {loose['r']})"

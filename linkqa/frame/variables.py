@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from linkqa.errors import InputError
-from linkqa.frame.model import MISSING
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import MISSING, Side
 from linkqa.frame.readings import AS_WRITTEN, Reading
 from linkqa.frame.session import Session
 from linkqa.frame.sql import literal
-from linkqa.sampling.strata import Side
 from linkqa.study.design import StratumVariable
 
 CONFLICT = "conflict"

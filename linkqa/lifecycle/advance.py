@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.lifecycle import framing, results, revision, rounds
 from linkqa.lifecycle.run import Run, check_pins, open_run
 from linkqa.release.status import read_status

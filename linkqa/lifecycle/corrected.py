@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkqa.contracts.judge import judge_counts
-from linkqa.frame.model import IDENTITY, LINKS
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY, Outcome
+from linkqa.frame.model import LINKS
 from linkqa.frame.session import open_session
-from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.regression.handoff import FALSE_LINKS
-from linkqa.sampling.strata import Outcome
+from linkqa.tables.contracts import judge_counts
 
 CORRECTED_LINKS = "corrected_links.parquet"
 _PAIR = list(IDENTITY)
@@ -74,7 +74,7 @@ def write_corrected_links(run: Run, evidence: Evidence, out: Path) -> Json:
         database.register("found", found)
         database.register("rates", rates.rename_axis("stratum").reset_index())
         database.execute(_JUDGED)
-        one_to_one = {"one_to_one": run.study.linkage == "one_to_one"}
+        one_to_one = {"one_to_one": run.study.linkage.one_to_one}
         database.sql(_CORRECTED, params=one_to_one).write_parquet(str(out / CORRECTED_LINKS))
         database.sql(_FALSE).write_parquet(str(out / FALSE_LINKS))
         written = database.execute(_COUNTS, {"path": str(out / CORRECTED_LINKS)}).df()

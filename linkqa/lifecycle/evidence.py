@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY, Outcome, Outcomes
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.estimation.gate import judge
 from linkqa.estimation.hidden_matches import upper_limits_only
 from linkqa.estimation.totals import Total
-from linkqa.frame.model import IDENTITY, RESERVE, Frame, read_frame
-from linkqa.json_object import Json
+from linkqa.frame.model import RESERVE, Frame, read_frame
 from linkqa.release import pins, progress
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
@@ -25,7 +26,6 @@ from linkqa.review.ledger import Ledger, read_ledger
 from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import summarise
-from linkqa.sampling.strata import Outcome, Outcomes
 from linkqa.search.allocate import search_units
 from linkqa.search.estimate import Lost, estimate_lost, lost_from_answers, overall
 from linkqa.search.one_partner import Refutation, refute_one_partner
@@ -131,7 +131,7 @@ class Evidence:
     @cached_property
     def refutation(self) -> Refutation | None:
         """What shows that a linkage which the study calls one to one is not."""
-        if self.study.linkage != "one_to_one":
+        if not self.study.linkage.one_to_one:
             return None
         found = self._lost_as_planned.matches if self._lost_as_planned else ()
         return refute_one_partner(self.frame, self.accuracy, self.sample(), found)

@@ -14,16 +14,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from linkqa.breakdowns.linked import who_is_missed
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.accuracy import ESTIMATOR_VERSION
 from linkqa.frame import cut_off as cut_offs
 from linkqa.frame import draw as draws
 from linkqa.frame import ingest as ingests
 from linkqa.frame import stratify as strata
 from linkqa.frame import validate as validation
-from linkqa.frame.model import IDENTITY, RESERVE, Frame, write_frame
+from linkqa.frame.model import RESERVE, Frame, write_frame
 from linkqa.frame.session import Session, open_session
-from linkqa.json_object import Json
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.learn import learn
 from linkqa.predictors.prior import Prior

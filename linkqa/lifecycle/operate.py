@@ -1,8 +1,8 @@
 """What an operator can decide about a release: more reviews, no more waiting, and sign-off."""
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.frame.model import read_frame
-from linkqa.json_object import Json
 from linkqa.release import progress
 from linkqa.release.folder import MANIFEST, RESULTS, read_json, revision_file, seal_name, write_json
 from linkqa.release.integrity import require_intact

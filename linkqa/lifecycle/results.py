@@ -2,21 +2,21 @@
 
 import pandas as pd
 
-from linkqa import __version__
 from linkqa.breakdowns.build import break_down
-from linkqa.disclosure import common_values
-from linkqa.errors import InputError
+from linkqa.core.disclosure import common_values
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Outcome
+from linkqa.core.version import __version__
 from linkqa.estimation.trend import trend
 from linkqa.frame.blinding import clerks_view
 from linkqa.frame.model import DOMAINS, RESERVE
-from linkqa.json_object import Json
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import WHO_IS_MISSED
 from linkqa.lifecycle.run import Run
 from linkqa.release import pins, progress
 from linkqa.release.folder import FORMAT_VERSION, REPORT, RESULTS, STATUS, read_json, write_json
 from linkqa.release.series import earlier_releases, has_damaged_results
-from linkqa.sampling.strata import Outcome
 
 
 def is_waiting(run: Run) -> bool:

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.contracts.judge import check_table
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.lifecycle.corrected import CORRECTED_LINKS, write_corrected_links
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.results import final_results
@@ -40,6 +39,7 @@ from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
 from linkqa.report.page import write_report
 from linkqa.review.labels import write_splink_labels
+from linkqa.tables.contracts import check_table
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ last one's repeats are back, unless an operator has closed it.
 
 from dataclasses import replace
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.lifecycle.run import Run
 from linkqa.release import progress
 from linkqa.review import collect as inbox

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release import pins
 from linkqa.release.access import share_work_area

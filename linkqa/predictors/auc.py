@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkqa.arrays import Floats, Mask
+from linkqa.core.arrays import Floats, Mask
 from linkqa.predictors.select import Labelled, select_model
 
 FOLDS = 5

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.json_object import Json
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.json_object import Json
+from linkqa.core.wording import listed
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.select import Labelled, Selection
 from linkqa.predictors.variables import MISSING, Variable, covariate_columns
-from linkqa.report.numbers import listed
 
 _FEW_ERRORS = 50
 

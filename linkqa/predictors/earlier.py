@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from linkqa.core.pairs import Side
 from linkqa.frame.model import FRAME, read_frame
 from linkqa.predictors.explain import decided_pairs, fitted_under
 from linkqa.predictors.model import ErrorModel
@@ -14,7 +15,6 @@ from linkqa.release.folder import PREDICTORS, RESULTS, SAMPLE, Folder, numbered,
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import read_log
 from linkqa.release.progress import frame_name
-from linkqa.sampling.strata import Side
 from linkqa.study.model import Study
 
 

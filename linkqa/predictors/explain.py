@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Outcome, Side
 from linkqa.predictors.fit import Fit, fit_predictors
 from linkqa.predictors.model import ERROR_NAMES
-from linkqa.sampling.strata import Outcome, Side
 from linkqa.study.model import Study
 
 MODEL_VERSION = 1

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from linkqa.arrays import Floats, Mask
-from linkqa.json_object import Json
+from linkqa.core.arrays import Floats, Mask
+from linkqa.core.json_object import Json
 from linkqa.predictors.auc import held_out_log_odds, weighted_auc
 from linkqa.predictors.describe import conflicts, describe_variables, findings
 from linkqa.predictors.model import DECIMALS, ErrorModel, Term

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame import cells
-from linkqa.frame.model import IDENTITY
 from linkqa.frame.orientation import left_first
 from linkqa.frame.session import Session
 from linkqa.frame.stratify import stratify
@@ -68,7 +68,7 @@ def labelled_pairs(session: Session, path: Path) -> Labels:
 
 def _find(session: Session, labels: pd.DataFrame, name: str) -> pd.DataFrame:
     several = session.ingested.several_sources
-    if several or session.study.linkage == "dedupe":
+    if several or session.study.linkage.one_file:
         labels = pd.concat([labels, labels.rename(columns=_SWAPPED)])
     same = [f"{cells.loose(f'pair.{id_}')} = {cells.loose(f'label.{id_}')}" for id_ in IDENTITY[:2]]
     if several:

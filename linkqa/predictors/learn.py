@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import Side
 from linkqa.frame.session import Session
 from linkqa.predictors.earlier import EarlierRelease, open_earlier
 from linkqa.predictors.explain import fit_side, side_note
 from linkqa.predictors.labels import labelled_pairs
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.prior import Prior
-from linkqa.sampling.strata import Side
 from linkqa.study.design import Design
 
 MOST_RELEASES = 4

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_expit
 
-from linkqa.arrays import Codes, Floats, Mask
+from linkqa.core.arrays import Codes, Floats, Mask
 
 
 @dataclass(frozen=True)

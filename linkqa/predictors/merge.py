@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import log_expit
 
-from linkqa.arrays import Codes, Floats, Mask
+from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.predictors.variables import Variable
 
 _SHIFTS = np.linspace(-10, 10, 201)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from linkqa.arrays import Floats
-from linkqa.json_object import Json
+from linkqa.core.arrays import Floats
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Side
 from linkqa.predictors.variables import Variable
-from linkqa.sampling.strata import Side
 
 ERROR_NAMES: dict[Side, str] = {"link": "false_links", "non_link": "missed_matches"}
 DECIMALS = 6

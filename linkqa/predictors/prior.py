@@ -8,14 +8,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Side
+from linkqa.core.wording import listed
 from linkqa.frame.model import RESERVE, Frame
-from linkqa.json_object import Json
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.rates import stratum_keys, with_floor
 from linkqa.predictors.risk import ModelRisk
-from linkqa.report.numbers import listed
-from linkqa.sampling.strata import Side, Stratum
+from linkqa.sampling.strata import Stratum
 
 _PAIRS_FOR_A_RATE = 1000
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.sampling.strata import Stratum
 
 FLOOR_SHARE = 0.2

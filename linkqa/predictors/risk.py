@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from linkqa.core.pairs import Side
 from linkqa.frame.sql import literal, quote
 from linkqa.predictors.model import ErrorModel, Term
 from linkqa.predictors.variables import MISSING, Variable
-from linkqa.sampling.strata import Side
 from linkqa.tables.numbers import PLAIN
 
 

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from scipy.special import logit
 
-from linkqa.arrays import Codes, Floats, Mask
+from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.predictors.logistic import Factor, Logistic, fit_logistic
 from linkqa.predictors.merge import Grouping, merge_categories
 from linkqa.predictors.variables import Variable

@@ -8,7 +8,7 @@ has to promise a good saving before it is made.
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Floats
+from linkqa.core.arrays import Codes, Floats
 from linkqa.predictors.logistic import find_cells
 from linkqa.predictors.model import DECIMALS, ErrorModel, summed_effects
 

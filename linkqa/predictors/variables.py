@@ -12,9 +12,9 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Floats
-from linkqa.disclosure import common_values
-from linkqa.json_object import Json
+from linkqa.core.arrays import Codes, Floats
+from linkqa.core.disclosure import common_values
+from linkqa.core.json_object import Json
 from linkqa.tables.numbers import PLAIN
 
 MISSING = "missing"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 from linkqa.regression.blocks import BlockMeans
 from linkqa.regression.eblup import eblup, robust_eblup
 from linkqa.regression.equations import group_sums

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.errors import InputError
 from linkqa.regression.design import Coding, Design
 from linkqa.regression.equations import group_sums
 from linkqa.regression.linkage import group_codes

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Mask
-from linkqa.disclosure import records_behind
-from linkqa.errors import InputError
+from linkqa.core.arrays import Codes, Mask
+from linkqa.core.disclosure import records_behind
+from linkqa.core.errors import InputError
 from linkqa.regression.expressions import Categories
 
 POOLED = "(rare categories)"

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Codes, Floats
+from linkqa.core.errors import InputError
 from linkqa.tables.missing import MISSING_WORDS, SPACES, missing_categories
 from linkqa.tables.numbers import (
     AMBIGUOUS,

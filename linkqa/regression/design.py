@@ -11,8 +11,8 @@ import pandas as pd
 from formulaic.parser.types import Term
 from scipy.linalg import solve_triangular
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.errors import InputError
 from linkqa.regression.categories import Levels, learn_levels
 from linkqa.regression.equations import chunks
 from linkqa.regression.expressions import Categories, Value

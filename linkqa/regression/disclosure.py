@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.json_object import Json
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.json_object import Json
 from linkqa.regression.categories import cell_sizes
 from linkqa.regression.equations import group_sums
 from linkqa.regression.model import Model

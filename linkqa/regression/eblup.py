@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 from linkqa.regression.equations import Fit, iterate, solve
 from linkqa.regression.exchangeable import exchange
 from linkqa.regression.links import Links

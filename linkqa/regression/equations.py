@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize, stats
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 
 MAX_PASSES = 500
 TOLERANCE = 1e-8

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.equations import Fit
 from linkqa.regression.exchangeable import Weighting, linear_correction
 from linkqa.regression.families import GAUSSIAN

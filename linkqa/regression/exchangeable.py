@@ -15,8 +15,8 @@ from typing import Literal
 
 import numpy as np
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 from linkqa.regression.equations import Fit, cross, iterate, residual_variance, sandwich, solve
 from linkqa.regression.links import Links
 

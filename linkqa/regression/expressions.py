@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from formulaic.transforms import basis_spline, poly
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 
 MAX_DEGREE = 30
 

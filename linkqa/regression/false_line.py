@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.regression.equations import cross, iterate, solve
 from linkqa.regression.links import Links
 from linkqa.regression.psi import HUBER, mad_scale

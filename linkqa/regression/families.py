@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import formulaic
 from formulaic.parser.types import Factor, Term
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.expressions import Expression, column_expression, parse_expression
 from linkqa.tables.header import fold
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 from linkqa.regression.equations import Fit, cross, group_sums, iterate, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, Weighting, exchange
 from linkqa.regression.links import Links

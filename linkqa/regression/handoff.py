@@ -10,8 +10,7 @@ from typing import Literal
 
 import pandas as pd
 
-from linkqa.contracts.judge import judge_counts
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.files import name_rows
 from linkqa.frame.records import record_fields, record_role, records_view
 from linkqa.frame.session import Session
@@ -23,6 +22,7 @@ from linkqa.regression.formula import find_column, parse_formula
 from linkqa.regression.release import BLOCK, RECORDS
 from linkqa.study.model import Study
 from linkqa.study.regressions import Regression
+from linkqa.tables.contracts import judge_counts
 
 FALSE_LINKS = "false_links.parquet"
 
@@ -69,7 +69,7 @@ def join_records(
         if regression.blocks:
             columns[BLOCK] = read(regression.blocks, as_labels=True).fillna(_NO_BLOCK)
     # In a dedupe the two sides are one file, so a row number is the same record on either.
-    second_file = int(study.linkage != "dedupe")
+    second_file = int(not study.linkage.one_file)
     numbers = (2 * joined["row_l"], 2 * joined["row_r"] + second_file)
     return table.assign(**columns, **dict(zip(RECORDS, numbers, strict=True)))
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Floats, Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats, Mask
+from linkqa.core.errors import InputError
 from linkqa.regression.equations import Fit, cross, iterate, residual_variance, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, exchange
 from linkqa.regression.links import Links

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.errors import InputError
 from linkqa.regression.formula import find_column
 from linkqa.regression.rates import Rates, rate_variance
 

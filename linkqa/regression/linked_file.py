@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import name_rows, open_file, read_errors, select_rows
 from linkqa.frame.session import open_session

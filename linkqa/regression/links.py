@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from linkqa.arrays import Codes, Floats, Mask
-from linkqa.errors import InputError
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.errors import InputError
 from linkqa.regression.blocks import Blocks
 from linkqa.regression.equations import SCALE_FLOOR, cross, group_sums
 from linkqa.regression.families import GAUSSIAN, Family

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Codes, Floats
+from linkqa.core.arrays import Codes, Floats
 from linkqa.regression.equations import group_sums, iterate, solve
 from linkqa.regression.exchangeable import Exchange
 from linkqa.regression.psi import HUBER

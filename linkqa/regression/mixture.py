@@ -7,7 +7,7 @@ efficient correction when errors are normal, but skewed errors bias its intercep
 import numpy as np
 from scipy.special import expit
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.regression.equations import Fit, cross, iterate, sandwich, solve
 from linkqa.regression.exchangeable import exchange, linear_correction
 from linkqa.regression.links import Links

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.blocks import BlockMeans, read_blocks
 from linkqa.regression.design import build_design
 from linkqa.regression.estimators import ANY_FAMILY, ESTIMATORS, IGNORE_LINKAGE, estimator_name

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.regression.equations import Fit, cross, iterate, sandwich, solve
 from linkqa.regression.families import GAUSSIAN
 from linkqa.regression.links import Links

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 MAX_PANELS = 12
 

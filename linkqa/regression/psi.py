@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
 from linkqa.regression.equations import chunks
 
 PsiName = Literal["huber", "biweight"]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.regression.disclosure import only_terms
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results

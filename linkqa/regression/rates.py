@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from linkqa.arrays import Codes, Floats, Mask
+from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.regression.equations import AuditDoubt, cross, group_sums
 
 

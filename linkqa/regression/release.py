@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.regression.disclosure import only_terms, shown_terms
 from linkqa.regression.estimators import IGNORE_LINKAGE, estimator_name
 from linkqa.regression.linkage import Linkage

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from linkqa.arrays import Floats
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.regression.design import Design
 from linkqa.regression.equations import Fit
 from linkqa.regression.families import Family

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import ndtr
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.regression.equations import MAX_PASSES, Fit, cross, iterate, sandwich, solve
 from linkqa.regression.exchangeable import Exchange, exchange
 from linkqa.regression.links import Links

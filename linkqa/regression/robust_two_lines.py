@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
-from linkqa.arrays import Floats, Mask
+from linkqa.core.arrays import Floats, Mask
 from linkqa.regression.equations import Fit, cross, iterate, solve
 from linkqa.regression.false_line import FalseLine, fit_false_line
 from linkqa.regression.links import Links

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.regression.rates import Rates
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.disclosure import shown_terms
 from linkqa.regression.estimators import estimator_name
 from linkqa.regression.formula import parse_formula

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from linkqa.arrays import Codes, Floats
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.arrays import Codes, Floats
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.regression.equations import Fit, cross, group_sums, sandwich, solve, wald_test
 from linkqa.regression.links import Links
 

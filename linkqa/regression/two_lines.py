@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Floats, Mask
+from linkqa.core.arrays import Floats, Mask
 from linkqa.regression.equations import Fit, cross, iterate, solve
 from linkqa.regression.families import GAUSSIAN
 from linkqa.regression.links import Links

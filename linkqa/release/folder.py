@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 FORMAT_VERSION = 1
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from linkqa.errors import DamagedReleaseError
+from linkqa.core.errors import DamagedReleaseError
 from linkqa.release.digests import digest_file
 from linkqa.release.folder import (
     LOG,

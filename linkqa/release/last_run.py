@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint
 from linkqa.release.folder import WORK_AREA, Folder, read_json, write_json
 from linkqa.release.pins import input_files, snapshot

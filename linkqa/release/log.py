@@ -13,9 +13,9 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 
-from linkqa import __version__
-from linkqa.errors import DamagedReleaseError
-from linkqa.json_object import Json
+from linkqa.core.errors import DamagedReleaseError
+from linkqa.core.json_object import Json
+from linkqa.core.version import __version__
 from linkqa.release.digests import digest_bytes
 from linkqa.release.folder import LOG, LOG_HEAD, Folder
 

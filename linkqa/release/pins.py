@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.release.digests import pins_hidden_folders
 from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, read_json
 from linkqa.release.log import Log

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.release.folder import numbered
 from linkqa.release.log import Entry, Log
 from linkqa.study.design import Design

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from linkqa.errors import DamagedReleaseError
+from linkqa.core.errors import DamagedReleaseError
 from linkqa.release.folder import RESULTS, Folder
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import Log, read_log

@@ -2,14 +2,14 @@
 
 import json
 
-from linkqa.errors import DamagedReleaseError
-from linkqa.json_object import Json
+from linkqa.core.errors import DamagedReleaseError
+from linkqa.core.json_object import Json
+from linkqa.core.wording import counted, listed
 from linkqa.release.digests import digest_bytes
 from linkqa.release.folder import RESULTS, STATUS, Folder, read_json, seal_name
 from linkqa.release.last_run import last_run, nothing_new
 from linkqa.release.log import read_log
 from linkqa.release.transaction import interrupted
-from linkqa.report.numbers import counted, listed
 from linkqa.study.model import Study
 
 _AWAITED = {

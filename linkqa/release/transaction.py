@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.release.access import restrict
 from linkqa.release.digests import digest_file
 from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder, read_json, write_json

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.release.folder import STATUS, Folder, read_json
 from linkqa.release.log import read_log
 from linkqa.release.pins import input_files

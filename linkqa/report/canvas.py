@@ -9,7 +9,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 # From Okabe and Ito's palette, which survives colour blindness. Shapes and dashes survive print.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#007a5a", "#59626d"

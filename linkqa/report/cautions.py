@@ -1,9 +1,9 @@
 """What limits the use of a release's figures. These stand beside the headline figures."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, listed, number, proportions_like
 from linkqa.report import names, premises
 from linkqa.report.blocks import Caution, sentences
-from linkqa.report.numbers import count, counted, listed, number, proportions_like
 
 
 def cautions(results: Json) -> list[Caution]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.report import names
 from linkqa.report.canvas import (
     BLUE,

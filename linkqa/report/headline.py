@@ -1,7 +1,8 @@
 """A release's headline figures and their caveats, in the words of the terminal and of Prefect."""
 
-from linkqa.json_object import Json
-from linkqa.report import names, numbers, premises
+from linkqa.core import wording as numbers
+from linkqa.core.json_object import Json
+from linkqa.report import names, premises
 
 ESTIMATE_COLUMNS = ("Measure", "Estimate", "95% interval", "cv", "cv of the error")
 PLACES = 4

@@ -1,9 +1,9 @@
 """The methods of this release's audit, in words that can go into a publication as they are."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, interval, listed, number, percent
 from linkqa.report import names
 from linkqa.report.blocks import Section, sentences
-from linkqa.report.numbers import count, counted, interval, listed, number, percent
 from linkqa.report.sections.coverage import cut_off_rules
 
 _ALLOCATIONS = {

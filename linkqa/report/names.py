@@ -2,7 +2,7 @@
 
 import re
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.study.reporting import POOLED
 
 MEASURES = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.release.folder import REPORT
 from linkqa.report import names, summary
 from linkqa.report.blocks import Section

@@ -1,6 +1,6 @@
 """The words for a premise of the study that its data contradicts, in the report and in status."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.report.blocks import Caution, sentences
 
 _SIGNS_OF_A_CUT = {

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from linkqa.json_object import Json
-from linkqa.report import names, numbers
+from linkqa.core import wording as numbers
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, listed, proportion
+from linkqa.report import names
 from linkqa.report.blocks import sentences
-from linkqa.report.numbers import count, counted, listed, proportion
 from linkqa.report.sections.history import changes
 
 MOST_FINDINGS = 3

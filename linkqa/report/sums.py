@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count
 from linkqa.report.blocks import sentences
-from linkqa.report.numbers import count
 from linkqa.report.table import MOST_ROWS_SHOWN
 
 _TOTALS = {"false_links": "false links", "missed_matches": "missed matches"}

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from linkqa.json_object import Json
-from linkqa.report import numbers
+from linkqa.core import wording as numbers
+from linkqa.core.json_object import Json
 from linkqa.tables.write import write_csv
 
 MOST_ROWS_SHOWN = 60

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.frame.model import IDENTITY
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.records import pair_fields
 from linkqa.release.folder import Folder
 from linkqa.review.ledger import Partner, batch_name

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.contracts.judge import check_table
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.truth import is_match
 from linkqa.release.digests import digest_input
 from linkqa.release.session import Release
@@ -33,6 +32,7 @@ from linkqa.review.outcomes import awaited
 from linkqa.review.returns import Issued, read_return
 from linkqa.review.typed_ids import identify_partners
 from linkqa.search.partners import true_partners
+from linkqa.tables.contracts import check_table
 
 
 @dataclass(frozen=True)

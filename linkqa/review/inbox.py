@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.release.digests import digest_bytes
 from linkqa.tables.rows import MAX_BYTES
 

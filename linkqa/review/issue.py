@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from linkqa.core.json_object import Json
 from linkqa.frame.model import read_frame
-from linkqa.json_object import Json
 from linkqa.release import progress
 from linkqa.release.folder import OUTBOX
 from linkqa.release.pins import read_pins
@@ -38,7 +38,7 @@ def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Js
     ledger, pins, batch = read_ledger(folder, log), read_pins(folder), len(log.of("issue")) + 1
     draws = check_draws(units["unit"].tolist(), seed=pins["seed"])
     frame_dir = folder / progress.frame_name(log)
-    linked = linked_partners(units, frame_dir, dedupe=study.linkage == "dedupe")
+    linked = linked_partners(units, frame_dir, dedupe=study.linkage.one_file)
     new = typed(units.assign(check_draw=draws, linked=linked), UNIT_COLUMNS).fillna("")
     new_pairs = int((new["kind"] == "pair").sum())
     repeats = due_repeats(ledger, study.review, log, new_pairs=new_pairs)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
-from linkqa.frame.model import IDENTITY
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import IDENTITY, Outcome
 from linkqa.review.answers import VERDICT, parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
-from linkqa.sampling.strata import Outcome
 from linkqa.tables.header import fold
 from linkqa.tables.label_columns import SCORE, label_columns
 from linkqa.tables.missing import trim

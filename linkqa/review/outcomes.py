@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from linkqa.core.pairs import Outcome
 from linkqa.release import pins, progress
 from linkqa.release.log import Log
-from linkqa.review.adjudication import MOST_REVIEWS, adjudicate
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE, Ledger
 from linkqa.review.searches import findings
-from linkqa.sampling.strata import Outcome
+from linkqa.sampling.adjudication import MOST_REVIEWS, adjudicate
 from linkqa.study.review import Review
 
 

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.release import progress
 from linkqa.release.session import Release

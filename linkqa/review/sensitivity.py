@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Outcome, Outcomes
 from linkqa.estimation.accuracy import Accuracy
-from linkqa.json_object import Json
 from linkqa.review.ledger import Ledger
 from linkqa.review.outcomes import judged_units
 from linkqa.review.summary import overturned
-from linkqa.sampling.strata import Outcome, Outcomes
 from linkqa.study.review import Review
 
 _DOUBTFUL = [Outcome.UNSURE, Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]

@@ -8,12 +8,12 @@ to stand for all first reviews that said the same of the linker.
 import numpy as np
 import pandas as pd
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import Outcome
 from linkqa.release import progress
 from linkqa.release.log import Log
 from linkqa.review.ledger import UNSURE, Ledger
 from linkqa.review.outcomes import judged_units, unit_votes
-from linkqa.sampling.strata import Outcome
 from linkqa.study.review import Review
 
 _PENDING = [Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]

@@ -87,7 +87,7 @@ def identify_partners(
         if partner in known[review_id]:
             return partner
         search = searches[review_id]
-        itself = (search["source_l"], search["id_l"]) if study.linkage == "dedupe" else None
+        itself = (search["source_l"], search["id_l"]) if study.linkage.one_file else None
         candidates = records[partner_file(study.linkage, search["side"])][as_typed(partner)]
         record = one_partner(candidates, itself=itself)
         return record["source"], record["id"]

@@ -6,7 +6,7 @@ within 2.5 times that. The second condition is what shows that the clean strata 
 
 import numpy as np
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
 from linkqa.estimation.totals import TAIL
 from linkqa.sampling.allocation import pilot, pilot_size, spread
 from linkqa.sampling.forecast import Shortfall, decided_at, least_need, limit_distances, next_total

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
 from linkqa.study.design import Design
 
 LEAST_IN_PILOT = 5

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import unseen_moments
 from linkqa.sampling.allocation import spread
-from linkqa.sampling.tally import Tally
 
 EVEN_FLOORS = np.array([0, 0.25, 0.4, 0.6, 0.9, 1.3, 2, 3])
 SIZES_TRIED = 28

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Mask
+from linkqa.core.arrays import Mask
+from linkqa.core.pairs import Outcomes
 from linkqa.estimation.measures import Measure
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total
-from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import Tally
+from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design, Requirement
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
+from linkqa.core.pairs import Outcome
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot, pilot_size
 from linkqa.sampling.forecast import MOST_GROWTH
 from linkqa.sampling.goal import Audit, targeted_strata
-from linkqa.sampling.strata import Outcome
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
 from linkqa.sampling.adaptive import adaptive_round
 from linkqa.sampling.goal import Audit
 from linkqa.sampling.inverse import Stop, inverse_round, inverse_stops

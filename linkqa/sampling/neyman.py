@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
+from linkqa.estimation.tally import Tally, outcomes_up_to, tally_outcomes
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot, pilot_size, spread
 from linkqa.sampling.goal import Audit, targeted_strata
 from linkqa.sampling.objective import joint_influence, target_objectives
 from linkqa.sampling.planning import deviation, own_evidence, prior_rates
-from linkqa.sampling.tally import Tally, outcomes_up_to, tally_outcomes
 
 RATE_FLOOR = 0.05
 """No stratum is known to be clean: each is planned with at least this share of its side's rate."""

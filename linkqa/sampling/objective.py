@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Floats, Mask
+from linkqa.core.arrays import Floats, Mask
 from linkqa.estimation.measures import Measure, measure_at, sensitivities
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.goal import targeted_measures
-from linkqa.sampling.tally import Tally
 from linkqa.study.design import Design
 
 _LEAST_VALUE, _MOST_VALUE = 0.05, 0.9999

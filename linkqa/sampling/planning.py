@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.strata import Stratum
-from linkqa.sampling.tally import Tally
 
 CREDIT = 0.5
 CREDIT_DECAY = 0.6

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from linkqa.errors import InputError
-from linkqa.sampling.strata import Side, Stratum
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import Side
+from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design, SideRates
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
 from linkqa.estimation.accuracy import audit_accuracy
 from linkqa.estimation.gate import (
     gate_estimates,
@@ -21,10 +21,10 @@ from linkqa.estimation.gate import (
     widened,
 )
 from linkqa.estimation.measures import NO_ERRORS, Measure, sensitivities
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.forecast import Need, least_need, limit_distances
 from linkqa.sampling.goal import Audit, Goal
 from linkqa.sampling.planning import own_evidence
-from linkqa.sampling.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
+from linkqa.core.pairs import Outcomes
+from linkqa.estimation.tally import tally_outcomes
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
 from linkqa.sampling.forecast import next_total
 from linkqa.sampling.goal import Audit, Goal
 from linkqa.sampling.methods import METHODS
 from linkqa.sampling.planning import own_evidence
 from linkqa.sampling.requirement import gate_need
-from linkqa.sampling.strata import Outcomes, Stratum
-from linkqa.sampling.tally import tally_outcomes
+from linkqa.sampling.strata import Stratum
 
 
 @dataclass(frozen=True)

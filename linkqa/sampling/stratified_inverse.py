@@ -15,12 +15,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.allocation import pilot
 from linkqa.sampling.goal import Audit, targeted_strata
 from linkqa.sampling.inverse import Stop, error_places, next_batches, stratum_caps
 from linkqa.sampling.objective import joint_influence, target_objectives
-from linkqa.sampling.tally import Tally
 from linkqa.study.design import Design
 
 

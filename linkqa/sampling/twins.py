@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linkqa.arrays import Counts, Floats
+from linkqa.core.arrays import Counts, Floats
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import Evidence
 from linkqa.sampling.strata import Stratum
-from linkqa.sampling.tally import Tally
 
 
 def twin_evidence(strata: Sequence[Stratum], tally: Tally) -> Evidence:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkqa.frame.model import IDENTITY
+from linkqa.core.pairs import IDENTITY
 from linkqa.search.reserve import RECORDS, RecordStratum, read_plan
 
 _COLUMNS = ["unit", "kind", "stratum", "position", "side", *IDENTITY]

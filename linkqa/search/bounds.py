@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from linkqa.core.json_object import Json
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import Measure, measure_at
 from linkqa.estimation.totals import known_numbers, ratio, tally_total
-from linkqa.json_object import Json
 from linkqa.study.design import Requirement
 
 

@@ -5,8 +5,9 @@ Records follow the draw rule of pairs, with `record:<source>` and the id as thei
 
 from pathlib import Path
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.clusters import large_members_sql
-from linkqa.frame.model import IDENTITY, Frame
+from linkqa.frame.model import Frame
 from linkqa.frame.order import order_sql
 from linkqa.frame.records import records_sql
 from linkqa.frame.session import Session

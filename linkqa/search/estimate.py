@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY, Outcome
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.measures import NO_ERRORS, measures
 from linkqa.estimation.totals import Total, add_totals
-from linkqa.frame.model import IDENTITY, Frame
-from linkqa.json_object import Json
-from linkqa.sampling.strata import Outcome
+from linkqa.frame.model import Frame
 from linkqa.search.bounds import cut_off_what_if, recall_bounds
 from linkqa.search.counts import Searched, count_total, halved, one_partner_total
 from linkqa.search.one_partner import Refutation
@@ -96,7 +96,7 @@ class Lost:
             "unsure": sum(stratum.unsure for stratum in strata),
             "found": len(_found_pairs(self.plan, self.answers)),
             "found_in_cut_off": len(in_cut_off),
-            "contradict_one_to_one": surplus if self.plan.linkage == "one_to_one" else 0,
+            "contradict_one_to_one": surplus if self.plan.linkage.one_to_one else 0,
             "lost": self.total.to_dict(),
             "behind_links": self.behind_links.to_dict() if self.behind_links else None,
             "strata": [
@@ -142,10 +142,10 @@ def lost_from_answers(
 ) -> Lost:
     """The estimate that suits the kind of linkage, or any kind if one to one is `refuted`."""
     strata = _tally(plan, answers)
-    if plan.linkage == "one_to_one" and not refuted:
+    if plan.linkage.one_to_one and not refuted:
         return Lost(plan, answers, *one_partner_total(strata, false_links))
     total = count_total(strata)
-    if plan.linkage == "dedupe":
+    if plan.linkage.one_file:
         total = halved(total, len(_found_pairs(plan, answers)))
     return Lost(plan, answers, total, None)
 
@@ -165,7 +165,7 @@ def overall(
     refutation: Refutation | None = None,
 ) -> Json:
     """All that can be said of the matches outside the frame, with a search or without."""
-    sizes = frame.records.values() if study.linkage == "one_to_one" and not refutation else ()
+    sizes = frame.records.values() if study.linkage.one_to_one and not refutation else ()
     bounds = recall_bounds(accuracy, most_matches=min(sizes, default=None), require=study.require)
     return {
         "estimates": overall_estimates(accuracy, lost.total) if lost else {},
@@ -180,7 +180,7 @@ def _partners(
 ) -> frozenset[Record] | None:
     if not isinstance(named, Iterable):
         return None
-    return frozenset(named) - ({record} if plan.linkage == "dedupe" else set())
+    return frozenset(named) - ({record} if plan.linkage.one_file else set())
 
 
 def _tally(plan: SearchPlan, answers: Sequence[SearchedRecord]) -> list[Searched]:
@@ -190,7 +190,7 @@ def _tally(plan: SearchPlan, answers: Sequence[SearchedRecord]) -> list[Searched
         decided = [answer for answer in here if answer.partners is not None]
         lost = [len(answer.lost) for answer in decided]
         several = [len(answer.partners or ()) > 1 for answer in decided]
-        hides = plan.linkage == "one_to_one" and stratum.linked
+        hides = plan.linkage.one_to_one and stratum.linked
         strata.append(
             Searched(
                 stratum.population,
@@ -205,7 +205,7 @@ def _tally(plan: SearchPlan, answers: Sequence[SearchedRecord]) -> list[Searched
 
 
 def _pair(plan: SearchPlan, record: Record, partner: Record) -> tuple[Record, Record]:
-    swapped = partner < record if plan.linkage == "dedupe" else plan.side == "right"
+    swapped = partner < record if plan.linkage.one_file else plan.side == "right"
     return (partner, record) if swapped else (record, partner)
 
 

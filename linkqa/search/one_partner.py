@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from linkqa.core.pairs import RECORD_IS_LINKED, Outcome
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.totals import estimate_total
-from linkqa.frame.model import RECORD_IS_LINKED, Frame
-from linkqa.sampling.strata import Outcome
+from linkqa.frame.model import Frame
 from linkqa.search.reserve import Record
 
 Refutation = Literal["two_partners", "too_few_false_links", "too_many_matches"]

@@ -42,7 +42,7 @@ def propose(study: Study, units: pd.DataFrame, frame_dir: Path, scratch: Path) -
         with open_records(study, scratch) as session:
             session.first_frame = read_frame(frame_dir)
             proposals = _rank(session, side, [[record] for record in records])
-            if study.linkage != "one_to_one":
+            if not study.linkage.one_to_one:
                 places = read_candidates(frame_dir, units).values()
                 proposals = _with_further(session, side, records, proposals, list(places))
     rows = [
@@ -54,7 +54,7 @@ def propose(study: Study, units: pd.DataFrame, frame_dir: Path, scratch: Path) -
 
 
 def _most_proposals(study: Study) -> int:
-    return PROPOSALS + (0 if study.linkage == "one_to_one" else FURTHER_PROPOSALS)
+    return PROPOSALS + (0 if study.linkage.one_to_one else FURTHER_PROPOSALS)
 
 
 def _with_further(
@@ -66,7 +66,7 @@ def _with_further(
 ) -> list[list[Record]]:
     """Partners in the frame are counted by the review of pairs, and would crowd out the lost."""
     firsts = [ranked[:PROPOSALS] for ranked in rankings]
-    if session.study.linkage == "dedupe":
+    if session.study.linkage.one_file:
         # A lost duplicate may be little like the record, and much like its other duplicates.
         blends = [[record, *first] for record, first in zip(records, firsts, strict=True)]
         rankings = _rank(session, side, blends)
@@ -87,12 +87,12 @@ def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> l
         shares[row, column[first]] = 1
         for other in others:
             shares[row, column[other]] = 1 / len(others)
-    most = PROPOSALS if linkage == "one_to_one" else _RANKED_FOR_FURTHER
+    most = PROPOSALS if linkage.one_to_one else _RANKED_FOR_FURTHER
     batches = _batches(session, partner_file(linkage, side))
     similar = most_similar(wanted, batches, most=most, blend=shares.tocsr())
     rankings: list[list[Record]] = [[] for _ in blends]
     for row, id_, source in similar.itertuples(index=False):
-        if linkage != "dedupe" or (source, id_) != blends[row][0]:
+        if not linkage.one_file or (source, id_) != blends[row][0]:
             rankings[row].append((source, id_))
     return rankings
 

@@ -9,8 +9,8 @@ from typing import Literal
 
 import pandas as pd
 
+from linkqa.core.linkage import LinkageKind
 from linkqa.frame.model import LARGE_CLUSTERS
-from linkqa.study.model import Linkage
 
 PLAN = "search.json"
 RECORDS = "search_records.parquet"
@@ -38,7 +38,7 @@ class RecordStratum:
 class SearchPlan:
     """The file whose records are searched, and its strata."""
 
-    linkage: Linkage
+    linkage: LinkageKind
     side: File
     strata: tuple[RecordStratum, ...]
 
@@ -53,7 +53,7 @@ def read_plan(frame_dir: Path) -> SearchPlan | None:
         return None
     kept = json.loads((frame_dir / PLAN).read_text(encoding="utf-8"))
     strata = tuple(RecordStratum(**stratum) for stratum in kept["strata"])
-    return SearchPlan(kept["linkage"], kept["side"], strata)
+    return SearchPlan(LinkageKind(kept["linkage"]), kept["side"], strata)
 
 
 def read_candidates(frame_dir: Path, units: pd.DataFrame) -> dict[str, Mapping[Record, str]]:
@@ -80,6 +80,6 @@ def _large_clusters(frame_dir: Path) -> dict[Record, dict[Record, str]]:
     return clusters
 
 
-def partner_file(linkage: Linkage, side: str) -> File:
+def partner_file(linkage: LinkageKind, side: str) -> File:
     """The file that holds the partners of a record of `side`."""
-    return "right" if side == "left" and linkage != "dedupe" else "left"
+    return "right" if side == "left" and not linkage.one_file else "left"

@@ -5,7 +5,7 @@ The groups come from the shape of the linkage alone, so they need no scores and 
 
 from dataclasses import dataclass
 
-from linkqa.study.model import Linkage
+from linkqa.core.linkage import LinkageKind
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,22 @@ class Group:
 
 _NO_CANDIDATE = "links = 0 AND candidates = 0"
 
-GROUPS: dict[Linkage, tuple[Group, ...]] = {
+GROUPS: dict[LinkageKind, tuple[Group, ...]] = {
     # Links get few searches, since the review of pairs bounds what they can hide.
-    "one_to_one": (
+    LinkageKind.ONE_TO_ONE: (
         Group("unlinked, no candidate", _NO_CANDIDATE, False, 0.5),
         Group("unlinked, every candidate is linked", "links = 0 AND free = 0", False, 0.5),
         Group("unlinked, with an unlinked candidate", "links = 0", False, 0.4),
         Group("linked", "true", True, 0.02),
     ),
     # A record with fewer links than its neighbour is probably cut off from part of its cluster.
-    "dedupe": (
+    LinkageKind.DEDUPE: (
         Group("unlinked", "links = 0", False, 2),
         Group("over 3 links fewer than a neighbour", "neighbour_links > links + 3", True, 3),
         Group("1 to 3 links fewer than a neighbour", "neighbour_links > links", True, 1.5),
         Group("as many links as any neighbour", "true", True, 1),
     ),
-    "many_to_many": (
+    LinkageKind.MANY_TO_MANY: (
         Group("unlinked, no candidate", _NO_CANDIDATE, False, 1.5),
         Group("unlinked, with a candidate", "links = 0", False, 1.5),
         Group("linked", "true", True, 1),
@@ -81,14 +81,14 @@ _LARGE_CLUSTERS = """
 """
 
 
-def ends_sql(pairs: str, linkage: Linkage, side: str) -> str:
+def ends_sql(pairs: str, linkage: LinkageKind, side: str) -> str:
     """Pairs as a record of `side` sees them: `id`, `source`, `other_id` and `other_source`.
 
     In a dedupe each pair is seen from both of its ends.
     """
     from_left, from_right = ("l", "r"), ("r", "l")
     ends = [from_left if side == "left" else from_right]
-    if linkage == "dedupe":
+    if linkage.one_file:
         ends = [from_left, from_right]
     return " UNION ALL ".join(
         _ENDS.format(this=this, that=that, pairs=pairs) for this, that in ends
@@ -96,7 +96,7 @@ def ends_sql(pairs: str, linkage: Linkage, side: str) -> str:
 
 
 def grouped_sql(
-    linkage: Linkage, side: str, *, records: str, pairs: str, links: str, members: str | None
+    linkage: LinkageKind, side: str, *, records: str, pairs: str, links: str, members: str | None
 ) -> str:
     """A query for each record's `id`, `source` and `record_group`, its place in GROUPS.
 

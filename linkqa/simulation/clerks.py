@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.arrays import Mask
-from linkqa.errors import InputError
-from linkqa.review.adjudication import MOST_REVIEWS, adjudicate
-from linkqa.sampling.strata import Outcome
+from linkqa.core.arrays import Mask
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import Outcome
+from linkqa.sampling.adjudication import MOST_REVIEWS, adjudicate
 from linkqa.study.review import Review
 
 

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from linkqa.core.json_object import Json
 from linkqa.estimation.totals import known_numbers
-from linkqa.json_object import Json
 from linkqa.sampling.goal import Goal
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population

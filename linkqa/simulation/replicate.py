@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from linkqa.arrays import Counts
+from linkqa.core.arrays import Counts
+from linkqa.core.pairs import Outcomes
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.strata import Outcomes
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.study.design import Design

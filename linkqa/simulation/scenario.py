@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import prior_rates
 from linkqa.sampling.strata import Stratum

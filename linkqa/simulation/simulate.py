@@ -7,10 +7,10 @@ from typing import get_args
 
 import numpy as np
 
-from linkqa.arrays import Floats
+from linkqa.core.arrays import Floats
+from linkqa.core.json_object import Json
 from linkqa.estimation.gate import Result, judge
 from linkqa.estimation.totals import known_numbers, ratio
-from linkqa.json_object import Json
 from linkqa.sampling.goal import Goal
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population

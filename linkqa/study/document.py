@@ -8,6 +8,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import EnumType
 from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
@@ -17,7 +18,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.study.model import Study
 from linkqa.tables.formats import open_bytes
 from linkqa.tables.numbers import parse_count, parse_number, possible_marks
@@ -226,6 +227,9 @@ def _rejoin_thousands(items: list[Node]) -> list[Node]:
 
 def _scalar(text: str, kinds: list[Any]) -> Any:
     keywords = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+    keywords += [
+        word for kind in kinds if isinstance(kind, EnumType) for word in kind.__members__.values()
+    ]
     for word in keywords:
         if _keyword(str(word)) == _keyword(text):
             return word

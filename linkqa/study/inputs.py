@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.study.section import Section, StudyPath
 from linkqa.tables.text import code_page
 

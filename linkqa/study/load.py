@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.study.document import RELEASE, Document, read_document
 from linkqa.study.model import Study
 from linkqa.study.section import home_expanded

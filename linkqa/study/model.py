@@ -1,10 +1,11 @@
 """A study: one linkage that is audited release after release."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from linkqa.core.linkage import LinkageKind
 from linkqa.study.design import Design, Requirement
 from linkqa.study.inputs import Columns, CutOff, Inputs, Resources
 from linkqa.study.predictors import Predictors
@@ -13,7 +14,6 @@ from linkqa.study.reporting import Reporting
 from linkqa.study.review import Review
 from linkqa.study.section import Section, StudyPath
 
-Linkage = Literal["one_to_one", "many_to_many", "dedupe"]
 FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$", max_length=100)]
 
 
@@ -23,7 +23,7 @@ class Study(Section):
     name: FolderName
     release: FolderName
     workspace: StudyPath = Field(Path("qa"), validate_default=True)
-    linkage: Linkage = "one_to_one"
+    linkage: LinkageKind = LinkageKind.ONE_TO_ONE
     inputs: Inputs
     columns: Columns = Field(default_factory=Columns.model_construct)
     cut_off: CutOff = Field(default_factory=CutOff.model_construct)
@@ -38,7 +38,7 @@ class Study(Section):
     @model_validator(mode="after")
     def _inputs_suit_the_linkage(self) -> Self:
         inputs = self.inputs
-        if self.linkage == "dedupe":
+        if self.linkage.one_file:
             if inputs.right is not None:
                 raise ValueError("a dedupe has one file of records: give it as inputs.left alone")
         elif (inputs.left is None) != (inputs.right is None):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 
 _NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 _LOGS = {

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 
 STAT_FORMATS = {
     "Stata": rb"<stata_dta><header><release>(?!117)",

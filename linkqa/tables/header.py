@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.tables.header_row import Rows, filled, header_doubt, header_place
 
 HEAD_ROWS = 100

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format, open_bytes
 from linkqa.tables.header import Header, declared_delimiter, find_header, split_head
 from linkqa.tables.missing import trim

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.tables.formats import file_format
 
 UNREADABLE = 65

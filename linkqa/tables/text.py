@@ -8,7 +8,7 @@ from pathlib import Path
 
 import chardet
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 
 _CODE_PAGES = {"cp1252": 7, "cp1250": 4, "cp1251": 1}
 """Western, Central European and Cyrillic, each with the weight of its score.

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.tables.formats import IncompleteFileError
 from linkqa.tables.header import HEAD_ROWS, Header, find_header
 

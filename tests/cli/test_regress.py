@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from linkqa.cli.main import app
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
 from tests.support.regression import AUDIT, audited_links

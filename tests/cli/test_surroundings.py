@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 from linkqa.cli.embedded import prefect_server as command_server
 from linkqa.cli.main import app
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.proxies import bypass_proxy
 from linkqa.flows import server
 from linkqa.lifecycle.advance import advance
-from linkqa.proxies import bypass_proxy
 from linkqa.study.load import load_study
 from linkqa.tasks.markdown import artifact_key
 from tests.support.linkage import write_linkage, write_study

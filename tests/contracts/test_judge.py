@@ -4,8 +4,8 @@ from importlib import resources
 import pandas as pd
 import pytest
 
-from linkqa.contracts.judge import Evidence, check_table, judge_counts
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.tables.contracts import Evidence, check_table, judge_counts
 
 
 def test_counts_that_meet_a_contract_name_the_rules_that_were_checked():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from linkqa.audit.verify import verify
+from linkqa.lifecycle.verify import verify
 from linkqa.release.status import read_status
 from linkqa.study.load import load_study
 from tests.support.linkage import ONE_ROUND_DESIGN, SERIES, write_linkage, write_study

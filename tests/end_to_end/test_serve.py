@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 from playwright.sync_api import expect
 
-from linkqa.audit.verify import verify
+from linkqa.lifecycle.verify import verify
 from linkqa.study.load import load_study
 from tests.support.browser import browser  # noqa: F401
 from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study

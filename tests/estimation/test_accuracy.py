@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from linkqa.sampling.strata import Outcome
+from linkqa.core.pairs import Outcome
 from tests.support.samples import WORKED_EXAMPLE, accuracy_of, sample_of
 
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from linkqa.breakdowns.partition import Partition
+from linkqa.core.pairs import Outcome
 from linkqa.estimation.domains import domain_errors, domain_measures
+from linkqa.estimation.tally import tally_outcomes
 from linkqa.estimation.totals import Total, tally_total
-from linkqa.sampling.strata import Outcome, Stratum
-from linkqa.sampling.tally import tally_outcomes
+from linkqa.sampling.strata import Stratum
 
 
 def by_domain(pairs, sample):

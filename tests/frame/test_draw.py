@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.murmur import hash_texts
 from linkqa.frame.order import DEEPEST_LEVEL, digests, draw_numbers, levels, twins
 from tests.support.draw_rule import digest

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.frame.records import pair_fields
 from tests.support.frames import IDS, build, links_of, scored_pairs

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.build import build_frame
 from linkqa.lifecycle.advance import advance
 from tests.support.frames import IDS, build, make_study

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.ingest import ingest
 from linkqa.frame.session import open_session

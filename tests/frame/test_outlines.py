@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import link_rows, outlines, repeats, rivals, spools, tally
 from linkqa.frame.fingerprints import Index, distinct
 from linkqa.frame.row_numbers import RowNumbers, runs

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.build import build_frame
 from linkqa.frame.model import Frame
 from tests.support.frames import IDS, build, scored_pairs

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import spools
 from linkqa.frame.ingest import ingest
 from linkqa.frame.session import open_session

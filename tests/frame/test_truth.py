@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.truth import is_match
 from tests.support.frames import build, make_study, scored_pairs, true_errors_of
 from tests.support.linkage import shared_inputs

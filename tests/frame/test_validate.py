@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from tests.support.frames import IDS, build, links_of, scored_pairs
 
 PAIRS = scored_pairs()

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.disclosure import records_behind
-from linkqa.errors import InputError
+from linkqa.core.disclosure import records_behind
+from linkqa.core.errors import InputError
 from linkqa.frame.spools import BLOCK_ROWS
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from linkqa.audit.verify import verify
 from linkqa.lifecycle.advance import advance
+from linkqa.lifecycle.verify import verify
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
 from linkqa.release.session import open_release

@@ -2,7 +2,7 @@
 
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.lifecycle import operate
 from linkqa.lifecycle.advance import advance
 from linkqa.release import pins

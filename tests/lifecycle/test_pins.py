@@ -6,7 +6,7 @@ import stat
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import files
 from linkqa.lifecycle.advance import advance
 from linkqa.release import last_run

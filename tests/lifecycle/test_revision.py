@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from linkqa.errors import DamagedReleaseError
+from linkqa.core.errors import DamagedReleaseError
 from linkqa.lifecycle.advance import advance
 from linkqa.release.last_run import nothing_new
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from linkqa.audit.verify import verify
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.lifecycle import operate
 from linkqa.lifecycle.advance import advance
+from linkqa.lifecycle.verify import verify
 from linkqa.release.status import read_status
 from tests.support.folders import contents
 from tests.support.returns import decide, finish, return_sheets

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from linkqa.errors import DamagedReleaseError
+from linkqa.core.errors import DamagedReleaseError
 from linkqa.lifecycle.advance import advance
 from linkqa.release.last_run import nothing_new
 from linkqa.release.series import (

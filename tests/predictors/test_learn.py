@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linkqa.core.errors import InputError
 from linkqa.demo.population import make_linkage
-from linkqa.errors import InputError
 from linkqa.frame.cut_off import cut_off
 from linkqa.frame.draw import draw
 from linkqa.frame.ingest import ingest

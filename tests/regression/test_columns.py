@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.columns import read_column
 
 

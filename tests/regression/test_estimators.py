@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import integrate, stats
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.area_means import area_means
 from linkqa.regression.blocks import BlockMeans
 from linkqa.regression.estimators import ESTIMATORS, IGNORE_LINKAGE

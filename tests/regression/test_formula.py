@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.model import Model
 from tests.support.regression import audited_links
 

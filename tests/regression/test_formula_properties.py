@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.design import build_design
 from linkqa.regression.formula import parse_formula
 from tests.support.mutations import mutate

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import regression_real as real
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.regression.handoff import FALSE_LINKS, join_records
 from linkqa.regression.release import RECORDS

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression import plots
 from linkqa.regression.model import Model
 from linkqa.regression.release import RECORDS

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from linkqa.errors import DamagedReleaseError
+from linkqa.core.errors import DamagedReleaseError
 from linkqa.release.log import read_log
 from linkqa.release.session import is_held, open_release
 from linkqa.study.load import load_study

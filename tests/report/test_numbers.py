@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from linkqa.report import numbers
+from linkqa.core import wording as numbers
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from linkqa.audit.verify import verify
+from linkqa.lifecycle.verify import verify
 from linkqa.release.status import next_step
 from linkqa.report.headline import caveats
 from linkqa.report.sums import against_the_headline

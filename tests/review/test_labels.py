@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import Outcome
 from linkqa.review.labels import read_splink_labels, write_splink_labels
-from linkqa.sampling.strata import Outcome
 from tests.support.forms import FORMS
 
 SAMPLE = pd.DataFrame(

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from statsmodels.stats.inter_rater import cohens_kappa
 
+from linkqa.core.pairs import Outcome
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.operate import close
 from linkqa.release.session import open_release
-from linkqa.review.adjudication import adjudicate
 from linkqa.review.outcomes import due_repeats
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import kappa, summarise
-from linkqa.sampling.strata import Outcome
+from linkqa.sampling.adjudication import adjudicate
 from linkqa.study.review import Review
 from tests.support.clerks import OPPOSITE, read_sheet
 

@@ -5,12 +5,12 @@ import pytest
 
 from benchmarks.sampling_populations import decaying, even, ranked, synthetic_populations
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage
+from linkqa.estimation.tally import tally_outcomes
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.bands import band_edges
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.planning import own_evidence
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.tally import tally_outcomes
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design
 from tests.support.samples import RANKED, WORKED_EXAMPLE, sample_of

@@ -6,12 +6,13 @@ import pytest
 from benchmarks import sampling_paper as paper
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage
+from linkqa.core.pairs import Outcome
+from linkqa.estimation.tally import tally_outcomes
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.inverse import Stop, errors_needed
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.strata import Outcome, Stratum
+from linkqa.sampling.strata import Stratum
 from linkqa.sampling.stratified_inverse import ErrorSequence, errors_to_find
-from linkqa.sampling.tally import tally_outcomes
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design

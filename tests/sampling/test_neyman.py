@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import audits, least_coverage
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.neyman import neyman_sizes
 from linkqa.sampling.rates import with_supplied_rates

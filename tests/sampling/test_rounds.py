@@ -6,12 +6,13 @@ import pytest
 
 from benchmarks.sampling_gate import pass_rate
 from benchmarks.sampling_populations import decaying, population_of, ranked
+from linkqa.core.pairs import Outcome
 from linkqa.estimation.gate import judge
 from linkqa.estimation.totals import Total
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.methods import METHODS
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.strata import Outcome, Stratum
+from linkqa.sampling.strata import Stratum
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
 from linkqa.simulation.simulate import simulate

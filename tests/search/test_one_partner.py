@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linkqa.core.pairs import RECORD_IS_LINKED
 from linkqa.estimation.accuracy import estimate_accuracy
-from linkqa.frame.model import RECORD_IS_LINKED, Frame
+from linkqa.frame.model import Frame
 from linkqa.sampling.strata import Stratum
 from linkqa.search.one_partner import refute_one_partner
 from linkqa.study.design import Design

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linkqa.core.pairs import Outcome
 from linkqa.estimation.accuracy import estimate_accuracy
 from linkqa.estimation.measures import NO_ERRORS
 from linkqa.frame import clusters
 from linkqa.lifecycle.advance import advance
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.strata import Outcome, Stratum
+from linkqa.sampling.strata import Stratum
 from linkqa.search.allocate import search_units
 from linkqa.search.bounds import cut_off_what_if, recall_bounds
 from linkqa.search.estimate import estimate_lost, overall, overall_estimates

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.study.load import load_releases, load_study, study_name, waiting_releases
 
 CLEAN = """\

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.study.load import load_study
 from tests.support.mutations import AWKWARD, mutate
 

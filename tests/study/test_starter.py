@@ -4,11 +4,11 @@ import pytest
 from typer.testing import CliRunner
 
 from linkqa.cli.main import app
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.lifecycle.advance import advance
+from linkqa.starter.draft import Given
+from linkqa.starter.write import write_starter
 from linkqa.study.load import load_study
-from linkqa.study.starter.draft import Given
-from linkqa.study.starter.write import write_starter
 from tests.support.forms import FORMS
 from tests.support.linkage import write_linkage
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from linkqa.core.pairs import Outcome
 from linkqa.estimation.measures import NO_ERRORS
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import true_errors
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.strata import Outcome
 from linkqa.search.allocate import allocate_records, search_units
 from linkqa.search.draw import draw_records
 from linkqa.search.estimate import Lost, estimate_lost, lost_from_answers, overall_estimates

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from linkqa.cli.main import app
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
 

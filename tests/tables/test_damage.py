@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.review.sheets import Sheet
 from linkqa.review.workbook import write_workbook
 from linkqa.tables.layout import locate

@@ -3,9 +3,9 @@
 import pytest
 
 from linkqa.regression.linked_file import read_linked_file
+from linkqa.starter.draft import Given
+from linkqa.starter.write import write_starter
 from linkqa.study.load import load_study
-from linkqa.study.starter.draft import Given
-from linkqa.study.starter.write import write_starter
 from linkqa.tables.layout import locate
 from linkqa.tables.rows import read_rows
 from tests.support.frames import build, make_study

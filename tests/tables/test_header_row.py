@@ -2,7 +2,7 @@
 
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.tables.rows import read_rows
 from tests.support.frames import build
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.build import build_frame
 from linkqa.frame.records import pair_fields
 from linkqa.frame.truth import is_match

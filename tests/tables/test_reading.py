@@ -6,7 +6,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.tables import layout, rows
 from linkqa.tables.formats import IncompleteFileError
 from linkqa.tables.layout import locate

@@ -6,7 +6,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.regression.linked_file import read_linked_file
 from linkqa.review.labels import read_splink_labels
 from linkqa.tables import stat_reader

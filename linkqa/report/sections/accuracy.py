@@ -1,9 +1,9 @@
 """The estimates in full, and the strata that they are built from."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, cv, number, percent, proportion
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart, sentences
-from linkqa.report.numbers import count, counted, cv, number, percent, proportion
 from linkqa.report.sums import against_the_headline
 from linkqa.report.table import Column, Estimated, Table
 

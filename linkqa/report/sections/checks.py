@@ -1,10 +1,10 @@
 """How far the evidence can be trusted: the clerks' verdicts, and the linker's files."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, number, percent, proportion
 from linkqa.release.folder import numbered
 from linkqa.report import names
 from linkqa.report.blocks import Block, Section, sentences
-from linkqa.report.numbers import count, counted, number, percent, proportion
 from linkqa.report.table import Column, Table
 
 _CASES = {

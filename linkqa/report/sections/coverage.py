@@ -1,9 +1,9 @@
 """The matches that no sample of candidate pairs can see: lost by blocking, or cut off."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import at_least, count, counted, interval, listed, percent, proportion
 from linkqa.report import names
 from linkqa.report.blocks import Block, Caution, Heading, Section, sentences
-from linkqa.report.numbers import at_least, count, counted, interval, listed, percent, proportion
 from linkqa.report.table import Column, Table
 
 

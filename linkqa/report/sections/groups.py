@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.report.blocks import sentences
 from linkqa.report.sums import against_the_headline
 from linkqa.report.table import UNRELIABLE, Column, Table

@@ -1,10 +1,10 @@
 """The release among its study's others, and what it was made from."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, interval, listed, signed
 from linkqa.release.status import left_out_of_trend
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Caution, Section, chart, sentences
-from linkqa.report.numbers import count, counted, interval, listed, signed
 from linkqa.report.table import Column, Estimated, Table
 
 _CAUTIONS = {

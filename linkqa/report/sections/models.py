@@ -1,11 +1,11 @@
 """Models fitted to the release: what predicts an error, and the study's regressions."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, listed, number, percent, proportion
 from linkqa.regression import plots
 from linkqa.regression.results import describe_rows
 from linkqa.report import names
 from linkqa.report.blocks import Block, Caution, Heading, Section, chart, sentences
-from linkqa.report.numbers import count, counted, listed, number, percent, proportion
 from linkqa.report.table import Column, Estimated, Table
 
 _FITS = {

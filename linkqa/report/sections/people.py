@@ -1,9 +1,9 @@
 """Who is missed: how linked records differ from unlinked ones, and accuracy in each subgroup."""
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
+from linkqa.core.wording import count, counted, percent, signed
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Heading, Section, chart, sentences
-from linkqa.report.numbers import count, counted, percent, signed
 from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 

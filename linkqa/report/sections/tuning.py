@@ -1,10 +1,8 @@
 """What to change in the linker: its passes, its threshold and its scores."""
 
 from linkqa.breakdowns.scores import ROUND_PROBABILITIES
-from linkqa.json_object import Json
-from linkqa.report import charts, names
-from linkqa.report.blocks import Block, Section, chart, sentences
-from linkqa.report.numbers import (
+from linkqa.core.json_object import Json
+from linkqa.core.wording import (
     count,
     counted,
     interval,
@@ -14,6 +12,8 @@ from linkqa.report.numbers import (
     proportion,
     signed,
 )
+from linkqa.report import charts, names
+from linkqa.report.blocks import Block, Section, chart, sentences
 from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 

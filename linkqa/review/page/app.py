@@ -8,8 +8,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 from linkqa.review.page.desk import Desk, NotYoursError
 from linkqa.review.page.guard import Access, Guard
 from linkqa.review.page.submissions import Lookup, Submission, WrongAnswerError, look_up, submit

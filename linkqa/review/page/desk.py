@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from linkqa.errors import DamagedReleaseError
-from linkqa.json_object import Json
+from linkqa.core.errors import DamagedReleaseError
+from linkqa.core.json_object import Json
 from linkqa.release.folder import LOG_HEAD, Folder
 from linkqa.review import journal
 from linkqa.review.answers import Answer, Problems

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 # Names and dates differ by letters, descriptions by words. Comparing takes quadratic time.
 _LONGEST_BY_LETTER = 40

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.release.folder import Folder
 from linkqa.review.page.app import create_app
 from linkqa.review.page.desk import Desk

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.release.folder import Folder
 from linkqa.review.answers import Answer, suits
 from linkqa.review.ledger import Partner, encode_partners
@@ -71,7 +71,7 @@ def _records(study: Study, task: Task, typed: list[str]) -> list[RecordValues]:
     # A run empties the release's own scratch folder whenever it starts.
     with tempfile.TemporaryDirectory(dir=Folder(study.release_dir).private) as scratch:
         found = find_records(study, partner_file(study.linkage, task.side), typed, Path(scratch))
-    itself = (task.source_l, task.id_l) if study.linkage == "dedupe" else None
+    itself = (task.source_l, task.id_l) if study.linkage.one_file else None
     return [one_partner(found[text], itself=itself) for text in typed]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 from linkqa.review.cards import ends, field_column, field_names
 from linkqa.review.page.differences import compare
 from linkqa.review.typed_ids import as_typed

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.release.digests import digest_file
 from linkqa.release.session import open_release
 from linkqa.review.answers import Answer

@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from linkqa.audit.redraw import redraw_differences
-from linkqa.errors import DamagedReleaseError, InputError
+from linkqa.core.errors import DamagedReleaseError, InputError
+from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.accuracy import ESTIMATOR_VERSION
-from linkqa.frame.model import DRAW_VERSION, IDENTITY, RESERVE
+from linkqa.frame.model import DRAW_VERSION, RESERVE
 from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.redraw import redraw_differences
 from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, read_json, revision_file
 from linkqa.release.integrity import differences, manifest_differences
 from linkqa.release.log import Log, read_log

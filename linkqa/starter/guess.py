@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.files import InputFile
 from linkqa.frame.session import Session
+from linkqa.starter import decisions, kinds, record_ids, scores, survey
+from linkqa.starter.clusters import add_clusters, cluster_column
+from linkqa.starter.draft import Draft, Given
+from linkqa.starter.linkers import OTHER, Convention, recognise
+from linkqa.starter.record_ids import Referring
+from linkqa.starter.records import open_records
+from linkqa.starter.survey import Pairs
 from linkqa.study.inputs import ROW_NUMBER
-from linkqa.study.starter import decisions, kinds, record_ids, scores, survey
-from linkqa.study.starter.clusters import add_clusters, cluster_column
-from linkqa.study.starter.draft import Draft, Given
-from linkqa.study.starter.linkers import OTHER, Convention, recognise
-from linkqa.study.starter.record_ids import Referring
-from linkqa.study.starter.records import open_records
-from linkqa.study.starter.survey import Pairs
 
 
 def guess(session: Session, given: Given) -> Draft:

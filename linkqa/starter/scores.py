@@ -9,12 +9,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import InputFile
-from linkqa.study.starter.draft import Draft, Given
-from linkqa.study.starter.linkers import Convention
-from linkqa.study.starter.survey import Pairs, named_column
+from linkqa.starter.draft import Draft, Given
+from linkqa.starter.linkers import Convention
+from linkqa.starter.survey import Pairs, named_column
 from linkqa.tables.header import fold
 
 Scores = dict[str, str]

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import InputFile
 from linkqa.frame.session import Session
+from linkqa.starter import kinds, survey
+from linkqa.starter.draft import Draft, Given
+from linkqa.starter.linkers import OTHER, Convention, looks_like_an_id, recognise
+from linkqa.starter.record_ids import NO_RECORDS, Referring, join_records, name_records
+from linkqa.starter.records import Records, identifies, open_records
 from linkqa.study.inputs import ROW_NUMBER
-from linkqa.study.starter import kinds, survey
-from linkqa.study.starter.draft import Draft, Given
-from linkqa.study.starter.linkers import OTHER, Convention, looks_like_an_id, recognise
-from linkqa.study.starter.record_ids import NO_RECORDS, Referring, join_records, name_records
-from linkqa.study.starter.records import Records, identifies, open_records
 from linkqa.tables.header import fold
 
 _CLUSTERS = ("cluster_id", "z_cluster", "dedupe.ids", "cluster", "entity_id", "canon_id")
@@ -119,7 +119,7 @@ def _record_id(
 
 def _spans_two_files(clusters: Clusters, pairs: Referring | None, given: Given) -> bool:
     if given.linkage and not given.right:
-        return given.linkage != "dedupe"
+        return not given.linkage.one_file
     if given.right or (pairs and pairs.pairs["source_l"].notna().any()):
         rows = pairs.pairs if pairs else clusters.links.iloc[:0]
         alone = given if given.right else replace(given, left=None)
@@ -168,7 +168,7 @@ def _add_two_files(
 
 def _add_one_file(session: Session, clusters: Clusters, files: list[Records], draft: Draft) -> None:
     """The records of a dedupe, or those of two files in one table."""
-    table, dedupe = clusters.table, draft.linkage == "dedupe"
+    table, dedupe = clusters.table, draft.linkage.one_file
     records = files[0] if files else table
     if clusters.record_id == ROW_NUMBER and files:
         # Positions in the table mean nothing elsewhere, since a linker may reorder its records.

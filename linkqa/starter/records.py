@@ -9,8 +9,8 @@ from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, read_errors, select_rows
 from linkqa.frame.session import Session
 from linkqa.frame.sql import aliased, quote
+from linkqa.starter.survey import open_given
 from linkqa.study.inputs import FIRST_ROW
-from linkqa.study.starter.survey import open_given
 
 SOURCES = ("source_dataset", "source file", "z_zsource", "z_source")
 """The names that Splink, dedupe and Zingg give to the file from which a record came."""

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from linkqa.arrays import Counts, Floats, Mask
-from linkqa.sampling.strata import Outcome, Outcomes, Stratum
+from linkqa.core.arrays import Counts, Floats, Mask
+from linkqa.core.pairs import Outcome, Outcomes
+from linkqa.sampling.strata import Stratum
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,13 +12,13 @@ from itertools import product
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.likeness import SAMPLE_SIZE, likeness
 from linkqa.frame.session import Session
+from linkqa.starter.draft import Draft
+from linkqa.starter.linkers import Convention, looks_like_an_id
+from linkqa.starter.records import Records, id_shares, identifies, look_up
 from linkqa.study.inputs import FIRST_ROW, ROW_FROM_ZERO, ROW_NUMBER
-from linkqa.study.starter.draft import Draft
-from linkqa.study.starter.linkers import Convention, looks_like_an_id
-from linkqa.study.starter.records import Records, id_shares, identifies, look_up
 from linkqa.tables.header import fold
 
 NO_RECORDS = (
@@ -102,7 +102,7 @@ def name_records(join: Join, given_left: Records, draft: Draft) -> None:
     left, right = join
     draft.inputs["left"] = left.records.file.source
     draft.columns["record_id"] = left.record_id
-    if draft.linkage != "dedupe":
+    if not draft.linkage.one_file:
         draft.inputs["right"] = right.records.file.source
     if fold(right.record_id) != fold(left.record_id):
         draft.columns["record_id_right"] = right.record_id

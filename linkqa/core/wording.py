@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from linkqa.json_object import Json
+from linkqa.core.json_object import Json
 
 UNKNOWN = "\N{EN DASH}"
 Format = Callable[[float | None], str]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.build import build_frame
-from linkqa.frame.model import IDENTITY, RESERVE
-from linkqa.json_object import Json
+from linkqa.frame.model import RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
 from linkqa.predictors.prior import Prior

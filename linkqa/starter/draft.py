@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from linkqa.errors import InputError
-from linkqa.study.model import Linkage
+from linkqa.core.errors import InputError
+from linkqa.core.linkage import LinkageKind
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Given:
     links: Path | None = None
     left: Path | None = None
     right: Path | None = None
-    linkage: Linkage | None = None
+    linkage: LinkageKind | None = None
     ids: tuple[str, str] | None = None
     decision: str | None = None
     threshold: float | None = None
@@ -45,7 +45,7 @@ class Given:
 class Draft:
     """The settings found so far, and a sentence for each thing that was assumed."""
 
-    linkage: Linkage = "one_to_one"
+    linkage: LinkageKind = LinkageKind.ONE_TO_ONE
     inputs: dict[str, Path | str | float] = field(default_factory=dict)
     columns: dict[str, str | tuple[str, str]] = field(default_factory=dict)
     assumptions: list[str] = field(default_factory=list)

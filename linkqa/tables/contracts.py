@@ -16,8 +16,8 @@ from typing import Any
 
 import pandas as pd
 
-from linkqa.errors import InputError
-from linkqa.json_object import Json
+from linkqa.core.errors import InputError
+from linkqa.core.json_object import Json
 
 FIRST_ROWS = 3
 

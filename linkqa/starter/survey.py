@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import Column, InputFile, open_file, read_errors, select_rows
 from linkqa.frame.session import Session
-from linkqa.study.starter.linkers import USUAL_IDS, Convention, recognise
+from linkqa.starter.linkers import USUAL_IDS, Convention, recognise
 
 SAMPLE_ROWS = 200_000
 _MOST_FIELDS = 6

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.ingest import ingest
 from linkqa.frame.session import open_session
 from linkqa.frame.validate import validate
@@ -30,7 +30,7 @@ class Counts:
 
 def count(study: Study, scratch: Path) -> Counts:
     """Read and check a study's inputs as a run does. Temporary files go under `scratch`."""
-    nouns = _NOUNS | ({"left": "records"} if study.linkage == "dedupe" else {})
+    nouns = _NOUNS | ({"left": "records"} if study.linkage.one_file else {})
     numbers: dict[str, int] = {}
     try:
         with open_session(study, scratch) as session:

@@ -6,8 +6,8 @@ import re
 import textwrap
 from pathlib import Path
 
+from linkqa.starter.draft import Draft
 from linkqa.study.design import Design
-from linkqa.study.starter.draft import Draft
 
 _MEANINGS = {
     "pairs": "every candidate pair",

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from linkqa.arrays import Codes
+from linkqa.core.arrays import Codes
 
 
 def records_behind(labels: Codes, left: Codes, right: Codes) -> Codes:

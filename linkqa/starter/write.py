@@ -5,14 +5,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame.session import open_session
+from linkqa.starter.counts import Counts, count
+from linkqa.starter.draft import Given
+from linkqa.starter.guess import guess
+from linkqa.starter.template import render
 from linkqa.study.load import load_study
 from linkqa.study.model import Study
-from linkqa.study.starter.counts import Counts, count
-from linkqa.study.starter.draft import Given
-from linkqa.study.starter.guess import guess
-from linkqa.study.starter.template import render
 from linkqa.tables.text import code_page
 
 

@@ -4,9 +4,10 @@ import filecmp
 
 import pandas as pd
 
-from linkqa.errors import InputError
-from linkqa.study.starter.draft import Draft, Given
-from linkqa.study.starter.survey import SAMPLE_ROWS
+from linkqa.core.errors import InputError
+from linkqa.core.linkage import LinkageKind
+from linkqa.starter.draft import Draft, Given
+from linkqa.starter.survey import SAMPLE_ROWS
 
 _MANY_LINKS = 1.5
 """Links to a linked record past which repeats cannot be the odd error of a one-to-one linkage."""
@@ -22,15 +23,15 @@ def is_dedupe(name: str, pairs: pd.DataFrame, given: Given, *, stacked: bool) ->
         given: The user's files and options.
         stacked: Whether the left records have a column of sources.
     """
-    if given.left and not given.right and given.linkage not in (None, "dedupe"):
+    if given.left and not given.right and given.linkage and not given.linkage.one_file:
         raise InputError(f"A {given.linkage} linkage has two files of records. Give --right too.")
     left, right = given.left, given.right
     is_same = bool(left and right and left.samefile(right))
     is_copy = is_same or bool(left and right and filecmp.cmp(left, right, shallow=False))
-    if given.linkage == "dedupe" and right and not is_copy:
+    if given.linkage and given.linkage.one_file and right and not is_copy:
         raise InputError("A dedupe has one file of records. Give it as --left, without --right.")
     if given.linkage or is_same:
-        return given.linkage in (None, "dedupe")
+        return given.linkage is None or given.linkage.one_file
     has_sources = pairs["source_l"].notna().any()
     one_set = shares_a_source(pairs) if has_sources else _ordered(pairs) or _mirrored(pairs)
     if right:
@@ -57,11 +58,11 @@ def settle_linkage(links: pd.DataFrame, given: Given, draft: Draft, *, dedupe: b
     if given.linkage:
         draft.linkage = given.linkage
     elif dedupe:
-        draft.linkage = "dedupe"
+        draft.linkage = LinkageKind.DEDUPE
         reason = "there is one file of records" if given.left else "both ids come from one set"
         draft.assumptions.append(f"This is a dedupe, since {reason}.")
     elif len(links) > _MANY_LINKS * linked_records:
-        draft.linkage = "many_to_many"
+        draft.linkage = LinkageKind.MANY_TO_MANY
         draft.assumptions.append(
             "The linkage is many_to_many, since linked records often have several links. "
             "If a record can have only one true partner, change it to one_to_one."

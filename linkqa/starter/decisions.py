@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.errors import InputError
+from linkqa.core.errors import InputError
 from linkqa.frame import cells
 from linkqa.frame.files import InputFile
 from linkqa.frame.labelled import find_label
 from linkqa.frame.pair_tables import HAS_BOTH_IDS, is_link
 from linkqa.frame.session import Session
 from linkqa.frame.sql import quote
-from linkqa.study.starter import survey
-from linkqa.study.starter.draft import Draft, Given
-from linkqa.study.starter.linkers import Convention
-from linkqa.study.starter.scores import Scores
-from linkqa.study.starter.survey import Pairs
+from linkqa.starter import survey
+from linkqa.starter.draft import Draft, Given
+from linkqa.starter.linkers import Convention
+from linkqa.starter.scores import Scores
+from linkqa.starter.survey import Pairs
 from linkqa.tables.header import fold
 from linkqa.tables.missing import MISSING_IDS
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.sampling.strata import Outcome
+from linkqa.core.pairs import Outcome
 
 MOST_REVIEWS = 3
 

@@ -1,1 +1,0 @@
-"""Judging tables by the Great Expectations suites in data_contracts."""

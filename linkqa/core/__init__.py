@@ -1,0 +1,1 @@
+"""What every other package shares: errors, the words of the field, and how figures are written."""

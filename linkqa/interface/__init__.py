@@ -1,0 +1,1 @@
+"""The Python interface, which `import linkqa` loads when it is first used."""
