@@ -18,7 +18,7 @@ from benchmarks.sampling_runs import draw_rounds, print_heading, print_row
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
-from linkqa.regression.release import STANDARD_FITS
+from linkqa.regression.publishing.release import STANDARD_FITS
 from linkqa.sampling.bands import band_edges
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Stratum

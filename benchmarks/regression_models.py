@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.regression_exchangeable import mislink
 from benchmarks.regression_scoring import score, summarise
 from linkqa.regression.area_means import area_means
-from linkqa.regression.families import FAMILIES
+from linkqa.regression.equations.families import FAMILIES
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
 

@@ -29,8 +29,8 @@ from linkqa.frame.truth import labelled_pairs
 from linkqa.frame.validate import validate
 from linkqa.regression.handoff import FALSE_LINKS, join_records
 from linkqa.regression.model import Model
-from linkqa.regression.published import Published
-from linkqa.regression.release import fit_release
+from linkqa.regression.publishing.release import fit_release
+from linkqa.regression.publishing.side_by_side import Published
 from linkqa.study.model import Study
 
 

@@ -8,10 +8,10 @@ from linkqa.core.json_object import Json
 from linkqa.lifecycle import revision
 from linkqa.lifecycle.revision import Revision
 from linkqa.lifecycle.run import Run
-from linkqa.regression import plots
 from linkqa.release.folder import REPORT, RESULTS, read_json
 from linkqa.release.status import gate_not_passed
 from linkqa.report import charts
+from linkqa.report import regression_plots as plots
 from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.report.images import png_data_uri
 from linkqa.tasks import events

@@ -63,7 +63,7 @@ def regress(
     as_json: AsJson = False,
 ) -> None:
     """Fit a regression to a linked file, corrected for its false links."""
-    from linkqa.regression.standalone import FileLinkage, fit_file
+    from linkqa.cli.regress_file import FileLinkage, fit_file
 
     linkage = FileLinkage(
         precision=precision,

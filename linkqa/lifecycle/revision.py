@@ -19,7 +19,7 @@ from linkqa.lifecycle.results import final_results
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.explain import explain
 from linkqa.regression.handoff import join_records
-from linkqa.regression.release import fit_release
+from linkqa.regression.publishing.release import fit_release
 from linkqa.release import progress
 from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import (

@@ -9,11 +9,11 @@ import pandas as pd
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
 from linkqa.regression.blocks import BlockMeans
-from linkqa.regression.eblup import eblup, robust_eblup
-from linkqa.regression.equations import group_sums
-from linkqa.regression.formula import find_column
+from linkqa.regression.equations.solving import group_sums
+from linkqa.regression.estimators.small_areas.eblup import eblup, robust_eblup
+from linkqa.regression.estimators.small_areas.mixed_model import Areas
+from linkqa.regression.formulas.formula import find_column
 from linkqa.regression.linkage import Linkage, group_codes
-from linkqa.regression.mixed_model import Areas
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
 

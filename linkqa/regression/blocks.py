@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
-from linkqa.regression.design import Coding, Design
-from linkqa.regression.equations import group_sums
+from linkqa.regression.equations.solving import group_sums
+from linkqa.regression.formulas.design import Coding, Design
 from linkqa.regression.linkage import group_codes
 
 

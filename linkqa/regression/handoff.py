@@ -17,11 +17,11 @@ from linkqa.frame.session import Session
 from linkqa.frame.skim import mark_finder
 from linkqa.frame.sources import input_file, open_records
 from linkqa.frame.sql import aliased, quote
-from linkqa.regression.columns import read_column
-from linkqa.regression.formula import find_column, parse_formula
-from linkqa.regression.release import BLOCK, RECORDS
+from linkqa.regression.formulas.formula import find_column, parse_formula
+from linkqa.regression.publishing.release import BLOCK, RECORDS
 from linkqa.study.model import Study
 from linkqa.study.regressions import Regression
+from linkqa.tables.columns import read_column
 from linkqa.tables.contracts import judge_counts
 
 FALSE_LINKS = "false_links.parquet"

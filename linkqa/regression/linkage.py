@@ -13,7 +13,7 @@ import pandas as pd
 
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
-from linkqa.regression.formula import find_column
+from linkqa.regression.formulas.formula import find_column
 from linkqa.regression.rates import Rates, rate_variance
 
 PerLink = float | str | Mapping[Any, float]

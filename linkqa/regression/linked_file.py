@@ -12,9 +12,9 @@ from linkqa.frame import cells
 from linkqa.frame.files import name_rows, open_file, read_errors, select_rows
 from linkqa.frame.session import open_session
 from linkqa.frame.skim import mark_finder
-from linkqa.regression.columns import read_column
-from linkqa.regression.formula import find_column
+from linkqa.regression.formulas.formula import find_column
 from linkqa.study.model import Study
+from linkqa.tables.columns import read_column
 from linkqa.tables.text import code_page
 
 

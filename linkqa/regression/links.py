@@ -8,9 +8,9 @@ import numpy as np
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
 from linkqa.regression.blocks import Blocks
-from linkqa.regression.equations import SCALE_FLOOR, cross, group_sums
-from linkqa.regression.families import GAUSSIAN, Family
-from linkqa.regression.psi import mad_scale
+from linkqa.regression.equations.families import GAUSSIAN, Family
+from linkqa.regression.equations.psi import mad_scale
+from linkqa.regression.equations.solving import SCALE_FLOOR, cross, group_sums
 from linkqa.regression.rates import Rates
 
 

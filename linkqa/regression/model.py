@@ -8,10 +8,15 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.regression.blocks import BlockMeans, read_blocks
-from linkqa.regression.design import build_design
-from linkqa.regression.estimators import ANY_FAMILY, ESTIMATORS, IGNORE_LINKAGE, estimator_name
-from linkqa.regression.families import FAMILIES, GAUSSIAN
-from linkqa.regression.formula import parse_formula
+from linkqa.regression.equations.families import FAMILIES, GAUSSIAN
+from linkqa.regression.estimators.registry import (
+    ANY_FAMILY,
+    ESTIMATORS,
+    IGNORE_LINKAGE,
+    estimator_name,
+)
+from linkqa.regression.formulas.design import build_design
+from linkqa.regression.formulas.formula import parse_formula
 from linkqa.regression.linkage import Linkage, read_rates, record_codes
 from linkqa.regression.links import Links
 from linkqa.regression.results import Results

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import optimize
 
 from linkqa.core.arrays import Codes, Floats, Mask
-from linkqa.regression.equations import AuditDoubt, cross, group_sums
+from linkqa.regression.equations.solving import AuditDoubt, cross, group_sums
 
 
 @dataclass(frozen=True)
@@ -64,3 +65,27 @@ def rate_variance(rate: Floats, audited: Floats) -> Floats:
     """t (1 - t) / m, so that a clean audit still leaves some doubt."""
     smoothed = smoothed_rate(rate, audited)
     return smoothed * (1 - smoothed) / np.maximum(audited, 1)
+
+
+def shift_rates(rates: Rates, change: float) -> Rates:
+    """The rates with `change` added to the links' overall precision, or as much as can be.
+
+    Reviewed links stay as they are. Each stratum takes a share in proportion to its size and to
+    the variance of its rate, which is the likeliest way for the total to be off.
+    """
+    sizes, rate = rates.open_links()
+    pace = sizes * rates.variance
+    if not change or not pace.any():
+        return rates
+
+    def moves(distance: float) -> Floats:
+        return np.clip(rate + distance * pace, 0, 1) - rate
+
+    def shortfall(distance: float) -> float:
+        return float(sizes @ moves(distance) / len(rates.right)) - change
+
+    distance = float(np.sign(change) / pace[pace > 0].min())
+    if shortfall(distance) * change > 0:
+        distance = optimize.brentq(shortfall, 0, distance, xtol=1e-300, rtol=1e-12, maxiter=500)
+    right = rates.right + moves(distance)[rates.stratum] * ~rates.reviewed
+    return replace(rates, right=np.clip(right, 0, 1))

@@ -10,9 +10,9 @@ from scipy import stats
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
 from linkqa.core.json_object import Json
-from linkqa.regression.design import Design
-from linkqa.regression.equations import Fit
-from linkqa.regression.families import Family
+from linkqa.regression.equations.families import Family
+from linkqa.regression.equations.solving import Fit
+from linkqa.regression.formulas.design import Design
 
 DROP_CAUSES = {
     "missing": "a missing value",

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.regression.columns import read_column
+from linkqa.tables.columns import read_column
 
 
 def read(*cells, as_labels=False):

@@ -8,10 +8,10 @@ from scipy import integrate, stats
 from linkqa.core.errors import InputError
 from linkqa.regression.area_means import area_means
 from linkqa.regression.blocks import BlockMeans
-from linkqa.regression.estimators import ESTIMATORS, IGNORE_LINKAGE
+from linkqa.regression.equations.psi import BIWEIGHT, HUBER
+from linkqa.regression.estimators.registry import ESTIMATORS, IGNORE_LINKAGE
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
-from linkqa.regression.psi import BIWEIGHT, HUBER
 from tests.support.regression import AUDIT, audited_links
 
 LINKS = audited_links()

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.regression.design import build_design
-from linkqa.regression.formula import parse_formula
+from linkqa.regression.formulas.design import build_design
+from linkqa.regression.formulas.formula import parse_formula
 from tests.support.mutations import mutate
 
 DATA = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 3)), columns=["y", "x", "z"]).assign(

@@ -9,7 +9,7 @@ from benchmarks import regression_real as real
 from linkqa.core.errors import InputError
 from linkqa.lifecycle.advance import advance
 from linkqa.regression.handoff import FALSE_LINKS, join_records
-from linkqa.regression.release import RECORDS
+from linkqa.regression.publishing.release import RECORDS
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
 

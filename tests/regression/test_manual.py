@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from linkqa.regression.estimators import ESTIMATORS
-from linkqa.regression.expressions import FUNCTIONS
+from linkqa.regression.estimators.registry import ESTIMATORS
+from linkqa.regression.formulas.expressions import FUNCTIONS
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "regression.md").read_text(encoding="utf-8")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.regression import plots
 from linkqa.regression.model import Model
-from linkqa.regression.release import RECORDS
+from linkqa.regression.publishing.release import RECORDS
+from linkqa.report import regression_plots as plots
 from linkqa.report.images import png_data_uri
 from tests.support.regression import as_release, audited_links
 

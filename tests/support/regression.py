@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.regression.linkage import Linkage
-from linkqa.regression.release import RECORDS, fit_release
+from linkqa.regression.publishing.release import RECORDS, fit_release
 from linkqa.study.regressions import Regression
 
 AUDIT = Linkage(stratum="stratum", verdict="verdict")

@@ -2,9 +2,9 @@
 
 from linkqa.core.json_object import Json
 from linkqa.core.wording import count, counted, listed, number, percent, proportion
-from linkqa.regression import plots
 from linkqa.regression.results import describe_rows
 from linkqa.report import names
+from linkqa.report import regression_plots as plots
 from linkqa.report.blocks import Block, Caution, Heading, Section, chart, sentences
 from linkqa.report.table import Column, Estimated, Table
 

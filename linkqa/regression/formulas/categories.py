@@ -10,7 +10,7 @@ import pandas as pd
 from linkqa.core.arrays import Codes, Mask
 from linkqa.core.disclosure import records_behind
 from linkqa.core.errors import InputError
-from linkqa.regression.expressions import Categories
+from linkqa.regression.formulas.expressions import Categories
 
 POOLED = "(rare categories)"
 

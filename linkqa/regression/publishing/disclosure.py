@@ -5,8 +5,8 @@ import pandas as pd
 
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.json_object import Json
-from linkqa.regression.categories import cell_sizes
-from linkqa.regression.equations import group_sums
+from linkqa.regression.equations.solving import group_sums
+from linkqa.regression.formulas.categories import cell_sizes
 from linkqa.regression.model import Model
 from linkqa.regression.results import Results
 

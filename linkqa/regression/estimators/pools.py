@@ -12,7 +12,7 @@ import pandas as pd
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import (
+from linkqa.regression.equations.solving import (
     Fit,
     cross,
     iterate,
@@ -21,7 +21,7 @@ from linkqa.regression.equations import (
     solve,
     wald_test,
 )
-from linkqa.regression.formula import MAX_COEFFICIENTS
+from linkqa.regression.formulas.formula import MAX_COEFFICIENTS
 from linkqa.regression.links import Links
 
 _LEAST_RATE_SPREAD = 1e-3

@@ -17,7 +17,14 @@ import numpy as np
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import Fit, cross, iterate, residual_variance, sandwich, solve
+from linkqa.regression.equations.solving import (
+    Fit,
+    cross,
+    iterate,
+    residual_variance,
+    sandwich,
+    solve,
+)
 from linkqa.regression.links import Links
 
 Weighting = Literal["ratio", "lahiri_larsen", "best_linear"]

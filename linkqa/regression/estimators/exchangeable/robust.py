@@ -11,10 +11,10 @@ from scipy import optimize
 from scipy.special import ndtr
 
 from linkqa.core.arrays import Floats
-from linkqa.regression.equations import MAX_PASSES, Fit, cross, iterate, sandwich, solve
-from linkqa.regression.exchangeable import Exchange, exchange
+from linkqa.regression.equations.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
+from linkqa.regression.equations.solving import MAX_PASSES, Fit, cross, iterate, sandwich, solve
+from linkqa.regression.estimators.exchangeable.linear import Exchange, exchange
 from linkqa.regression.links import Links
-from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
 
 _SCALE_PASSES = 4
 _SETTLED = 0.9

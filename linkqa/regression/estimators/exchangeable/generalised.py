@@ -12,10 +12,10 @@ import numpy as np
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import Fit, cross, group_sums, iterate, sandwich, solve
-from linkqa.regression.exchangeable import Exchange, Weighting, exchange
+from linkqa.regression.equations.solving import Fit, cross, group_sums, iterate, sandwich, solve
+from linkqa.regression.estimators.exchangeable.linear import Exchange, Weighting, exchange
+from linkqa.regression.estimators.naive import bounded, naive
 from linkqa.regression.links import Links
-from linkqa.regression.naive import bounded, naive
 
 
 @dataclass(frozen=True)

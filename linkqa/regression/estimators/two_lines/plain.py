@@ -16,17 +16,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
-from linkqa.regression.equations import Fit, cross, iterate, solve
-from linkqa.regression.families import GAUSSIAN
-from linkqa.regression.links import Links
-from linkqa.regression.naive import bounded, constant_line, naive
-from linkqa.regression.rates import rate_variance, smoothed_rate
-from linkqa.regression.two_line_variance import (
+from linkqa.regression.equations.families import GAUSSIAN
+from linkqa.regression.equations.solving import Fit, cross, iterate, solve
+from linkqa.regression.estimators.naive import bounded, constant_line, naive
+from linkqa.regression.estimators.two_lines.variance import (
     JointEquations,
     Reviewed,
     fit_with_variance,
     require_precision,
 )
+from linkqa.regression.links import Links
+from linkqa.regression.rates import rate_variance, smoothed_rate
 
 _PASSES = 5
 _VARIANCE_FLOOR = 0.02

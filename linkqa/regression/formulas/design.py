@@ -13,10 +13,10 @@ from scipy.linalg import solve_triangular
 
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
-from linkqa.regression.categories import Levels, learn_levels
-from linkqa.regression.equations import chunks
-from linkqa.regression.expressions import Categories, Value
-from linkqa.regression.formula import MAX_COEFFICIENTS, Formula, find_column
+from linkqa.regression.equations.solving import chunks
+from linkqa.regression.formulas.categories import Levels, learn_levels
+from linkqa.regression.formulas.expressions import Categories, Value
+from linkqa.regression.formulas.formula import MAX_COEFFICIENTS, Formula, find_column
 
 _COLLINEAR = 1e-9
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from linkqa.core.errors import InputError
 from linkqa.core.json_object import Json
-from linkqa.regression.disclosure import only_terms
 from linkqa.regression.model import Model
+from linkqa.regression.publishing.disclosure import only_terms
 from linkqa.regression.results import Results
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.regression.disclosure import shown_terms
-from linkqa.regression.estimators import estimator_name
-from linkqa.regression.formula import parse_formula
+from linkqa.regression.estimators.registry import estimator_name
+from linkqa.regression.formulas.formula import parse_formula
 from linkqa.regression.linkage import Linkage, PerLink
 from linkqa.regression.linked_file import read_linked_file
 from linkqa.regression.model import Model
-from linkqa.regression.published import Published, fit_each, publish
+from linkqa.regression.publishing.disclosure import shown_terms
+from linkqa.regression.publishing.side_by_side import Published, fit_each, publish
 from linkqa.tables.numbers import parse_number
 
 _PRECISION, _AUDITED = "(precision)", "(audited)"

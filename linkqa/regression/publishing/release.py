@@ -7,14 +7,14 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.core.json_object import Json
-from linkqa.regression.disclosure import only_terms, shown_terms
-from linkqa.regression.estimators import IGNORE_LINKAGE, estimator_name
+from linkqa.regression.estimators.registry import IGNORE_LINKAGE, estimator_name
+from linkqa.regression.estimators.two_lines.variance import LEAST_PRECISION
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
-from linkqa.regression.published import Published, fit_each, publish
+from linkqa.regression.publishing.disclosure import only_terms, shown_terms
+from linkqa.regression.publishing.side_by_side import Published, fit_each, publish
+from linkqa.regression.rates import shift_rates
 from linkqa.regression.results import Results
-from linkqa.regression.sensitivity import shift_rates
-from linkqa.regression.two_line_variance import LEAST_PRECISION
 from linkqa.study.regressions import Regression
 
 STANDARD_FITS = {"naive": "naive", "corrected": "two_lines", "robust": "robust_two_lines"}

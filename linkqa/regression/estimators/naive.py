@@ -3,10 +3,10 @@
 import numpy as np
 
 from linkqa.core.arrays import Floats
-from linkqa.regression.equations import Fit, cross, iterate, sandwich, solve
-from linkqa.regression.families import GAUSSIAN
+from linkqa.regression.equations.families import GAUSSIAN
+from linkqa.regression.equations.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
+from linkqa.regression.equations.solving import Fit, cross, iterate, sandwich, solve
 from linkqa.regression.links import Links
-from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
 
 
 def naive(links: Links) -> Fit:

@@ -16,22 +16,71 @@ from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
 from linkqa.core.arrays import Floats, Mask
-from linkqa.regression.equations import Fit, cross, iterate, solve
-from linkqa.regression.false_line import FalseLine, fit_false_line
-from linkqa.regression.links import Links
-from linkqa.regression.naive import naive
-from linkqa.regression.psi import HUBER, ZERO_SCALE, Psi, PsiName, stages
-from linkqa.regression.two_line_variance import (
+from linkqa.regression.equations.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
+from linkqa.regression.equations.solving import Fit, cross, iterate, solve
+from linkqa.regression.estimators.naive import naive
+from linkqa.regression.estimators.two_lines.variance import (
     JointEquations,
     Reviewed,
     fit_with_variance,
     require_precision,
 )
+from linkqa.regression.links import Links
 
 _LOG_MAD_VARIANCE = 1.36
 """n times the variance of the log of a normal sample's median absolute residual."""
 _SETTLED = 0.01
 _SCALE_PASSES = 100
+_FALSE_SCALE_PASSES = 3
+
+
+@dataclass(frozen=True)
+class _FalseLine:
+    """The false links' line, its residual scale, and its equation's derivative and terms.
+
+    `penalty` is the imaginary link's information. `spare` is the number of confirmed false links
+    beyond the number of coefficients.
+    """
+
+    params: Floats
+    scale: float
+    bread: Floats
+    scores: Floats
+    penalty: Floats
+    spare: int
+
+
+def _fit_false_line(links: Links) -> _FalseLine:
+    """Huber's fit to the links confirmed false, on the scale of their median absolute residual.
+
+    One imaginary false link, whose response is unrelated to x, joins them. The line then falls
+    back on a constant where they are too few to fix it, and its variance says so.
+    """
+    x, y = links.x[links.rates.false], links.y[links.rates.false]
+    constant = links.x.mean(axis=0) * np.median(links.y)
+    penalty, spare = np.eye(len(constant)) / links.unit**2, max(len(y) - len(constant), 0)
+
+    def step(params: Floats) -> Floats:
+        residuals = y - x @ params
+        weights = HUBER.weight(residuals / scale) / scale**2
+        score = (weights * residuals) @ x - penalty @ (params - constant)
+        return solve(cross(x, weights) + penalty, score)
+
+    scale = links.unit
+    params = iterate(step, constant, links.unit)
+    for _ in range(_FALSE_SCALE_PASSES if spare else 0):
+        seen = len(y) * mad_scale(y - x @ params) ** 2
+        scale = float(np.sqrt((seen + links.unit**2) / (spare + 1)))
+        params = iterate(step, params, links.unit)
+
+    u = (y - x @ params) / scale
+    weights = HUBER.weight(u)
+    information = cross(x, weights) / scale**2
+    # With few false links, each pulls the line towards itself and its residual understates it.
+    leverage = weights / scale**2 * (x * solve(information + penalty, x.T).T).sum(axis=1)
+    scores = x * (HUBER(u) / scale / (1 - leverage))[:, None]
+    bread = information * (HUBER.slope(u).sum() + 1) / (weights.sum() + 1) + penalty
+    return _FalseLine(params, scale, bread, scores, penalty, spare)
 
 
 @dataclass(frozen=True)
@@ -39,7 +88,7 @@ class _Centred:
     """The equation's fixed parts. `doubt` is 1 - p, and 0 for the links confirmed false."""
 
     links: Links
-    false_line: FalseLine
+    false_line: _FalseLine
     false_means: Floats
     used: Mask
     doubt: Floats
@@ -91,7 +140,7 @@ def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
     """Find the scale with Huber's psi, freeze it, and solve the centred equation."""
     require_precision(links)
     function, used = stages(psi)[-1], ~links.rates.false
-    false_line = fit_false_line(links)
+    false_line = _fit_false_line(links)
     centred = _Centred(
         links, false_line, links.x @ false_line.params, used, (1 - links.rates.right) * used
     )

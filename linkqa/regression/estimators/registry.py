@@ -4,18 +4,21 @@ from collections.abc import Callable
 from functools import partial
 
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import Fit
-from linkqa.regression.exchangeable import Weighting, linear_correction
-from linkqa.regression.families import GAUSSIAN
-from linkqa.regression.generalised import generalised_correction
-from linkqa.regression.likelihood import maximum_likelihood, robust_maximum_likelihood
+from linkqa.regression.equations.families import GAUSSIAN
+from linkqa.regression.equations.solving import Fit
+from linkqa.regression.estimators.exchangeable.generalised import generalised_correction
+from linkqa.regression.estimators.exchangeable.likelihood import (
+    maximum_likelihood,
+    robust_maximum_likelihood,
+)
+from linkqa.regression.estimators.exchangeable.linear import Weighting, linear_correction
+from linkqa.regression.estimators.exchangeable.mixture import mixture
+from linkqa.regression.estimators.exchangeable.robust import robust_best_linear
+from linkqa.regression.estimators.naive import m_estimator, naive, penalised
+from linkqa.regression.estimators.pools import donor_pool, free_pool, pseudo_ols
+from linkqa.regression.estimators.two_lines.plain import two_lines
+from linkqa.regression.estimators.two_lines.robust import robust_two_lines
 from linkqa.regression.links import Links
-from linkqa.regression.mixture import mixture
-from linkqa.regression.naive import m_estimator, naive, penalised
-from linkqa.regression.pools import donor_pool, free_pool, pseudo_ols
-from linkqa.regression.robust_exchangeable import robust_best_linear
-from linkqa.regression.robust_two_lines import robust_two_lines
-from linkqa.regression.two_lines import two_lines
 
 
 def _exchangeable(links: Links, *, weighting: Weighting, **options: bool) -> Fit:

@@ -13,11 +13,18 @@ import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import Fit, cross, iterate, residual_variance, sandwich, solve
-from linkqa.regression.exchangeable import Exchange, exchange
+from linkqa.regression.equations.psi import Psi, PsiName
+from linkqa.regression.equations.solving import (
+    Fit,
+    cross,
+    iterate,
+    residual_variance,
+    sandwich,
+    solve,
+)
+from linkqa.regression.estimators.exchangeable.linear import Exchange, exchange
+from linkqa.regression.estimators.exchangeable.robust import mixture_scale, solve_robust
 from linkqa.regression.links import Links
-from linkqa.regression.psi import Psi, PsiName
-from linkqa.regression.robust_exchangeable import mixture_scale, solve_robust
 
 _BLOCK_TUNING = {"huber": 3.0, "biweight": 7.0}
 

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import chunks
+from linkqa.regression.equations.solving import chunks
 
 PsiName = Literal["huber", "biweight"]
 

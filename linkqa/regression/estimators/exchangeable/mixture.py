@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import expit
 
 from linkqa.core.arrays import Floats
-from linkqa.regression.equations import Fit, cross, iterate, sandwich, solve
-from linkqa.regression.exchangeable import exchange, linear_correction
+from linkqa.regression.equations.psi import ZERO_SCALE
+from linkqa.regression.equations.solving import Fit, cross, iterate, sandwich, solve
+from linkqa.regression.estimators.exchangeable.linear import exchange, linear_correction
+from linkqa.regression.estimators.exchangeable.robust import mixture_scale
 from linkqa.regression.links import Links
-from linkqa.regression.psi import ZERO_SCALE
-from linkqa.regression.robust_exchangeable import mixture_scale
 
 
 def mixture(links: Links) -> Fit:

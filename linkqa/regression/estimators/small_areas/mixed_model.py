@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Codes, Floats
-from linkqa.regression.equations import group_sums, iterate, solve
-from linkqa.regression.exchangeable import Exchange
-from linkqa.regression.psi import HUBER
+from linkqa.regression.equations.psi import HUBER
+from linkqa.regression.equations.solving import group_sums, iterate, solve
+from linkqa.regression.estimators.exchangeable.linear import Exchange
 
 _MEAN_SQUARE_PSI = 0.7102
 """The mean square of Huber's psi of a standard normal variable."""

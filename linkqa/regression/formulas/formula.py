@@ -9,7 +9,7 @@ import formulaic
 from formulaic.parser.types import Factor, Term
 
 from linkqa.core.errors import InputError
-from linkqa.regression.expressions import Expression, column_expression, parse_expression
+from linkqa.regression.formulas.expressions import Expression, column_expression, parse_expression
 from linkqa.tables.header import fold
 
 MAX_CHARACTERS = 5000

@@ -7,7 +7,7 @@ import numpy as np
 from linkqa.core.arrays import Codes, Floats
 from linkqa.core.errors import InputError
 from linkqa.core.json_object import Json
-from linkqa.regression.equations import Fit, cross, group_sums, sandwich, solve, wald_test
+from linkqa.regression.equations.solving import Fit, cross, group_sums, sandwich, solve, wald_test
 from linkqa.regression.links import Links
 
 LEAST_PRECISION = 0.5

@@ -8,11 +8,11 @@ import pandas as pd
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.regression.equations import Fit, iterate, solve
-from linkqa.regression.exchangeable import exchange
+from linkqa.regression.equations.psi import HUBER
+from linkqa.regression.equations.solving import Fit, iterate, solve
+from linkqa.regression.estimators.exchangeable.linear import exchange
+from linkqa.regression.estimators.small_areas.mixed_model import Areas, Mixed, fit_mixed, mixed_at
 from linkqa.regression.links import Links
-from linkqa.regression.mixed_model import Areas, Mixed, fit_mixed, mixed_at
-from linkqa.regression.psi import HUBER
 
 _CALIBRATIONS = 2
 _CALIBRATION_DRAWS = 25

@@ -1,0 +1,1 @@
+"""Means for small areas, from a mixed model that is corrected for false links."""
