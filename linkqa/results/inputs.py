@@ -1,0 +1,63 @@
+"""What a release read, what its data contracts checked, and what looks wrong without a review."""
+
+from linkqa.core.saved import Omitted, Saved
+
+
+class InputDigest(Saved):
+    """An input file, as the release pinned it."""
+
+    name: str
+    sha256: str
+
+
+class CheckedTable(Saved):
+    """A file, and the rules of one suite that all its rows met."""
+
+    suite: str
+    source: str
+    rows: int
+    rules: list[str]
+
+
+class PairCounts(Saved):
+    """The linker's decisions. With links only, `non_links` is None."""
+
+    links: int
+    non_links: int | None
+
+
+class Validation(Saved):
+    """The data contracts that the inputs met."""
+
+    tables: list[CheckedTable]
+    rules: list[str]
+    counts: PairCounts
+
+
+class Findings(Saved):
+    """Counts of oddities in the inputs. They are reported, and never refused."""
+
+    links_without_score: int
+    links_not_in_pairs: int
+    links_in_large_clusters: int
+    reversed_by_source: Omitted[int] = None
+    reversed_by_id: Omitted[int] = None
+    self_pairs: Omitted[int] = None
+    mirrored_pairs: Omitted[int] = None
+    mirrors_that_disagree: Omitted[int] = None
+    records_linked_twice: Omitted[int] = None
+    implausible_links: int
+    implausible_by_reason: dict[str, int]
+    implausible_file: str | None
+
+
+class CorrectedLinks(Saved):
+    """The corrected links by their review. The `unlisted` ones are implied by a giant cluster."""
+
+    links: int
+    confirmed: int
+    unsure: int
+    found: int
+    conflicts: int
+    removed: int
+    unlisted: int

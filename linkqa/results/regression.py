@@ -1,0 +1,67 @@
+"""Regressions on the linked data, in a form that is safe to publish."""
+
+from linkqa.core.saved import Number, Omitted, Saved
+
+
+class Coefficient(Saved):
+    """A term's estimate, standard error and 95% limits."""
+
+    estimate: float
+    se: float
+    low: float
+    high: float
+
+
+Fits = dict[str, dict[str, Coefficient]]
+"""Each fit of one model, such as "naive" or "corrected", with its coefficients by term."""
+
+
+class WaldTest(Saved):
+    """A test of a hypothesis. It has no statistic where nothing varies."""
+
+    statistic: Number
+    df: int
+    p_value: Number
+
+
+class Diagnostic(Saved):
+    """Tests that false links are `unrelated` to the covariates, and that they are `harmless`."""
+
+    confirmed_false: int
+    unrelated: Omitted[WaldTest] = None
+    harmless: Omitted[WaldTest] = None
+    reading: str
+    false_line: Omitted[dict[str, Coefficient]] = None
+
+
+class AtPrecision(Saved):
+    """The corrected coefficients if precision had this value."""
+
+    precision: float
+    estimates: dict[str, float]
+
+
+class FitDetails(Saved):
+    """What stands beside any regression's coefficients. `dropped` counts rows by reason."""
+
+    formula: str
+    family: str
+    rows: int
+    dropped: dict[str, int]
+    withheld_terms: int
+    notes: dict[str, list[str]]
+
+
+class RegressionDetails(FitDetails):
+    """The details of a release's regression, with the reason for each fit that was refused."""
+
+    review_status: dict[str, int]
+    refusals: dict[str, str]
+    diagnostic: Diagnostic | None
+    sensitivity: list[AtPrecision]
+
+
+class FailedRegression(Saved):
+    """Why a regression has no fit at all."""
+
+    error: str
