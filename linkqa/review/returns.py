@@ -35,7 +35,7 @@ from linkqa.review.inbox import Returned
 from linkqa.review.journal import is_journal, read_journal
 from linkqa.review.ledger import NONE, UNSURE, Partner
 from linkqa.review.review_ids import parse_row_id, release_tag
-from linkqa.review.search_answers import Mark, UnclearAnswerError, search_answer
+from linkqa.review.search_answers import ReturnedRow, UnclearAnswerError, search_answer
 from linkqa.review.sheets import Sheet, pair_sheet, search_sheet
 from linkqa.study.review import file_name_part
 from linkqa.tables.header import fold
@@ -134,21 +134,21 @@ def _sheet_answers(file: Returned, issued: Issued, problems: Problems) -> Iterat
         raise InputError(
             f"{file.name} has no column named {VERDICT}. Give that name back to the verdicts."
         )
-    marks = _marks(table, file.name, issued, problems, by_crow=by_crow)
-    misaligned = misaligned_rows(table, issued.sheets(marks, table))
+    by_review = _rows_by_review(table, file.name, issued, problems, by_crow=by_crow)
+    misaligned = misaligned_rows(table, issued.sheets(by_review, table))
     if misaligned:
         problems.add(file.name, _MISALIGNED, *misaligned)
-    blank = not any(mark.is_filled for rows in marks.values() for mark in rows)
-    if marks and blank and not by_crow:
+    blank = not any(row.is_filled for rows in by_review.values() for row in rows)
+    if by_review and blank and not by_crow:
         cause = f"its {VERDICT} column is empty. Was it saved before it was copied?"
         problems.add(file.name, cause)
-    for review_id, rows in marks.items():
+    for review_id, rows in by_review.items():
         # The rows of a search give one answer together, so one doubtful row spoils it.
-        if any(mark.row in misaligned for mark in rows):
+        if any(row.number in misaligned for row in rows):
             continue
         assignment = issued.assignments[review_id]
         try:
-            if unknown := [mark for mark in rows if mark.verdict is None]:
+            if unknown := [row for row in rows if row.verdict is None]:
                 raise UnclearAnswerError(_UNKNOWN_VERDICT, unknown)
             if assignment.kind == "pair":
                 answer = _pair_answer(review_id, rows)
@@ -159,49 +159,51 @@ def _sheet_answers(file: Returned, issued: Issued, problems: Problems) -> Iterat
             problems.add(file.name, unclear.cause, *unclear.rows)
             continue
         if answer is not None:
-            comment = " | ".join(dict.fromkeys(mark.comment for mark in rows if mark.comment))
+            comment = " | ".join(dict.fromkeys(row.comment for row in rows if row.comment))
             reviewer = _reviewer(file, rows, assignment, issued)
             yield replace(answer, comment=comment, reviewer=reviewer)
 
 
-def _marks(
+def _rows_by_review(
     table: Table, name: str, issued: Issued, problems: Problems, *, by_crow: bool
-) -> dict[str, list[Mark]]:
+) -> dict[str, list[ReturnedRow]]:
     """What is written on the rows of each review that this release issued."""
     verdicts = crow.MATCH_COLUMN if by_crow else VERDICT
     comments = COMMENT if table.find(COMMENT) else crow.COMMENT_COLUMN
     columns = map(table.column, (REVIEW_ID, verdicts, OTHER_ID, comments, REVIEWER))
-    marks = defaultdict(list)
+    by_review = defaultdict(list)
     for row, key, cell, other_id, comment, reviewer in zip(table.rows, *columns, strict=True):
         verdict = parse_verdict(cell)
         # CROW has no button for it, so a clerk who is unsure says so in the comment.
         if by_crow and verdict and parse_verdict(comment) == UNSURE:
             verdict = UNSURE
         review_id, proposal = parse_row_id(key) or ("", 0)
-        mark = Mark(row.number, proposal, verdict, unprotect(other_id), comment, reviewer)
+        written = ReturnedRow(row.number, proposal, verdict, unprotect(other_id), comment, reviewer)
         if review_id in issued.assignments and proposal <= len(issued.proposals.get(review_id, ())):
-            marks[review_id].append(mark)
+            by_review[review_id].append(written)
         elif review_id:
             problems.add(name, issued.why_unknown(review_id), row.number)
         elif (verdict or other_id) and fold(key) != REVIEW_ID:
             # Any other row is a note, a total or the header over again.
             problems.add(name, _UNKNOWN_ID if key else _NO_ID, row.number)
-    return marks
+    return by_review
 
 
-def _pair_answer(review_id: str, rows: Sequence[Mark]) -> Answer | None:
-    given = [mark for mark in rows if mark.verdict]
-    if len({mark.verdict for mark in given}) > 1:
+def _pair_answer(review_id: str, rows: Sequence[ReturnedRow]) -> Answer | None:
+    given = [row for row in rows if row.verdict]
+    if len({row.verdict for row in given}) > 1:
         raise UnclearAnswerError(TWO_VERDICTS, given)
     if not given:
         return None
     if given[0].verdict == NONE:
         raise UnclearAnswerError(_UNKNOWN_VERDICT, given)
-    return Answer(review_id, str(given[0].verdict), row=given[0].row)
+    return Answer(review_id, str(given[0].verdict), row=given[0].number)
 
 
-def _reviewer(file: Returned, rows: Sequence[Mark], assignment: Assignment, issued: Issued) -> str:
+def _reviewer(
+    file: Returned, rows: Sequence[ReturnedRow], assignment: Assignment, issued: Issued
+) -> str:
     """Who gave a verdict. A cell counts only if it names a reviewer, as reports show the name."""
     account = crow.crow_user(PurePosixPath(file.name).name, assignment.sheet)
-    claimed = (issued.named(name) for name in [*(mark.reviewer for mark in rows), account] if name)
+    claimed = (issued.named(name) for name in [*(row.reviewer for row in rows), account] if name)
     return next(filter(None, claimed), assignment.reviewer or account)

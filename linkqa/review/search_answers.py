@@ -12,10 +12,10 @@ _BETWEEN_IDS = re.compile(r"[;|\n]")
 
 
 @dataclass(frozen=True)
-class Mark:
+class ReturnedRow:
     """What a clerk wrote on one row. `verdict` is "" if blank, and None if it is no verdict."""
 
-    row: int
+    number: int
     proposal: int
     verdict: str | None
     other_id: str
@@ -30,36 +30,36 @@ class Mark:
 class UnclearAnswerError(Exception):
     """The rows of one review could mean more than one thing."""
 
-    def __init__(self, cause: str, marks: Sequence[Mark]) -> None:
+    def __init__(self, cause: str, rows: Sequence[ReturnedRow]) -> None:
         super().__init__(cause)
         self.cause = cause
-        self.rows = [mark.row for mark in marks]
+        self.rows = [row.number for row in rows]
 
 
 def search_answer(
-    review_id: str, rows: Sequence[Mark], proposals: Sequence[Partner], *, by_crow: bool
+    review_id: str, rows: Sequence[ReturnedRow], proposals: Sequence[Partner], *, by_crow: bool
 ) -> Answer | None:
     """The answer that these rows give, if any. An id that was typed in has no source yet."""
-    filled = [mark for mark in rows if mark.is_filled]
-    judged = {mark.proposal for mark in filled if mark.verdict}
+    filled = [row for row in rows if row.is_filled]
+    judged = {row.proposal for row in filled if row.verdict}
     all_judged = judged >= set(range(1, len(proposals) + 1))
     # CROW saves every few pairs, so it may have stopped in the middle of a record's proposals.
     if not filled or (by_crow and not all_judged):
         return None
-    if len({(mark.proposal, mark.verdict) for mark in filled if mark.verdict}) > len(judged):
+    if len({(row.proposal, row.verdict) for row in filled if row.verdict}) > len(judged):
         raise UnclearAnswerError(TWO_VERDICTS, filled)
     partners = [proposals[m.proposal - 1] for m in filled if m.proposal and m.verdict == MATCH]
-    partners += [("", typed) for mark in rows for typed in _typed_ids(mark, by_crow=by_crow)]
+    partners += [("", typed) for row in rows for typed in _typed_ids(row, by_crow=by_crow)]
     verdict = _verdict(filled, found=bool(partners), all_judged=all_judged, by_crow=by_crow)
     kept = encode_partners(partners if verdict == FOUND else ())
-    return Answer(review_id, verdict, kept, row=filled[0].row)
+    return Answer(review_id, verdict, kept, row=filled[0].number)
 
 
-def _verdict(filled: Sequence[Mark], *, found: bool, all_judged: bool, by_crow: bool) -> str:
-    own = {mark.verdict for mark in filled if not mark.proposal}
+def _verdict(filled: Sequence[ReturnedRow], *, found: bool, all_judged: bool, by_crow: bool) -> str:
+    own = {row.verdict for row in filled if not row.proposal}
     # CROW shows a record without proposals beside an empty one, which is rightly no match.
     says_none = bool(own & {NONE, NON_MATCH}) and not (by_crow and found)
-    if any(mark.verdict == UNSURE for mark in filled):
+    if any(row.verdict == UNSURE for row in filled):
         return UNSURE
     if found and says_none:
         raise UnclearAnswerError("a record has both none and a partner. Keep one.", filled)
@@ -71,7 +71,7 @@ def _verdict(filled: Sequence[Mark], *, found: bool, all_judged: bool, by_crow: 
             "is its partner, or give the partner's id in other_id.",
             filled,
         )
-    if says_none or all_judged or any(mark.verdict == NONE for mark in filled):
+    if says_none or all_judged or any(row.verdict == NONE for row in filled):
         return NONE
     raise UnclearAnswerError(
         "only some of a record's proposals are ruled out. Write match beside its partner, or "
@@ -80,7 +80,7 @@ def _verdict(filled: Sequence[Mark], *, found: bool, all_judged: bool, by_crow: 
     )
 
 
-def _typed_ids(mark: Mark, *, by_crow: bool) -> list[str]:
-    in_comment = _ID_IN_COMMENT.fullmatch(mark.comment) if by_crow else None
-    parts = _BETWEEN_IDS.split(in_comment[1] if in_comment else mark.other_id)
+def _typed_ids(row: ReturnedRow, *, by_crow: bool) -> list[str]:
+    in_comment = _ID_IN_COMMENT.fullmatch(row.comment) if by_crow else None
+    parts = _BETWEEN_IDS.split(in_comment[1] if in_comment else row.other_id)
     return [part.strip() for part in parts if part.strip()]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import asdict
 from importlib.resources import files
 
 from fastapi import FastAPI, Request, Response
@@ -9,10 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.review.page.desk import Desk, NotYoursError
 from linkqa.review.page.guard import Access, Guard
 from linkqa.review.page.submissions import Lookup, Submission, WrongAnswerError, look_up, submit
+from linkqa.review.page.views import CandidateView, Screen
 from linkqa.review.typed_ids import UnknownPartnerError
 
 _FILES = {
@@ -25,6 +26,7 @@ _logger = logging.getLogger(__name__)
 
 
 def create_app(desk: Desk, access: Access) -> FastAPI:
+    """The web application that serves a `desk` to the reviewers whom `access` admits."""
     app = FastAPI(openapi_url=None)
     app.add_middleware(Guard, access=access)
     app.add_exception_handler(RequestValidationError, lambda *_: _refusal(422, _UNSUITABLE))
@@ -55,9 +57,9 @@ def _file(name: str, media_type: str) -> Callable[[], Response]:
     return lambda: Response(content, media_type=media_type)
 
 
-def _respond(action: Callable[[], Json]) -> Response:
+def _respond(action: Callable[[], Screen | CandidateView]) -> Response:
     try:
-        return JSONResponse(action())
+        return JSONResponse(asdict(action()))
     except NotYoursError:
         return _refusal(409, "Not saved: that review was answered or taken over meanwhile.")
     except WrongAnswerError:

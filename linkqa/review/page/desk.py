@@ -9,17 +9,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linkqa.core.errors import DamagedReleaseError
-from linkqa.core.json_object import Json
 from linkqa.release.folder import LOG_HEAD, Folder
 from linkqa.review import journal
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.inbox import list_files
 from linkqa.review.ledger import WITHDRAWN, decode_partners
-from linkqa.review.page.shelf import Shelf, Task, read_shelf
-from linkqa.review.page.views import pair_view, search_view
+from linkqa.review.page.snapshot import Snapshot, Task, read_snapshot
+from linkqa.review.page.views import PairView, Screen, SearchView, Undone, pair_view, search_view
 from linkqa.review.typed_ids import as_typed
 from linkqa.study.model import Study
 
@@ -49,22 +48,22 @@ class Desk:
         self._holds: dict[str, _Hold] = {}
         self._open: dict[str, Task] = {}
         self._journals = self._read_journals()
-        self._stock(read_shelf(self._folder, Shelf()))
+        self._adopt(read_snapshot(self._folder, Snapshot()))
 
-    def next(self, reviewer: str) -> Json:
+    def next(self, reviewer: str) -> Screen:
         """The review to show now, if there is one, and the reviewer's progress."""
         with self._current():
             return self._screen(reviewer)
 
-    def task(self, reviewer: str, review_id: str) -> tuple[Task, Shelf]:
+    def task(self, reviewer: str, review_id: str) -> tuple[Task, Snapshot]:
         """A review that this reviewer has on screen, or has just answered."""
         with self._current():
             known = self._held_by(reviewer) == review_id or review_id in self._journal(reviewer)
-            if not known or review_id not in self._shelf.tasks:
+            if not known or review_id not in self._snapshot.tasks:
                 raise NotYoursError
-            return self._shelf.tasks[review_id], self._shelf
+            return self._snapshot.tasks[review_id], self._snapshot
 
-    def answer(self, answer: Answer) -> Json:
+    def answer(self, answer: Answer) -> Screen:
         """Put a verdict on the disk, and only then give the next review."""
         reviewer, review_id = answer.reviewer, answer.review_id
         with self._current():
@@ -77,18 +76,18 @@ class Desk:
                 raise NotYoursError
             return self._screen(reviewer)
 
-    def undo(self, reviewer: str) -> Json:
+    def undo(self, reviewer: str) -> Screen:
         """Withdraw the reviewer's last verdict, and show that review again."""
         with self._current():
             last = self._last_answer(reviewer)
             if last is None:
                 return self._screen(reviewer)
             self._write(Answer(last.review_id, WITHDRAWN, reviewer=reviewer))
-            self._open = {last.review_id: self._shelf.tasks[last.review_id], **self._open}
+            self._open = {last.review_id: self._snapshot.tasks[last.review_id], **self._open}
             self._holds[reviewer] = _Hold(last.review_id, self._clock())
             partners = list(map(as_typed, decode_partners(last.partners)))
-            undone = {"verdict": last.verdict, "comment": last.comment, "partners": partners}
-            return self._screen(reviewer) | {"undone": undone}
+            undone = Undone(last.verdict, last.comment, partners)
+            return replace(self._screen(reviewer), undone=undone)
 
     @contextmanager
     def _current(self) -> Iterator[None]:
@@ -96,33 +95,33 @@ class Desk:
             # A run moves the log and its head into place one after the other. Should this fall
             # between the two, the next request catches up.
             with suppress(DamagedReleaseError):
-                if (self._folder / LOG_HEAD).read_text().strip() != self._shelf.head:
-                    self._stock(read_shelf(self._folder, self._shelf))
+                if (self._folder / LOG_HEAD).read_text().strip() != self._snapshot.head:
+                    self._adopt(read_snapshot(self._folder, self._snapshot))
             yield
 
-    def _stock(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._open = {key: task for key, task in shelf.tasks.items() if not self._answered(key)}
+    def _adopt(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._open = {key: task for key, task in snapshot.tasks.items() if not self._answered(key)}
 
     def _answered(self, review_id: str) -> bool:
         said = {name: own[review_id] for name, own in self._journals.items() if review_id in own}
         if any(answer.verdict != WITHDRAWN for answer in said.values()):
             return True
-        recorded = self._shelf.answered_in.get(review_id)
+        recorded = self._snapshot.answered_in.get(review_id)
         return recorded is not None and recorded not in said
 
-    def _screen(self, reviewer: str) -> Json:
+    def _screen(self, reviewer: str) -> Screen:
         offered = [task for task in self._open.values() if self._may_take(reviewer, task)]
         task = self._choose(reviewer, offered)
-        return {
-            "study": f"{self.study.name} {self.study.release}",
-            "reviewer": reviewer,
-            "done": sum(a.verdict != WITHDRAWN for a in self._journal(reviewer).values()),
-            "left": len(offered) if task else 0,
-            "with_others": len(self._open) - (len(offered) if task else 0),
-            "can_undo": self._last_answer(reviewer) is not None,
-            "review": self._view(task) if task else None,
-        }
+        return Screen(
+            study=f"{self.study.name} {self.study.release}",
+            reviewer=reviewer,
+            done=sum(a.verdict != WITHDRAWN for a in self._journal(reviewer).values()),
+            left=len(offered) if task else 0,
+            with_others=len(self._open) - (len(offered) if task else 0),
+            can_undo=self._last_answer(reviewer) is not None,
+            review=self._view(task) if task else None,
+        )
 
     def _choose(self, reviewer: str, offered: Sequence[Task]) -> Task | None:
         now, held = self._clock(), self._held_by(reviewer)
@@ -137,16 +136,17 @@ class Desk:
         return task
 
     def _may_take(self, reviewer: str, task: Task) -> bool:
-        # A named reviewer may be working on their sheet, so their share is theirs alone.
+        # A named reviewer may be working on their sheet, so nobody else is given their reviews.
         if task.reviewer in self.study.review.reviewers:
             return task.reviewer == reviewer
-        seen: Counter[str] | None = self._shelf.seen.get(task.unit)
+        seen: Counter[str] | None = self._snapshot.seen.get(task.unit)
         return seen is None or seen[reviewer] <= min(seen[name] for name in self.reviewers)
 
-    def _view(self, task: Task) -> Json:
-        cards = self._shelf.cards_of(task)
-        view = pair_view(cards) if task.kind == "pair" else search_view(cards, task.side)
-        return {"review_id": task.review_id, **view}
+    def _view(self, task: Task) -> PairView | SearchView:
+        cards = self._snapshot.cards_of(task)
+        if task.kind == "pair":
+            return pair_view(task.review_id, cards)
+        return search_view(task.review_id, cards, task.side)
 
     def _held_by(self, reviewer: str) -> str:
         return self._holds[reviewer].review_id if reviewer in self._holds else ""
@@ -155,8 +155,8 @@ class Desk:
         """The latest verdict that can be withdrawn: no other file has spoken on it since."""
         name = self._journal_name(reviewer)
         for key, answer in reversed(self._journal(reviewer).items()):
-            own = self._shelf.answered_in.get(key, name) == name
-            if answer.verdict != WITHDRAWN and key in self._shelf.tasks and own:
+            own = self._snapshot.answered_in.get(key, name) == name
+            if answer.verdict != WITHDRAWN and key in self._snapshot.tasks and own:
                 return answer
         return None
 

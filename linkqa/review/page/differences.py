@@ -1,9 +1,8 @@
 """Where two values of a field differ, so that a clerk's eye goes straight there."""
 
 import re
+from dataclasses import dataclass
 from difflib import SequenceMatcher
-
-from linkqa.core.json_object import Json
 
 # Names and dates differ by letters, descriptions by words. Comparing takes quadratic time.
 _LONGEST_BY_LETTER = 40
@@ -14,18 +13,25 @@ Runs = list[tuple[str, bool]]
 """A value in pieces, each with whether it differs from the other value."""
 
 
-def compare(left: str, right: str) -> Json:
-    """How the values relate (same, alike, differs or missing), and each of them in runs.
+@dataclass(frozen=True)
+class Comparison:
+    """How two values relate (same, alike, differs or missing), and each of them in runs."""
 
-    >>> compare("Anne", "Anna")["right"]
+    relation: str
+    left: Runs
+    right: Runs
+
+
+def compare(left: str, right: str) -> Comparison:
+    """Compare the two records' values of one field.
+
+    >>> compare("Anne", "Anna").right
     [('Ann', False), ('a', True)]
     """
     relation = _relation(left, right)
     if relation == "differs":
-        left_runs, right_runs = _runs(left, right)
-    else:
-        left_runs, right_runs = [(left, False)], [(right, False)]
-    return {"relation": relation, "left": left_runs, "right": right_runs}
+        return Comparison(relation, *_runs(left, right))
+    return Comparison(relation, [(left, False)], [(right, False)])
 
 
 def _relation(left: str, right: str) -> str:

@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from linkqa.core.json_object import Json
 from linkqa.release.folder import Folder
 from linkqa.review.answers import Answer, suits
 from linkqa.review.ledger import Partner, encode_partners
 from linkqa.review.page.desk import Desk
-from linkqa.review.page.shelf import Task
-from linkqa.review.page.views import candidate_view, search_view
+from linkqa.review.page.snapshot import Task
+from linkqa.review.page.views import CandidateView, Screen, candidate_view, search_view
 from linkqa.review.typed_ids import RecordValues, as_typed, find_records, one_partner
 from linkqa.search.reserve import partner_file
 from linkqa.study.model import Study
@@ -42,27 +41,30 @@ class Lookup(BaseModel):
     id: TypedId
 
 
-def submit(desk: Desk, reviewer: str, sent: Submission) -> Json:
-    task, shelf = desk.task(reviewer, sent.review_id)
+def submit(desk: Desk, reviewer: str, sent: Submission) -> Screen:
+    """Check and save a reviewer's answer, and return their next screen."""
+    task, snapshot = desk.task(reviewer, sent.review_id)
     if not suits(task.kind, sent.verdict, has_partners=bool(sent.partners)):
         raise WrongAnswerError
-    proposed = {as_typed(partner): partner for partner in shelf.proposals.get(task.review_id, ())}
+    proposed = {
+        as_typed(partner): partner for partner in snapshot.proposals.get(task.review_id, ())
+    }
     typed = _records(desk.study, task, [text for text in sent.partners if text not in proposed])
     partners = [proposed[text] for text in sent.partners if text in proposed]
     encoded = encode_partners([*partners, *map(_identity, typed)])
     return desk.answer(Answer(task.review_id, sent.verdict, encoded, sent.comment, reviewer))
 
 
-def look_up(desk: Desk, reviewer: str, sent: Lookup) -> Json:
+def look_up(desk: Desk, reviewer: str, sent: Lookup) -> CandidateView:
     """The record that a typed id names, beside the searched one, so that a slip shows at once."""
-    task, shelf = desk.task(reviewer, sent.review_id)
+    task, snapshot = desk.task(reviewer, sent.review_id)
     if task.kind == "pair":
         raise WrongAnswerError
-    view = search_view(shelf.cards_of(task), task.side)
+    view = search_view(task.review_id, snapshot.cards_of(task), task.side)
     [record] = _records(desk.study, task, [sent.id])
     by_name = {fold(name): value for name, value in record.items()}
-    values = [by_name.get(fold(name), "") for name in view["fields"]]
-    return candidate_view(as_typed(_identity(record)), view["record"]["values"], values)
+    values = [by_name.get(fold(name), "") for name in view.fields]
+    return candidate_view(as_typed(_identity(record)), view.record, values)
 
 
 def _records(study: Study, task: Task, typed: list[str]) -> list[RecordValues]:

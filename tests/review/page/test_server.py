@@ -62,16 +62,16 @@ def test_a_named_reviewer_gets_their_own_share_alone(team):
 def test_the_share_of_a_reviewer_who_has_left_goes_to_the_others(team):
     review = team.study.review.model_copy(update={"reviewers": ("Ana",)})
     desk = Desk(team.study.model_copy(update={"review": review}), ["Ana"])
-    assert desk.next("Ana")["left"] == team.outstanding().pairs
+    assert desk.next("Ana").left == team.outstanding().pairs
 
 
 def test_a_review_left_on_screen_is_handed_on_in_time(office):
     now = [0]
     desk = Desk(office.study, ["A", "B", "C"], clock=lambda: now[0])
-    held = desk.next("A")["review"]["review_id"]
-    assert desk.next("B")["review"]["review_id"] != held
+    held = desk.next("A").review.review_id
+    assert desk.next("B").review.review_id != held
     now[0] = HOLD_SECONDS
-    assert desk.next("C")["review"]["review_id"] == held
+    assert desk.next("C").review.review_id == held
     with pytest.raises(NotYoursError):
         desk.answer(Answer(held, "match", reviewer="A"))
 
@@ -122,13 +122,13 @@ def test_a_pair_that_came_back_on_a_sheet_is_not_shown(office):
     desk.next("A")
     office.hand_in(office.filled())
     office.collect()
-    assert desk.next("A")["review"]["kind"] == "search"
+    assert desk.next("A").review.kind == "search"
 
 
 def test_the_page_is_sent_nothing_but_the_records(first_round):
-    review = Desk(first_round.study, ["A"]).next("A")["review"]
-    assert set(review) == {"review_id", "kind", "fields", "ids", "values"}
-    assert review["fields"] == ["name", "sex", "age"]
+    review = Desk(first_round.study, ["A"]).next("A").review
+    assert set(vars(review)) == {"review_id", "kind", "fields", "ids", "values"}
+    assert review.fields == ["name", "sex", "age"]
 
 
 def test_requests_without_the_token_or_from_elsewhere_are_refused(office):
@@ -211,9 +211,9 @@ def test_a_typed_record_shows_a_field_that_the_files_spell_differently(tmp_path)
     office.hand_in(office.filled())
     office.collect()
     desk = Desk(office.study, ["A"])
-    review = desk.next("A")["review"]
-    proposed = review["proposals"][0]
-    assert look_up(desk, "A", Lookup(review_id=review["review_id"], id=proposed["id"])) == proposed
+    review = desk.next("A").review
+    proposed = review.proposals[0]
+    assert look_up(desk, "A", Lookup(review_id=review.review_id, id=proposed.id)) == proposed
 
 
 @pytest.mark.parametrize(
@@ -229,6 +229,6 @@ def test_a_typed_record_shows_a_field_that_the_files_spell_differently(tmp_path)
 )
 def test_differences_are_marked_and_the_text_is_kept_whole(left, right, relation, marked):
     found = compare(left, right)
-    assert found["relation"] == relation
-    assert "".join(text for text, differs in found["left"] + found["right"] if differs) == marked
-    assert "".join(text for text, _ in found["left"] + found["right"]) == left + right
+    assert found.relation == relation
+    assert "".join(text for text, differs in found.left + found.right if differs) == marked
+    assert "".join(text for text, _ in found.left + found.right) == left + right

@@ -28,7 +28,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Snapshot:
     """`tasks` are those of batches still open, in the order of serving.
 
     `answered_in` names the file that gave each standing verdict.
@@ -46,7 +46,7 @@ class Shelf:
         return cards.loc[task.review_id : task.review_id]
 
 
-def read_shelf(folder: Folder, earlier: Shelf) -> Shelf:
+def read_snapshot(folder: Folder, earlier: Snapshot) -> Snapshot:
     """The record as it stands now. A batch's cards never change, so `earlier`'s are kept."""
     log = read_log(folder)
     ledger = read_ledger(folder, log)
@@ -60,7 +60,7 @@ def read_shelf(folder: Folder, earlier: Shelf) -> Shelf:
             return earlier.cards[batch]
         return read_cards(folder, batch).set_index("review_id")
 
-    return Shelf(
+    return Snapshot(
         head=log.head,
         tasks={row[0]: Task(*row) for row in rows.to_numpy().tolist()},
         answered_in=dict(ledger.standing[["review_id", "file"]].to_numpy().tolist()),
