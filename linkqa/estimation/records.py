@@ -1,0 +1,93 @@
+"""A search for partners: the strata of records, and what the clerks found for each record.
+
+A *lost* match is a true pair outside the sampled frame: blocking never proposed it, or it is in
+the cut-off. A partner inside the frame belongs to the review of pairs, so no match counts twice.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from linkqa.core.linkage import LinkageKind
+from linkqa.core.saved import Saved
+
+File = Literal["left", "right"]
+Record = tuple[str, str]
+"""A record's source and id."""
+Match = tuple[Record, Record]
+"""Two records of one entity, the left one first."""
+
+
+class RecordStratum(Saved):
+    """Records that are searched at one rate.
+
+    `spread` is the standard deviation of lost partners that the allocation expects of them.
+    """
+
+    label: str
+    population: int
+    linked: bool
+    spread: float
+
+
+class SearchPlan(Saved):
+    """The file whose records are searched, and its strata."""
+
+    linkage: LinkageKind
+    side: File
+    strata: tuple[RecordStratum, ...]
+
+
+@dataclass(frozen=True)
+class SearchedRecord:
+    """A record and its partners, which are None if the clerk was unsure.
+
+    `candidates` has each record that it is paired with, and whether that pair is a "link", a
+    "non_link" or in the "cut_off".
+    """
+
+    unit: str
+    stratum: int
+    record: Record
+    partners: frozenset[Record] | None
+    candidates: Mapping[Record, str]
+
+    @property
+    def lost(self) -> list[Record]:
+        """The partners with which it is in no sampled pair."""
+        partners = self.partners or ()
+        return sorted(one for one in partners if self.candidates.get(one, "cut_off") == "cut_off")
+
+    @property
+    def mislinked(self) -> bool:
+        """Whether the search contradicts one of its links."""
+        links = {other for other, decision in self.candidates.items() if decision == "link"}
+        return not links <= (self.partners or set())
+
+
+@dataclass(frozen=True, eq=False)
+class RecordSample:
+    """The records whose search has been answered, by stratum and in draw order."""
+
+    plan: SearchPlan
+    answers: Sequence[SearchedRecord]
+
+    @property
+    def matches(self) -> set[Match]:
+        """Every match that the search named, whether lost or not."""
+        return {self._match(a, partner) for a in self.answers for partner in a.partners or ()}
+
+    @property
+    def lost_matches(self) -> dict[Match, SearchedRecord]:
+        """The lost matches that the search turned up, each with an answer that named it."""
+        return {self._match(a, partner): a for a in self.answers for partner in a.lost}
+
+    @property
+    def matches_in_cut_off(self) -> set[Match]:
+        """The lost matches that blocking did propose."""
+        return {self._match(a, one) for a in self.answers for one in a.lost if one in a.candidates}
+
+    def _match(self, answer: SearchedRecord, partner: Record) -> Match:
+        plan, record = self.plan, answer.record
+        swapped = partner < record if plan.linkage.one_file else plan.side == "right"
+        return (partner, record) if swapped else (record, partner)
