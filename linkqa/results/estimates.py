@@ -1,12 +1,24 @@
 """Estimates of a linkage's accuracy, and the gate's judgement of them."""
 
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Self
 
+from linkqa.core.errors import InputError
 from linkqa.core.saved import Number, Omitted, Saved
 
 MeasureName = Literal["precision", "recall", "f", "recall_overall", "f_overall"]
 """`recall` and `f` are among candidate pairs. The overall ones count every missed match."""
 GateResult = Literal["pass", "fail", "inconclusive"]
+Limits = tuple[float | None, float | None]
+SAVED_CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    """The source of an interval's limits. It is not saved, so it has no say in equality."""
+
+    limits_at: Callable[[float], Limits] | None = field(default=None, compare=False)
 
 
 class Interval(Saved):
@@ -15,6 +27,38 @@ class Interval(Saved):
     estimate: Number
     low: Number
     high: Number
+    _estimator: _Estimator = _Estimator()
+
+    def interval(self, confidence: float = SAVED_CONFIDENCE) -> Limits:
+        """Give the limits at any confidence, by the method that gave `low` and `high`.
+
+        Args:
+            confidence: The least chance that the interval holds the true value, such as 0.9.
+
+        Returns:
+            The lower and the upper limit. One that is unknown is None.
+
+        Raises:
+            InputError: The estimate was read from a file, which holds 95% limits alone.
+        """
+        if not 0 < confidence < 1:
+            raise InputError(f"A confidence lies between 0 and 1, as 0.9 does, not {confidence}.")
+        if confidence == SAVED_CONFIDENCE:
+            return self.low, self.high
+        if self._estimator.limits_at is None:
+            raise InputError(
+                "This figure has 95% limits only. The measures of linkqa.estimate() and of an "
+                "Audit's results have limits at any confidence."
+            )
+        low, high = self._estimator.limits_at(confidence)
+        found = Interval(estimate=None, low=low, high=high)
+        return found.low, found.high
+
+    def with_limits(self, limits_at: Callable[[float], Limits]) -> Self:
+        """A copy whose `interval` asks `limits_at` for the limits at another confidence."""
+        copy = self.model_copy()
+        copy._estimator = _Estimator(limits_at)
+        return copy
 
 
 class EstimatedTotal(Interval):

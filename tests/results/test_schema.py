@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from linkqa.core.errors import InputError
 from linkqa.results.estimates import Interval
 from linkqa.results.release import Results, Status
 
@@ -37,3 +38,14 @@ def test_an_unknown_figure_is_null():
 def test_the_schema_loads_no_numerical_library():
     code = "import sys, linkqa.results.release; print({'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_an_estimate_has_other_limits_only_while_it_knows_its_estimator():
+    saved = Interval(estimate=5, low=3, high=9)
+    live = saved.with_limits(lambda confidence: (5 - confidence, float("inf")))
+    assert (live.interval(), live.interval(0.5)) == ((3, 9), (4.5, None))
+    assert (live, live.as_json()) == (saved, saved.as_json())
+    with pytest.raises(InputError, match="95% limits only"):
+        saved.interval(0.5)
+    with pytest.raises(InputError, match="between 0 and 1"):
+        live.interval(90)
