@@ -18,13 +18,14 @@ from benchmarks.sampling_runs import draw_rounds, print_heading, print_row
 from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
-from linkqa.regression.publishing.release import STANDARD_FITS
+from linkqa.regression.publishing.side_by_side import standard_fits
 from linkqa.sampling.bands import band_edges
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design
 
 TRUTH = {"Intercept": 1.0, "x": 3.0, "group": -2.0}
+FITS = ("naive", "corrected", "robust")
 FORMULA = "y ~ x + group"
 
 
@@ -105,8 +106,8 @@ def replicate(scenario: Scenario, rng: np.random.Generator) -> list:
     model = Model(FORMULA, links, Linkage(stratum="stratum", verdict="verdict"))
     return [
         row
-        for name, estimator in STANDARD_FITS.items()
-        for row in score(name, model.fit(estimator).to_dict(), TRUTH)
+        for name, estimator in standard_fits(model).items()
+        for row in score(name, model.fit(estimator).coefficients(), TRUTH)
     ]
 
 
@@ -121,14 +122,14 @@ def table_row(scenario: Scenario, runs: int) -> list[str]:
     return [scenario.name, f"{precision:.2f}", str(runs)] + [
         f"{found.bias[fit, 'x']:+.3f} / {found.rmse[fit, 'x']:.3f}; "
         + ", ".join(f"{100 * share:.1f}" for share in found.coverage[fit])
-        for fit in STANDARD_FITS
+        for fit in FITS
     ]
 
 
 def main(replicates: int = 1000) -> None:
     """The first four scenarios get all the replicates, and the variations on them a quarter."""
     print("Slope of x: bias / RMSE. Then coverage (%) of the intercept, x and group.")
-    print_heading("False links", "Precision", "Runs", *STANDARD_FITS)
+    print_heading("False links", "Precision", "Runs", *FITS)
     for number, scenario in enumerate(SCENARIOS):
         print_row(*table_row(scenario, replicates if number < 4 else replicates // 4))
 

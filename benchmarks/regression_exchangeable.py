@@ -141,7 +141,7 @@ def simulate(setting: Setting, replicates: int, rng: np.random.Generator) -> pd.
         model = draw_model(setting, rng)
         for name in setting.reference:
             estimator, options = FITS[name]
-            rows += score(name, model.fit(estimator, **options).to_dict(), TRUTH)
+            rows += score(name, model.fit(estimator, **options).coefficients(), TRUTH)
     return summarise(rows)
 
 

@@ -50,7 +50,7 @@ def families(family: str, replicates: int, rng: np.random.Generator) -> pd.DataF
     for _ in range(replicates):
         model = draw_links(family, rng)
         for name, options in fits.items():
-            rows += score(name, model.fit(name, **options).to_dict(), LINES[family])
+            rows += score(name, model.fit(name, **options).coefficients(), LINES[family])
     return summarise(rows)
 
 

@@ -29,8 +29,8 @@ from linkqa.frame.truth import labelled_pairs
 from linkqa.frame.validate import validate
 from linkqa.regression.handoff import FALSE_LINKS, join_records
 from linkqa.regression.model import Model
-from linkqa.regression.publishing.release import fit_release
-from linkqa.regression.publishing.side_by_side import Published
+from linkqa.regression.publishing.release import Published, fit_release
+from linkqa.results.estimates import EstimatedMeasure
 from linkqa.study.model import Study
 
 
@@ -117,7 +117,7 @@ class Linked:
             self.regression,
             table,
             audits=pd.DataFrame(summary["strata"]),
-            precision=summary["estimates"]["precision"],
+            precision=EstimatedMeasure(**summary["estimates"]["precision"]),
             minimum_cell=10,
         )
 
@@ -128,7 +128,7 @@ def simulate(case: Case, linked: Linked, audits: int, rng: np.random.Generator) 
     rows, refused = [], Counter()
     for _ in range(audits):
         fitted = linked.release(rng)
-        refused.update(list(fitted.details["refusals"]))
+        refused.update(list(fitted.details.refusals))
         for name, fit in fitted.fits.items():
             truth = slopes["biweight" if name == "robust" else "naive"]
             rows += score(name, fit, {case.slope: truth})
@@ -156,7 +156,7 @@ def main(audits: int = 100) -> None:
             cells[1:] = corrected, f"{closer:.1f}", robust
         print_row(case.name, f"{precision:.3f}", case.reviews, *cells)
         if "corrected" not in found.index:
-            print(f"\n{linked.release(rng).details['refusals']['corrected']}")
+            print(f"\n{linked.release(rng).details.refusals['corrected']}")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from linkqa.results.regression import Coefficient
 
-def score(name: str, fit: Mapping[str, Mapping[str, float]], truth: Mapping[str, float]) -> list:
+
+def score(name: str, fit: Mapping[str, Coefficient], truth: Mapping[str, float]) -> list:
     """One row for each term of one fit."""
     return [
-        (name, term, fit[term]["estimate"] - value, fit[term]["low"] <= value <= fit[term]["high"])
+        (name, term, fit[term].estimate - value, fit[term].low <= value <= fit[term].high)
         for term, value in truth.items()
     ]
 

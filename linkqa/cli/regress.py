@@ -1,6 +1,5 @@
 """`linkqa regress`: fit linked data that came without a release."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,6 @@ import typer
 
 from linkqa.cli.options import AsJson, Encoding
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -63,7 +61,7 @@ def regress(
     as_json: AsJson = False,
 ) -> None:
     """Fit a regression to a linked file, corrected for its false links."""
-    from linkqa.cli.regress_file import FileLinkage, fit_file
+    from linkqa.cli.regress_file import FileLinkage, describe, fit_file
 
     linkage = FileLinkage(
         precision=precision,
@@ -85,35 +83,6 @@ def regress(
         minimum_cell=minimum_cell,
         encoding=encoding,
     )
-    if as_json:
-        typer.echo(json.dumps({"fits": fitted.fits, **fitted.details}, indent=2, allow_nan=False))
-    else:
-        typer.echo(_describe(fitted.fits, fitted.details))
-    if refusals := fitted.details["refusals"]:
+    typer.echo(fitted.model_dump_json(indent=2) if as_json else describe(fitted))
+    if refusals := fitted.refusals:
         raise InputError("\n".join(f"{name} was refused. {why}" for name, why in refusals.items()))
-
-
-def _describe(fits: Json, details: Json) -> str:
-    import pandas as pd
-
-    from linkqa.regression.results import describe_rows, describe_tests
-
-    blocks = [f"{details['formula']}\n{describe_rows(details['rows'], details['dropped'])}"]
-    if details["withheld_terms"]:
-        blocks.append(f"Terms withheld for describing too few rows: {details['withheld_terms']}.")
-    for name, terms in fits.items():
-        estimator = details["estimators"][name]
-        table = pd.DataFrame(terms).T.rename(index=_printable)
-        lines = [
-            name if name == estimator else f"{name} ({estimator})",
-            table.to_string(float_format="{:.6g}".format),
-            *details["notes"].get(name, ()),
-            *describe_tests(details["diagnostics"].get(name, {})),
-        ]
-        blocks.append("\n".join(lines))
-    return "\n\n".join(blocks)
-
-
-def _printable(label: str) -> str:
-    """A category's label must not reach the terminal as a control sequence."""
-    return "".join(character if character.isprintable() else " " for character in label)

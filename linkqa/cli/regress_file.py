@@ -13,7 +13,9 @@ from linkqa.regression.linkage import Linkage, PerLink
 from linkqa.regression.linked_file import read_linked_file
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.disclosure import shown_terms
-from linkqa.regression.publishing.side_by_side import Published, fit_each, publish
+from linkqa.regression.publishing.side_by_side import fit_side_by_side
+from linkqa.regression.results import describe_rows, describe_tests
+from linkqa.results.regression import FileRegression
 from linkqa.tables.numbers import parse_number
 
 _PRECISION, _AUDITED = "(precision)", "(audited)"
@@ -60,7 +62,7 @@ def fit_file(
     population: Path | None = None,
     minimum_cell: int = 10,
     encoding: str | None = None,
-) -> Published:
+) -> FileRegression:
     """Naive, corrected and robust fits and any others named, in the form that a release keeps."""
     parsed, extra = parse_formula(formula), [estimator_name(name) for name in estimators]
     groups = dict.fromkeys(filter(None, (given.block, given.stratum)), True)
@@ -77,21 +79,37 @@ def fit_file(
     model = Model(
         formula, data, linkage, family=family, population=register, minimum_cell=minimum_cell
     )
-
-    corrected = model.default_estimator()
-    names = {"naive": "naive", "corrected": corrected}
-    if family == "gaussian":
-        names["robust"] = f"robust_{corrected}"
-    names |= {name: name for name in extra}
-    results, refusals = fit_each(names, lambda label: model.fit(names[label]))
-    return publish(
-        model,
-        results,
-        shown_terms(model, minimum_cell),
-        estimators=names,
-        refusals=refusals,
-        diagnostics={label: fit.diagnostic for label, fit in results.items() if fit.diagnostic},
+    fitted, shown = fit_side_by_side(model, extra, model.fit), shown_terms(model, minimum_cell)
+    return FileRegression(
+        **dict(fitted.details(shown)),
+        fits=fitted.fits(shown),
+        estimators=fitted.estimators,
+        diagnostics={
+            name: fit.diagnostic for name, fit in fitted.results.items() if fit.diagnostic
+        },
     )
+
+
+def describe(fitted: FileRegression) -> str:
+    """The fits as text for a terminal."""
+    blocks = [f"{fitted.formula}\n{describe_rows(fitted.rows, fitted.dropped)}"]
+    if fitted.withheld_terms:
+        blocks.append(f"Terms withheld for describing too few rows: {fitted.withheld_terms}.")
+    for name, terms in fitted.fits.items():
+        table = pd.DataFrame(map(dict, terms.values()), [_printable(term) for term in terms])
+        lines = [
+            name if name == fitted.estimators[name] else f"{name} ({fitted.estimators[name]})",
+            table.to_string(float_format="{:.6g}".format),
+            *fitted.notes.get(name, ()),
+            *describe_tests(fitted.diagnostics.get(name, {})),
+        ]
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)
+
+
+def _printable(label: str) -> str:
+    """A category's label must not reach the terminal as a control sequence."""
+    return "".join(character if character.isprintable() else " " for character in label)
 
 
 def _with_rates(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+from pydantic_core import to_jsonable_python
 
 from linkqa.core.errors import InputError
 from linkqa.core.json_object import Json
@@ -38,6 +39,7 @@ from linkqa.release.folder import (
 from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
 from linkqa.report.page import write_report
+from linkqa.results.estimates import EstimatedMeasure
 from linkqa.review.labels import write_splink_labels
 from linkqa.tables.contracts import check_table
 
@@ -118,10 +120,10 @@ def regress(revision: Revision, name: str) -> Json:
             regression,
             join_records(run.study, regression, links, run.folder.scratch),
             audits=_audits(revision.evidence),
-            precision=results["estimates"]["precision"],
+            precision=EstimatedMeasure(**results["estimates"]["precision"]),
             minimum_cell=run.study.report.minimum_cell,
         )
-        results["regressions"][name], details = fitted.fits, fitted.details
+        results["regressions"][name], details = to_jsonable_python(fitted)
     except InputError as refusal:
         details = {"error": str(refusal)}
     except (ArithmeticError, ValueError) as failure:

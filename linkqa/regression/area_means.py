@@ -42,8 +42,36 @@ def area_means(
 ) -> AreaMeans:
     """Predict each area's mean response, correcting for false links inside area-by-block cells.
 
-    `population` is the register, or BlockMeans indexed by (area, block), or by area where the
-    linkage has no blocks. `robust` resists outliers, and bootstraps its MSE `replicates` times.
+    Args:
+        formula: The fixed part of the model, in R's notation.
+        data: The linked sample, one row a link.
+        linkage: How often its links are right.
+        area: The column that holds each row's area.
+        population: The register, or BlockMeans indexed by (area, block), or by area where the
+            linkage has no blocks.
+        robust: Whether to resist outliers, and bootstrap the MSE.
+        replicates: The size of that bootstrap.
+        rng: Its source of randomness, or a seed.
+
+    Returns:
+        Each area's estimate and MSE, the regression, and the variance of the areas' effects.
+
+    References:
+        Prasad, N. G. N. and Rao, J. N. K. (1990). The estimation of the mean squared error of
+            small-area estimators. Journal of the American Statistical Association, 85, 163-171.
+        Sinha, S. K. and Rao, J. N. K. (2009). Robust small area estimation. Canadian Journal of
+            Statistics, 37(3), 381-399.
+
+    Examples:
+        Five links are sampled in each of three areas. The fourth gets the regression's prediction.
+
+        >>> rng = np.random.default_rng(0)
+        >>> register = pd.DataFrame({"area": np.arange(200) // 50, "x": rng.normal(size=200)})
+        >>> sample = register[:150:10].assign(y=lambda rows: 2 * rows["x"] + rng.normal(size=15))
+        >>> linkage = Linkage(precision=0.95, audited=100)
+        >>> found = area_means("y ~ x", sample, linkage, area="area", population=register)
+        >>> found.means["sampled"].tolist()
+        [5, 5, 5, 0]
     """
     keys = [area, *([linkage.block] if linkage.block else [])]
     if linkage.stratum is None and not isinstance(linkage.precision, int | float):

@@ -19,10 +19,11 @@ from linkqa.regression.linkage import group_codes
 class BlockMeans:
     """The whole blocks from which a linked sample was drawn.
 
-    table: one row a block, indexed by its label, with its `size` and the mean of each term under
-        the term's name. The likelihood estimators also need the mean of the response.
-    covariances: for each block, the covariance matrix (divisor `size`) of the terms other than
-        the intercept. Left out, the sample stands in for it.
+    Args:
+        table: One row a block, indexed by its label, with its `size` and the mean of each term
+            under the term's name. The likelihood estimators also need the mean of the response.
+        covariances: For each block, the covariance matrix (divisor `size`) of the terms other than
+            the intercept. Left out, the sample stands in for it.
     """
 
     table: pd.DataFrame

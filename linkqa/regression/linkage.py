@@ -25,17 +25,24 @@ _MOST_AUDITED = 1e15
 class Linkage:
     """The chance that each link is right, and the audit behind it.
 
-    precision: the chance that an unreviewed link is right. Left out, it is the share of right
-        links among the verdicts in its stratum, which must then be a random sample.
-    audited: the number of links in the random audit that gave that share.
-    variance: the share's variance, in place of `audited`. Zero says that it is known exactly.
-    stratum: the column of groups that share one audit. By default these are the blocks, unless
-        `precision` is one number. With no blocks, they are the links that share a rate.
-    block: the column of groups within which false links stay. By default there is one.
-    verdict: a column that is 1 for a link confirmed right, 0 for one confirmed false, and missing
-        for the rest.
-    records: the two columns of record ids, if a record can be in several links.
-    shared_ids: whether an id means the same record in both columns, as it does in a dedupe.
+    Args:
+        precision: The chance that an unreviewed link is right. Left out, it is the share of right
+            links among the verdicts in its stratum, which must then be a random sample.
+        audited: The number of links in the random audit that gave that share.
+        variance: The share's variance, in place of `audited`. Zero says that it is known exactly.
+        stratum: The column of groups that share one audit. By default these are the blocks, unless
+            `precision` is one number. With no blocks, they are the links that share a rate.
+        block: The column of groups within which false links stay. By default there is one.
+        verdict: A column that is 1 for a link confirmed right, 0 for one confirmed false, and
+            missing for the rest.
+        records: The two columns of record ids, if a record can be in several links.
+        shared_ids: Whether an id means the same record in both columns, as it does in a dedupe.
+
+    Examples:
+        Another team checked 200 links and found 180 right:
+
+        >>> Linkage(precision=0.9, audited=200).audited
+        200
     """
 
     precision: PerLink | None = None

@@ -27,13 +27,30 @@ _ALL_RIGHT = Linkage(precision=1.0, variance=0.0)
 class Model:
     """A formula, the linked rows, and what is known of their linkage.
 
-    `family` is gaussian, logistic or poisson. If the rows are a sample of their blocks,
-    `population` is the whole register or its BlockMeans. Categories with fewer than `minimum_cell`
-    rows are pooled.
+    Args:
+        formula: The model in R's notation, such as "y ~ x + C(group)".
+        data: One row a link.
+        linkage: How often links are right. Without it, only fits that ignore linkage are offered.
+        family: "gaussian", "logistic" or "poisson".
+        population: The whole register or its BlockMeans, if the rows are a sample of their blocks.
+        minimum_cell: Categories with fewer rows are pooled.
 
-    >>> data = pd.DataFrame({"x": [1, 2, 4, 7, 8], "y": [3, 5, 9, 15, 17]})
-    >>> Model("y ~ x", data).fit("naive").params.round(6).to_dict()
-    {'Intercept': 1.0, 'x': 2.0}
+    References:
+        Chambers, R. (2009). Regression analysis of probability-linked data. Official
+            Statistics Research Series, 4. Statistics New Zealand.
+
+    Examples:
+        The true slope is 3, but one link in ten is false, which flattens the naive line. An audit
+        of 300 links restores it.
+
+        >>> rng = np.random.default_rng(0)
+        >>> x, right = rng.normal(10, 4, 5000), rng.random(5000) < 0.9
+        >>> y = rng.normal(3 * np.where(right, x, rng.permutation(x)))
+        >>> checked = np.where(np.arange(5000) < 300, right, np.nan)
+        >>> links = pd.DataFrame({"x": x, "y": y, "checked": checked})
+        >>> model = Model("y ~ x", links, Linkage(verdict="checked"))
+        >>> print(model.fit("naive").params["x"].round(1), model.fit().params["x"].round(1))
+        2.7 3.0
     """
 
     def __init__(
@@ -66,7 +83,16 @@ class Model:
         )
 
     def fit(self, estimator: str | None = None, **options: Any) -> Results:
-        """By default two lines if there are verdicts, and best linear if there are only rates."""
+        """Fit the model with one estimator.
+
+        Args:
+            estimator: Its name. By default `two_lines` if there are verdicts, `best_linear` if
+                there are only rates, and `naive` if there is no linkage.
+            **options: The estimator's own, such as `psi`.
+
+        Returns:
+            The coefficients, with the attributes that statsmodels gives them.
+        """
         name = estimator_name(estimator or self.default_estimator())
         family = self.links.family
         if self.linkage is None and name not in IGNORE_LINKAGE:
@@ -80,6 +106,7 @@ class Model:
         return Results(name, fit, self.design, family, self.index)
 
     def default_estimator(self) -> str:
+        """The best correction that what is known of the linkage allows."""
         if self.linkage is None:
             return "naive"
         return "best_linear" if self.linkage.verdict is None else "two_lines"

@@ -1,5 +1,6 @@
 """A fitted regression, with the attributes that users of statsmodels expect."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,19 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.regression.equations.families import Family
 from linkqa.regression.equations.solving import Fit
 from linkqa.regression.formulas.design import Design
+from linkqa.results.regression import Coefficient, FalseLinkTests
 
 DROP_CAUSES = {
     "missing": "a missing value",
     "undefined": "an undefined value, such as the log of zero",
     "rare_category": "a category too rare to show",
 }
-_CLAIMS = {"unrelated": "are unrelated to the terms", "harmless": "follow the right links' line"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,26 +33,33 @@ class Results:
 
     @property
     def params(self) -> "pd.Series[float]":
+        """The coefficients, by term."""
         return pd.Series(self._design.coding.basis @ self._fit.params, index=self._terms)
 
     def cov_params(self) -> pd.DataFrame:
-        return pd.DataFrame(self._covariance(), index=self._terms, columns=self._terms)
+        """The coefficients' covariance matrix, the audit's part included."""
+        basis = self._design.coding.basis
+        return pd.DataFrame(basis @ self._fit.covariance @ basis.T, self._terms, self._terms)
 
     @property
     def bse(self) -> "pd.Series[float]":
-        return pd.Series(self._columns(0.05)["se"], index=self._terms)
+        """Their standard errors."""
+        return self.table()["se"].rename(None)
 
     @property
     def tvalues(self) -> "pd.Series[float]":
+        """Each coefficient over its standard error."""
         return self.params / self.bse
 
     @property
     def pvalues(self) -> "pd.Series[float]":
+        """Two-sided p-values for a coefficient of zero, from the standard error alone."""
         ratios = self.tvalues
         return pd.Series(2 * stats.t.sf(ratios.abs(), self._fit.df), index=ratios.index)
 
     @property
     def nobs(self) -> int:
+        """The number of rows fitted."""
         return self._fit.rows
 
     @property
@@ -68,12 +74,13 @@ class Results:
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """Any caveats, as sentences."""
         return self._fit.notes
 
     @property
-    def diagnostic(self) -> Json:
+    def diagnostic(self) -> FalseLinkTests:
         """The estimator's tests of what it assumes about false links."""
-        return dict(self._fit.diagnostic)
+        return self._fit.diagnostic.copy()
 
     @property
     def false_line(self) -> "Results | None":
@@ -93,8 +100,7 @@ class Results:
 
         Two lines lengthens an interval on the side where the audit may have missed false links.
         """
-        columns = self._columns(alpha)
-        return pd.DataFrame({0: columns["low"], 1: columns["high"]}, index=self._terms)
+        return self.table(alpha)[["low", "high"]].set_axis([0, 1], axis=1)
 
     def predict(self, data: pd.DataFrame | None = None) -> "pd.Series[float]":
         """The mean response of a right link, for the fitted rows or for those of `data`."""
@@ -103,15 +109,28 @@ class Results:
         return pd.Series(self._family.mean(x @ self._fit.params), index=index)
 
     def table(self, alpha: float = 0.05) -> pd.DataFrame:
-        """One row a term: estimate, se, low and high."""
-        return pd.DataFrame(self._columns(alpha), index=self._terms)
+        """One row a term: estimate, se, and the low and high limits at confidence 1 - `alpha`."""
+        if not 0 < alpha < 1:
+            raise InputError("alpha lies between 0 and 1: it is 0.05 for a 95% interval.")
+        basis, fit = self._design.coding.basis, self._fit
+        estimate = basis @ fit.params
+        se = np.sqrt(np.maximum(np.diag(basis @ fit.covariance @ basis.T), 0))
+        above = se * float(stats.t.ppf(1 - alpha / 2, fit.df))
+        below = -above
+        if fit.audit is not None:
+            moves = fit.audit.moves @ basis.T
+            skew = fit.audit.third @ (moves / np.where(se > 0, se, np.inf)) ** 3
+            limits = stats.pearson3.ppf([[alpha / 2], [1 - alpha / 2]], skew) * se
+            low, high = limits + fit.audit.offset @ moves
+            below, above = np.minimum(below, low), np.maximum(above, high)
+        columns = np.column_stack([estimate, se, estimate + below, estimate + above])
+        return pd.DataFrame(columns, self._terms, list(Coefficient.model_fields))
 
-    def to_dict(self) -> dict[str, dict[str, float]]:
-        """The table as JSON."""
-        columns = self._columns(0.05)
+    def coefficients(self, terms: Container[str] | None = None) -> dict[str, Coefficient]:
+        """The table at 95% as a release saves it, for these `terms` or for all."""
+        rows = zip(self._terms, self.table().to_dict("records"), strict=True)
         return {
-            term: {name: float(values[place]) for name, values in columns.items()}
-            for place, term in enumerate(self._terms)
+            t: Coefficient.model_validate(row) for t, row in rows if terms is None or t in terms
         }
 
     def summary(self, alpha: float = 0.05) -> str:
@@ -127,6 +146,7 @@ class Results:
         return "\n".join(lines)
 
     def with_note(self, note: str) -> "Results":
+        """The same fit with one more caveat."""
         return replace(self, _fit=replace(self._fit, notes=(*self.notes, note)))
 
     def __repr__(self) -> str:
@@ -136,25 +156,6 @@ class Results:
     def _terms(self) -> list[str]:
         return list(self._design.coding.names)
 
-    def _covariance(self) -> Floats:
-        basis = self._design.coding.basis
-        return basis @ self._fit.covariance @ basis.T
-
-    def _columns(self, alpha: float) -> dict[str, Floats]:
-        if not 0 < alpha < 1:
-            raise InputError("alpha lies between 0 and 1: it is 0.05 for a 95% interval.")
-        basis, fit = self._design.coding.basis, self._fit
-        estimate, se = basis @ fit.params, np.sqrt(np.maximum(np.diag(self._covariance()), 0))
-        above = se * float(stats.t.ppf(1 - alpha / 2, fit.df))
-        below = -above
-        if fit.audit is not None:
-            moves = fit.audit.moves @ basis.T
-            skew = fit.audit.third @ (moves / np.where(se > 0, se, np.inf)) ** 3
-            limits = stats.pearson3.ppf([[alpha / 2], [1 - alpha / 2]], skew) * se
-            low, high = limits + fit.audit.offset @ moves
-            below, above = np.minimum(below, low), np.maximum(above, high)
-        return {"estimate": estimate, "se": se, "low": estimate + below, "high": estimate + above}
-
 
 def describe_rows(rows: int, dropped: dict[str, int]) -> str:
     """A sentence on the rows that were fitted and dropped."""
@@ -162,10 +163,14 @@ def describe_rows(rows: int, dropped: dict[str, int]) -> str:
     return "; ".join([f"{rows:,} links fitted", *causes]) + "."
 
 
-def describe_tests(diagnostic: Json) -> list[str]:
+def describe_tests(diagnostic: FalseLinkTests) -> list[str]:
     """A line for each test of how false links behave."""
+    tests = {
+        "are unrelated to the terms": diagnostic.get("unrelated"),
+        "follow the right links' line": diagnostic.get("harmless"),
+    }
     return [
-        f"Test that false links {claim}: p = {diagnostic[name]['p_value']:.3g}"
-        for name, claim in _CLAIMS.items()
-        if diagnostic.get(name, {}).get("p_value") is not None
+        f"Test that false links {claim}: p = {test['p_value']:.3g}"
+        for claim, test in tests.items()
+        if test and test["p_value"] is not None
     ]

@@ -1,5 +1,7 @@
 """Regressions on the linked data, in a form that is safe to publish."""
 
+from typing_extensions import TypedDict
+
 from linkqa.core.saved import Number, Omitted, Saved
 
 
@@ -16,7 +18,7 @@ Fits = dict[str, dict[str, Coefficient]]
 """Each fit of one model, such as "naive" or "corrected", with its coefficients by term."""
 
 
-class WaldTest(Saved):
+class WaldTest(TypedDict):
     """A test of a hypothesis. It has no statistic where nothing varies."""
 
     statistic: Number
@@ -24,8 +26,16 @@ class WaldTest(Saved):
     p_value: Number
 
 
-class Diagnostic(Saved):
+class FalseLinkTests(TypedDict, total=False):
     """Tests that false links are `unrelated` to the covariates, and that they are `harmless`."""
+
+    confirmed_false: int
+    unrelated: WaldTest
+    harmless: WaldTest
+
+
+class Diagnostic(Saved):
+    """The tests of a release's false links, with their reading and the false links' own line."""
 
     confirmed_false: int
     unrelated: Omitted[WaldTest] = None
@@ -50,15 +60,23 @@ class FitDetails(Saved):
     dropped: dict[str, int]
     withheld_terms: int
     notes: dict[str, list[str]]
+    refusals: dict[str, str]
 
 
 class RegressionDetails(FitDetails):
-    """The details of a release's regression, with the reason for each fit that was refused."""
+    """The details of a release's regression. `review_status` counts the fitted links."""
 
     review_status: dict[str, int]
-    refusals: dict[str, str]
     diagnostic: Diagnostic | None
     sensitivity: list[AtPrecision]
+
+
+class FileRegression(FitDetails):
+    """What `linkqa regress --json` prints. `estimators` names the estimator behind each fit."""
+
+    fits: Fits
+    estimators: dict[str, str]
+    diagnostics: dict[str, FalseLinkTests]
 
 
 class FailedRegression(Saved):

@@ -50,18 +50,18 @@ def test_rates_may_come_in_a_file_of_their_own(path, tmp_path):
 
 def test_verdicts_give_two_lines_and_the_diagnostic(path):
     options = (path, "y ~ x", "--stratum", "stratum", "--verdict", "verdict")
-    expected = Model("y ~ x", LINKS, AUDIT).fit("two_lines").to_dict()
-    assert fits(*options)["corrected"]["x"] == pytest.approx(expected["x"])
+    expected = Model("y ~ x", LINKS, AUDIT).fit("two_lines").table()
+    assert fits(*options)["corrected"]["x"] == pytest.approx(dict(expected.loc["x"]))
     assert "Test that false links are unrelated" in regress(*options).stdout
 
 
 def test_a_sample_is_corrected_from_its_register(path, tmp_path):
     LINKS[:150].to_csv(tmp_path / "sample.csv", index=False)
     linkage = Linkage(block="stratum", precision=RATES, audited=50)
-    expected = Model("y ~ x", LINKS[:150], linkage, population=LINKS).fit("mle").to_dict()
+    expected = Model("y ~ x", LINKS[:150], linkage, population=LINKS).fit("mle").table()
     options = ("--population", path, "--estimator", "mle")
     found = fits(tmp_path / "sample.csv", "y ~ x", *BY_BLOCK, *options)
-    assert found["mle"]["x"] == pytest.approx(expected["x"])
+    assert found["mle"]["x"] == pytest.approx(dict(expected.loc["x"]))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
-import json
-
 import numpy as np
 import pytest
+from pydantic_core import to_json, to_jsonable_python
 
 from linkqa.core.errors import InputError
 from linkqa.regression.model import Model
@@ -14,54 +13,54 @@ LINKS = audited_links(audited=100)
 
 
 def everything(fitted):
-    return json.dumps([fitted.fits, fitted.details], allow_nan=False)
+    return to_json(fitted).decode()
 
 
 def test_three_fits_and_any_named_stand_side_by_side():
     fitted = as_release(LINKS, {"formula": "y ~ x", "estimators": ["Best linear", "mle", "typo"]})
     assert list(fitted.fits) == ["naive", "corrected", "robust", "Best linear"]
-    assert fitted.fits["naive"] == Model("y ~ x", LINKS).fit().to_dict()
-    assert fitted.fits["naive"]["x"]["high"] < 2.8
+    assert fitted.fits["naive"] == Model("y ~ x", LINKS).fit().coefficients()
+    assert fitted.fits["naive"]["x"].high < 2.8
     for name in ("corrected", "robust"):
-        assert fitted.fits[name]["x"]["low"] < 3 < fitted.fits[name]["x"]["high"]
-    assert "complete registers" in fitted.details["refusals"]["mle"]
-    assert "Choose from" in fitted.details["refusals"]["typo"]
+        assert fitted.fits[name]["x"].low < 3 < fitted.fits[name]["x"].high
+    assert "complete registers" in fitted.details.refusals["mle"]
+    assert "Choose from" in fitted.details.refusals["typo"]
     assert "as random partners would" in everything(fitted)
 
 
 def test_a_refused_correction_gives_its_reason_beside_the_naive_fit():
     fitted = as_release(LINKS, "y ~ x", precision={"estimate": 0.55, "low": 0.49, "high": 0.6})
     assert list(fitted.fits) == ["naive"]
-    assert set(fitted.details["refusals"]) == {"corrected", "robust"}
-    assert "lower limit of 0.49" in fitted.details["refusals"]["corrected"]
-    assert plots.false_line_plot(fitted.fits, fitted.details) is None
-    assert plots.sensitivity_plot(fitted.fits, fitted.details) is None
+    assert set(fitted.details.refusals) == {"corrected", "robust"}
+    assert "lower limit of 0.49" in fitted.details.refusals["corrected"]
+    assert plots.false_line_plot(*to_jsonable_python(fitted)) is None
+    assert plots.sensitivity_plot(*to_jsonable_python(fitted)) is None
 
 
 def test_a_wholly_false_stratum_does_not_stop_an_exchangeable_fit():
     links = audited_links(false_rates=(1, 0.05, 0, 0), audited=50)
     fitted = as_release(links, {"formula": "y ~ x", "estimators": ["best_linear"]})
-    assert fitted.fits["best_linear"]["x"]["low"] < 3 < fitted.fits["best_linear"]["x"]["high"]
-    assert fitted.details["notes"]["best_linear"][0].startswith("325 links were left out")
+    assert fitted.fits["best_linear"]["x"].low < 3 < fitted.fits["best_linear"]["x"].high
+    assert fitted.details.notes["best_linear"][0].startswith("325 links were left out")
 
 
 def test_lower_precision_means_a_larger_correction():
     fitted = as_release(LINKS, "y ~ x")
-    low, middle, high = (point["estimates"]["x"] for point in fitted.details["sensitivity"])
-    assert middle == fitted.fits["corrected"]["x"]["estimate"]
+    low, middle, high = (point.estimates["x"] for point in fitted.details.sensitivity)
+    assert middle == fitted.fits["corrected"]["x"].estimate
     assert low > middle > high
 
 
 def test_a_stratum_with_no_review_widens_the_interval():
     blind = LINKS.assign(verdict=LINKS["verdict"].mask(LINKS["stratum"] == 2))
     seen, unseen = (as_release(links, "y ~ x").fits["corrected"]["x"] for links in (LINKS, blind))
-    assert unseen["high"] - unseen["low"] > seen["high"] - seen["low"]
+    assert unseen.high - unseen.low > seen.high - seen.low
 
 
 def test_a_yes_or_no_response_is_corrected_but_has_no_robust_fit():
     fitted = as_release(LINKS, {"formula": "I(y > 35) ~ x", "family": "logistic"})
-    assert fitted.fits["corrected"]["x"]["estimate"] > fitted.fits["naive"]["x"]["estimate"]
-    assert not fitted.details["refusals"]
+    assert fitted.fits["corrected"]["x"].estimate > fitted.fits["naive"]["x"].estimate
+    assert not fitted.details.refusals
 
 
 def test_rare_categories_are_pooled_and_never_named():
@@ -76,7 +75,7 @@ def test_rare_categories_are_pooled_and_never_named():
 def test_a_pool_that_is_still_small_is_dropped_and_counted():
     links = LINKS.assign(group=LINKS["group"].mask(LINKS.index > 1496, "secret"))
     fitted = as_release(links, "y ~ x + C(group)")
-    assert fitted.details["dropped"]["rare_category"] == 3
+    assert fitted.details.dropped["rare_category"] == 3
     assert list(fitted.fits["naive"]) == ["Intercept", "x", "C(group)[T.b]", "C(group)[T.c]"]
 
 
@@ -90,7 +89,7 @@ def test_a_small_cell_of_an_interaction_is_withheld():
     town = np.where((LINKS["group"] != "c") & (LINKS.index % 2 == 0), "west", "east")
     town[np.flatnonzero(LINKS["group"] == "c")[-2:]] = "west"
     fitted = as_release(LINKS.assign(town=town), "y ~ x + group * town")
-    assert fitted.details["withheld_terms"] == 1
+    assert fitted.details.withheld_terms == 1
     assert "group[T.b]:town[T.west]" in fitted.fits["naive"]
     assert "group[T.c]:town[T.west]" not in everything(fitted)
 
@@ -112,8 +111,8 @@ def test_terms_that_would_give_away_a_small_reference_cell_are_withheld(group, s
 @pytest.mark.parametrize("codes", [(0, 1), (1, 2)])
 def test_an_intercept_that_describes_the_few_without_a_trait_is_withheld(codes):
     fitted = as_release(LINKS.assign(adult=np.where(LINKS.index > 1496, *codes)), "y ~ x + adult")
-    assert list(fitted.fits["naive"]) == list(fitted.details["diagnostic"]["false_line"]) == ["x"]
-    assert len(plots.false_line_plot(fitted.fits, fitted.details).axes) == 1
+    assert list(fitted.fits["naive"]) == list(fitted.details.diagnostic.false_line) == ["x"]
+    assert len(plots.false_line_plot(*to_jsonable_python(fitted)).axes) == 1
 
 
 @pytest.mark.parametrize("verdict", [0, 1])
@@ -121,14 +120,14 @@ def test_a_category_of_false_links_or_found_matches_cannot_hide_its_one_other_li
     judged = LINKS.index.isin(LINKS.index[LINKS["verdict"] == verdict][:11])
     group = LINKS["group"].mask(judged | (LINKS.index == 1000), "secret")
     fitted = as_release(LINKS.assign(group=group, found=judged & (verdict == 1)), "y ~ x + group")
-    assert fitted.details["withheld_terms"] == 1
+    assert fitted.details.withheld_terms == 1
     assert "secret" not in everything(fitted)
 
 
 def test_small_cells_that_no_coefficient_describes_withhold_nothing():
     town = np.random.default_rng(0).integers(80, size=len(LINKS))
     fitted = as_release(LINKS.assign(town=town), "y ~ x + group + C(town)")
-    assert fitted.details["withheld_terms"] == 0
+    assert fitted.details.withheld_terms == 0
 
 
 def test_a_column_of_names_is_refused_without_quoting_one():
@@ -142,9 +141,9 @@ def test_plots_show_every_term_and_keep_labels_as_text():
     links = LINKS.assign(group=LINKS["group"].replace("b", r"$\broken$"))
     fitted = as_release(links, "y ~ x + group")
     figures = [
-        plots.coefficient_plot(fitted.fits),
-        plots.sensitivity_plot(fitted.fits, fitted.details),
-        plots.false_line_plot(fitted.fits, fitted.details),
+        plots.coefficient_plot(to_jsonable_python(fitted.fits)),
+        plots.sensitivity_plot(*to_jsonable_python(fitted)),
+        plots.false_line_plot(*to_jsonable_python(fitted)),
     ]
     for figure in figures[:2]:
         assert {axes.get_title() for axes in figure.axes} == set(fitted.fits["naive"])

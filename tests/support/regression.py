@@ -5,6 +5,7 @@ import pandas as pd
 
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.publishing.release import RECORDS, fit_release
+from linkqa.results.estimates import Interval
 from linkqa.study.regressions import Regression
 
 AUDIT = Linkage(stratum="stratum", verdict="verdict")
@@ -35,11 +36,11 @@ def as_release(links, regression, *, precision=None, minimum_cell=10):
         **{name: links.get(name, values) for name, values in numbers.items()},
     )
     estimate = chance.mean()
+    near = {"estimate": estimate, "low": estimate - 0.04, "high": estimate + 0.03}
     return fit_release(
         Regression.model_validate(regression),
         table,
         audits=strata.count().rename("reviewed").reset_index(),
-        precision=precision
-        or {"estimate": estimate, "low": estimate - 0.04, "high": estimate + 0.03},
+        precision=Interval(**precision or near),
         minimum_cell=minimum_cell,
     )

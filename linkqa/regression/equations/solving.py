@@ -8,16 +8,15 @@ b, B its variance at known rates, and a_h its derivative in the audited rate of 
 Everything is a sum of p by p products, so time and memory are linear in the number of links.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import optimize, stats
 
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
+from linkqa.results.regression import FalseLinkTests, WaldTest
 
 MAX_PASSES = 500
 TOLERANCE = 1e-8
@@ -53,7 +52,7 @@ class Fit:
     variance: float | None = None
     df: float = np.inf
     notes: tuple[str, ...] = ()
-    diagnostic: Mapping[str, Any] = field(default_factory=dict)
+    diagnostic: FalseLinkTests = field(default_factory=FalseLinkTests)
     false_line: "Fit | None" = None
     suspect: Mask | None = None
     audit: AuditDoubt | None = None
@@ -131,7 +130,7 @@ def residual_variance(
     return optimize.brentq(excess, floor, ceiling * (1 + 1e-9), xtol=floor * 1e-10, rtol=1e-10)
 
 
-def wald_test(difference: Floats, covariance: Floats, df: float = np.inf) -> Json:
+def wald_test(difference: Floats, covariance: Floats, df: float = np.inf) -> WaldTest:
     """Whether a vector is zero, on the directions in which it has any variance."""
     values, vectors = np.linalg.eigh(covariance)
     varies = values > max(1e-12 * values.max(initial=0), 0)

@@ -29,7 +29,18 @@ def naive(links: Links) -> Fit:
 
 
 def m_estimator(links: Links, *, psi: PsiName = "biweight") -> Fit:
-    """Reweighted least squares on the scale of the median absolute residual."""
+    """Reweighted least squares on the scale of the median absolute residual.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+        psi: "biweight", which gives outliers no weight, or "huber", which bounds it.
+
+    Returns:
+        The coefficients, with the rows beyond the tuning constant marked as suspect.
+
+    References:
+        Huber, P. J. (1981). Robust Statistics. Wiley. Chapter 7.
+    """
     params = naive(links).params
     for function in stages(psi):
         params = _reweight(links, function, params)
@@ -41,6 +52,17 @@ def penalised(links: Links, *, threshold: float | None = None) -> Fit:
 
     That is Huber's regression with a fixed threshold, by default 1.345 robust scales. A link whose
     e is not zero is suspect. It needs no rates, and so keeps much of the bias.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+        threshold: The penalty, in the response's units.
+
+    Returns:
+        The coefficients, with the suspect links marked.
+
+    References:
+        Slawski, M. and Ben-David, E. (2019). Linear regression with sparsely permuted data.
+            Electronic Journal of Statistics, 13(1), 1-36.
     """
     start = m_estimator(links, psi="huber").params
     scale = (

@@ -42,10 +42,15 @@ class _Solution:
 
 
 def donor_pool(links: Links, *, pools: pd.DataFrame | None = None) -> Fit:
-    """Correct with known pools: `pools` has a row for each block, with `mean` and `variance`.
+    """Correct with pools of donors whose responses' mean and variance are known.
 
-    Under one-to-one linkage a pool is the block's records that were left unlinked. Their `count`
-    then adds the uncertainty of their mean.
+    Args:
+        links: The linked rows, with their rates and blocks.
+        pools: A row for each block, with `mean` and `variance`. Under one-to-one linkage a pool is
+            the block's unlinked records, and their `count` adds the uncertainty of their mean.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
     """
     links = links.without_false()
     if pools is None or not pools.index.is_unique or not {"mean", "variance"} <= set(pools):
@@ -78,6 +83,16 @@ def pseudo_ols(links: Links) -> Fit:
 
     It needs false links' responses to be unrelated to x. The diagnostic, which is not their
     statistic, tests its slopes against those of `free_pool`.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Zhang, L.-C. and Tuoto, T. (2021). Linkage-data linear regression. Journal of the Royal
+            Statistical Society, Series A, 184(2), 522-547.
     """
     links = links.without_false()
     x, y, chance = links.x, links.y, links.rates.right

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.arrays import Codes, Floats, Mask
-from linkqa.core.json_object import Json
 from linkqa.regression.equations.solving import group_sums
 from linkqa.regression.formulas.categories import cell_sizes
 from linkqa.regression.model import Model
-from linkqa.regression.results import Results
 
 _NEGLIGIBLE = 1e-9
 
@@ -37,10 +35,6 @@ def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -
             shifts = _exact_shifts(x, cell, cell_sizes(cell, records) < minimum_cell)
             withheld |= (np.abs(shifts @ coding.basis.T) * typical > 100 * _NEGLIGIBLE).any(axis=0)
     return [name for name, hidden in zip(coding.names, withheld, strict=True) if not hidden]
-
-
-def only_terms(results: Results, terms: list[str]) -> Json:
-    return {term: row for term, row in results.to_dict().items() if term in terms}
 
 
 def _exact_shifts(x: Floats, cell: Codes, small: Mask) -> Floats:

@@ -1,50 +1,67 @@
-"""Several fits of one model side by side, in a form that is safe to publish."""
+"""The naive, corrected and robust fits of one model side by side, in a form safe to publish."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
+from linkqa.regression.equations.families import GAUSSIAN
 from linkqa.regression.model import Model
-from linkqa.regression.publishing.disclosure import only_terms
 from linkqa.regression.results import Results
+from linkqa.results.regression import FitDetails, Fits
 
 
 @dataclass(frozen=True)
-class Published:
-    """`fits` is fit -> term -> estimate, se, low, high. `details` is all that goes beside them."""
+class SideBySide:
+    """A model's fits by label, with the estimator behind each label and each refusal's reason."""
 
-    fits: Json
-    details: Json
+    model: Model
+    estimators: dict[str, str]
+    results: dict[str, Results]
+    refusals: dict[str, str]
+
+    def fits(self, shown: list[str]) -> Fits:
+        """Each fit's coefficients, for the terms that may be `shown`."""
+        return {label: fit.coefficients(shown) for label, fit in self.results.items()}
+
+    def details(self, shown: list[str]) -> FitDetails:
+        """What stands beside the coefficients of any regression."""
+        design = self.model.design
+        return FitDetails(
+            formula=design.coding.formula.text,
+            family=self.model.links.family.name,
+            rows=len(design.y),
+            dropped=dict(design.dropped),
+            withheld_terms=len(design.coding.names) - len(shown),
+            notes={label: list(fit.notes) for label, fit in self.results.items() if fit.notes},
+            refusals=self.refusals,
+        )
 
 
-def fit_each(
-    names: Iterable[str], fit: Callable[[str], Results]
-) -> tuple[dict[str, Results], dict[str, str]]:
-    """The fits that stand, and the reason for each that is refused. `naive` must stand."""
+def standard_fits(model: Model) -> dict[str, str]:
+    """The estimators behind `naive`, `corrected` and, for a continuous response, `robust`."""
+    corrected = model.default_estimator()
+    robust = {"robust": f"robust_{corrected}"} if model.links.family is GAUSSIAN else {}
+    return {"naive": "naive", "corrected": corrected} | robust
+
+
+def fit_side_by_side(
+    model: Model, others: Iterable[str], fit: Callable[[str], Results]
+) -> SideBySide:
+    """Make the standard fits and any others. A refusal of any but `naive` leaves the rest standing.
+
+    Args:
+        model: The formula, the rows and their linkage.
+        others: More estimators, each of which is its own label.
+        fit: Makes a fit from an estimator's name, or raises InputError.
+    """
+    estimators = standard_fits(model)
+    estimators |= {name: name for name in others if name not in estimators}
     results, refusals = {}, {}
-    for name in dict.fromkeys(names):
+    for label, estimator in estimators.items():
         try:
-            results[name] = fit(name)
+            results[label] = fit(estimator)
         except InputError as refusal:
-            if name == "naive":
+            if label == "naive":
                 raise
-            refusals[name] = str(refusal)
-    return results, refusals
-
-
-def publish(
-    model: Model, results: dict[str, Results], shown: list[str], **details: object
-) -> Published:
-    """The `shown` terms of each fit, with the details that every regression has and these."""
-    design = model.design
-    common = {
-        "formula": design.coding.formula.text,
-        "family": model.links.family.name,
-        "rows": len(design.y),
-        "dropped": dict(design.dropped),
-        "withheld_terms": len(design.coding.names) - len(shown),
-        "notes": {name: list(fit.notes) for name, fit in results.items() if fit.notes},
-    }
-    fits = {name: only_terms(fit, shown) for name, fit in results.items()}
-    return Published(fits, common | details)
+            refusals[label] = str(refusal)
+    return SideBySide(model, estimators, results, refusals)

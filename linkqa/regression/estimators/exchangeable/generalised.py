@@ -28,7 +28,19 @@ class _Moments:
 
 
 def generalised_correction(links: Links, weighting: Weighting) -> Fit:
-    """Fisher scoring, with g = x, x* or J / Var(y)."""
+    """Fisher scoring, with g = x, x* or J / Var(y).
+
+    Args:
+        links: The linked rows, with their rates and blocks. Every record of a block is needed.
+        weighting: Which g the equations use.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Chambers, R. (2009). Regression analysis of probability-linked data. Official
+            Statistics Research Series, 4. Statistics New Zealand.
+    """
     if not links.blocks.complete:
         raise InputError(
             f"A corrected {links.family.name} fit needs the covariates of every record in the "

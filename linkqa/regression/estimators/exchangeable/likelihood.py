@@ -48,7 +48,19 @@ class _BlockRows:
 
 
 def maximum_likelihood(links: Links) -> Fit:
-    """Alternate generalised least squares and the residual variance."""
+    """Alternate generalised least squares and the residual variance.
+
+    Args:
+        links: The linked rows, with their rates and blocks. Each block needs its mean response.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Chambers, R., Fabrizi, E., Ranalli, M. G., Salvati, N. and Wang, S. (2023). Robust
+            regression using probabilistically linked data. WIREs Computational Statistics, 15(2),
+            e1596. The formulas here were derived from the authors' slides.
+    """
     model = _complete_registers(links)
     links, expected = model.links, model.expected_x
     params = model.lahiri_larsen()
@@ -81,7 +93,21 @@ def maximum_likelihood(links: Links) -> Fit:
 def robust_maximum_likelihood(
     links: Links, *, psi: PsiName = "biweight", centred: bool = True
 ) -> Fit:
-    """The robust best linear equations, plus the blocks' rows under a gentler psi."""
+    """The robust best linear equations, plus the blocks' rows under a gentler psi.
+
+    Args:
+        links: The linked rows, with their rates and blocks. Each block needs its mean response.
+        psi: "biweight", which gives outliers no weight, or "huber", which bounds it.
+        centred: Whether to subtract the mean of psi. False gives the published form.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Chambers, R., Fabrizi, E., Ranalli, M. G., Salvati, N. and Wang, S. (2023). Robust
+            regression using probabilistically linked data. WIREs Computational Statistics, 15(2),
+            e1596. The formulas here were derived from the authors' slides.
+    """
     model = _complete_registers(links)
     equations, params = solve_robust(model, psi, centred=centred)
     links, variance, block_psi = model.links, equations.scale**2, Psi(psi, _BLOCK_TUNING[psi])

@@ -98,8 +98,21 @@ def linear_correction(
 ) -> Fit:
     """Solve the equations for a continuous response.
 
-    `pooled` computes g from one overall rate, which removes the slight attenuation that small
-    audits cause. `empirical` takes the variance from the residuals rather than the model.
+    Args:
+        links: The linked rows, with their rates and blocks.
+        weighting: Which g the equations use.
+        pooled: Compute g from one overall rate, which removes the slight attenuation that small
+            audits cause.
+        empirical: Take the variance from the residuals rather than the model.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Chambers, R. (2009). Regression analysis of probability-linked data. Official
+            Statistics Research Series, 4. Statistics New Zealand.
+        Lahiri, P. and Larsen, M. D. (2005). Regression analysis with linked data. Journal of the
+            American Statistical Association, 100(469), 222-230.
     """
     model = exchange(links)
     links, expected = model.links, model.expected_x

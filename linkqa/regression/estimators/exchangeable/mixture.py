@@ -16,7 +16,18 @@ from linkqa.regression.links import Links
 
 
 def mixture(links: Links) -> Fit:
-    """Fit by EM from the best linear estimate. A link more likely false than right is suspect."""
+    """Fit by EM from the best linear estimate. A link more likely false than right is suspect.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Dempster, A. P., Laird, N. M. and Rubin, D. B. (1977). Maximum likelihood from incomplete
+            data via the EM algorithm. Journal of the Royal Statistical Society, B, 39(1), 1-38.
+    """
     start, model = linear_correction(links, "best_linear"), exchange(links)
     x, y, kept = model.links.x, model.links.y, model.kept
     deviations = model.deviations(start.params)

@@ -81,7 +81,22 @@ class RobustEquations:
 
 
 def robust_best_linear(links: Links, *, psi: PsiName = "biweight", centred: bool = True) -> Fit:
-    """`centred=False` gives the published form, which is biased where false links are common."""
+    """Correct for exchangeable errors while resisting outliers in the response.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+        psi: "biweight", which gives outliers no weight, or "huber", which bounds it.
+        centred: Whether to subtract the mean of psi. False gives the published form. That is biased
+            where false links are common.
+
+    Returns:
+        The coefficients, with a covariance that includes the audit's part.
+
+    References:
+        Chambers, R., Fabrizi, E., Ranalli, M. G., Salvati, N. and Wang, S. (2023). Robust
+            regression using probabilistically linked data. WIREs Computational Statistics, 15(2),
+            e1596. The formulas here were derived from the authors' slides.
+    """
     equations, params = solve_robust(exchange(links), psi, centred=centred)
     links = equations.model.links
     bread, meat, slopes = equations.pieces(params)

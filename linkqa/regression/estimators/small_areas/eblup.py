@@ -29,7 +29,19 @@ class AreaFit:
 
 
 def eblup(links: Links, areas: Areas) -> AreaFit:
-    """The corrected empirical best linear unbiased predictor, with Prasad and Rao's MSE."""
+    """The corrected empirical best linear unbiased predictor, with Prasad and Rao's MSE.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+        areas: Each link's area, and the areas' mean covariates.
+
+    Returns:
+        Each area's mean and MSE, with the fixed part of the model.
+
+    References:
+        Prasad, N. G. N. and Rao, J. N. K. (1990). The estimation of the mean squared error of
+            small-area estimators. Journal of the American Statistical Association, 85, 163-171.
+    """
     at = fit_mixed(exchange(links), areas, robust=False)
     model, rates, instruments = at.model, links.rates, at.instruments()
     in_rate = model.others * at.deviations
@@ -57,7 +69,21 @@ def eblup(links: Links, areas: Areas) -> AreaFit:
 def robust_eblup(
     links: Links, areas: Areas, *, replicates: int, rng: np.random.Generator
 ) -> AreaFit:
-    """The predictor under Huber's psi. Its MSE is from a bootstrap of the whole chain."""
+    """The predictor under Huber's psi. Its MSE is from a bootstrap of the whole chain.
+
+    Args:
+        links: The linked rows, with their rates and blocks.
+        areas: Each link's area, and the areas' mean covariates.
+        replicates: The size of the bootstrap.
+        rng: Its source of randomness.
+
+    Returns:
+        Each area's mean and MSE, with the fixed part of the model.
+
+    References:
+        Sinha, S. K. and Rao, J. N. K. (2009). Robust small area estimation. Canadian Journal of
+            Statistics, 37(3), 381-399.
+    """
     at = fit_mixed(exchange(links), areas, robust=True)
     source = at
     # False links give the residuals heavy tails, so the robust variances run low and b is biased.

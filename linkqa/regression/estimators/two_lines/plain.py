@@ -66,7 +66,14 @@ class _Weighting:
 
 
 def two_lines(links: Links) -> Fit:
-    """Fit both lines. One imaginary false link, unrelated to x, holds g where few were seen."""
+    """Fit both lines. One imaginary false link, unrelated to x, holds g where few were seen.
+
+    Args:
+        links: The linked rows with their verdicts, those confirmed false included.
+
+    Returns:
+        The right links' line, with the false links' line and the tests of it.
+    """
     require_precision(links)
     x, y, rates, terms = links.x, links.y, links.rates, links.x.shape[1]
     slope = links.family.variance(np.asarray(y.mean()))

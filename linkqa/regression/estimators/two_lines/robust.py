@@ -137,7 +137,15 @@ class _Centred:
 
 
 def robust_two_lines(links: Links, *, psi: PsiName = "biweight") -> Fit:
-    """Find the scale with Huber's psi, freeze it, and solve the centred equation."""
+    """Find the scale with Huber's psi, freeze it, and solve the centred equation.
+
+    Args:
+        links: The linked rows with their verdicts, those confirmed false included.
+        psi: "biweight", which gives outliers no weight, or "huber", which bounds it.
+
+    Returns:
+        The right links' line, with the rows beyond the tuning constant marked as suspect.
+    """
     require_precision(links)
     function, used = stages(psi)[-1], ~links.rates.false
     false_line = _fit_false_line(links)

@@ -6,9 +6,9 @@ import numpy as np
 
 from linkqa.core.arrays import Codes, Floats
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.regression.equations.solving import Fit, cross, group_sums, sandwich, solve, wald_test
 from linkqa.regression.links import Links
+from linkqa.results.regression import FalseLinkTests, WaldTest
 
 LEAST_PRECISION = 0.5
 
@@ -79,6 +79,10 @@ def _crowding(equations: JointEquations, weights: Floats, stratum: Codes) -> tup
     The audit is random, so its verdicts measure that bias with no model. The measure is noisy, so
     only the share that stands above its noise is taken, as by James and Stein. That share tends to
     one as the audit grows. All of its variance is counted, for the bias that is left meanwhile.
+
+    References:
+        James, W. and Stein, C. (1961). Estimation with quadratic loss. Proceedings of the Fourth
+            Berkeley Symposium on Mathematical Statistics and Probability, 1, 361-379.
     """
     reviewed, strata = equations.reviewed, len(equations.slopes)
     effects = reviewed.instruments * reviewed.gap[:, None]
@@ -95,7 +99,7 @@ def _crowding(equations: JointEquations, weights: Floats, stratum: Codes) -> tup
 def _diagnose(links: Links, fit: Fit, both: Floats, covariance: Floats) -> Fit:
     """Test the false links' line against no slope, and against the right links' line."""
     terms, confirmed = len(fit.params), int(links.rates.false.sum())
-    diagnostic: Json = {"confirmed_false": confirmed}
+    diagnostic: FalseLinkTests = {"confirmed_false": confirmed}
     if (df := confirmed - terms) < 2:
         note = (
             f"Too few fitted links ({confirmed}) were confirmed false to fix their own line. "
@@ -104,12 +108,12 @@ def _diagnose(links: Links, fit: Fit, both: Floats, covariance: Floats) -> Fit:
             else "No fitted link was confirmed false. The interval allows for any that remain."
         )
         return replace(fit, notes=(note,), diagnostic=diagnostic)
+
+    def test(contrasts: Floats) -> WaldTest:
+        return wald_test(contrasts @ both, contrasts @ covariance @ contrasts.T, df)
+
     directions = links.slope_directions()
-    contrasts = {
-        "unrelated": np.hstack([np.zeros_like(directions), directions]),
-        "harmless": np.hstack([-np.eye(terms), np.eye(terms)]),
-    }
-    for name, rows in contrasts.items():
-        diagnostic[name] = wald_test(rows @ both, rows @ covariance @ rows.T, df)
+    diagnostic["unrelated"] = test(np.hstack([np.zeros_like(directions), directions]))
+    diagnostic["harmless"] = test(np.hstack([-np.eye(terms), np.eye(terms)]))
     line = Fit(both[terms:], covariance[terms:, terms:], confirmed, df=df)
     return replace(fit, diagnostic=diagnostic, false_line=line)
