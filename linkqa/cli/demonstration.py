@@ -8,9 +8,9 @@ import typer
 
 from linkqa.cli.advancing import run_flow
 from linkqa.cli.embedded import prefect_server
-from linkqa.cli.layout import columns
 from linkqa.core.errors import InputError
 from linkqa.core.json_object import Json
+from linkqa.core.layout import columns
 from linkqa.core.wording import proportion
 from linkqa.demo.study import RELEASES, truth_file, write_demo
 from linkqa.release.folder import REPORT

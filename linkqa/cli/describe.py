@@ -1,7 +1,7 @@
 """A release's status in words, for the terminal."""
 
-from linkqa.cli.layout import columns, linkage_size, paragraphs
 from linkqa.core.json_object import Json
+from linkqa.core.layout import columns, linkage_size, paragraphs
 from linkqa.core.wording import listed
 from linkqa.release.folder import REPORT
 from linkqa.release.status import failed_regressions, left_out_of_trend, next_step, waiting_for

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from linkqa.cli.layout import columns, linkage_size, paragraphs
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
 from linkqa.core.json_object import Json
+from linkqa.core.layout import columns, linkage_size, paragraphs
 
 _SOURCES = {
     "assumed": "assumed; state your own with {option} or design.rates",

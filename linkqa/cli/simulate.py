@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from linkqa.cli.layout import columns, paragraphs
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
 from linkqa.core.json_object import Json
+from linkqa.core.layout import columns, paragraphs
 
 MOST_REPLICATES = 1_000_000
 

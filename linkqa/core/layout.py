@@ -1,4 +1,4 @@
-"""Text as the commands lay it out in a terminal."""
+"""Text as it is laid out in a terminal."""
 
 from collections.abc import Iterable, Sequence
 
