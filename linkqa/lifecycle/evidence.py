@@ -22,6 +22,7 @@ from linkqa.frame.model import RESERVE, Frame, read_frame
 from linkqa.release import pins, progress
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
+from linkqa.results.review import ReviewSummary
 from linkqa.review.ledger import Ledger, read_ledger
 from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
 from linkqa.review.sensitivity import sensitivity
@@ -159,13 +160,11 @@ class Evidence:
         """The figures, with upper limits alone for recall and F if the pairs were cut."""
         return upper_limits_only(figures) if self.frame.pairs_cut else figures
 
-    def review(self) -> Json:
+    def review(self) -> ReviewSummary:
         """How far the clerks agree, and what the estimates would be where there is doubt."""
         settings, strata = self.study.review, len(self.frame.strata)
         cases = sensitivity(self.ledger, settings, strata=strata, estimate=self._accuracy_of)
-        return summarise(self.ledger, settings, self.log) | {
-            "sensitivity": self.as_far_as_seen(cases)
-        }
+        return summarise(self.ledger, settings, self.log, self.as_far_as_seen(cases))
 
     def gate(self) -> Json | None:
         if self.study.require is None:

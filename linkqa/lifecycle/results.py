@@ -85,7 +85,7 @@ def _trend(run: Run, results: Json) -> Json:
 
 def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:
     study, log, waiting = evidence.study, evidence.log, evidence.outstanding
-    review = evidence.review()
+    review = evidence.review().as_json()
     return {
         "format_version": FORMAT_VERSION,
         "name": study.name,

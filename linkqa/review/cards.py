@@ -36,6 +36,16 @@ def read_cards(folder: Folder, batch: int) -> pd.DataFrame:
     return pd.read_parquet(folder / batch_name(batch) / CARDS_FILE)
 
 
+def cards_by_sheet(folder: Folder, reviews: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The cards of these reviews, with their `kind` and `side`, under the name of each sheet."""
+    return {
+        str(name): read_cards(folder, on_sheet["batch"].iloc[0]).merge(
+            on_sheet[["review_id", "kind", "side"]], on="review_id"
+        )
+        for name, on_sheet in reviews.groupby("sheet")
+    }
+
+
 def read_proposals(folder: Folder, reviews: pd.DataFrame) -> dict[str, list[Partner]]:
     """For each search among these reviews, the records that were proposed, in order."""
     proposals: dict[str, list[Partner]] = {}

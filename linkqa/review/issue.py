@@ -25,7 +25,7 @@ from linkqa.review.ledger import (
 )
 from linkqa.review.outcomes import due_repeats
 from linkqa.review.searches import linked_partners
-from linkqa.review.sheets import pair_sheet, search_sheet
+from linkqa.review.sheets import make_sheet
 from linkqa.study.review import file_name_part
 from linkqa.tables.write import write_csv
 
@@ -95,8 +95,7 @@ def _write_sheet(path: Path, cards: pd.DataFrame, form: str, id_names: tuple[str
     if form == "crow":
         crow.write_crow(path, cards)
         return
-    searches = cards["kind"].iloc[0] == "record"
-    sheet = search_sheet(cards) if searches else pair_sheet(cards, id_names)
+    sheet = make_sheet(cards, id_names)
     if form == "xlsx":
         from linkqa.review.workbook import write_workbook  # openpyxl is slow to load.
 

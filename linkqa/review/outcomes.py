@@ -71,6 +71,12 @@ def unit_votes(ledger: Ledger) -> NDArray[np.int8]:
     return votes
 
 
+def overturned(ledger: Ledger, units: pd.DataFrame) -> pd.Series:
+    """Which of the judged units were first called errors, and then found correct."""
+    first = pd.Series(unit_votes(ledger)[:, 0])
+    return units["outcome"].eq(Outcome.CORRECT) & first.eq(Outcome.ERROR)
+
+
 def awaited(ledger: Ledger, log: Log) -> pd.DataFrame:
     """The reviews that have no verdict, but for those that an operator has stopped waiting for."""
     reviews = ledger.reviews

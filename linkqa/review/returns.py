@@ -30,13 +30,13 @@ from linkqa.review.answers import (
     parse_verdict,
     suits,
 )
-from linkqa.review.cards import read_cards, read_proposals
+from linkqa.review.cards import cards_by_sheet, read_proposals
 from linkqa.review.inbox import Returned
 from linkqa.review.journal import is_journal, read_journal
 from linkqa.review.ledger import NONE, UNSURE, Partner
 from linkqa.review.review_ids import parse_row_id, release_tag
 from linkqa.review.search_answers import ReturnedRow, UnclearAnswerError, search_answer
-from linkqa.review.sheets import Sheet, pair_sheet, search_sheet
+from linkqa.review.sheets import Sheet, make_sheet
 from linkqa.study.review import file_name_part
 from linkqa.tables.header import fold
 from linkqa.tables.rows import Table, read_rows
@@ -86,12 +86,8 @@ class Issued:
         id_names = read_frame(folder / progress.frame_name(self.release.log)).id_names
         names = reviews.loc[reviews["review_id"].isin(list(review_ids)), "sheet"]
         found = set(map(fold, table.columns))
-        for _, on_sheet in reviews[reviews["sheet"].isin(names)].groupby("sheet"):
-            cards = read_cards(folder, on_sheet["batch"].iloc[0])
-            cards = cards.merge(on_sheet[["review_id", "side"]], on="review_id")
-            searches = on_sheet["kind"].iloc[0] == "record"
-            plain = search_sheet(cards) if searches else pair_sheet(cards, id_names)
-            layouts = plain, crow.crow_sheet(cards)
+        for cards in cards_by_sheet(folder, reviews[reviews["sheet"].isin(names)]).values():
+            layouts = make_sheet(cards, id_names), crow.crow_sheet(cards)
             sheets.append(max(layouts, key=lambda one: len(found & set(map(fold, one.columns)))))
         return sheets
 

@@ -5,20 +5,23 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import Outcome, Outcomes
 from linkqa.estimation.accuracy import Accuracy
+from linkqa.results.estimates import MeasureName
+from linkqa.results.review import Case
 from linkqa.review.ledger import Ledger
-from linkqa.review.outcomes import judged_units
-from linkqa.review.summary import overturned
+from linkqa.review.outcomes import judged_units, overturned
 from linkqa.study.review import Review
+
+Cases = dict[Case, dict[MeasureName, float | None]]
+"""The value of each measure under each supposition."""
 
 _DOUBTFUL = [Outcome.UNSURE, Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]
 
 
 def sensitivity(
     ledger: Ledger, settings: Review, *, strata: int, estimate: Callable[[Outcomes], Accuracy]
-) -> Json:
+) -> Cases:
     """Precision, recall and F in each case that could differ from the estimate.
 
     `best_case` and `worst_case` count every unsure, waiting or disputed pair as correct, and as an
@@ -28,18 +31,18 @@ def sensitivity(
     units = judged_units(ledger, settings)
     units = units.assign(overturned=overturned(ledger, units))
     pairs = units[units["kind"] == "pair"].sort_values(["stratum", "position"])
-    outcome, cases = pairs["outcome"], {}
+    outcome = pairs["outcome"]
+    cases: dict[Case, pd.Series] = {}
     if (doubtful := outcome.isin(_DOUBTFUL) | pairs["disputed"]).any():
         cases["best_case"] = outcome.mask(doubtful, Outcome.CORRECT)
         cases["worst_case"] = outcome.mask(doubtful, Outcome.ERROR)
     if (slips := _likeliest_slips(pairs, ledger)).any():
         cases["recurring_slips"] = outcome.mask(slips, Outcome.CORRECT)
     stratum = pairs["stratum"].to_numpy()
-    figures = {}
+    figures: Cases = {}
     for name, case in cases.items():
         outcomes = [case.to_numpy(np.int8)[stratum == number] for number in range(strata)]
-        estimates = estimate(outcomes).to_dict()["estimates"]
-        figures[name] = {key: found and found["estimate"] for key, found in estimates.items()}
+        figures[name] = {key: found.estimate for key, found in estimate(outcomes).estimates.items()}
     return figures
 
 

@@ -30,6 +30,12 @@ class Sheet:
     headings: frozenset[int] = frozenset()
 
 
+def make_sheet(cards: pd.DataFrame, id_names: Sequence[str]) -> Sheet:
+    """Lay out the cards of one sheet, which also have their unit's `kind` and `side`."""
+    searches = cards["kind"].iloc[0] == "record"
+    return search_sheet(cards) if searches else pair_sheet(cards, id_names)
+
+
 def pair_sheet(cards: pd.DataFrame, id_names: Sequence[str]) -> Sheet:
     """One row for each pair, with the two values of each field side by side."""
     shown = dict(zip(id_names, ("id_l", "id_r"), strict=True))
@@ -76,7 +82,7 @@ def search_sheet(cards: pd.DataFrame) -> Sheet:
         id_columns=("id",),
         answer_columns=(VERDICT, OTHER_ID, COMMENT),
         choices=(MATCH, NONE, UNSURE),
-        headings=frozenset(place for place, n in enumerate(cards["proposal"]) if n == 0),
+        headings=frozenset(row for row, n in enumerate(cards["proposal"]) if n == 0),
     )
 
 

@@ -8,43 +8,55 @@ to stand for all first reviews that said the same of the linker.
 import numpy as np
 import pandas as pd
 
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import Outcome
 from linkqa.release import progress
 from linkqa.release.log import Log
+from linkqa.results.review import Reviewer, ReviewSummary
 from linkqa.review.ledger import UNSURE, Ledger
-from linkqa.review.outcomes import judged_units, unit_votes
+from linkqa.review.outcomes import judged_units, overturned, unit_votes
+from linkqa.review.sensitivity import Cases
 from linkqa.study.review import Review
 
 _PENDING = [Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]
 
 
-def summarise(ledger: Ledger, settings: Review, log: Log) -> Json:
-    """Counts and rates alone: no comment, id or record value."""
+def summarise(ledger: Ledger, settings: Review, log: Log, sensitivity: Cases) -> ReviewSummary:
+    """Count the reviews and measure the clerks' agreement.
+
+    Args:
+        ledger: All that was issued and answered.
+        settings: The study's policy for repeats.
+        log: The release's log, which says which batches an operator has closed.
+        sensitivity: The estimates in each case of doubt, which the summary carries unchanged.
+
+    Returns:
+        Counts and rates alone: no comment, id or record value.
+    """
     reviews, units = ledger.reviews, judged_units(ledger, settings)
     answered, pairs = reviews[reviews["verdict"] != ""], units[units["kind"] == "pair"]
     by_clerks = answered[~answered["simulated"] & (answered["kind"] == "pair")]
     twice = _first_and_second(ledger)
     closed = (reviews["verdict"] == "") & (reviews["batch"] <= progress.closed_batches(log))
-    return {
-        "simulated": bool(answered["simulated"].any()),
-        "lone_reviewer": len(by_clerks) > 0 and len(set(by_clerks["answered_by"]) - {""}) < 2,
-        "reviews": len(answered),
-        "searches": int(((answered["kind"] == "record") & (answered["attempt"] == 1)).sum()),
-        "repeats": int((answered["attempt"] > 1).sum()),
-        "independent_repeats": _independent(answered[~answered["simulated"]]),
-        "reviewed_twice": len(twice),
-        "agreement": agreement(twice["first"], twice["second"], twice["weight"]),
-        "kappa": kappa(twice["first"], twice["second"], twice["weight"]),
-        "raw_agreement": agreement(twice["first"], twice["second"], None),
-        "by_reviewer": [_reviewer(name, own, twice) for name, own in _named(by_clerks)],
-        "unsure": int((pairs["outcome"] == Outcome.UNSURE).sum()),
-        "disputed": int(pairs["disputed"].sum()),
-        "pending": int(pairs["outcome"].isin(_PENDING).sum()),
-        "overturned": int(overturned(ledger, units).sum()),
-        "changed": _changed(ledger),
-        "closed_outstanding": int(closed.sum()),
-    }
+    return ReviewSummary(
+        simulated=bool(answered["simulated"].any()),
+        lone_reviewer=len(by_clerks) > 0 and len(set(by_clerks["answered_by"]) - {""}) < 2,
+        reviews=len(answered),
+        searches=int(((answered["kind"] == "record") & (answered["attempt"] == 1)).sum()),
+        repeats=int((answered["attempt"] > 1).sum()),
+        independent_repeats=_independent(answered[~answered["simulated"]]),
+        reviewed_twice=len(twice),
+        agreement=agreement(twice["first"], twice["second"], twice["weight"]),
+        kappa=kappa(twice["first"], twice["second"], twice["weight"]),
+        raw_agreement=agreement(twice["first"], twice["second"], None),
+        by_reviewer=[_reviewer(name, own, twice) for name, own in _named(by_clerks)],
+        unsure=int((pairs["outcome"] == Outcome.UNSURE).sum()),
+        disputed=int(pairs["disputed"].sum()),
+        pending=int(pairs["outcome"].isin(_PENDING).sum()),
+        overturned=int(overturned(ledger, units).sum()),
+        changed=_changed(ledger),
+        closed_outstanding=int(closed.sum()),
+        sensitivity=sensitivity,
+    )
 
 
 def agreement(first: pd.Series, second: pd.Series, weights: pd.Series | None) -> float | None:
@@ -53,19 +65,32 @@ def agreement(first: pd.Series, second: pd.Series, weights: pd.Series | None) ->
 
 
 def kappa(first: pd.Series, second: pd.Series, weights: pd.Series) -> float | None:
-    """Cohen's (1960) kappa, (observed - chance) / (1 - chance). None if no verdict differs."""
+    """Cohen's kappa: how far two reviews agree beyond what chance would give.
+
+    Args:
+        first: Each pair's first verdict.
+        second: Its second verdict.
+        weights: The number of pairs that it stands for.
+
+    Returns:
+        (observed - chance) / (1 - chance), or None if all verdicts are the same.
+
+    References:
+        Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and
+        Psychological Measurement, 20(1), 37-46.
+
+    Examples:
+        These agree on three pairs in four, where chance would give two:
+
+        >>> kappa(pd.Series(list("yynn")), pd.Series(list("ynnn")), pd.Series([1, 1, 1, 1]))
+        0.5
+    """
     observed = agreement(first, second, weights)
     if observed is None or len({*first, *second}) < 2:
         return None
     shares = [weights.groupby(verdicts).sum() / weights.sum() for verdicts in (first, second)]
     chance = float(shares[0].mul(shares[1], fill_value=0).sum())
     return (observed - chance) / (1 - chance)
-
-
-def overturned(ledger: Ledger, units: pd.DataFrame) -> pd.Series:
-    """Which of the judged units were first called errors, and then found correct."""
-    first = pd.Series(unit_votes(ledger)[:, 0])
-    return units["outcome"].eq(Outcome.CORRECT) & first.eq(Outcome.ERROR)
 
 
 def _first_and_second(ledger: Ledger) -> pd.DataFrame:
@@ -91,17 +116,17 @@ def _named(reviews: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return [(str(name), own) for name, own in reviews.groupby("answered_by") if name]
 
 
-def _reviewer(name: str, own: pd.DataFrame, twice: pd.DataFrame) -> Json:
+def _reviewer(name: str, own: pd.DataFrame, twice: pd.DataFrame) -> Reviewer:
     shared = twice[(twice["first_by"] == name) | (twice["second_by"] == name)]
     compared = shared["first"], shared["second"], shared["weight"]
-    return {
-        "reviewer": name,
-        "reviews": len(own),
-        "unsure": int((own["verdict"] == UNSURE).sum()),
-        "reviewed_twice": len(shared),
-        "agreement": agreement(*compared),
-        "kappa": kappa(*compared),
-    }
+    return Reviewer(
+        reviewer=name,
+        reviews=len(own),
+        unsure=int((own["verdict"] == UNSURE).sum()),
+        reviewed_twice=len(shared),
+        agreement=agreement(*compared),
+        kappa=kappa(*compared),
+    )
 
 
 def _independent(reviews: pd.DataFrame) -> int:

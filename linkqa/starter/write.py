@@ -8,7 +8,7 @@ from pathlib import Path
 from linkqa.core.errors import InputError
 from linkqa.frame.session import open_session
 from linkqa.starter.counts import Counts, count
-from linkqa.starter.draft import Given
+from linkqa.starter.draft import Draft, Given
 from linkqa.starter.guess import guess
 from linkqa.starter.template import render
 from linkqa.study.load import load_study
@@ -30,15 +30,8 @@ def write_starter(given: Given, path: Path) -> Understood:
         raise _taken(path)
     folder = given.pairs.absolute().parent.resolve().name
     name = re.sub(r"\W+", "-", folder)[:60].strip("-") or "linkage"
-    encoding = {"encoding": code_page(given.encoding)} if given.encoding else {}
-    # A session needs a study, though only for its limits on memory and its encoding.
-    stand_in = Study.model_validate(
-        {"name": name, "release": "1", "inputs": {"links": given.pairs, **encoding}}
-    )
     scratch = Path(tempfile.gettempdir())
-    with open_session(stand_in, scratch) as session:
-        draft = guess(session, given)
-    draft.inputs.update(encoding)
+    draft = draft_study(given, scratch)
     text = render(draft, name=name, folder=path.absolute().parent)
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -48,6 +41,19 @@ def write_starter(given: Given, path: Path) -> Understood:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
     return Understood(draft.assumptions, count(load_study(path), scratch))
+
+
+def draft_study(given: Given, scratch: Path) -> Draft:
+    """Guess the settings that the `given` files imply. Temporary files go under `scratch`."""
+    encoding = {"encoding": code_page(given.encoding)} if given.encoding else {}
+    # A session needs a study, though only for its limits on memory and its encoding.
+    stand_in = Study.model_validate(
+        {"name": "draft", "release": "1", "inputs": {"links": given.pairs, **encoding}}
+    )
+    with open_session(stand_in, scratch) as session:
+        draft = guess(session, given)
+    draft.inputs.update(encoding)
+    return draft
 
 
 def _taken(path: Path) -> InputError:

@@ -8,14 +8,14 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import EnumType
+from enum import Enum
 from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from linkqa.core.errors import InputError
@@ -33,6 +33,8 @@ _NO_ESCAPES = "Write paths with / or without the double quotes"
 _RELEASE_STAND_IN = "\ue000"
 
 Location = tuple[str | int, ...]
+Written = dict[str, JsonValue]
+"""A section as it was written, before it is validated as a `Study`."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,13 @@ class Document:
     """The settings in a study file, and the line of each."""
 
     path: Path
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: Written = field(default_factory=dict)
     lines: dict[Location, int] = field(default_factory=dict)
+
+    @property
+    def release(self) -> str | None:
+        """The release that the file names, if it names one."""
+        return str(name) if (name := self.settings.get("release")) else None
 
     def error(self, location: Location, problem: str) -> InputError:
         """A problem with a setting, placed at its line or at its section's."""
@@ -101,7 +108,7 @@ def _parse(path: Path) -> Node | None:
     return root
 
 
-def _value(document: Document, node: Node, annotation: Any, at: Location) -> Any:
+def _value(document: Document, node: Node, annotation: Any, at: Location) -> JsonValue:
     document.lines.setdefault(at, node.start_mark.line + 1)
     if len(document.lines) > _MAX_VALUES:
         raise document.error((), f"its aliases expand to more than {_MAX_VALUES:,} values.")
@@ -111,8 +118,8 @@ def _value(document: Document, node: Node, annotation: Any, at: Location) -> Any
     for kind in kinds:
         if get_origin(kind) in (tuple, list) and not _fits_as_it_is(node, kinds):
             return [
-                _value(document, item, get_args(kind)[0], (*at, place))
-                for place, item in enumerate(_items(document, node, get_args(kind)[0], at))
+                _value(document, item, get_args(kind)[0], (*at, index))
+                for index, item in enumerate(_items(document, node, get_args(kind)[0], at))
             ]
         if isinstance(node, MappingNode) and _is_section(kind):
             return _section(document, node, kind, at)
@@ -140,7 +147,7 @@ def _fits_as_it_is(node: Node, kinds: list[Any]) -> bool:
 
 def _section(
     document: Document, node: MappingNode, model: type[BaseModel], at: Location
-) -> dict[str, Any]:
+) -> Written:
     settings = {}
     for key, value in _entries(document, node, at, model):
         annotation = _keys(model)[key]
@@ -225,13 +232,16 @@ def _rejoin_thousands(items: list[Node]) -> list[Node]:
     ]
 
 
-def _scalar(text: str, kinds: list[Any]) -> Any:
-    keywords = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
-    keywords += [
-        word for kind in kinds if isinstance(kind, EnumType) for word in kind.__members__.values()
+def _scalar(text: str, kinds: list[Any]) -> JsonValue:
+    keywords: list[str] = [
+        word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)
     ]
+    enums: list[type[Enum]] = [
+        kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Enum)
+    ]
+    keywords += [member.value for kind in enums for member in kind]
     for word in keywords:
-        if _keyword(str(word)) == _keyword(text):
+        if _keyword(word) == _keyword(text):
             return word
     if Path in kinds:
         return text.replace("\\", "/")
@@ -242,10 +252,9 @@ def _scalar(text: str, kinds: list[Any]) -> Any:
     if float in kinds:
         return parse_number(text)
     if keywords:
-        words = [str(word) for word in keywords]
-        close = difflib.get_close_matches(_keyword(text), words, 1)
+        close = difflib.get_close_matches(_keyword(text), keywords, 1)
         guess = f" (did you mean {close[0]}?)" if close else ""
-        raise ValueError(f"must be one of {', '.join(words)}{guess}")
+        raise ValueError(f"must be one of {', '.join(keywords)}{guess}")
     return text
 
 

@@ -7,9 +7,8 @@ release. The files of a new release seldom arrive together.
 import glob
 import re
 from pathlib import Path
-from typing import Any
 
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
 from linkqa.core.errors import InputError
 from linkqa.study.document import RELEASE, Document, read_document
@@ -20,7 +19,18 @@ _ONLY_RELEASE = "1"
 
 
 def load_study(path: Path, release: str | None = None) -> Study:
-    """The named release, or else the last by name whose files have all arrived."""
+    """Read a study file, and return the settings of one of its releases.
+
+    Args:
+        path: The study file. Paths within it are relative to its folder.
+        release: The release's name. Left out, it is the last by name whose files have all arrived.
+
+    Returns:
+        The settings, validated and with every path resolved.
+
+    Raises:
+        InputError: If the file is faulty or has no such release. The message gives the line.
+    """
     document = read_document(path)
     if release is not None and _patterns(document):
         study = _study(document, release)
@@ -53,17 +63,17 @@ def waiting_releases(path: Path) -> dict[str, list[Path]]:
 def study_name(path: Path) -> str:
     """The name in a valid study file, even while none of its releases has arrived."""
     document = read_document(path)
-    return _study(document, document.settings.get("release") or _ONLY_RELEASE).name
+    return _study(document, document.release or _ONLY_RELEASE).name
 
 
 def release_order(release: str) -> tuple[list[str | int], str]:
     """A sort key that puts 2026-9 before 2026-10."""
     parts = re.split(r"(\d+)", release.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], release
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], release
 
 
 def _studies(document: Document) -> list[Study]:
-    named = document.settings.get("release")
+    named = document.release
     # Validating first reports a faulty study file even while no release has arrived.
     study = _study(document, named or _ONLY_RELEASE)
     if named or not _patterns(document):
@@ -72,14 +82,14 @@ def _studies(document: Document) -> list[Study]:
 
 
 def _study(document: Document, release: str) -> Study:
-    settings = _substitute(document.settings, release) | {"release": release}
+    settings = _substitute(document.settings | {"release": RELEASE}, release)
     try:
         return Study.model_validate(settings, context={"folder": document.path.absolute().parent})
     except ValidationError as failure:
         raise document.explain(failure) from None
 
 
-def _substitute(value: Any, release: str) -> Any:
+def _substitute(value: JsonValue, release: str) -> JsonValue:
     if isinstance(value, dict):
         return {key: _substitute(item, release) for key, item in value.items()}
     return value.replace(RELEASE, release) if isinstance(value, str) else value

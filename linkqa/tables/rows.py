@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from linkqa.core.errors import InputError
 from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format, open_bytes
@@ -12,6 +13,9 @@ from linkqa.tables.header import Header, declared_delimiter, find_header, split_
 from linkqa.tables.missing import trim
 from linkqa.tables.text import recognise_text
 from linkqa.tables.workbook import open_worksheet
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MAX_BYTES = 100 * 2**20
 """The largest file, once unpacked."""
@@ -45,7 +49,9 @@ def read_rows(path: Path, expected: Sequence[str]) -> Table:
     """
     stored = file_format(path)
     if stored in STAT_FORMATS:
-        return _stat_table(path, expected)
+        from linkqa.tables.stat_files import read_stat_file  # It loads Arrow, which CSV need not.
+
+        return arrow_rows(read_stat_file(path), path, expected)
     if stored == "workbook":
         with open_worksheet(path, expected, max_bytes=MAX_BYTES) as (header, above, rows):
             return _table(header, enumerate(rows, 1), header_number=above + 1)
@@ -64,10 +70,8 @@ def read_rows(path: Path, expected: Sequence[str]) -> Table:
         return _table(header, numbered, header_number=above + first)
 
 
-def _stat_table(path: Path, expected: Sequence[str]) -> Table:
-    from linkqa.tables.stat_files import read_stat_file  # It loads Arrow, which CSV need not.
-
-    table = read_stat_file(path)
+def arrow_rows(table: "pa.Table", path: Path, expected: Sequence[str]) -> Table:
+    """A table of typed columns as text, with its rows numbered from 1. `path` is for messages."""
     _, _, header = find_header(path, {"": [table.column_names]}, expected)
     columns = (map(_stat_text, column.to_pylist()) for column in table.columns)
     return _table(header, enumerate(map(list, zip(*columns, strict=True)), 1), header_number=0)

@@ -133,7 +133,7 @@ def test_every_contradiction_and_the_set_share_of_the_rest_is_repeated(team):
     assert due(repeat_share=0) == contradicted
     assert contradicted < due(repeat_share=0.5) < due(repeat_share=1) == set(outcomes.index)
     assert due(repeats=False) == set()
-    assert summarise(team.ledger, Review(repeats=False), team.log)["pending"] == 0
+    assert summarise(team.ledger, Review(repeats=False), team.log, {}).pending == 0
 
 
 def test_a_late_contradicting_verdict_gets_its_repeat(team):
@@ -170,10 +170,10 @@ def test_agreement_is_weighted_back_to_all_first_reviews(team):
     team.advance()
     return_all(team)
     team.collect()
-    summary = summarise(team.ledger, team.study.review, team.log)
+    summary = summarise(team.ledger, team.study.review, team.log, {})
     first_reviews = len(team.ledger.units)
-    assert summary["agreement"] == pytest.approx(1 - len(slips) / first_reviews)
-    assert summary["raw_agreement"] == pytest.approx(1 - len(slips) / summary["reviewed_twice"])
+    assert summary.agreement == pytest.approx(1 - len(slips) / first_reviews)
+    assert summary.raw_agreement == pytest.approx(1 - len(slips) / summary.reviewed_twice)
 
 
 def test_kappa_is_that_of_statsmodels():
