@@ -1,20 +1,21 @@
 """An operator's decisions, as flows, so that each has a form in the UI and a run on record."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate
 
-from prefect import State, flow, runtime
+from prefect import State, flow
 from prefect.states import Completed
 
 from linkqa.flows.endings import ends_plainly
+from linkqa.lifecycle import operate
+from linkqa.lifecycle.runner import Arguments, Result
 from linkqa.release.folder import Folder
 from linkqa.release.series import release_to_advance
 from linkqa.release.session import Release, open_release
-from linkqa.study.model import Study
-from linkqa.tasks import operate
+from linkqa.results.release import Seal
 from linkqa.tasks.dispatch import dispatch, in_deployment, name_run
+from linkqa.tasks.runner import AsTasks
 from linkqa.tasks.step import safely, say
 
 
@@ -32,8 +33,8 @@ def raise_budget(
         note: Why. Prefect keeps this text, so quote no record.
         release: Which release. Empty means the latest.
     """
-    decide = partial(operate.raise_budget, budget=budget, name=name, note=note)
-    return _decide(Path(study), release, "raise budget", decide)
+    _decide(study, release, operate.raise_budget, budget=budget, name=name, note=note)
+    return Completed(message=f"The budget is now {budget:,} pairs.")
 
 
 @flow(name="close-round", persist_result=False, log_prints=False)
@@ -50,8 +51,8 @@ def close_round(
         whole_release: Draw no more rounds either, and complete the release as it stands.
         release: Which release. Empty means the latest.
     """
-    decide = partial(operate.close, whole_release=whole_release, name=name, note=note)
-    return _decide(Path(study), release, "close", decide)
+    _decide(study, release, operate.close, whole_release=whole_release, name=name, note=note)
+    return Completed(message=f"The {'release' if whole_release else 'round'} is closed.")
 
 
 @flow(name="sign-off", persist_result=False, log_prints=False)
@@ -69,26 +70,28 @@ def sign_off(
         revision: The revision that you have read. Nothing is signed if there is a later one.
             0 signs whichever is the latest.
     """
-    decide = partial(operate.sign_off, name=name, note=note, read=revision or None)
-    return _decide(Path(study), release, "sign off", decide, then_advance=False)
+    seal = _decide(study, release, operate.sign_off, name=name, note=note, read=revision or None)
+    digest = f"Its manifest's SHA-256 is {seal.manifest_sha256}"
+    return Completed(message=f"Revision {seal.revision} is signed off. {digest}")
 
 
 def _decide(
-    path: Path,
+    study_file: str,
     release: str,
-    action: str,
-    decide: Callable[[Release], str],
-    *,
-    then_advance: bool = True,
-) -> State[Any]:
-    study = release_to_advance(path, release or None)
-    name_run(study, action)
-    message = safely(Folder(study.release_dir), partial(_holding, study, decide))
-    if then_advance and in_deployment():
-        say(f"{study.release}: {dispatch(path, study)}.")
-    return Completed(message=message)
+    step: Callable[Concatenate[Release, Arguments], Result],
+    *args: Arguments.args,
+    **kwargs: Arguments.kwargs,
+) -> Result:
+    """Log a decision as a task. On a server, any but a sign-off then advances the release."""
+    study = release_to_advance(Path(study_file), release or None)
+    name_run(study, step.__name__.replace("_", " "))
+    runner = AsTasks(Folder(study.release_dir))
 
+    def holding_the_lock() -> Result:
+        with open_release(study, prefect_run=runner.prefect_run) as held:
+            return runner(step, held, *args, **kwargs)
 
-def _holding(study: Study, decide: Callable[[Release], str]) -> str:
-    with open_release(study, prefect_run=runtime.flow_run.id) as release:
-        return decide(release)
+    decision = safely(runner.folder, holding_the_lock)
+    if in_deployment() and not isinstance(decision, Seal):
+        say(f"{study.release}: {dispatch(Path(study_file), study)}.")
+    return decision

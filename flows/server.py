@@ -49,9 +49,9 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(settings.home / "linkqa-ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
-    application = ["--factory", "prefect.server.api.server:create_app", "--log-level", "error"]
     process = subprocess.Popen(
-        [sys.executable, "-m", "uvicorn", *application, "--host", host, "--port", str(port)],
+        [sys.executable, "-m", "linkqa.flows.server_process", host, str(port)],
+        stdin=subprocess.PIPE,
         env=os.environ | server,
     )
     # The server keeps the proxy, for the notifications that its automations send.
@@ -61,11 +61,11 @@ def running_server(host: str, port: int) -> Iterator[Server]:
             _await_health(process)
             yield Server(address, source)
     finally:
-        process.terminate()
         try:
-            process.wait(10)
+            process.communicate(timeout=10)  # This closes the pipe, which stops the server.
         except subprocess.TimeoutExpired:
             process.kill()
+            process.wait()
 
 
 def _kept_password(path: Path) -> str:

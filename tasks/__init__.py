@@ -1,1 +1,1 @@
-"""Prefect tasks: thin wrappers that call the library and publish artifacts."""
+"""Prefect tasks: the runner that takes the lifecycle's steps, and what each tells the operator."""

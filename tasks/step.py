@@ -8,8 +8,7 @@ import errno
 import logging
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 from prefect import State, get_run_logger, task
@@ -20,11 +19,6 @@ from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import Folder
 
 
-class _InRelease(Protocol):
-    @property
-    def folder(self) -> Folder: ...
-
-
 class StepError(RuntimeError):
     """A failure that is not the input's fault, told in safe words."""
 
@@ -33,9 +27,7 @@ class PassingFaultError(StepError):
     """A fault of the disk or the network, which a later attempt may not meet."""
 
 
-Work = TypeVar("Work", bound=_InRelease)
 Result = TypeVar("Result")
-Rest = ParamSpec("Rest")
 
 _PASSING = {
     errno.EAGAIN,
@@ -52,34 +44,26 @@ _PASSING = {
 _previous: ContextVar[tuple[State[Any], ...]] = ContextVar("previous", default=())
 
 
-def step(
-    function: Callable[Concatenate[Work, Rest], Result],
-) -> Callable[Concatenate[Work, Rest], Result]:
-    """Run a function as a task of its name. Prefect sees neither its arguments nor its result."""
-    name = function.__name__.replace("_", " ").capitalize()
+def as_task(name: str, description: str, folder: Folder, call: Callable[[], Result]) -> Result:
+    """Make a call as the flow run's next task. Prefect sees neither its inputs nor its result."""
+    results: list[Result] = []
 
     @task(
         name=name,
         task_run_name=name,
-        description=function.__doc__,
+        description=description,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=0,
         log_prints=False,
     )
-    def run(call: Callable[[], None]) -> None:
-        call()
+    def run() -> None:
+        results.append(safely(folder, call))
 
-    @wraps(function)
-    def as_task(work: Work, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:
-        results: list[Result] = []
-        call = partial(safely, work.folder, lambda: results.append(function(work, *args, **kwargs)))
-        state = run(call, wait_for=list(_previous.get()), return_state=True)
-        _previous.set((state,) if state.is_completed() else ())
-        state.result()
-        return results[0]
-
-    return as_task
+    state = run(wait_for=list(_previous.get()), return_state=True)
+    _previous.set((state,) if state.is_completed() else ())
+    state.result()
+    return results[0]
 
 
 def start_graph() -> None:

@@ -37,7 +37,7 @@ def verify(
     # The pins say where to find the inputs, so they are trusted only once they have been checked.
     if (study or inputs) and not result.differences:
         if study:
-            files = load_study(study, read_pins(Folder(release_dir))["release"]).inputs.files()
+            files = load_study(study, read_pins(Folder(release_dir)).release).inputs.files()
         else:
             files = redraw.find_inputs(release_dir, inputs or [])
         audit.check_draw(release_dir, files, result)

@@ -1,56 +1,56 @@
-"""The lifecycle without Prefect, for notebooks and scripts. The flow takes the same steps."""
+"""The lifecycle of a release. A notebook and Prefect's flow both take it through this function."""
 
 from pathlib import Path
 
 from linkqa.core.json_object import Json
 from linkqa.lifecycle import framing, results, revision, rounds
-from linkqa.lifecycle.run import Run, check_pins, open_run
+from linkqa.lifecycle.run import check_pins, open_run
+from linkqa.lifecycle.runner import DIRECTLY, Runner
 from linkqa.release.status import read_status
 from linkqa.study.model import Study
 
 
-def advance(study: Study, *, truth: Path | None = None) -> Json:
-    """Take a release as far as it can go, and return its status.
+def advance(study: Study, runner: Runner = DIRECTLY, *, truth: Path | None = None) -> Json:
+    """Take a release as far as it can go. Running it again is always safe.
 
-    With `truth`, a table of true pairs answers every review.
+    Args:
+        study: The release's settings, as `load_study` returns them.
+        runner: What carries out each step. Prefect's flow gives one that makes each a task.
+        truth: For trials only: a table of true pairs, which then answers every review.
+
+    Returns:
+        The object that `linkqa status --json` prints. Its `state` is "awaiting_review" while
+        clerks have sheets to fill in, and then "complete".
+
+    Raises:
+        InputError: An input is faulty, or something that the release fixed has changed.
     """
-    with open_run(study, truth=truth) as run:
-        check_pins(run)
+    with open_run(study, truth=truth, prefect_run=runner.prefect_run) as run:
+        runner(check_pins, run)
         if framing.frame_is_due(run):
-            _frame(run)
-        _review(run)
+            with framing.open_framing(run) as pairs:
+                runner(framing.ingest, pairs)
+                runner(framing.validate, pairs)
+                runner(framing.cut_off, pairs)
+                prior = runner(framing.fit_predictors, pairs)
+                runner(framing.stratify, pairs, prior)
+                runner(framing.draw, pairs, prior)
+        while True:
+            runner(rounds.collect_verdicts, run)
+            if rounds.allocation_is_due(run):
+                runner(rounds.allocate, run)
+            if not rounds.issue_is_due(run):
+                break
+            runner(rounds.issue_reviews, run)
         if results.is_waiting(run):
-            results.wait(run)
+            runner(results.wait_for_clerks, run)
         elif revision.revision_is_due(run):
-            _complete(run)
+            with revision.open_revision(run) as draft:
+                runner(revision.estimate, draft)
+                runner(revision.explain_errors, draft)
+                runner(revision.correct_links, draft)
+                for name in run.study.regressions:
+                    runner(revision.robust_regression, draft, name)
+                runner(revision.write_release, draft)
+            runner(revision.announce_release, run)
     return read_status(study)
-
-
-def _frame(run: Run) -> None:
-    with framing.open_framing(run) as pairs:
-        framing.ingest(pairs)
-        framing.validate(pairs)
-        framing.cut_off(pairs)
-        prior = framing.fit_predictors(pairs)
-        framing.stratify(pairs, prior)
-        framing.draw(pairs, prior)
-
-
-def _review(run: Run) -> None:
-    while True:
-        rounds.collect(run)
-        if rounds.allocation_is_due(run):
-            rounds.allocate(run)
-        if not rounds.issue_is_due(run):
-            return
-        rounds.issue(run)
-
-
-def _complete(run: Run) -> None:
-    with revision.open_revision(run) as draft:
-        revision.estimate(draft)
-        revision.explain_errors(draft)
-        revision.correct(draft)
-        for name in run.study.regressions:
-            revision.regress(draft, name)
-        revision.publish(draft)

@@ -19,7 +19,6 @@ from linkqa.estimation.gate import judge
 from linkqa.estimation.hidden_matches import upper_limits_only
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import RESERVE, Frame, read_frame
-from linkqa.release import pins, progress
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
 from linkqa.results.review import ReviewSummary
@@ -48,11 +47,11 @@ class Evidence:
     @cached_property
     def study(self) -> Study:
         """The settings in force. Its paths are bare names."""
-        return pins.in_force(pins.logged_study(self.log), self.log)
+        return self.log.state.study
 
     @property
     def frame_dir(self) -> Path:
-        return self.folder / progress.frame_name(self.log)
+        return self.folder / self.log.state.frame_name
 
     @cached_property
     def frame(self) -> Frame:
@@ -94,7 +93,7 @@ class Evidence:
     @cached_property
     def unissued(self) -> pd.DataFrame:
         """The units that the latest round and the record search call for, and no batch has had."""
-        parts, issued, rounds = [], self.issued, progress.round_sizes(self.log)
+        parts, issued, rounds = [], self.issued, self.log.state.rounds
         wanted = np.array(rounds[-1]) if rounds else issued
         if (wanted > issued).any():
             reserve = pd.read_parquet(self.frame_dir / RESERVE, columns=_UNIT)
@@ -172,7 +171,7 @@ class Evidence:
         lost = None
         if self.frame.pairs_cut or not self.records.empty:
             lost = self.lost.total if self.lost else _UNSEARCHED
-        return judge(self.study.require, self.accuracy, look=progress.look(self.log), lost=lost)
+        return judge(self.study.require, self.accuracy, look=self.log.state.look, lost=lost)
 
     def sample(self) -> pd.DataFrame:
         """The issued pairs as the reserve describes them, with outcomes and sampling weights."""

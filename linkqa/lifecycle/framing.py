@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 
 from linkqa.breakdowns.linked import who_is_missed
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.accuracy import ESTIMATOR_VERSION
 from linkqa.frame import cut_off as cut_offs
@@ -28,12 +27,14 @@ from linkqa.frame.session import Session, open_session
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.learn import learn
 from linkqa.predictors.prior import Prior
-from linkqa.release import pins
+from linkqa.release import events, formats, pins
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, numbered, read_json, write_json
+from linkqa.release.folder import PINS, Folder, Pins, numbered, read_json, write_json
 from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
-from linkqa.release.transaction import Transaction
+from linkqa.release.transaction import Event, Transaction
+from linkqa.results.inputs import InputDigest
+from linkqa.results.predictors import PriorUsed
 from linkqa.sampling.rates import with_supplied_rates
 from linkqa.search.draw import draw_records
 
@@ -57,19 +58,18 @@ class Framing:
     def folder(self) -> Folder:
         return self.run.folder
 
-    def record(self, step: str, details: Json) -> Json:
-        self.writes.record(step, details, inputs=self.inputs)
-        return details
+    def record(self, event: Event) -> Event:
+        return self.writes.record(event, inputs=self.inputs)
 
 
 def frame_is_due(run: Run) -> bool:
     """Whether the release has no reserve yet, or one too shallow for its budget."""
     if not run.folder.started:
         return True
-    design, drawn = run.study.design, run.log.of("draw")[-1].details
+    design, drawn = run.study.design, run.state.draws[-1]
     frame = run.evidence.frame
     largest = max((stratum.population for stratum in frame.strata), default=0)
-    too_few_records = bool(frame.records) and design.search_records > drawn["search_depth"]
+    too_few_records = bool(frame.records) and design.search_records > drawn.search_depth
     return too_few_records or min(design.budget, largest) > frame.depth
 
 
@@ -84,7 +84,7 @@ def open_framing(run: Run) -> Iterator[Framing]:
             session.draw_version = run.evidence.frame.draw_version
             session.first_frame = run.evidence.frame
         else:
-            framing.record("pin", {"settings": pins.snapshot(run.given), "seed": seed})
+            framing.record(pins.pinned(run.given, seed))
         yield framing
         if input_digests(run.given) != inputs:
             raise InputError(
@@ -92,16 +92,19 @@ def open_framing(run: Run) -> Iterator[Framing]:
             )
 
 
-def ingest(framing: Framing) -> Json:
-    return framing.record("ingest", ingests.ingest(framing.session))
+def ingest(framing: Framing) -> events.Ingested:
+    """Open the links, the non-links and the records."""
+    return framing.record(events.Ingested.model_validate(ingests.ingest(framing.session)))
 
 
-def validate(framing: Framing) -> Json:
-    return framing.record("validate", validation.validate(framing.session))
+def validate(framing: Framing) -> events.CheckedInputs:
+    """Check every row against its data contract."""
+    return framing.record(events.CheckedInputs(**validation.validate(framing.session)))
 
 
-def cut_off(framing: Framing) -> Json:
-    return framing.record("cut_off", cut_offs.cut_off(framing.session))
+def cut_off(framing: Framing) -> events.CutOffSize:
+    """Set apart the non-links that are never sampled."""
+    return framing.record(events.CutOffSize(**cut_offs.cut_off(framing.session)))
 
 
 def fit_predictors(framing: Framing) -> Prior:
@@ -110,22 +113,23 @@ def fit_predictors(framing: Framing) -> Prior:
     if run.folder.started:
         return Prior.from_dict(read_json(run.evidence.frame_dir / PRIOR))
     prior = learn(framing.session, earlier_releases(run.study))
-    framing.record("fit_predictors", prior.summary())
+    framing.record(PriorUsed.model_validate(prior.summary()))
     return prior
 
 
 def stratify(framing: Framing, prior: Prior) -> None:
+    """Rank the pairs and cut them into strata."""
     found = framing.session.decision
     pins.check_budget(framing.run.study.design.budget, found.links, found.non_links)
     seed = _draw_seed(framing, prior)
     strata.stratify(framing.session, seed, prior.risk)
-    framing.record("stratify", {"seed": seed})
+    framing.record(events.Stratified(seed=seed))
 
 
 def draw(framing: Framing, prior: Prior) -> Frame:
     """Draw the reserves of pairs and of records, and keep all that later rounds will need."""
     session, seed, design = framing.session, _draw_seed(framing, prior), framing.run.study.design
-    out = framing.writes.directory(numbered("frames", len(framing.run.log.of("draw")) + 1))
+    out = framing.writes.directory(numbered("frames", len(framing.run.state.draws) + 1))
     depth = min(_RESERVE_FACTOR * design.budget, pins.MOST_REVIEWS)
     search_depth = _RESERVE_FACTOR * design.search_records
     frame = prior.with_rates(draws.draw(session, seed, depth, out), out)
@@ -137,8 +141,8 @@ def draw(framing: Framing, prior: Prior) -> Frame:
         draw_records(session, frame, seed, search_depth, out)
     if not framing.run.folder.started:
         write_json(framing.writes.path(PINS), _pins(framing, frame, out))
-    details = {"seed": seed, "depth": depth, "search_depth": search_depth}
-    framing.record("draw", {**details, "draw_version": frame.draw_version})
+    depths = {"depth": depth, "search_depth": search_depth}
+    framing.record(events.Drawn(seed=seed, draw_version=frame.draw_version, **depths))
     return frame
 
 
@@ -152,21 +156,21 @@ def _draw_seed(framing: Framing, prior: Prior) -> int:
     return int(digest_bytes(f"{framing.seed}/{framing.run.given.release}".encode())[:12], 16)
 
 
-def _pins(framing: Framing, frame: Frame, out: Path) -> Json:
+def _pins(framing: Framing, frame: Frame, out: Path) -> Pins:
     study = framing.run.given
-    return {
-        "format_version": FORMAT_VERSION,
-        "name": study.name,
-        "release": study.release,
-        "seed": framing.seed,
-        "draw_version": frame.draw_version,
-        "estimator_version": ESTIMATOR_VERSION,
-        "review_key": _review_key(framing, out),
-        "inputs": {
-            role: {"name": path.name, "sha256": framing.inputs[role]}
+    return Pins(
+        format_version=formats.FORMAT_VERSION,
+        name=study.name,
+        release=study.release,
+        seed=framing.seed,
+        draw_version=frame.draw_version,
+        estimator_version=ESTIMATOR_VERSION,
+        review_key=_review_key(framing, out),
+        inputs={
+            role: InputDigest(name=path.name, sha256=framing.inputs[role])
             for role, path in pins.input_files(study).items()
         },
-    }
+    )
 
 
 def _review_key(framing: Framing, out: Path) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.build import build_frame
 from linkqa.frame.model import RESERVE
@@ -17,35 +16,36 @@ from linkqa.predictors.prior import Prior
 from linkqa.release.digests import is_pinned
 from linkqa.release.folder import Folder, read_json
 from linkqa.release.pins import read_pins
+from linkqa.results.inputs import InputDigest
 
 _DRAWN = ["stratum", "position", *IDENTITY]
 
 
 def find_inputs(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
     """A release's inputs by role, looked for under their pinned names in the given folders."""
-    pinned = read_pins(Folder(root))["inputs"]
+    pinned = read_pins(Folder(root)).inputs
     # What the labels taught is in the record, so the draw needs them no more.
     return {role: _find(role, file, folders) for role, file in pinned.items() if role != "labels"}
 
 
-def _find(role: str, pinned: Json, folders: Sequence[Path]) -> Path:
-    name: str = pinned["name"]
+def _find(role: str, pinned: InputDigest, folders: Sequence[Path]) -> Path:
+    name = pinned.name
     places = [folder / name for folder in folders if (folder / name).exists()]
     if not places:
         raise InputError(f"--inputs: no folder given holds {name}, the {role} file.")
     # Two inputs may share a name. The last place goes unread, since the redraw checks its choice.
     *others, last = places
-    return next((path for path in others if is_pinned(path, pinned["sha256"])), last)
+    return next((path for path in others if is_pinned(path, pinned.sha256)), last)
 
 
 def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
     """Each input that is not the pinned one or, if all are, how a fresh draw differs."""
-    pinned = read_pins(evidence.folder)["inputs"]
+    pinned = read_pins(evidence.folder).inputs
     roles = evidence.study.inputs.files()
     altered = [
-        f"The {role} file is not the {pinned[role]['name']} that the release pinned."
+        f"The {role} file is not the {pinned[role].name} that the release pinned."
         for role in roles
-        if role not in inputs or not is_pinned(inputs[role], pinned[role]["sha256"])
+        if role not in inputs or not is_pinned(inputs[role], pinned[role].sha256)
     ]
     if altered:
         return altered
@@ -56,7 +56,7 @@ def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]
             evidence.study.model_copy(update={"inputs": located}),
             Path(scratch),
             Path(out),
-            seed=evidence.log.of("draw")[-1].details["seed"],
+            seed=evidence.log.state.draws[-1].seed,
             depth=evidence.frame.depth,
             draw_version=evidence.frame.draw_version,
             first_frame=evidence.frame,

@@ -14,8 +14,8 @@ from linkqa.frame.model import DOMAINS, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import WHO_IS_MISSED
 from linkqa.lifecycle.run import Run
-from linkqa.release import pins, progress
-from linkqa.release.folder import FORMAT_VERSION, REPORT, RESULTS, STATUS, read_json, write_json
+from linkqa.release import events, pins
+from linkqa.release.folder import REPORT, RESULTS, STATUS, read_json, write_json
 from linkqa.release.series import earlier_releases, has_damaged_results
 
 
@@ -25,18 +25,17 @@ def is_waiting(run: Run) -> bool:
     return bool(waiting.pairs or waiting.repeats or waiting.searches)
 
 
-def wait(run: Run) -> Json:
+def wait_for_clerks(run: Run) -> Json:
     """Publish where the release stands. Results that it has reopened stay in their revision."""
     evidence = run.evidence
-    batch = evidence.log.of("issue")[-1]
-    if batch.details["simulated"] and batch.number > evidence.log.last("collect"):
+    if run.state.batch_is_unanswered and run.state.batches[-1].simulated:
         raise InputError("A run with --truth was cut off, and wrote no sheets. Run it again.")
     status = _standing(evidence, state="awaiting_review", revision=None)
     if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status:
         with run.transaction() as writes:
             write_json(writes.path(STATUS), status)
             counts = {key: status[key] for key in ("round", "reviewed", "outstanding")}
-            writes.record("wait", counts, removes=(RESULTS, REPORT))
+            writes.record(events.Waiting(**counts), removes=(RESULTS, REPORT))
     return status
 
 
@@ -47,12 +46,12 @@ def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
     missed = read_json(frame_dir / WHO_IS_MISSED)
     if "nameable" not in missed:
         missed["nameable"] = _nameable_in_reserve(evidence)
-    results = _standing(evidence, state="complete", revision=len(log.of("complete")) + 1) | {
-        "closed": progress.ending(log, evidence.study.design) == "close",
-        "stop_reason": log.of("stop", "close")[-1].details.get("reason", "closed"),
+    results = _standing(evidence, state="complete", revision=len(log.state.revisions) + 1) | {
+        "closed": log.state.is_closed,
+        "stop_reason": log.state.stop_reason,
         "gate": evidence.gate(),
         "settings": pins.snapshot(evidence.study),
-        "inputs": pins.read_pins(run.folder)["inputs"],
+        "inputs": pins.read_pins(run.folder).as_json()["inputs"],
         "validation": evidence.frame.validation,
         "findings": evidence.frame.findings,
         "breakdowns": evidence.as_far_as_seen(
@@ -87,14 +86,14 @@ def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:
     study, log, waiting = evidence.study, evidence.log, evidence.outstanding
     review = evidence.review().as_json()
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": log.state.format_version,
         "name": study.name,
         "release": study.release,
         "linkage": study.linkage,
         "state": state,
         "revision": revision,
         "release_dir": str(evidence.folder.root),
-        "round": len(log.of("allocate")),
+        "round": len(log.state.rounds),
         "budget": study.design.budget,
         "reviewed": int((evidence.pairs["outcome"] != Outcome.UNREVIEWED).sum()),
         "outstanding": waiting.pairs + waiting.repeats + waiting.searches,

@@ -21,10 +21,9 @@ from linkqa.lifecycle.run import Run
 from linkqa.predictors.explain import explain
 from linkqa.regression.handoff import join_records
 from linkqa.regression.publishing.release import fit_release
-from linkqa.release import progress
+from linkqa.release import events
 from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import (
-    FORMAT_VERSION,
     MANIFEST,
     PREDICTORS,
     REPORT,
@@ -32,6 +31,7 @@ from linkqa.release.folder import (
     SAMPLE,
     STATUS,
     Folder,
+    Manifest,
     numbered,
     revision_file,
     write_json,
@@ -40,6 +40,8 @@ from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
 from linkqa.report.page import write_report
 from linkqa.results.estimates import EstimatedMeasure
+from linkqa.results.inputs import CorrectedLinks
+from linkqa.results.predictors import PriorUsed
 from linkqa.review.labels import write_splink_labels
 from linkqa.tables.contracts import check_table
 
@@ -68,7 +70,7 @@ class Revision:
 
 
 def revision_is_due(run: Run) -> bool:
-    return progress.revision_is_due(run.log) or not (run.folder / RESULTS).exists()
+    return run.state.revision_is_due or not (run.folder / RESULTS).exists()
 
 
 @contextmanager
@@ -76,7 +78,7 @@ def open_revision(run: Run) -> Iterator[Revision]:
     log = run.log
     require_intact(run.folder, log)
     with run.transaction() as writes:
-        yield Revision(run, run.evidence, writes, len(log.of("complete")) + 1)
+        yield Revision(run, run.evidence, writes, len(log.state.revisions) + 1)
 
 
 def estimate(revision: Revision) -> Json:
@@ -86,7 +88,7 @@ def estimate(revision: Revision) -> Json:
     sample.to_parquet(revision.out / SAMPLE, index=False)
     write_splink_labels(sample, revision.out / "splink_labels.csv")
     revision.results.update(final_results(revision.run, revision.evidence, sample))
-    revision.writes.record("estimate", {"estimates": revision.results["estimates"]})
+    revision.writes.record(events.Estimated(estimates=revision.results["estimates"]))
     return revision.results
 
 
@@ -95,22 +97,22 @@ def explain_errors(revision: Revision) -> Json:
     sample = pd.read_parquet(revision.out / SAMPLE)
     explanation = explain(sample, revision.run.study, revision.seed)
     write_json(revision.out / PREDICTORS, explanation.to_dict())
-    used = revision.evidence.log.of("fit_predictors")[0].details
+    used = PriorUsed.model_validate(revision.run.state.prior).as_json()
     predictors = {"used": used, "learned": explanation.summary()}
     revision.results["predictors"] = predictors
-    revision.writes.record("explain_errors", {})
+    revision.writes.record(events.Explained())
     return predictors
 
 
-def correct(revision: Revision) -> Json:
+def correct_links(revision: Revision) -> Json:
     """Take confirmed false links out and put found matches in."""
     counts = write_corrected_links(revision.run, revision.evidence, revision.out)
     revision.results["corrected_links"] = counts
-    revision.writes.record("correct", counts)
+    revision.writes.record(CorrectedLinks.model_validate(counts))
     return counts
 
 
-def regress(revision: Revision, name: str) -> Json:
+def robust_regression(revision: Revision, name: str) -> Json:
     """Fit one of the study's regressions. If it fails, the results say why and the rest stands."""
     run, results = revision.run, revision.results
     regression = run.study.regressions[name]
@@ -129,11 +131,11 @@ def regress(revision: Revision, name: str) -> Json:
     except (ArithmeticError, ValueError) as failure:
         details = {"error": keep_traceback(run.folder, failure)}
     results["regression_details"][name] = details
-    revision.writes.record("regress", {"name": name, "error": details.get("error")})
+    revision.writes.record(events.Regressed(name=name, error=details.get("error")))
     return details
 
 
-def publish(revision: Revision) -> None:
+def write_release(revision: Revision) -> None:
     """Write the results, the report and the manifest."""
     writes, out = revision.writes, revision.out
     write_json(out / RESULTS, revision.results)
@@ -141,13 +143,23 @@ def publish(revision: Revision) -> None:
     # The copies at the top of the folder are replaced by each revision, so no manifest lists them.
     behind = writes.log.files() | writes.unlogged()
     files = {name: sha for name, sha in behind.items() if name not in (STATUS, RESULTS, REPORT)}
-    manifest = {"format_version": FORMAT_VERSION, "revision": revision.number}
-    write_json(out / MANIFEST, manifest | {"log_head": writes.log.head, "files": files})
+    manifest = Manifest(
+        format_version=revision.run.state.format_version,
+        revision=revision.number,
+        log_head=writes.log.head,
+        files=files,
+    )
+    write_json(out / MANIFEST, manifest)
     for name in (RESULTS, REPORT):
         shutil.copyfile(out / name, writes.path(name))
     digest = writes.unlogged()[revision_file(revision.number, MANIFEST)]
-    details = {"revision": revision.number, "manifest_sha256": digest}
-    writes.record("complete", details, removes=(STATUS,))
+    completed = events.Completed(revision=revision.number, manifest_sha256=digest)
+    writes.record(completed, removes=(STATUS,))
+
+
+def announce_release(run: Run) -> events.Completed:
+    """Give the manifest's digest, to be held outside the folder. Only now is it committed."""
+    return run.state.revisions[-1]
 
 
 def _audits(evidence: Evidence) -> pd.DataFrame:

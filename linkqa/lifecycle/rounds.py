@@ -6,9 +6,8 @@ last one's repeats are back, unless an operator has closed it.
 
 from dataclasses import replace
 
-from linkqa.core.json_object import Json
 from linkqa.lifecycle.run import Run
-from linkqa.release import progress
+from linkqa.release.events import Allocated, Effort, Issued, Stopped
 from linkqa.review import collect as inbox
 from linkqa.review.issue import issue_batch
 from linkqa.sampling.goal import Goal
@@ -19,7 +18,7 @@ from linkqa.study.model import Study
 _LINK_SHARE_FOR_REGRESSIONS = 0.5
 
 
-def collect(run: Run) -> int:
+def collect_verdicts(run: Run) -> int:
     """Copy new verdicts into the record, and return how many there were."""
     returned = inbox.collect(run)
     run.problems[:] = returned.problems
@@ -33,48 +32,48 @@ def study_goal(study: Study) -> Goal:
 
 
 def allocation_is_due(run: Run) -> bool:
-    log = run.log
-    if progress.ending(log, run.study.design) or log.last("allocate") > log.last("issue", "close"):
+    """Whether sampling goes on, and all that the next round depends on has come back."""
+    if run.state.ending or run.state.round_is_unissued:
         return False
     evidence = run.evidence
     waiting, require = evidence.outstanding, evidence.study.require
     gate_needs_search = require is not None and bool(require.recall or require.f)
     if waiting.pairs or waiting.repeats or (waiting.searches and gate_needs_search):
         return False
-    return not waiting.repeats_due or log.last("close_round") > log.last("issue")
+    return not waiting.repeats_due or run.state.round_is_closed
 
 
-def allocate(run: Run) -> Json:
-    """Log the sizes of the next round, or why there is none."""
+def allocate(run: Run) -> Allocated | Stopped:
+    """Decide how many pairs of each stratum the next round reviews, or that sampling is over."""
     evidence = run.evidence
-    study, rounds = evidence.study, progress.round_sizes(evidence.log)
+    study, rounds = evidence.study, run.state.rounds
     goal = replace(
         study_goal(study),
-        look=progress.next_look(evidence.log),
+        look=run.state.next_look,
         lost=evidence.lost.total if evidence.lost else None,
     )
     if evidence.frame.pairs_cut and goal.require and goal.lost is None:
         # No review of pairs could pass these, so none is spent on them.
         goal = replace(goal, require=goal.require.model_copy(update={"recall": None, "f": None}))
     allocation = next_round(goal, evidence.frame.strata, evidence.outcomes, rounds)
-    details: Json = {"effort": progress.effort(study.design), "reason": allocation.reason}
-    if not allocation.finished:
-        details |= {"round": len(rounds) + 1, "sizes": [int(size) for size in allocation.sizes]}
+    effort, reason = Effort.of(study.design), allocation.reason
     with run.transaction() as writes:
-        writes.record("stop" if allocation.finished else "allocate", details)
-    return details
+        if allocation.finished:
+            return writes.record(Stopped(effort=effort, reason=reason))
+        number, sizes = len(rounds) + 1, [int(size) for size in allocation.sizes]
+        return writes.record(Allocated(effort=effort, reason=reason, round=number, sizes=sizes))
 
 
 def issue_is_due(run: Run) -> bool:
     """Whether there are new units, or repeats for a batch that has come back."""
     evidence = run.evidence
-    if progress.ending(evidence.log, evidence.study.design) == "close":
+    if run.state.is_closed:
         return False
     waiting = evidence.outstanding
     repeats = waiting.repeats_due and not waiting.pairs and not waiting.repeats
     return bool(repeats) or not evidence.unissued.empty
 
 
-def issue(run: Run) -> Json:
-    """Write the sheets for all that is due."""
+def issue_reviews(run: Run) -> Issued:
+    """Write blind sheets for the new pairs, the repeats and the record search."""
     return issue_batch(run, run.evidence.unissued, simulated=run.truth is not None)

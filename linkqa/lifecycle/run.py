@@ -7,7 +7,7 @@ from pathlib import Path
 
 from linkqa.core.errors import InputError
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.release import pins
+from linkqa.release import events, pins
 from linkqa.release.access import share_work_area
 from linkqa.release.last_run import input_digests, note_run, surroundings
 from linkqa.release.session import Release, open_release
@@ -53,22 +53,16 @@ def check_pins(run: Run) -> list[str]:
     if run.truth is not None and not run.truth.exists():
         raise InputError(f"{run.truth}: no such file. --truth takes a table of true pairs.")
     if run.folder.started:
-        changed = pins.amendments(study, run.log)
-        pinned = {
-            role: file["sha256"] for role, file in pins.read_pins(run.folder)["inputs"].items()
-        }
+        changed = pins.amendments(study, run.state)
         frame = run.evidence.frame
         pins.check_budget(study.design.budget, frame.links, frame.non_links)
-        pins.check_inputs(study, input_digests(study), pinned)
+        pins.check_inputs(study, input_digests(study), pins.read_pins(run.folder))
     share_work_area(run.folder, study.review.group)
     if changed:
-        details = {
-            "settings": pins.snapshot(study),
-            "changed": changed,
-            "changes_results": any(
-                key.startswith(("regressions", "design.target_cv")) for key in changed
-            ),
-        }
+        refit = any(key.startswith(("regressions", "design.target_cv")) for key in changed)
+        amended = events.Amended(
+            settings=pins.snapshot(study), changed=changed, changes_results=refit
+        )
         with run.transaction() as writes:
-            writes.record("amend", details)
+            writes.record(amended)
     return changed

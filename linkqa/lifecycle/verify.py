@@ -54,7 +54,7 @@ def verify(root: Path, *, digest: str | None = None) -> Verification:
     if not result.check(f"All {len(log.files())} files are as logged.", differences(folder, log)):
         return result
     pins = read_pins(folder)
-    if pins["estimator_version"] > ESTIMATOR_VERSION or pins["draw_version"] > DRAW_VERSION:
+    if pins.estimator_version > ESTIMATOR_VERSION or pins.draw_version > DRAW_VERSION:
         raise InputError(f"{root} was made under newer rules than this linkqa has. Upgrade linkqa.")
     disagreements = manifest_differences(folder, log)
     if not result.check("Manifests and seals agree with the log.", disagreements):
@@ -73,8 +73,7 @@ def check_draw(root: Path, inputs: dict[str, Path], result: Verification) -> Non
 
 
 def _check_digest(log: Log, digest: str, result: Verification) -> None:
-    completions = [entry.details for entry in log.of("complete")]
-    revisions = {details["manifest_sha256"]: details["revision"] for details in completions}
+    revisions = {one.manifest_sha256: one.revision for one in log.state.revisions}
     number = revisions.get(digest)
     later = "" if number == len(revisions) else ", and vouches for no later one"
     result.check(
@@ -84,11 +83,11 @@ def _check_digest(log: Log, digest: str, result: Verification) -> None:
 
 
 def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
-    if not log.of("complete"):
+    if not log.state.revisions:
         result.held.append("The release is not complete, so it has no results to recompute.")
-    for entry in log.of("complete"):
-        number = entry.details["revision"]
-        evidence = Evidence(folder, Log(log.lines[: entry.number], log.entries[: entry.number]))
+    for then in log.at_each_revision():
+        completed, evidence = then.state.revisions[-1], Evidence(folder, then)
+        number = completed.revision
         name = revision_file(number, RESULTS)
         published, figures = read_json(folder / name), evidence.figures()
         recomputed = {key: figures[key] for key in ("estimates", "totals")}
@@ -97,7 +96,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
         found = [f"{name}: {mismatch}" for mismatch in _mismatches(published, recomputed)]
         result.check(
             f"Revision {number}'s estimates follow from the verdicts. Its manifest's SHA-256 is "
-            f"{entry.details['manifest_sha256']}",
+            f"{completed.manifest_sha256}",
             found + _undrawn_pairs(evidence),
         )
 

@@ -14,7 +14,6 @@ from linkqa.predictors.rates import observed_rates
 from linkqa.release.folder import PREDICTORS, RESULTS, SAMPLE, Folder, numbered, read_json
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import read_log
-from linkqa.release.progress import frame_name
 from linkqa.study.model import Study
 
 
@@ -47,7 +46,7 @@ def open_earlier(root: Path) -> EarlierRelease | None:
     if not is_as_logged(folder, RESULTS):
         return None
     log = read_log(folder)
-    revision, frame = numbered("revisions", len(log.of("complete"))), frame_name(log)
+    revision, frame = numbered("revisions", len(log.state.revisions)), log.state.frame_name
     needed = (f"{revision}/{SAMPLE}", f"{revision}/{PREDICTORS}", f"{frame}/{FRAME}")
     if not is_as_logged(folder, *needed):
         return None

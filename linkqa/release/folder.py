@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from linkqa.core.json_object import Json
-
-FORMAT_VERSION = 1
+from linkqa.core.saved import Saved
+from linkqa.results.inputs import InputDigest
 
 LOG = "log.jsonl"
 LOG_HEAD = "log.head"
@@ -75,12 +75,35 @@ class Folder:
         return (self / LOG).exists()
 
 
+class Pins(Saved):
+    """release.json: what the first run fixed. Review ids derive from `review_key`."""
+
+    format_version: int
+    name: str
+    release: str
+    seed: int
+    draw_version: int
+    estimator_version: int
+    review_key: str
+    inputs: dict[str, InputDigest]
+
+
+class Manifest(Saved):
+    """manifest.json: the digest of every file behind a revision, and of the log up to it."""
+
+    format_version: int
+    revision: int
+    log_head: str
+    files: dict[str, str]
+
+
 def read_json(path: Path) -> Json:
     content: Json = json.loads(path.read_bytes())
     return content
 
 
-def write_json(path: Path, content: Json) -> None:
+def write_json(path: Path, content: Saved | Json) -> None:
     """Write strict JSON, which any reader takes: NaN is an error here rather than there."""
-    text = json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False)
+    plain = content.as_json() if isinstance(content, Saved) else content
+    text = json.dumps(plain, indent=2, allow_nan=False, ensure_ascii=False)
     path.write_text(text + "\n", encoding="utf-8", newline="\n")

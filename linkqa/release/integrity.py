@@ -12,11 +12,12 @@ from linkqa.release.folder import (
     RESULTS,
     WORK_AREA,
     Folder,
-    read_json,
+    Manifest,
     revision_file,
     seal_name,
 )
 from linkqa.release.log import Log, read_log
+from linkqa.results.release import Seal
 
 
 def differences(folder: Folder, log: Log) -> list[str]:
@@ -41,28 +42,28 @@ def differences(folder: Folder, log: Log) -> list[str]:
 def manifest_differences(folder: Folder, log: Log) -> list[str]:
     """Where a revision's manifest, or a seal on it, disagrees with the log."""
     files, found = log.files(), []
-    for entry in log.of("complete"):
-        name = revision_file(entry.details["revision"], MANIFEST)
-        manifest = read_json(folder / name)
-        if files.get(name) != entry.details["manifest_sha256"]:
+    for then in log.at_each_revision():
+        completed = then.state.revisions[-1]
+        name = revision_file(completed.revision, MANIFEST)
+        manifest = Manifest.model_validate_json((folder / name).read_bytes())
+        if files.get(name) != completed.manifest_sha256:
             found.append(f"{name} does not have the digest that the log announced.")
-        if manifest["log_head"] != entry.previous:
+        if manifest.log_head != then.entries[-1].previous:
             found.append(f"{name} was written for a different log.")
         found += [
             f"{path} is not the file that {name} lists."
-            for path, digest in manifest["files"].items()
+            for path, digest in manifest.files.items()
             if files.get(path) != digest
         ]
     for name in (RESULTS, REPORT):
-        original = revision_file(len(log.of("complete")), name)
+        original = revision_file(len(log.state.revisions), name)
         if name in files and files[name] != files.get(original):
             found.append(f"{name} is not a copy of {original}.")
-    for entry in log.of("sign_off"):
-        revision = entry.details["revision"]
-        seal = seal_name(revision)
-        signed = read_json(folder / seal)["manifest_sha256"]
-        if signed != files.get(revision_file(revision, MANIFEST)):
-            found.append(f"{seal} seals a different manifest.")
+    for logged in log.state.seals:
+        name = seal_name(logged.revision)
+        seal = Seal.model_validate_json((folder / name).read_bytes())
+        if seal.manifest_sha256 != files.get(revision_file(logged.revision, MANIFEST)):
+            found.append(f"{name} seals a different manifest.")
     return found
 
 

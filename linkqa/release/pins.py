@@ -4,15 +4,15 @@ A sample means nothing if its inputs, seed or strata change under it, and a gate
 its requirement moves once the results are in. More reviews can only help, so they are allowed.
 """
 
-from collections.abc import Iterator
+import json
 from pathlib import Path
 from typing import Any
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
+from linkqa.release import events, formats
 from linkqa.release.digests import pins_hidden_folders
-from linkqa.release.folder import FORMAT_VERSION, PINS, Folder, read_json
-from linkqa.release.log import Log
+from linkqa.release.folder import PINS, Folder, Pins
+from linkqa.release.state import ReleaseState
 from linkqa.study.model import Study
 
 MOST_REVIEWS = 1_000_000
@@ -41,51 +41,38 @@ def input_files(study: Study) -> dict[str, Path]:
     return study.inputs.files() | ({"labels": labels} if labels else {})
 
 
-def snapshot(study: Study) -> Json:
+def snapshot(study: Study) -> formats.Logged:
     """The study's settings as the log keeps them: files by name, and nothing of the machine."""
-    settings = study.model_dump(mode="json", by_alias=True, exclude={"workspace", "resources"})
+    settings = study.model_dump(mode="json", by_alias=True, exclude=formats.OF_THE_MACHINE)
     for role, path in input_files(study).items():
         settings["predictors" if role == "labels" else "inputs"][role] = path.name
     return settings
 
 
-def read_pins(folder: Folder) -> Json:
-    pins = read_json(folder / PINS)
-    if pins["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{folder.root}: this release has format version {pins['format_version']}, and this "
-            f"linkqa reads up to {FORMAT_VERSION}. Upgrade linkqa."
-        )
-    return pins
-
-
-def logged_study(log: Log) -> Study:
-    """The study file as it last stood. Its paths are bare names."""
-    return Study.model_validate(log.of("pin", "amend")[-1].details["settings"])
-
-
-def in_force(study: Study, log: Log) -> Study:
-    """The study with the recorded seed, and with any budget that an operator has raised."""
-    raised = [entry.details["budget"] for entry in log.of("raise_budget")]
-    seed = log.of("pin")[0].details["seed"]
-    design = study.design.model_copy(
-        update={"seed": seed, "budget": max([study.design.budget, *raised])}
+def pinned(study: Study, seed: int) -> events.Pinned:
+    """The event with which a new release begins."""
+    return events.Pinned(
+        format_version=formats.FORMAT_VERSION,
+        settings=snapshot(study),
+        defaults=formats.current_defaults(),
+        seed=seed,
     )
-    inputs = study.inputs
-    if "encoding" not in log.of("pin")[0].details["settings"]["inputs"]:
-        # Version 0.1.0 began this release, and its ids were read in the Western code page.
-        inputs = inputs.model_copy(update={"encoding": "cp1252"})
-    return study.model_copy(update={"design": design, "inputs": inputs})
 
 
-def amendments(study: Study, log: Log) -> list[str]:
+def read_pins(folder: Folder) -> Pins:
+    """Read release.json, or refuse a release in a newer format than this linkqa knows."""
+    pins = json.loads((folder / PINS).read_bytes())
+    formats.reader(pins["format_version"])
+    return Pins.model_validate(pins)
+
+
+def amendments(study: Study, state: ReleaseState) -> list[str]:
     """The settings that changed since the last run. Any that may not change is refused by name."""
-    before = dict(_flatten(snapshot(logged_study(log))))
-    after = dict(_flatten(snapshot(study)))
-    seed = log.of("pin")[0].details["seed"]
+    before = dict(formats.flatten(snapshot(state.logged_study)))
+    after = dict(formats.flatten(snapshot(study)))
     for settings in (before, after):
         if settings[_SEED] is None:
-            settings[_SEED] = seed
+            settings[_SEED] = state.seed
     changed = sorted(key for key in before | after if before.get(key) != after.get(key))
     refused = [key for key in changed if not _allowed(key, before.get(key), after.get(key))]
     if refused:
@@ -97,14 +84,14 @@ def amendments(study: Study, log: Log) -> list[str]:
     return changed
 
 
-def check_inputs(study: Study, digests: dict[str, str], pinned: dict[str, str]) -> None:
+def check_inputs(study: Study, digests: dict[str, str], pins: Pins) -> None:
     """Refuse inputs that are not the ones from which the sample was drawn."""
-    files = input_files(study)
+    files, fixed = input_files(study), {role: file.sha256 for role, file in pins.inputs.items()}
     changed = [
         f"{role} ({files[role].name if role in files else 'removed'})"
-        for role in pinned | digests
-        if digests.get(role) != pinned.get(role)
-        and not (role in files and pins_hidden_folders(files[role], pinned.get(role, "")))
+        for role in fixed | digests
+        if digests.get(role) != fixed.get(role)
+        and not (role in files and pins_hidden_folders(files[role], fixed.get(role, "")))
     ]
     if changed:
         raise InputError(
@@ -128,11 +115,3 @@ def _allowed(key: str, before: Any, after: Any) -> bool:
         # No target spends the whole budget, so it is the tightest of all.
         return bool((after or 0) < (before or 0))
     return any(key == free or key.startswith(f"{free}.") for free in _FREE)
-
-
-def _flatten(settings: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

@@ -8,11 +8,10 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from linkqa.core.errors import DamagedReleaseError
+from linkqa.core.errors import InputError
 from linkqa.release.folder import RESULTS, Folder
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import Log, read_log
-from linkqa.release.pins import logged_study
 from linkqa.study.load import load_releases, load_study, release_order
 from linkqa.study.model import Study
 
@@ -70,9 +69,9 @@ def _as_finished(study: Study) -> Study:
     """A study file moves on with its newest release. A finished one keeps what it had fixed."""
     folder = Folder(study.release_dir)
     log = _readable_log(folder)
-    if not log.of("complete"):
+    if not log.state.revisions:
         return study
-    logged = logged_study(log)
+    logged = log.state.logged_study
     labels = logged.predictors.labels and study.predictors.labels
     files = {role: study.inputs.files().get(role) for role in logged.inputs.files()}
     return logged.model_copy(
@@ -94,6 +93,7 @@ def _began(folder: Path) -> tuple[bool, str]:
 def _readable_log(folder: Folder) -> Log:
     """A damaged release is refused when it is run. Until then it must hold up no other."""
     try:
-        return read_log(folder)
-    except DamagedReleaseError:
+        log = read_log(folder)
+        return log if log.events else Log()
+    except InputError:
         return Log()

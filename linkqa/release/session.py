@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from linkqa.release.access import make_folder
 from linkqa.release.folder import Folder
 from linkqa.release.log import Actor, Log, read_log
-from linkqa.release.pins import in_force, read_pins
+from linkqa.release.pins import read_pins
+from linkqa.release.state import ReleaseState
 from linkqa.release.transaction import Transaction, recover, transaction
 from linkqa.study.model import Study
 
@@ -20,7 +21,10 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Release:
-    """A study's release while this process holds its lock. `given` is the study file's version."""
+    """A study's release while this process holds its lock.
+
+    `given` is what the study file says, with the release's own defaults for what it leaves out.
+    """
 
     given: Study
     actor: Actor
@@ -34,9 +38,13 @@ class Release:
         return read_log(self.folder)
 
     @property
+    def state(self) -> ReleaseState:
+        return self.log.state
+
+    @property
     def study(self) -> Study:
         """The settings in force."""
-        return in_force(self.given, self.log) if self.folder.started else self.given
+        return self.state.in_force(self.given)
 
     def transaction(self) -> AbstractContextManager[Transaction]:
         return transaction(self.folder, self.actor, group=self.given.review.group)
@@ -59,7 +67,7 @@ def open_release(study: Study, *, prefect_run: str | None = None) -> Iterator[Re
         folder.scratch.mkdir()
         if folder.started:
             read_pins(folder)
-        yield Release(study, Actor(prefect_run=prefect_run))
+        yield Release(read_log(folder).state.as_begun(study), Actor(prefect_run=prefect_run))
     finally:
         shutil.rmtree(folder.scratch, ignore_errors=True)
         lock.release()

@@ -10,14 +10,21 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
-from linkqa.core.json_object import Json
+from linkqa.core.saved import Saved
 from linkqa.release.access import restrict
 from linkqa.release.digests import digest_file
-from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder, read_json, write_json
+from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder, write_json
 from linkqa.release.log import Actor, Log, read_log
 
 _REMOVALS = "removals.json"
+
+Event = TypeVar("Event", bound=Saved)
+
+
+class _Removals(Saved):
+    files: list[str]
 
 
 class Transaction:
@@ -52,13 +59,8 @@ class Transaction:
         return {name: self._digests[name] for name in names}
 
     def record(
-        self,
-        step: str,
-        details: Json,
-        *,
-        inputs: dict[str, str] | None = None,
-        removes: tuple[str, ...] = (),
-    ) -> None:
+        self, event: Event, *, inputs: dict[str, str] | None = None, removes: tuple[str, ...] = ()
+    ) -> Event:
         """Log a step, whose outputs are the files that were staged since the last entry."""
         staged = self.unlogged()
         self._logged.update(staged)
@@ -67,17 +69,17 @@ class Transaction:
         removed = [name for name in removes if name in self.log.files()]
         self._removals += removed
         self.log = self.log.append(
-            step,
+            event.model_copy(update={"sheets": sheets}) if sheets else event,
             actor=self._actor,
-            details={**details, "sheets": sheets} if sheets else details,
             inputs=inputs or {},
             outputs={**dict.fromkeys(removed), **staged},
         )
+        return event
 
     def commit(self, group: str | None) -> None:
         self.path(LOG).write_bytes(b"".join(self.log.lines))
         self.path(LOG_HEAD).write_bytes(f"{self.log.head}\n".encode())
-        write_json(self.path(_REMOVALS), {"files": self._removals})
+        write_json(self.path(_REMOVALS), _Removals(files=self._removals))
         for path in [*self._staging.rglob("*"), self._staging]:
             shared = path.is_relative_to(self._staging / OUTBOX)
             restrict(path, group if shared else None)
@@ -110,7 +112,7 @@ def recover(folder: Folder) -> None:
     if not committed.exists():
         return
     if (committed / _REMOVALS).exists():
-        for name in read_json(committed / _REMOVALS)["files"]:
+        for name in _Removals.model_validate_json((committed / _REMOVALS).read_bytes()).files:
             (folder / name).unlink(missing_ok=True)
     _move_into(committed, folder.root)
     shutil.rmtree(committed)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.truth import is_match
+from linkqa.release import events
 from linkqa.release.digests import digest_input
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
@@ -115,19 +116,19 @@ def _record(
     verdicts = typed(verdicts, VERDICT_COLUMNS)
     check_table("verdicts", verdicts, source=VERDICTS_FILE)
     simulated = bool(verdicts["simulated"].any())
-    details = {
-        "verdicts": len(verdicts),
-        "changed": int(verdicts["review_id"].isin(ledger.verdicts["review_id"]).sum()),
-        "files": [file.name for file in files],
-        "simulated": simulated,
-    }
+    collected = events.Collected(
+        verdicts=len(verdicts),
+        changed=int(verdicts["review_id"].isin(ledger.verdicts["review_id"]).sum()),
+        files=[file.name for file in files],
+        simulated=simulated,
+    )
     with release.transaction() as writes:
-        kept = returns_name(len(writes.log.of("collect")) + 1)
+        kept = returns_name(len(release.state.returns) + 1)
         verdicts.to_parquet(writes.path(f"{kept}/{VERDICTS_FILE}"), index=False)
         for file in files:
             shutil.copyfile(file.copy, writes.path(f"{kept}/files/{file.name}"))
         inputs = {"truth": verdicts["sha256"].iloc[0]} if simulated else None
-        writes.record("collect", details, inputs=inputs)
+        writes.record(collected, inputs=inputs)
 
 
 def _notice_verdicts_in_outbox(
@@ -136,7 +137,7 @@ def _notice_verdicts_in_outbox(
     """Report sheets that were filled in where they lay, which would otherwise wait for ever."""
     waiting = set(awaited(ledger, release.log)["review_id"]) - {a.review_id for a in returned}
     outbox = release.folder.outbox
-    blank = {sha for e in release.log.of("issue") for sha in e.details.get("sheets", {}).values()}
+    blank = {sha for batch in release.state.batches for sha in (batch.sheets or {}).values()}
     for path in list_files(outbox) if waiting else ():
         try:
             file = take(path, outbox, release.folder.scratch / "returned")

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.core.json_object import Json
 from linkqa.frame.model import read_frame
-from linkqa.release import progress
+from linkqa.release.events import Issued
 from linkqa.release.folder import OUTBOX
 from linkqa.release.pins import read_pins
 from linkqa.release.session import Release
@@ -32,12 +31,12 @@ from linkqa.tables.write import write_csv
 _LONGEST_PREFIX = 60
 
 
-def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Json:
+def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Issued:
     """Record a batch and put its sheets in the outbox. A simulated batch has no sheets."""
     folder, log, study = release.folder, release.log, release.study
-    ledger, pins, batch = read_ledger(folder, log), read_pins(folder), len(log.of("issue")) + 1
-    draws = check_draws(units["unit"].tolist(), seed=pins["seed"])
-    frame_dir = folder / progress.frame_name(log)
+    ledger, pins, batch = read_ledger(folder, log), read_pins(folder), len(log.state.batches) + 1
+    draws = check_draws(units["unit"].tolist(), seed=pins.seed)
+    frame_dir = folder / log.state.frame_name
     linked = linked_partners(units, frame_dir, dedupe=study.linkage.one_file)
     new = typed(units.assign(check_draw=draws, linked=linked), UNIT_COLUMNS).fillna("")
     new_pairs = int((new["kind"] == "pair").sum())
@@ -46,25 +45,24 @@ def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Js
     assignments = assign(
         due[[*UNIT_COLUMNS, "attempt"]],
         ledger,
-        key=pins["review_key"],
+        key=pins.review_key,
         reviewers=() if simulated else study.review.reviewers,
     ).assign(batch=batch, sheet="", proposals=0)
-    details = {
-        "batch": batch,
-        "new_units": len(new),
-        "pairs": new_pairs,
-        "searches": len(new) - new_pairs,
-        "repeats": len(repeats),
-        "simulated": simulated,
-    }
+    issued = Issued(
+        batch=batch,
+        new_units=len(new),
+        pairs=new_pairs,
+        searches=len(new) - new_pairs,
+        repeats=len(repeats),
+        simulated=simulated,
+    )
     with release.transaction() as writes:
         kept = writes.directory(batch_name(batch))
         if len(assignments) and not simulated:
             assignments = _send_out(release, writes, assignments, batch)
         new.to_parquet(kept / UNITS_FILE, index=False)
         typed(assignments, ASSIGNMENT_COLUMNS).to_parquet(kept / ASSIGNMENTS_FILE, index=False)
-        writes.record("issue", details)
-    return details
+        return writes.record(issued)
 
 
 def _send_out(
@@ -72,7 +70,7 @@ def _send_out(
 ) -> pd.DataFrame:
     """Write the cards and the sheets. Return the assignments with `sheet` and `proposals`."""
     folder, study = release.folder, release.study
-    frame_dir = folder / progress.frame_name(writes.log)
+    frame_dir = folder / release.state.frame_name
     cards = make_cards(study, assignments, frame_dir, folder.scratch)
     cards.to_parquet(writes.path(f"{batch_name(batch)}/{CARDS_FILE}"), index=False)
     label = file_name_part(f"{study.name} {study.release}")[-_LONGEST_PREFIX:]

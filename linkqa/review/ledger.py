@@ -97,8 +97,8 @@ class Ledger:
 
 def read_ledger(folder: Folder, log: Log) -> Ledger:
     """The ledger as it stood at the end of `log`."""
-    batches = [folder / batch_name(entry.details["batch"]) for entry in log.of("issue")]
-    returns = [folder / returns_name(n) for n, _ in enumerate(log.of("collect"), start=1)]
+    batches = [folder / batch_name(issued.batch) for issued in log.state.batches]
+    returns = [folder / returns_name(n) for n, _ in enumerate(log.state.returns, start=1)]
     return Ledger(
         units=_stacked((batch / UNITS_FILE for batch in batches), UNIT_COLUMNS),
         assignments=_stacked((batch / ASSIGNMENTS_FILE for batch in batches), ASSIGNMENT_COLUMNS),

@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from linkqa.core.pairs import Outcome
-from linkqa.release import pins, progress
 from linkqa.release.log import Log
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE, Ledger
 from linkqa.review.searches import findings
@@ -80,7 +79,7 @@ def overturned(ledger: Ledger, units: pd.DataFrame) -> pd.Series:
 def awaited(ledger: Ledger, log: Log) -> pd.DataFrame:
     """The reviews that have no verdict, but for those that an operator has stopped waiting for."""
     reviews = ledger.reviews
-    return reviews[(reviews["verdict"] == "") & (reviews["batch"] > progress.closed_batches(log))]
+    return reviews[(reviews["verdict"] == "") & (reviews["batch"] > log.state.closed_batches)]
 
 
 def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
@@ -98,7 +97,7 @@ def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
 def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 0) -> pd.DataFrame:
     """The units to review again now, in a batch that also has `new_pairs`."""
     units = judged_units(ledger, settings)
-    if not settings.repeats or _is_closed(log):
+    if not settings.repeats or log.state.is_closed:
         return units.iloc[:0]
     answered = (units["reviews"] == units["issued"]) & ~units["simulated"]
     pairs = units[(units["kind"] == "pair") & answered]
@@ -110,12 +109,6 @@ def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 
         contradicting = int((pairs["unsettled"] & (pairs["reviews"] == 1)).sum())
         checks = max(checks, contradicting - new_pairs)
     return pd.concat([units[answered & units["unsettled"]], unchecked.head(checks)])
-
-
-def _is_closed(log: Log) -> bool:
-    if not log.of("close"):
-        return False
-    return progress.ending(log, pins.in_force(pins.logged_study(log), log).design) == "close"
 
 
 def _unit_rows(ledger: Ledger) -> NDArray[np.intp]:

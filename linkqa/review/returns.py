@@ -14,7 +14,6 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
-from linkqa.release import progress
 from linkqa.release.session import Release
 from linkqa.review import crow
 from linkqa.review.alignment import misaligned_rows
@@ -83,7 +82,7 @@ class Issued:
     def sheets(self, review_ids: Collection[str], table: Table) -> list[Sheet]:
         """The sheets that hold these reviews, each in the layout that is most like the table's."""
         folder, reviews, sheets = self.release.folder, self.reviews, []
-        id_names = read_frame(folder / progress.frame_name(self.release.log)).id_names
+        id_names = read_frame(folder / self.release.state.frame_name).id_names
         names = reviews.loc[reviews["review_id"].isin(list(review_ids)), "sheet"]
         found = set(map(fold, table.columns))
         for cards in cards_by_sheet(folder, reviews[reviews["sheet"].isin(names)]).values():

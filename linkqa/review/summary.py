@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import Outcome
-from linkqa.release import progress
 from linkqa.release.log import Log
 from linkqa.results.review import Reviewer, ReviewSummary
 from linkqa.review.ledger import UNSURE, Ledger
@@ -36,7 +35,7 @@ def summarise(ledger: Ledger, settings: Review, log: Log, sensitivity: Cases) ->
     answered, pairs = reviews[reviews["verdict"] != ""], units[units["kind"] == "pair"]
     by_clerks = answered[~answered["simulated"] & (answered["kind"] == "pair")]
     twice = _first_and_second(ledger)
-    closed = (reviews["verdict"] == "") & (reviews["batch"] <= progress.closed_batches(log))
+    closed = (reviews["verdict"] == "") & (reviews["batch"] <= log.state.closed_batches)
     return ReviewSummary(
         simulated=bool(answered["simulated"].any()),
         lone_reviewer=len(by_clerks) > 0 and len(set(by_clerks["answered_by"]) - {""}) < 2,

@@ -59,7 +59,9 @@ def test_hosts_that_already_bypass_the_proxy_still_do(no_proxies):
 
 
 def test_a_server_that_never_answers_is_stopped(tmp_path, monkeypatch, no_proxies):
-    silent = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+    silent = subprocess.Popen(
+        [sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE
+    )
     monkeypatch.setattr(server.subprocess, "Popen", lambda *_, **__: silent)
     monkeypatch.setattr(server, "STARTUP_SECONDS", 0)
     with (

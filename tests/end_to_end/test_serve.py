@@ -1,10 +1,13 @@
 """An operator's work in the real Prefect UI."""
 
+import os
 import re
+import signal
 import stat
 from contextlib import contextmanager
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from linkqa.lifecycle.verify import verify
@@ -38,7 +41,7 @@ def serving(folder, port, environment):
             {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": password}
         )
         until(lambda: api.deployment("advance-release"))
-        yield api
+        yield api, process
 
 
 def press(tab, button, request):
@@ -65,7 +68,7 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
     page.set_default_timeout(PATIENCE)
     page.on("request", lambda request: asked.add(httpx.URL(request.url).host))
 
-    with serving(tmp_path, port, environment) as api:
+    with serving(tmp_path, port, environment) as (api, _):
         assert stat.S_IMODE((tmp_path / "prefect/linkqa-password").stat().st_mode) == 0o600
         assert httpx.post(f"{api.url}/flow_runs/filter").status_code == 401
         foreign = httpx.get(f"{api.url}/health", headers={"Origin": "http://elsewhere.invalid"})
@@ -87,7 +90,7 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
         assert re.fullmatch(r"Round 1 is waiting for \d+ pairs.", run["state"]["message"])
 
     return_sheets(study, tmp_path / "truth.csv")
-    with serving(tmp_path, port, environment) as api:
+    with serving(tmp_path, port, environment) as (api, _):
         page.goto(f"{address}/v2/runs/flow-run/{run['id']}")
         expect(page.get_by_text("Suspended").first).to_be_visible(timeout=PATIENCE)
         page.get_by_role("button", name="Open menu").click()
@@ -110,3 +113,15 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
 
     assert verify(study.release_dir).differences == []
     assert hosts() == asked - {""} == {"127.0.0.1"}
+
+
+def test_a_signal_to_the_whole_process_group_stops_the_server_last(tmp_path):
+    write_study(write_linkage(tmp_path), **ONE_ROUND)
+    with serving(tmp_path, free_port(), {}) as (api, process):
+        until(lambda: [run for run in api.runs("sweep") if run["state_name"] == "Completed"])
+        os.killpg(process.pid, signal.SIGTERM)
+        # Had the server gone first, the last calls to it would fail, and so would the command.
+        assert process.wait() == 0, (tmp_path / "serve.log").read_text()
+        with pytest.raises(httpx.ConnectError):
+            httpx.get(f"{api.url}/health")
+    assert "Traceback" not in (tmp_path / "serve.log").read_text()

@@ -125,7 +125,7 @@ def test_nothing_personal_reaches_prefect(api, tmp_path, monkeypatch, capfd):
     assert run(path).name == "AwaitingReview"
 
     with monkeypatch.context() as patch:
-        patch.setattr(rounds, "collect", lambda run: {}[MARKER])
+        patch.setattr(rounds, "collect_verdicts", lambda run: {}[MARKER])
         crashed = run(path)
     assert (crashed.name, "KeyError" in crashed.message) == ("Failed", True)
     assert MARKER in (office.folder.private / "tracebacks.txt").read_text()

@@ -17,7 +17,7 @@ from tests.support.folders import contents
 
 
 def steps(study, step):
-    return read_log(Folder(study.release_dir)).of(step)
+    return [entry for entry in read_log(Folder(study.release_dir)).entries if entry.step == step]
 
 
 def test_what_a_release_has_fixed_is_refused_by_name(study):

@@ -4,10 +4,23 @@ import json
 import pytest
 
 from linkqa.core.errors import DamagedReleaseError
+from linkqa.release.events import Explained, Regressed
+from linkqa.release.folder import Pins, write_json
 from linkqa.release.log import read_log
 from linkqa.release.session import is_held, open_release
 from linkqa.study.load import load_study
 from tests.support.linkage import write_study
+
+PINS = Pins(
+    format_version=2,
+    name="",
+    release="",
+    seed=1,
+    draw_version=1,
+    estimator_version=1,
+    review_key="",
+    inputs={},
+)
 
 
 @pytest.fixture
@@ -18,10 +31,10 @@ def study(tmp_path):
 def write(study, step, files, removes=()):
     with open_release(study) as release, release.transaction() as writes:
         if not release.folder.started:
-            writes.path("release.json").write_text('{"format_version": 1}')
+            write_json(writes.path("release.json"), PINS)
         for name, text in files.items():
             writes.path(name).write_text(text)
-        writes.record(step, {}, removes=removes)
+        writes.record(Regressed(name=step, error=None), removes=removes)
     return release.folder
 
 
@@ -65,10 +78,10 @@ def test_a_step_that_fails_leaves_nothing_behind(study):
     folder = write(study, "one", {"a": "1"})
     with pytest.raises(KeyError), open_release(study) as release, release.transaction() as writes:
         writes.path("a").write_text("changed")
-        writes.record("two", {})
+        writes.record(Explained())
         raise KeyError
     assert (folder / "a").read_text() == "1"
-    assert [entry.step for entry in read_log(folder).entries] == ["one"]
+    assert [event.name for event in read_log(folder).events] == ["one"]
 
 
 def test_the_lock_is_held_only_while_the_release_is_open(study):

@@ -29,7 +29,7 @@ def history(office, row):
 def test_a_change_is_a_new_entry_that_the_old_file_cannot_undo(office, rows, name):
     office.hand_in([changed(rows[0])], name)
     assert vars(office.collect()) == {"verdicts": 1, "problems": []}
-    assert office.log.of("collect")[-1].details["changed"] == 1
+    assert office.log.state.returns[-1].changed == 1
     office.hand_in(rows[:-1], "first, copied again.csv")
     assert vars(office.collect()) == {"verdicts": 0, "problems": []}
     (office.folder.inbox / "first, copied again.csv").unlink()

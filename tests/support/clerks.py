@@ -81,7 +81,7 @@ class Office:
 
     def sheets(self, kind=""):
         """The sheets of the latest batch: all, or those of "pairs" or of the "search"."""
-        names = self.log.of("issue")[-1].details["sheets"]
+        names = self.log.state.batches[-1].sheets
         return [self.folder / name for name in names if kind in name and ".ini" not in name]
 
     def verdict(self, id_l, id_r):

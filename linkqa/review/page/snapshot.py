@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from linkqa.release import progress
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
 from linkqa.review.assign import times_seen
@@ -51,7 +50,7 @@ def read_snapshot(folder: Folder, earlier: Snapshot) -> Snapshot:
     log = read_log(folder)
     ledger = read_ledger(folder, log)
     reviews = ledger.reviews
-    sent = reviews[(reviews["sheet"] != "") & (reviews["batch"] > progress.closed_batches(log))]
+    sent = reviews[(reviews["sheet"] != "") & (reviews["batch"] > log.state.closed_batches)]
     # Pairs go before searches, because the next round waits for them.
     rows = sent.sort_values(["kind", "batch", "review_id"])[list(Task.__annotations__)]
 

@@ -1,0 +1,211 @@
+"""What each step tells Prefect once it is done: a line of log, and any artifacts and events.
+
+Only paths, counts, estimates and column names may be told. A step with no reporter tells nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Concatenate
+
+from matplotlib.figure import Figure
+
+from linkqa.core.json_object import Json
+from linkqa.frame.model import Frame
+from linkqa.lifecycle import framing, operate, results, revision, rounds
+from linkqa.lifecycle.framing import Framing
+from linkqa.lifecycle.revision import Revision
+from linkqa.lifecycle.run import Run, check_pins
+from linkqa.lifecycle.runner import Result
+from linkqa.predictors.prior import Prior
+from linkqa.release.events import (
+    Allocated,
+    CheckedInputs,
+    Completed,
+    CutOffSize,
+    Ingested,
+    Issued,
+    Stopped,
+)
+from linkqa.release.folder import REPORT, RESULTS, read_json
+from linkqa.release.session import Release
+from linkqa.release.status import gate_not_passed, waiting_for
+from linkqa.report import charts
+from linkqa.report import regression_plots as plots
+from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
+from linkqa.report.images import png_data_uri
+from linkqa.results.release import Seal
+from linkqa.tasks import events
+from linkqa.tasks.markdown import escape, image, show, table
+from linkqa.tasks.step import say
+
+REPORTERS: dict[object, Callable[..., None]] = {}
+"""For a step, the function that is given its result, and then its positional arguments."""
+
+_MOST_PROBLEMS = 50
+
+
+def _after(
+    step: Callable[..., Result],
+) -> Callable[[Callable[Concatenate[Result, ...], None]], None]:
+    return lambda reporter: REPORTERS.update({step: reporter})
+
+
+@_after(check_pins)
+def _pins(changed: list[str], run: Run) -> None:
+    if changed:
+        say(f"Logged a change to {', '.join(changed)}")
+
+
+@_after(framing.ingest)
+def _inputs(ingested: Ingested, pairs: Framing) -> None:
+    say("Read " + ", ".join(f"{read.file} ({read.rows:,} rows)" for _, read in ingested))
+
+
+@_after(framing.validate)
+def _validation(checked: CheckedInputs, pairs: Framing) -> None:
+    say(f"Every row meets the {len(checked.rules)} rules of its data contracts")
+    tables = [(t.source, t.suite, t.rows, ", ".join(t.rules)) for t in checked.tables]
+    counts = dict(checked.counts) | checked.findings
+    show(
+        pairs.run.given,
+        "Validation",
+        table(("File", "Contract", "Rows", "Rules met"), tables),
+        table(("Found", ""), ((name.replace("_", " "), n) for name, n in counts.items())),
+    )
+
+
+@_after(framing.cut_off)
+def _cut_off(cut: CutOffSize, pairs: Framing) -> None:
+    say(f"The cut-off stratum holds {cut.size:,} non-links")
+
+
+@_after(framing.fit_predictors)
+def _prior(prior: Prior, pairs: Framing) -> None:
+    say(prior.summary()["message"])
+
+
+@_after(framing.draw)
+def _reserves(frame: Frame, pairs: Framing, prior: Prior) -> None:
+    say(f"Drew a reserve for each of {len(frame.strata)} strata")
+
+
+@_after(rounds.collect_verdicts)
+def _verdicts(verdicts: int, run: Run) -> None:
+    if verdicts:
+        say(f"Recorded {verdicts:,} {'simulated ' if run.truth else ''}verdicts")
+
+
+@_after(rounds.allocate)
+def _allocation(allocation: Allocated | Stopped, run: Run) -> None:
+    if isinstance(allocation, Stopped):
+        say(f"Sampling has ended: {allocation.reason}")
+        return
+    strata, sizes = run.evidence.frame.strata, run.state.rounds
+    header = ("Side", "Stratum", "Pairs", *(f"By round {n + 1}" for n in range(len(sizes))))
+    rows = (
+        (stratum.side.replace("_", "-"), stratum.label, stratum.population, *issued)
+        for stratum, *issued in zip(strata, *sizes, strict=True)
+    )
+    show(run.given, "Allocation", table(header, rows))
+
+
+@_after(rounds.issue_reviews)
+def _batch(batch: Issued, run: Run) -> None:
+    number = len(run.state.rounds)
+    say(
+        f"Round {number}: issued {batch.pairs:,} pairs, {batch.repeats:,} repeats "
+        f"and {batch.searches:,} record searches"
+    )
+    events.announce(events.ROUND_ISSUED, run.given, batch, round=number)
+
+
+@_after(results.wait_for_clerks)
+def _progress(status: Json, run: Run) -> None:
+    blocks = [
+        f"{waiting_for(status)} {status['reviewed']:,} pairs are reviewed, of a budget of "
+        f"{status['budget']:,}.",
+        escape(f"The sheets are in {run.folder.outbox}, and come back to {run.folder.inbox}."),
+    ]
+    if run.problems:
+        problems = [(problem,) for problem in run.problems[:_MOST_PROBLEMS]]
+        blocks.append(table(("Could not be read",), problems))
+    if status["reviewed"]:
+        blocks += ["Provisional estimates:", table(ESTIMATE_COLUMNS, estimate_rows(status))]
+    show(run.given, "Review progress", *blocks)
+
+
+@_after(revision.estimate)
+def _estimate(estimated: Json, draft: Revision) -> None:
+    say(f"Estimated the linkage's accuracy from {estimated['reviewed']:,} reviewed pairs")
+
+
+@_after(revision.explain_errors)
+def _predictors(predictors: Json, draft: Revision) -> None:
+    say(predictors["learned"]["message"])
+
+
+@_after(revision.correct_links)
+def _corrections(counts: Json, draft: Revision) -> None:
+    say(f"Corrected the links: {counts['removed']:,} out and {counts['found']:,} in")
+
+
+@_after(revision.robust_regression)
+def _regression(details: Json, draft: Revision, name: str) -> None:
+    if "error" in details:
+        say(f"Regression {name} failed: {details['error']}")
+        blocks = [escape(details["error"])]
+    else:
+        say(f"Fitted regression {name} on {details['rows']:,} links")
+        blocks = list(_regression_blocks(draft.results["regressions"][name], details))
+    show(draft.run.given, f"Regression {name}", *blocks)
+
+
+@_after(revision.announce_release)
+def _release(completed: Completed, run: Run) -> None:
+    published = read_json(run.folder / RESULTS)
+    digest = f"Revision {completed.revision}'s manifest has SHA-256 {completed.manifest_sha256}"
+    say(digest)
+    show(
+        run.given,
+        "Estimates",
+        table(ESTIMATE_COLUMNS, estimate_rows(published)),
+        *map(escape, caveats(published)),
+        *_images({"Estimates": charts.headline(published), "Strata": charts.strata(published)}),
+        escape(f"The report is {run.folder / REPORT}. {digest}"),
+    )
+    figures = {"estimates": published["estimates"], "gate": published["gate"]}
+    events.announce(events.RELEASE_COMPLETE, run.given, completed, **figures)
+    if gate_not_passed(published):
+        events.announce(events.GATE_NOT_PASSED, run.given, completed, **figures)
+
+
+@_after(operate.sign_off)
+def _seal(seal: Seal, release: Release) -> None:
+    rows = [(key.replace("_", " "), value) for key, value in seal]
+    show(release.given, "Sign-off", table(("Seal", ""), rows))
+    sealed = Completed(revision=seal.revision, manifest_sha256=seal.manifest_sha256)
+    events.announce(events.RELEASE_SIGNED_OFF, release.given, sealed)
+
+
+def _regression_blocks(fits: Json, details: Json) -> Iterator[str]:
+    yield escape(details["formula"])
+    rows = (
+        (term, fit, *(found[key] for key in ("estimate", "se", "low", "high")))
+        for term in fits["naive"]
+        for fit, terms in fits.items()
+        if (found := terms.get(term))
+    )
+    yield table(("Term", "Fit", "Estimate", "Standard error", "Low", "High"), rows)
+    yield from (escape(f"{fit} was refused. {why}") for fit, why in details["refusals"].items())
+    if details["diagnostic"]:
+        yield escape(details["diagnostic"]["reading"])
+    yield from _images(
+        {
+            "Coefficients": plots.coefficient_plot(fits),
+            "How false links behave": plots.false_line_plot(fits, details),
+            "Sensitivity to precision": plots.sensitivity_plot(fits, details),
+        }
+    )
+
+
+def _images(figures: dict[str, Figure | None]) -> list[str]:
+    return [image(title, png_data_uri(figure)) for title, figure in figures.items() if figure]
