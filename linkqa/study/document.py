@@ -61,6 +61,7 @@ class Document:
     def explain(self, failure: ValidationError) -> InputError:
         """All that validation found, a line for each fault."""
         mends = {
+            "extra_forbidden": "no such setting",
             "missing": "this setting is needed. Add it",
             "string_pattern_mismatch": "it names a folder, so start with a letter or digit and "
             "use only those, spaces and . _ + -",
