@@ -13,7 +13,6 @@ from linkqa.frame.model import read_frame
 from linkqa.interface.dataframes import FilePath, Tabular, as_file, as_rows
 from linkqa.interface.settings import HEADER, Settings, guess_study, write_study
 from linkqa.lifecycle.advance import advance
-from linkqa.release import progress
 from linkqa.release.access import require_file_modes
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
@@ -139,7 +138,7 @@ class Audit:
         """
         folder = self._folder()
         log = read_log(folder)
-        id_names = read_frame(folder / progress.frame_name(log)).id_names
+        id_names = read_frame(folder / log.state.frame_name).id_names
         found = {}
         for _, reviews in awaited(read_ledger(folder, log), log).groupby("kind"):
             for name, cards in cards_by_sheet(folder, reviews).items():
