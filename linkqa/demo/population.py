@@ -11,10 +11,14 @@ from linkqa.demo.persons import census_records, make_persons, register_records
 def make_linkage(
     folder: Path, *, persons: int, rng: np.random.Generator, covariates_matter: bool = True
 ) -> None:
-    """Write pairs.parquet, links.csv, left.csv, right.csv and truth.csv for about `persons`.
+    """Write a fictional linkage: pairs.parquet, links.csv, left.csv, right.csv and truth.csv.
 
-    False links gather in one `region`, and missed matches in one mode of `collection`. With
-    `covariates_matter` off as many errors of each kind fall on persons picked at random.
+    Args:
+        folder: Where to write them.
+        persons: About how many people the files describe.
+        rng: The source of all randomness.
+        covariates_matter: Whether false links gather in one `region`, and missed matches in one
+            mode of `collection`. Otherwise as many of each fall on persons picked at random.
     """
     everyone = make_persons(persons, rng, covariates_matter=covariates_matter)
     left = census_records(everyone, rng, covariates_matter=covariates_matter)

@@ -103,16 +103,16 @@ def _columns(table: Table, rows: Mapping[int, str], sheets: Sequence[Sheet]) -> 
     """The issued columns that the table still has. `rows` gives the id of each row by number."""
     issued: dict[str, dict[str, str]] = {}
     for sheet in sheets:
-        for place, name in enumerate(sheet.columns):
+        for index, name in enumerate(sheet.columns):
             if name != REVIEW_ID and name not in sheet.answer_columns:
-                issued.setdefault(fold(name), {}).update((r[0], r[place]) for r in sheet.rows)
+                issued.setdefault(fold(name), {}).update((r[0], r[index]) for r in sheet.rows)
     id_names = {fold(name) for sheet in sheets for name in sheet.id_columns}
     names = [fold(unprotect(name)) for name in table.columns]
     columns = []
     for name, values in issued.items():
         if name in names:
-            place = names.index(name)
-            cells = {r.number: r.cells[place] for r in table.rows if rows.get(r.number) in values}
+            index = names.index(name)
+            cells = {r.number: r.cells[index] for r in table.rows if rows.get(r.number) in values}
             columns.append(_compare(cells, rows, values, is_id=name in id_names))
     return columns
 

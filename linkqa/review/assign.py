@@ -23,7 +23,17 @@ def check_draws(units: Sequence[str], *, seed: int) -> list[float]:
 def assign(
     units: pd.DataFrame, ledger: Ledger, *, key: str, reviewers: Sequence[str]
 ) -> pd.DataFrame:
-    """`units`, which have an `attempt`, in shuffled order with a `review_id` and a `reviewer`."""
+    """Give each unit a review id and a reviewer.
+
+    Args:
+        units: The pairs and records to review, each with its `attempt`.
+        ledger: Earlier reviews, so that ids differ and a repeat goes to someone else.
+        key: The release's secret, from which review ids derive.
+        reviewers: Their names. With none, no review is anyone's in particular.
+
+    Returns:
+        The units in shuffled order, with `review_id` and `reviewer`.
+    """
     reviews = zip(units["unit"].tolist(), units["attempt"].tolist(), strict=True)
     ids = new_review_ids(key, reviews, ledger.assignments["review_id"].tolist())
     # The ids are pseudo-random, so their order is a shuffle, and sorting a sheet reveals nothing.
@@ -33,10 +43,10 @@ def assign(
 
 def name_sheets(assignments: pd.DataFrame, prefix: str) -> list[str]:
     """The sheet of each assignment, without its extension."""
-    places = assignments.groupby(["kind", "reviewer"]).cumcount() // SHEET_ROWS
+    parts = assignments.groupby(["kind", "reviewer"]).cumcount() // SHEET_ROWS
     names = []
     for kind, reviewer, part in zip(
-        assignments["kind"], assignments["reviewer"], places, strict=True
+        assignments["kind"], assignments["reviewer"], parts, strict=True
     ):
         words = [prefix, "pairs" if kind == "pair" else "search", file_name_part(reviewer)]
         names.append("_".join(filter(None, [*words, f"part{part + 1}" if part else ""])))

@@ -33,6 +33,7 @@ def make_cards(
 
 
 def read_cards(folder: Folder, batch: int) -> pd.DataFrame:
+    """The cards that a batch kept."""
     return pd.read_parquet(folder / batch_name(batch) / CARDS_FILE)
 
 

@@ -68,6 +68,7 @@ def take(path: Path, folder: Path, scratch: Path) -> Returned | None:
 
 
 def keep(name: str, content: bytes, scratch: Path) -> Returned:
+    """Save a returned file's content under `scratch`, where no clerk can change it."""
     sha256 = digest_bytes(content)
     copy = scratch / sha256 / Path(name).name
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -14,10 +14,12 @@ _SUFFIX = ".jsonl"
 
 
 def journal_path(inbox: Path, reviewer: str) -> Path:
+    """The file in the inbox to which the page adds one reviewer's verdicts."""
     return inbox / f"page_{file_name_part(reviewer)}{_SUFFIX}"
 
 
 def is_journal(name: str) -> bool:
+    """Whether a file in the inbox has the name of one of the page's journals."""
     return name.endswith(_SUFFIX)
 
 

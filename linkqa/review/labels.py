@@ -31,6 +31,10 @@ def write_splink_labels(sample: pd.DataFrame, path: Path) -> None:
     """Write the pairs that were judged a match (1.0) or not (0.0), with their sampling weights.
 
     Unsure pairs are left out, since Splink would count a score of 0.5 as a match.
+
+    Args:
+        sample: The reviewed pairs, with their ids, `side`, `outcome` and `sampling_weight`.
+        path: The CSV file to write.
     """
     errors = sample["outcome"].isin([Outcome.ERROR, Outcome.PENDING_ERROR])
     decided = errors | sample["outcome"].isin([Outcome.CORRECT, Outcome.PENDING_CORRECT])
@@ -44,10 +48,19 @@ def write_splink_labels(sample: pd.DataFrame, path: Path) -> None:
 
 
 def read_splink_labels(path: Path) -> pd.DataFrame:
-    """id_l, id_r, source_l, source_r, clerical_match_score and sampling_weight (NaN if not given).
+    """Read labelled pairs in Splink's format.
 
-    The ids and sources may go by those shorter names, and the score may be a label such as
-    `verdict` or `is_match`. A table of ids alone lists matches, as it does for Splink.
+    Args:
+        path: A CSV file, workbook or Parquet file. The ids may be `unique_id_l` and `unique_id_r`,
+            or `id_l` and `id_r`. The score may be a label such as `verdict` or `is_match`. A table
+            of ids alone lists matches, as it does for Splink.
+
+    Returns:
+        A row for each pair, with `id_l`, `id_r`, `source_l`, `source_r`, `clerical_match_score` and
+        `sampling_weight`, which is NaN where it is not given.
+
+    Raises:
+        InputError: If a row lacks an id or a score from 0 to 1. The message gives the row.
     """
     table = _without_totals(_read_table(path))
     names = {ours: table.find(theirs) or ours for ours, theirs in _IDENTITY.items()}
@@ -77,10 +90,10 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
 
 
 def _without_totals(table: Table) -> Table:
-    places = range(len(table.columns))
-    marks = [decimal_mark(row.cells[place] for row in table.rows) for place in places]
+    columns = range(len(table.columns))
+    marks = [decimal_mark(row.cells[index] for row in table.rows) for index in columns]
     totals = find_totals((row.cells for row in table.rows), marks)
-    rows = (row for place, row in enumerate(table.rows) if place not in totals)
+    rows = (row for index, row in enumerate(table.rows) if index not in totals)
     return replace(table, rows=tuple(rows))
 
 

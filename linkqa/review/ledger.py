@@ -107,10 +107,12 @@ def read_ledger(folder: Folder, log: Log) -> Ledger:
 
 
 def batch_name(number: int) -> str:
+    """The folder of a batch, within its release."""
     return numbered("batches", number)
 
 
 def returns_name(number: int) -> str:
+    """The folder of the verdicts that one run took in, within its release."""
     return numbered("returns", number)
 
 
@@ -126,6 +128,7 @@ def encode_partners(partners: Iterable[Partner]) -> str:
 
 
 def decode_partners(text: str) -> tuple[Partner, ...]:
+    """The partners that `encode_partners` was given."""
     return tuple((source, record_id) for source, record_id in json.loads(text or "[]"))
 
 

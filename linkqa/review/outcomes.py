@@ -48,8 +48,8 @@ def judged_units(ledger: Ledger, settings: Review) -> pd.DataFrame:
     simulated = np.bincount(rows[by_truth], minlength=len(votes)) > 0
     unsettled, partners = decision.unsettled & ~simulated, np.full(len(votes), None)
     found = findings(ledger, repeats=settings.repeats)
-    places = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(list(found)))
-    for row, finding in zip(places, found.values(), strict=True):
+    searched = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(list(found)))
+    for row, finding in zip(searched, found.values(), strict=True):
         partners[row], unsettled[row] = finding.partners, finding.unsettled
         outcome[row] = Outcome.UNSURE if finding.partners is None else Outcome.CORRECT
     return ledger.units.assign(
@@ -83,6 +83,7 @@ def awaited(ledger: Ledger, log: Log) -> pd.DataFrame:
 
 
 def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
+    """Count the reviews that are out with clerks, and the repeats that are due to go out."""
     waiting = awaited(ledger, log)
     searches = int((waiting["kind"] == "record").sum())
     repeats = int(((waiting["kind"] == "pair") & (waiting["attempt"] > 1)).sum())

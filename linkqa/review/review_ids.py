@@ -41,6 +41,7 @@ def parse_row_id(cell: str) -> tuple[str, int] | None:
 
 
 def release_tag(review_id: str) -> str:
+    """The opening letters, which all review ids of one release share."""
     return review_id[:_TAG]
 
 

@@ -23,6 +23,8 @@ Partners = tuple[Partner, ...] | None
 
 @dataclass(frozen=True)
 class Finding:
+    """A record's partners as its searches now stand. If `unsettled`, another search is due."""
+
     partners: Partners
     unsettled: bool
 

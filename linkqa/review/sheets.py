@@ -87,6 +87,7 @@ def search_sheet(cards: pd.DataFrame) -> Sheet:
 
 
 def has_sources(cards: pd.DataFrame) -> bool:
+    """Whether any record on these cards names its source."""
     return bool((cards[["source_l", "source_r"]] != "").any(axis=None))
 
 

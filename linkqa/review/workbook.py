@@ -19,6 +19,7 @@ _NARROWEST, _WIDEST, _ANSWER_WIDTH = 6, 45, 14
 
 
 def write_workbook(path: Path, sheet: Sheet) -> None:
+    """Save a sheet as .xlsx, with text cells, a frozen header and a drop-down of verdicts."""
     book = Workbook()
     for style in _styles():
         book.add_named_style(style)
@@ -26,15 +27,15 @@ def write_workbook(path: Path, sheet: Sheet) -> None:
     page.title = "Review"
     answers = [name in sheet.answer_columns for name in sheet.columns]
     _write_row(page, 1, list(sheet.columns), ["header"] * len(answers))
-    for place, row in enumerate(sheet.rows):
-        prefix = "sought " if place in sheet.headings else ""
+    for index, row in enumerate(sheet.rows):
+        prefix = "sought " if index in sheet.headings else ""
         styles = [prefix + ("answer" if answer else "record") for answer in answers]
-        _write_row(page, place + 2, row, styles)
-    for place, name in enumerate(sheet.columns):
-        longest = max([len(name), *(len(row[place]) for row in sheet.rows)])
+        _write_row(page, index + 2, row, styles)
+    for index, name in enumerate(sheet.columns):
+        longest = max([len(name), *(len(row[index]) for row in sheet.rows)])
         width = min(max(longest * 1.15 + 2, _NARROWEST), _WIDEST)
-        dimension = page.column_dimensions[get_column_letter(place + 1)]
-        dimension.width = _ANSWER_WIDTH if answers[place] else width
+        dimension = page.column_dimensions[get_column_letter(index + 1)]
+        dimension.width = _ANSWER_WIDTH if answers[index] else width
     _offer_verdicts(page, sheet)
     book.save(path)
 
