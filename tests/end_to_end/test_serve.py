@@ -115,6 +115,7 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
     assert hosts() == asked - {""} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_a_signal_to_the_whole_process_group_stops_the_server_last(tmp_path):
     write_study(write_linkage(tmp_path), **ONE_ROUND)
     with serving(tmp_path, free_port(), {}) as (api, process):
