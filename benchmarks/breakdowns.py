@@ -12,20 +12,24 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.sampling_runs import print_heading, print_row
-from linkqa.breakdowns.build import divide, estimate_parts
-from linkqa.breakdowns.grouping import Grouping
+from linkqa.breakdowns.build import break_down, divide
+from linkqa.breakdowns.grouping import group_labels
 from linkqa.breakdowns.linked import who_is_missed
-from linkqa.core.json_object import Json
+from linkqa.breakdowns.partition import Partition
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import DOMAINS, Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import labelled_pairs
+from linkqa.results.breakdowns import Breakdowns
+from linkqa.results.estimates import Interval
+from linkqa.results.link_rates import WhoIsMissed
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
@@ -51,8 +55,22 @@ class Known:
     study: Study
     frame: Frame
     domains: pd.DataFrame
-    who_is_missed: Json
+    who_is_missed: WhoIsMissed
     pairs: pd.DataFrame
+
+    @cached_property
+    def _partitions(self) -> dict[str, Partition]:
+        return divide(self.domains, self.who_is_missed, strata=len(self.frame.strata))
+
+    def break_down(self, sample: pd.DataFrame) -> Breakdowns:
+        return break_down(
+            self.frame.strata,
+            self._partitions,
+            sample,
+            shown=self.who_is_missed,
+            with_recall=True,
+            score_edges=self.frame.score_edges,
+        )
 
 
 def known_linkage(study: Study, truth: Path) -> Known:
@@ -63,25 +81,24 @@ def known_linkage(study: Study, truth: Path) -> Known:
         stratify.stratify(session, 0)
         frame = draw.draw(session, 0, 1, Path(name))
         domains = pd.read_parquet(Path(name) / DOMAINS)
-        missed, pairs = who_is_missed(session), labelled_pairs(session, truth)
+        missed, pairs = WhoIsMissed(**who_is_missed(session)), labelled_pairs(session, truth)
     pairs = pairs.sort_values(["id_l", "id_r"], ignore_index=True)
     is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
     pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])
-    for variable in missed["variables"]:
-        name = variable["variable"]
-        labels = Grouping.from_dict(variable["grouping"]).labels(pairs[f"domain:{name}"])
-        pairs[f"group:{name}"] = labels.where(labels.isin(variable["shown"]), POOLED)
+    for variable in missed.variables:
+        name = variable.variable
+        labels = group_labels(variable.grouping, pairs[f"domain:{name}"])
+        pairs[f"group:{name}"] = labels.where(labels.isin(variable.shown), POOLED)
     return Known(study, frame, domains, missed, pairs)
 
 
-def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[Json]:
+def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[Breakdowns]:
     """The breakdowns of one audit after another."""
     strata, goal = known.frame.strata, Goal(known.study.design)
     pairs = known.pairs.filter(regex="^(stratum|domain:)")
     pairs = pairs.assign(outcome=known.pairs["error"].astype(np.int8))
     members = [np.flatnonzero(pairs["stratum"] == number) for number in range(len(strata))]
     errors = pairs["outcome"].to_numpy()
-    partitions = divide(known.frame, known.domains, known.who_is_missed)
     for _ in range(replicates):
         orders = [rng.permutation(rows) for rows in members]
         drawn, rounds = [order[:0] for order in orders], []
@@ -89,24 +106,24 @@ def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[
             rounds.append(step.sizes)
             drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
         sample = pairs.iloc[np.concatenate(drawn)]
-        yield estimate_parts(known.frame, partitions, sample, who_is_missed=known.who_is_missed)
+        yield known.break_down(sample)
 
 
-def intervals(breakdowns: Json) -> dict[Key, Json]:
+def intervals(breakdowns: Breakdowns) -> dict[Key, Interval]:
     found = {}
-    tables = [("passes", "pass", breakdowns["passes"])]
-    tables += [("match keys", "match_key", breakdowns["match_keys"])]
-    tables += [("subgroups", one["variable"], one["categories"]) for one in breakdowns["subgroups"]]
+    tables = [("passes", "pass", breakdowns.passes)]
+    tables += [("match keys", "match_key", breakdowns.match_keys)]
+    tables += [("subgroups", one.variable, one.categories) for one in breakdowns.subgroups]
     for kind, variable, rows in tables:
         for row in rows:
-            name = f"{variable}={row['category']}"
-            found |= {(kind, name, measure): one for measure, one in row["estimates"].items()}
-    for row in breakdowns["thresholds"]:
-        name = repr(row["weight"])
-        found |= {("thresholds", name, measure): one for measure, one in row["estimates"].items()}
-    for row in breakdowns["calibration"]:
-        name = f"{row['probability_from']} {row['probability_to']}"
-        found["calibration", name, "share"] = row["matches"]
+            name = f"{variable}={row.category}"
+            found |= {(kind, name, measure): one for measure, one in row.estimates.items()}
+    for row in breakdowns.thresholds:
+        name = repr(row.weight)
+        found |= {("thresholds", name, measure): one for measure, one in row.estimates.items()}
+    for row in breakdowns.calibration:
+        name = f"{row.probability_from} {row.probability_to}"
+        found["calibration", name, "share"] = row.matches
     return found
 
 
@@ -130,16 +147,16 @@ def true_value(known: Known, key: Key) -> float:
 
 def coverage(known: Known, replicates: int, rng: np.random.Generator) -> pd.DataFrame:
     """For each interval: its coverage, its mean width, and how often it was singled out."""
-    seen: dict[Key, list[Json]] = defaultdict(list)
+    seen: dict[Key, list[Interval]] = defaultdict(list)
     for breakdowns in audits(known, replicates, rng):
         for key, found in intervals(breakdowns).items():
             seen[key].append(found)
     rows = []
     for key, found in seen.items():
         if not np.isnan(truth := true_value(known, key)):
-            low, high = (np.array([one[end] for one in found], float) for end in ("low", "high"))
+            low, high = np.array([one.interval() for one in found], float).T
             covered = (low - 1e-12 <= truth) & (truth <= high + 1e-12)
-            notable = [one.get("notable", False) for one in found]
+            notable = [bool(getattr(one, "notable", False)) for one in found]
             rows.append((*key, truth, covered.mean(), (high - low).mean(), np.mean(notable)))
     columns = ["kind", "row", "measure", "truth", "coverage", "width", "notable"]
     return pd.DataFrame(rows, columns=columns)

@@ -11,7 +11,7 @@ from linkqa.flows.endings import ending, ends_plainly
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
 from linkqa.release.series import release_to_advance
-from linkqa.release.status import read_status, waiting_for
+from linkqa.release.status import read_published
 from linkqa.study.model import Study
 from linkqa.tasks.dispatch import ADVANCE, in_deployment, name_run, suspend
 from linkqa.tasks.runner import AsTasks
@@ -34,9 +34,9 @@ def advance_release(study: str, release: str = "", truth: str = "") -> State[Any
     settings = release_to_advance(Path(study), release or None)
     name_run(settings)
     _retrying(settings, Path(truth) if truth else None)
-    status = read_status(settings)
-    if status["state"] == "awaiting_review" and in_deployment():
-        suspend(waiting_for(status))
+    status = read_published(settings)
+    if status.state == "awaiting_review" and in_deployment():
+        suspend(status.waiting_for())
     return ending(status)
 
 

@@ -8,8 +8,7 @@ from prefect import State
 from prefect.states import Completed, Failed
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
-from linkqa.release.status import failed_regressions, gate_not_passed, gate_result, waiting_for
+from linkqa.results.release import Results, Status
 from linkqa.tasks.step import StepError, start_graph
 
 REFUSED = "Refused"
@@ -22,16 +21,16 @@ WITH_STATUS = ("Completed", AWAITING_REVIEW, GATE_NOT_PASSED, REGRESSION_FAILED)
 Parameters = ParamSpec("Parameters")
 
 
-def ending(status: Json) -> State[Any]:
+def ending(status: Status) -> State[Any]:
     """The state that tells an operator where the release stands."""
-    if status["state"] == "awaiting_review":
-        return Completed(name=AWAITING_REVIEW, message=waiting_for(status))
-    if gate_not_passed(status):
-        message = f"The release is complete, and its gate's result is: {gate_result(status)}."
+    if not isinstance(status, Results):
+        return Completed(name=AWAITING_REVIEW, message=status.waiting_for())
+    if status.gate_not_passed:
+        message = f"The release is complete, and its gate's result is: {status.gate_result}."
         return Failed(name=GATE_NOT_PASSED, message=message)
-    if failures := failed_regressions(status):
+    if failures := status.failed_regressions():
         return Failed(name=REGRESSION_FAILED, message=" ".join(failures))
-    return Completed(message=f"Revision {status['revision']} is complete.")
+    return Completed(message=f"Revision {status.revision} is complete.")
 
 
 def ends_plainly(flow: Callable[Parameters, State[Any]]) -> Callable[Parameters, State[Any]]:

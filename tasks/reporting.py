@@ -8,7 +8,6 @@ from typing import Concatenate
 
 from matplotlib.figure import Figure
 
-from linkqa.core.json_object import Json
 from linkqa.frame.model import Frame
 from linkqa.lifecycle import framing, operate, results, revision, rounds
 from linkqa.lifecycle.framing import Framing
@@ -25,14 +24,17 @@ from linkqa.release.events import (
     Issued,
     Stopped,
 )
-from linkqa.release.folder import REPORT, RESULTS, read_json
+from linkqa.release.folder import REPORT
 from linkqa.release.session import Release
-from linkqa.release.status import gate_not_passed, waiting_for
+from linkqa.release.status import read_results
 from linkqa.report import charts
 from linkqa.report import regression_plots as plots
-from linkqa.report.headline import ESTIMATE_COLUMNS, caveats, estimate_rows
 from linkqa.report.images import png_data_uri
-from linkqa.results.release import Seal
+from linkqa.results.estimates import ESTIMATE_COLUMNS
+from linkqa.results.inputs import CorrectedLinks
+from linkqa.results.predictors import Predictors
+from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
+from linkqa.results.release import Assessment, Seal, Status
 from linkqa.tasks import events
 from linkqa.tasks.markdown import escape, image, show, table
 from linkqa.tasks.step import say
@@ -119,62 +121,61 @@ def _batch(batch: Issued, run: Run) -> None:
 
 
 @_after(results.wait_for_clerks)
-def _progress(status: Json, run: Run) -> None:
+def _progress(status: Status, run: Run) -> None:
     blocks = [
-        f"{waiting_for(status)} {status['reviewed']:,} pairs are reviewed, of a budget of "
-        f"{status['budget']:,}.",
+        f"{status.waiting_for()} {status.reviewed:,} pairs are reviewed, of a budget of "
+        f"{status.budget:,}.",
         escape(f"The sheets are in {run.folder.outbox}, and come back to {run.folder.inbox}."),
     ]
     if run.problems:
         problems = [(problem,) for problem in run.problems[:_MOST_PROBLEMS]]
         blocks.append(table(("Could not be read",), problems))
-    if status["reviewed"]:
-        blocks += ["Provisional estimates:", table(ESTIMATE_COLUMNS, estimate_rows(status))]
+    if status.reviewed:
+        blocks += ["Provisional estimates:", *_estimates(status)]
     show(run.given, "Review progress", *blocks)
 
 
 @_after(revision.estimate)
-def _estimate(estimated: Json, draft: Revision) -> None:
-    say(f"Estimated the linkage's accuracy from {estimated['reviewed']:,} reviewed pairs")
+def _estimate(estimated: Assessment, draft: Revision) -> None:
+    say(f"Estimated the linkage's accuracy from {estimated.reviewed:,} reviewed pairs")
 
 
 @_after(revision.explain_errors)
-def _predictors(predictors: Json, draft: Revision) -> None:
-    say(predictors["learned"]["message"])
+def _predictors(predictors: Predictors, draft: Revision) -> None:
+    say(predictors.learned.message)
 
 
 @_after(revision.correct_links)
-def _corrections(counts: Json, draft: Revision) -> None:
-    say(f"Corrected the links: {counts['removed']:,} out and {counts['found']:,} in")
+def _corrections(counts: CorrectedLinks, draft: Revision) -> None:
+    say(f"Corrected the links: {counts.removed:,} out and {counts.found:,} in")
 
 
 @_after(revision.robust_regression)
-def _regression(details: Json, draft: Revision, name: str) -> None:
-    if "error" in details:
-        say(f"Regression {name} failed: {details['error']}")
-        blocks = [escape(details["error"])]
+def _regression(details: RegressionDetails | FailedRegression, draft: Revision, name: str) -> None:
+    if isinstance(details, FailedRegression):
+        say(f"Regression {name} failed: {details.error}")
+        blocks = [escape(details.error)]
     else:
-        say(f"Fitted regression {name} on {details['rows']:,} links")
-        blocks = list(_regression_blocks(draft.results["regressions"][name], details))
+        say(f"Fitted regression {name} on {details.rows:,} links")
+        blocks = list(_regression_blocks(draft.regressions[name], details))
     show(draft.run.given, f"Regression {name}", *blocks)
 
 
 @_after(revision.announce_release)
 def _release(completed: Completed, run: Run) -> None:
-    published = read_json(run.folder / RESULTS)
+    published = read_results(run.folder.root)
     digest = f"Revision {completed.revision}'s manifest has SHA-256 {completed.manifest_sha256}"
     say(digest)
     show(
         run.given,
         "Estimates",
-        table(ESTIMATE_COLUMNS, estimate_rows(published)),
-        *map(escape, caveats(published)),
+        *_estimates(published),
         *_images({"Estimates": charts.headline(published), "Strata": charts.strata(published)}),
         escape(f"The report is {run.folder / REPORT}. {digest}"),
     )
-    figures = {"estimates": published["estimates"], "gate": published["gate"]}
+    figures = published.model_dump(mode="json", include={"estimates", "gate"})
     events.announce(events.RELEASE_COMPLETE, run.given, completed, **figures)
-    if gate_not_passed(published):
+    if published.gate_not_passed:
         events.announce(events.GATE_NOT_PASSED, run.given, completed, **figures)
 
 
@@ -186,18 +187,22 @@ def _seal(seal: Seal, release: Release) -> None:
     events.announce(events.RELEASE_SIGNED_OFF, release.given, sealed)
 
 
-def _regression_blocks(fits: Json, details: Json) -> Iterator[str]:
-    yield escape(details["formula"])
+def _estimates(status: Status) -> list[str]:
+    return [table(ESTIMATE_COLUMNS, status.estimate_rows()), *map(escape, status.notes())]
+
+
+def _regression_blocks(fits: Fits, details: RegressionDetails) -> Iterator[str]:
+    yield escape(details.formula)
     rows = (
-        (term, fit, *(found[key] for key in ("estimate", "se", "low", "high")))
+        (term, fit, found.estimate, found.se, found.low, found.high)
         for term in fits["naive"]
         for fit, terms in fits.items()
         if (found := terms.get(term))
     )
     yield table(("Term", "Fit", "Estimate", "Standard error", "Low", "High"), rows)
-    yield from (escape(f"{fit} was refused. {why}") for fit, why in details["refusals"].items())
-    if details["diagnostic"]:
-        yield escape(details["diagnostic"]["reading"])
+    yield from (escape(f"{fit} was refused. {why}") for fit, why in details.refusals.items())
+    if details.diagnostic:
+        yield escape(details.diagnostic.reading)
     yield from _images(
         {
             "Coefficients": plots.coefficient_plot(fits),

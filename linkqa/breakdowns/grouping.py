@@ -1,15 +1,13 @@
 """From a column's values to the groups that a report shows: bands, categories and one pool."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import MISSING
+from linkqa.results.link_rates import Grouping
 from linkqa.study.reporting import POOLED
 from linkqa.tables.dates import ISO_DATE, YEAR_FIRST, YEAR_LAST
 from linkqa.tables.missing import MISSING_WORDS
@@ -20,66 +18,45 @@ MOST_UNBANDED = 20
 BANDS = 5
 LEAST_PARSED = 0.9
 """The share of a column's values that must be numbers or dates for it to be read as such."""
+AS_TEXT = Grouping(kind="text", edges=(), mark=".")
 
-Kind = Literal["text", "code", "number", "year", "month"]
+
+def group_labels(grouping: Grouping, values: "pd.Series[str]") -> "pd.Series[str]":
+    """Each value's band or category. Text in a numeric column keeps a category of its own."""
+    if grouping.kind == "text":
+        return values
+    values = values.mask(values.str.lower().isin(MISSING_WORDS), MISSING)
+    numbers = as_numbers(grouping, values)
+    if grouping.kind == "month":
+        return values.mask(numbers.notna(), values.str[:7])
+    if not grouping.edges:
+        # One file may hold 34 where the other holds 34.0.
+        return values.mask(numbers.notna(), numbers.map("{:.15g}".format))
+    bands = np.array(band_labels(grouping))[np.searchsorted(grouping.edges, numbers, side="right")]
+    return values.mask(numbers.notna(), pd.Series(bands, index=values.index, dtype=str))
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """How one column is read. It holds no value of the column, only rounded band edges."""
+def as_numbers(grouping: Grouping, values: "pd.Series[str]") -> "pd.Series[float]":
+    """Each value as a number (a date's year), or NaN."""
+    return _years(values) if grouping.kind in ("year", "month") else _numbers(values, grouping.mark)
 
-    kind: Kind = "text"
-    edges: tuple[float, ...] = ()
-    mark: Mark = "."
 
-    def numbers(self, values: "pd.Series[str]") -> "pd.Series[float]":
-        """Each value as a number (a date's year), or NaN."""
-        return _years(values) if self.kind in ("year", "month") else _numbers(values, self.mark)
+def band_labels(grouping: Grouping) -> list[str]:
+    """The bands' labels, lowest first."""
+    if not grouping.edges:
+        return []
+    edges = [f"{edge:.12g}" if abs(edge) < 1e4 else f"{edge:,.12g}" for edge in grouping.edges]
+    between = [f"{low} to under {high}" for low, high in pairwise(edges)]
+    return [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
 
-    def labels(self, values: "pd.Series[str]") -> "pd.Series[str]":
-        """Each value's band or category. Text in a numeric column keeps a category of its own."""
-        if self.kind == "text":
-            return values
-        values = values.mask(values.str.lower().isin(MISSING_WORDS), MISSING)
-        numbers = self.numbers(values)
-        if self.kind == "month":
-            return values.mask(numbers.notna(), values.str[:7])
-        if not self.edges:
-            # One file may hold 34 where the other holds 34.0.
-            return values.mask(numbers.notna(), numbers.map("{:.15g}".format))
-        bands = np.array(self.bands())[np.searchsorted(self.edges, numbers, side="right")]
-        return values.mask(numbers.notna(), pd.Series(bands, index=values.index, dtype=str))
 
-    def bands(self) -> list[str]:
-        """The bands' labels, lowest first."""
-        if not self.edges:
-            return []
-        edges = [f"{edge:.12g}" if abs(edge) < 1e4 else f"{edge:,.12g}" for edge in self.edges]
-        between = [f"{low} to under {high}" for low, high in pairwise(edges)]
-        return [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
-
-    def in_order(self, labels: "pd.Index[str]") -> list[str]:
-        """Bands and numbers ascending, then text, then missing values and the pool."""
-        ranks = {label: float(rank) for rank, label in enumerate(self.bands())}
-        numbers = _numbers(labels.to_series(), ".").dropna()
-        ranks.update(zip(numbers.index, numbers, strict=True))
-        return sorted(
-            labels,
-            key=lambda label: (
-                label == POOLED,
-                label == MISSING,
-                ranks.get(label, math.inf),
-                label.casefold(),
-                label,
-            ),
-        )
-
-    def to_dict(self) -> Json:
-        return {"kind": self.kind, "edges": list(self.edges), "mark": self.mark}
-
-    @classmethod
-    def from_dict(cls, saved: Json) -> Self:
-        return cls(saved["kind"], tuple(saved["edges"]), saved["mark"])
+def in_order(grouping: Grouping, labels: "pd.Index[str]") -> list[str]:
+    """Bands and numbers ascending, then text, then missing values and the pool."""
+    ranks = {label: float(rank) for rank, label in enumerate(band_labels(grouping))}
+    numbers = _numbers(labels.to_series(), ".").dropna()
+    ranks.update(zip(numbers.index, numbers, strict=True))
+    alphabetical = sorted(labels, key=lambda label: (label.casefold(), label))
+    return sorted(alphabetical, key=lambda x: (x == POOLED, x == MISSING, ranks.get(x, math.inf)))
 
 
 def choose_grouping(records: "pd.Series[int]", minimum_cell: int) -> Grouping:
@@ -93,15 +70,15 @@ def choose_grouping(records: "pd.Series[int]", minimum_cell: int) -> Grouping:
     years = _years(values)
     if mostly(years.notna()):
         if years.nunique() <= 2 and mostly(values.str.fullmatch(ISO_DATE)):
-            return Grouping("month")
-        return Grouping("year", _edges(years, records, minimum_cell))
+            return Grouping(kind="month", edges=(), mark=".")
+        return Grouping(kind="year", edges=_edges(years, records, minimum_cell), mark=".")
     mark: Mark = "," if decimal_mark(values.iloc[:1000]) == "," else "."
     numbers = _numbers(values, mark)
     # A leading zero marks a code, such as an area's, whose order means nothing.
     if not mostly(numbers.notna()) or values.str.match(r"0\d").any():
-        return Grouping()
+        return AS_TEXT
     edges = _edges(numbers, records, minimum_cell)
-    return Grouping("number" if edges else "code", edges, mark)
+    return Grouping(kind="number" if edges else "code", edges=edges, mark=mark)
 
 
 def _edges(

@@ -3,42 +3,50 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 from scipy.special import betainc
 
-from linkqa.core.json_object import Json
-from linkqa.estimation.domains import (
-    Domain,
-    DomainErrors,
-    domain_errors,
-    domain_measures,
-)
+from linkqa.estimation.domains import Domain, DomainErrors, domain_errors, domain_measures
 from linkqa.estimation.measures import Estimate
 from linkqa.estimation.tally import Tally
 from linkqa.estimation.trend import change
+from linkqa.results.breakdowns import Group, GroupMeasure
+from linkqa.results.estimates import EstimatedTotal, MeasureName
 
 FEWEST_REVIEWS = 30
 WIDEST = 0.3
 NARROW = 0.05
 WIDEST_RELATIVE = 1.3
 NOTABLE_CHANCE = 0.001
-COUNTS = ("non_links", "reviewed_links", "reviewed_non_links", "found_false", "found_missed")
-"""The keys that count pairs a few at a time. Subgroups, which are groups of people, omit them."""
+_AGAINST = {"rose": "higher", "fell": "lower", None: None}
 
 
-def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -> list[Json]:
-    """The estimates of each domain, each compared with those of all the others together."""
+def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -> list[Group]:
+    """Estimate accuracy in each group, and compare it with that of all the others together.
+
+    Args:
+        tally: The whole sample's reviews, by stratum.
+        domains: The pairs of each group, by its label.
+        with_recall: Whether non-links belong to groups too, so that recall and F can be estimated.
+
+    Returns:
+        A row for each group, in the order given.
+    """
     whole = sum(domains.values(), Domain.empty(len(tally.population)))
     rows = []
     for category, domain in domains.items():
-        row = _row(tally, domain, with_recall=with_recall)
-        rest = _row(tally, whole - domain, with_recall=with_recall)
-        for name, found in row["estimates"].items():
-            found["against_rest"] = _against(rest["estimates"][name], found)
-        for name in ("precision", "recall") if with_recall else ("precision",):
-            found = row["estimates"][name]
-            found["notable"] = found["against_rest"] == "lower" and _beyond_chance(name, row, rest)
-        rows.append({"category": category, **row})
+        row, rest = (
+            _group(category, tally, part, with_recall) for part in (domain, whole - domain)
+        )
+        compared = {name: _compared(name, row, rest) for name in row.estimates}
+        rows.append(row.model_copy(update={"estimates": compared}))
     return rows
+
+
+def without_counts(row: Group) -> Group:
+    """A subgroup is a group of people, so it omits the counts that may be of a few pairs."""
+    counts = ("non_links", "reviewed_links", "reviewed_non_links", "found_false", "found_missed")
+    return row.model_copy(update=dict.fromkeys(counts))
 
 
 def is_unreliable(found: Estimate, *sides: DomainErrors) -> bool:
@@ -60,51 +68,49 @@ def limits_only(found: Estimate) -> Estimate:
     return replace(found, estimate=math.nan, se=math.nan, best_case=math.nan, worst_case=math.nan)
 
 
-def _row(tally: Tally, domain: Domain, *, with_recall: bool) -> Json:
+def _group(category: str, tally: Tally, domain: Domain, with_recall: bool) -> Group:
     links = domain_errors(tally, domain, "link")
-    row: Json = {
-        "links": links.size,
-        "reviewed_links": links.reviewed,
-        "found_false": links.found,
-        "false_links": links.total.to_dict(),
-        "true_links": links.total.complement(links.size).to_dict(),
-    }
-    rests_on = {"precision": [links]}
-    missed = None
-    if with_recall:
-        non_links = domain_errors(tally, domain, "non_link")
-        missed = non_links.total
-        rests_on |= {"recall": [non_links], "f": [links, non_links]}
-        row |= {
-            "non_links": non_links.size,
-            "reviewed_non_links": non_links.reviewed,
-            "found_missed": non_links.found,
-            "missed_matches": missed.to_dict(),
-        }
-    row["estimates"] = {}
+    non_links = domain_errors(tally, domain, "non_link") if with_recall else None
+    missed = non_links.total if non_links else None
+    estimates: dict[MeasureName, GroupMeasure] = {}
     for name, measured in domain_measures(links.size, links.total, missed).items():
-        unseen = any(side.size and not side.reviewed for side in rests_on[name])
-        found = limits_only(measured) if unseen else measured
-        unreliable = is_unreliable(found, *rests_on[name])
-        row["estimates"][name] = found.to_dict() | {"unreliable": unreliable}
-    return row
+        rests_on = (None if name == "recall" else links, None if name == "precision" else non_links)
+        sides = [side for side in rests_on if side]
+        found = limits_only(measured) if any(s.size and not s.reviewed for s in sides) else measured
+        unreliable = is_unreliable(found, *sides)
+        estimates[name] = GroupMeasure(**found.to_dict(), unreliable=unreliable, against_rest=None)
+    return Group(
+        category=category,
+        links=links.size,
+        reviewed_links=links.reviewed,
+        found_false=links.found,
+        false_links=EstimatedTotal(**links.total.to_dict()),
+        true_links=EstimatedTotal(**links.total.complement(links.size).to_dict()),
+        non_links=non_links.size if non_links else None,
+        reviewed_non_links=non_links.reviewed if non_links else None,
+        found_missed=non_links.found if non_links else None,
+        missed_matches=EstimatedTotal(**missed.to_dict()) if missed else None,
+        estimates=estimates,
+    )
 
 
-def _against(rest: Json, found: Json) -> str | None:
-    if any(side[key] is None for side in (rest, found) for key in ("estimate", "low", "high")):
-        return None
-    return {"rose": "higher", "fell": "lower", None: None}[change(rest, found)["direction"]]
+def _compared(name: MeasureName, row: Group, rest: Group) -> GroupMeasure:
+    difference = change(rest.estimates[name], row.estimates[name])
+    against = _AGAINST[difference.direction if difference else None]
+    notable = None if name == "f" else against == "lower" and _beyond_chance(name, row, rest)
+    return row.estimates[name].model_copy(update={"against_rest": against, "notable": notable})
 
 
-def _beyond_chance(measure: str, row: Json, rest: Json) -> bool:
+def _beyond_chance(measure: MeasureName, row: Group, rest: Group) -> bool:
     """Whether a group has more errors than it would get if they fell on all groups alike.
 
     Even a census finds half of all groups below the rest. This binomial tail sets aside those that
     were merely unlucky, and its level is strict because a report compares many groups.
     """
-    kind = "false_links" if measure == "precision" else "missed_matches"
-    errors, right = (
-        [part[key]["estimate"] for part in (row, rest)] for key in (kind, "true_links")
-    )
-    rate = sum(errors) / (sum(errors) + sum(right))
+    totals = [
+        one.false_links if measure == "precision" else one.missed_matches for one in (row, rest)
+    ]
+    errors = np.array([total and total.estimate for total in totals], float)
+    right = np.array([row.true_links.estimate, rest.true_links.estimate], float)
+    rate = errors.sum() / (errors.sum() + right.sum())
     return bool(betainc(errors[0], right[0] + 1, rate) < NOTABLE_CHANCE)

@@ -6,10 +6,17 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from linkqa.breakdowns.grouping import Grouping, choose_grouping
+from linkqa.breakdowns.grouping import as_numbers, choose_grouping, group_labels, in_order
 from linkqa.breakdowns.pooling import categories_to_pool
-from linkqa.core.json_object import Json
-from linkqa.estimation.totals import known_numbers, ratio
+from linkqa.estimation.totals import ratio
+from linkqa.results.link_rates import (
+    CategoryLinkRate,
+    FileByCategory,
+    Grouping,
+    Means,
+    Pooled,
+    VariableLinkRates,
+)
 from linkqa.study.reporting import POOLED
 
 MOST_CATEGORIES = 200
@@ -19,50 +26,61 @@ _STATUS = ["linked", "unlinked"]
 
 
 def compare_linked(
+    variable: str,
+    side: str | None,
     counts: dict[str, pd.DataFrame],
     *,
     minimum_cell: int,
     confirm: "Callable[[pd.Series[str]], set[str]]" = set,
-) -> Json:
+) -> VariableLinkRates:
     """Choose one variable's groups, and give each file's link rates by them.
 
-    `counts` has a table for each file, or one called "pairs", with the `linked` and `unlinked`
-    records and the `links` for each value. Counts of linked records and of links are much the same
-    from table to table, so one pool serves them all. Only a file's own table shows its unlinked
-    records, so it alone pools further for those.
+    Counts of linked records and of links are much the same from table to table, so one pool serves
+    them all. Only a file's own table shows its unlinked records, so it alone pools further.
 
-    Where the counts may overstate the people, `confirm` is given the label of each value, and
-    returns those that may be named.
+    Args:
+        variable: The variable's name.
+        side: The file whose record gives a pair its category. None for a column of the pair itself.
+        counts: A table for each file, or one called "pairs", with the `linked` and `unlinked`
+            records and the `links` for each value.
+        minimum_cell: The fewest records behind a category that is named or counted.
+        confirm: For counts that may overstate the people. It is given the label of each value, and
+            returns those that may be named.
+
+    Returns:
+        The groups and their link rates, with every small count pooled.
     """
     records = pd.concat(table[_STATUS].sum(axis=1) for table in counts.values())
     grouping = choose_grouping(records.groupby(level=0).sum(), minimum_cell)
     grouped = {
-        file: table.groupby(grouping.labels(table.index.to_series())).sum()
+        file: table.groupby(group_labels(grouping, table.index.to_series())).sum()
         for file, table in counts.items()
     }
     sizes = _side_by_side({f: table[_STATUS].sum(axis=1) for f, table in grouped.items()})
-    labels = grouping.labels(records.index.unique().to_series())
+    labels = group_labels(grouping, records.index.unique().to_series())
     confirmed = confirm(labels[labels.isin(sizes.index[sizes.max(axis=1) >= minimum_cell])])
-    nameable = grouping.in_order(pd.Index(list(confirmed), dtype=str))
+    nameable = in_order(grouping, pd.Index(list(confirmed), dtype=str))
     pool = _common_pool(grouped, sizes, nameable, minimum_cell)
     files = []
     for file in (file for file in counts if file != "pairs"):
         table = _merged(grouped[file][_STATUS], pool)
         further = categories_to_pool(table, minimum_cell)
         files.append(
-            {
-                "file": file,
-                "pooled": _members({*pool, *further} & set(grouped[file].index), nameable),
-                "categories": _rows(_merged(table, further), grouping),
-                "means": _means(counts[file], grouping, minimum_cell),
-            }
+            FileByCategory(
+                file=file,
+                pooled=_members({*pool, *further} & set(grouped[file].index), nameable),
+                categories=_rows(_merged(table, further), grouping),
+                means=_means(counts[file], grouping, minimum_cell),
+            )
         )
-    return {
-        "grouping": grouping.to_dict(),
-        "shown": grouping.in_order(sizes.index.difference(pool)),
-        "pooled": _members(set(pool), nameable),
-        "files": files,
-    }
+    return VariableLinkRates(
+        variable=variable,
+        side=side,
+        grouping=grouping,
+        shown=in_order(grouping, sizes.index.difference(pool)),
+        pooled=_members(set(pool), nameable),
+        files=files,
+    )
 
 
 def standardised_difference(
@@ -100,29 +118,27 @@ def _merged(table: pd.DataFrame, pool: list[str]) -> pd.DataFrame:
     return table.groupby(table.index.where(~table.index.isin(pool), POOLED)).sum()
 
 
-def _members(pool: set[str], nameable: list[str]) -> Json:
+def _members(pool: set[str], nameable: list[str]) -> Pooled:
     named = [label for label in nameable if label in pool and label != POOLED]
     named = named if len(named) <= MOST_NAMED else []
-    return {"named": named, "others": bool(pool - {POOLED, *named})}
+    return Pooled(named=named, others=bool(pool - {POOLED, *named}))
 
 
-def _rows(table: pd.DataFrame, grouping: Grouping) -> list[Json]:
+def _rows(table: pd.DataFrame, grouping: Grouping) -> list[CategoryLinkRate]:
     if list(table.index) == [POOLED]:
         return []
     totals = table.sum()
     rows = []
-    for label in grouping.in_order(table.index):
+    for label in in_order(grouping, table.index):
         linked, unlinked = (int(table[status][label]) for status in _STATUS)
         first, second = ratio(linked, totals["linked"]), ratio(unlinked, totals["unlinked"])
         variances = (first * (1 - first), second * (1 - second))
         rows.append(
-            {
-                "category": label,
-                "records": linked + unlinked,
-                "linked": linked,
-                "unlinked": unlinked,
-            }
-            | known_numbers(
+            CategoryLinkRate(
+                category=label,
+                records=linked + unlinked,
+                linked=linked,
+                unlinked=unlinked,
                 link_rate=linked / (linked + unlinked),
                 standardised_difference=standardised_difference(first, second, variances),
             )
@@ -130,11 +146,11 @@ def _rows(table: pd.DataFrame, grouping: Grouping) -> list[Json]:
     return rows
 
 
-def _means(counts: pd.DataFrame, grouping: Grouping, minimum_cell: int) -> Json | None:
+def _means(counts: pd.DataFrame, grouping: Grouping, minimum_cell: int) -> Means | None:
     """A measurement's mean among linked and unlinked records, too coarse to give one value away."""
     if not grouping.edges:
         return None
-    numbers = grouping.numbers(counts.index.to_series()).dropna()
+    numbers = as_numbers(grouping, counts.index.to_series()).dropna()
     means, variances = [], []
     for status in _STATUS:
         weights = counts.loc[numbers.index, status]
@@ -144,7 +160,7 @@ def _means(counts: pd.DataFrame, grouping: Grouping, minimum_cell: int) -> Json 
         variances.append(float(np.cov(numbers, fweights=weights)))
     difference = standardised_difference(means[0], means[1], (variances[0], variances[1]))
     places = 2 - math.floor(math.log10(math.sqrt(max(variances)) or 1))
-    return known_numbers(
+    return Means(
         linked=round(means[0], places),
         unlinked=round(means[1], places),
         standardised_difference=round(difference, 3),

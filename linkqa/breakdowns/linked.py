@@ -81,12 +81,13 @@ def _variable(session: Session, name: str) -> Json:
             counts[side] = _count_records(session, side, value, owner)
     else:
         counts = {"pairs": _count_in_pairs(session, name, owner or "left")}
-    compared = compare_linked(
+    return compare_linked(
+        name,
+        owner,
         counts,
         minimum_cell=session.study.report.minimum_cell,
         confirm=set if owner else partial(_nameable_on_both_sides, session, name),
-    )
-    return {"variable": name, "side": owner, **compared}
+    ).as_json()
 
 
 def _nameable_on_both_sides(session: Session, name: str, labels: "pd.Series[str]") -> set[str]:

@@ -37,11 +37,13 @@ class Partition:
 
     def domains(self, categories: "pd.Series[str]", sample: pd.DataFrame) -> dict[str, Domain]:
         """Each group's domain, from the category, `stratum` and `outcome` of each issued pair."""
-        places = self.categories.get_indexer(pd.Index(categories))
+        positions = self.categories.get_indexer(pd.Index(categories))
         stratum, outcome = (sample[name].to_numpy(np.int64) for name in ("stratum", "outcome"))
-        counted = (places >= 0) & (outcome != Outcome.UNREVIEWED)
+        counted = (positions >= 0) & (outcome != Outcome.UNREVIEWED)
         outcomes = np.zeros((*self.sizes.shape, ISSUED_OUTCOMES), np.int64)
-        np.add.at(outcomes, (self.group_of[places[counted]], stratum[counted], outcome[counted]), 1)
+        np.add.at(
+            outcomes, (self.group_of[positions[counted]], stratum[counted], outcome[counted]), 1
+        )
         return {
             name: Domain(self.sizes[row], outcomes[row]) for row, name in enumerate(self.groups)
         }

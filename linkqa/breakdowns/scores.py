@@ -7,12 +7,10 @@ score on its own scale. Such a score claims no probability, so it has no calibra
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
 
 from scipy.special import expit
 
 from linkqa.breakdowns.groups import limits_only
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import MISSING
 from linkqa.estimation.domains import (
     Domain,
@@ -24,8 +22,10 @@ from linkqa.estimation.domains import (
 )
 from linkqa.estimation.measures import Estimate
 from linkqa.estimation.tally import Tally
-from linkqa.estimation.totals import Total, known_numbers
+from linkqa.estimation.totals import Total
 from linkqa.frame.score_bins import SCORE_EDGES
+from linkqa.results.breakdowns import Calibration, Threshold
+from linkqa.results.estimates import Interval
 
 ROUND_PROBABILITIES = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 _SAME_EDGE = 1e-3
@@ -37,7 +37,7 @@ def thresholds(
     *,
     with_recall: bool,
     score_edges: Sequence[float] | None = None,
-) -> list[Json]:
+) -> list[Threshold]:
     """Accuracy if the links were just the scored pairs at or above each threshold.
 
     Unscored pairs keep their decision, and no rule resolves a record that is linked twice. Only
@@ -66,23 +66,28 @@ def thresholds(
         added = domain_errors(tally, above, "non_link")
         links = kept.size + added.size
         false_links = add_counts(kept.total, correct_pairs(added))
-        row: Json = {"score": edge}
-        if score_edges is None:
-            row = {"weight": edge, "probability": _probability(edge)}
-        row["links"] = links
-        totals = {"false_links": false_links}
+        missed = None
         if with_recall:
             left_out = domain_errors(tally, below + unscored, "non_link")
-            totals["missed_matches"] = add_counts(left_out.total, correct_pairs(dropped))
-        found = domain_measures(links, false_links, totals.get("missed_matches"))
+            missed = add_counts(left_out.total, correct_pairs(dropped))
+        found = domain_measures(links, false_links, missed)
         if not kept.reviewed + added.reviewed:
             found = {name: limits_only(one) for name, one in found.items()}
-        row |= {name: _limits(total) for name, total in totals.items()}
-        rows.append(row | {"estimates": {name: _limits(one) for name, one in found.items()}})
+        rows.append(
+            Threshold(
+                score=None if score_edges is None else edge,
+                weight=edge if score_edges is None else None,
+                probability=_probability(edge) if score_edges is None else None,
+                links=links,
+                false_links=_limits(false_links),
+                missed_matches=_limits(missed) if missed else None,
+                estimates={name: _limits(one) for name, one in found.items()},
+            )
+        )
     return rows
 
 
-def calibration(tally: Tally, bins: dict[str, Domain]) -> list[Json]:
+def calibration(tally: Tally, bins: dict[str, Domain]) -> list[Calibration]:
     """The share of true matches among the pairs in each range of match probability."""
     cuts = [math.log2(p / (1 - p)) - _SAME_EDGE for p in ROUND_PROBABILITIES]
     ranges: dict[int, Domain] = {}
@@ -102,23 +107,20 @@ def calibration(tally: Tally, bins: dict[str, Domain]) -> list[Json]:
 
 def _calibration_row(
     links: DomainErrors, non_links: DomainErrors, start: float, end: float
-) -> Json:
+) -> Calibration:
     pairs, reviewed = links.size + non_links.size, links.reviewed + non_links.reviewed
     matches = add_counts(correct_pairs(links), non_links.total)
-    share = replace(
-        matches,
-        estimate=matches.estimate / pairs if reviewed else math.nan,
-        low=matches.low / pairs,
-        high=matches.high / pairs,
+    low, high = matches.low / pairs, matches.high / pairs
+    return Calibration(
+        probability_from=start,
+        probability_to=end,
+        pairs=pairs,
+        reviewed=reviewed,
+        matches=Interval(
+            estimate=matches.estimate / pairs if reviewed else None, low=low, high=high
+        ),
+        scores_are="too high" if high < start else "too low" if low > end else None,
     )
-    return {
-        "probability_from": start,
-        "probability_to": end,
-        "pairs": pairs,
-        "reviewed": reviewed,
-        "matches": _limits(share),
-        "scores_are": "too high" if share.high < start else "too low" if share.low > end else None,
-    }
 
 
 def _scored(bins: dict[str, Domain]) -> dict[float, Domain]:
@@ -132,5 +134,5 @@ def _probability(weight: float) -> float:
     return next(near, exact)
 
 
-def _limits(found: Total | Estimate) -> Json:
-    return known_numbers(estimate=found.estimate, low=found.low, high=found.high)
+def _limits(found: Total | Estimate) -> Interval:
+    return Interval(estimate=found.estimate, low=found.low, high=found.high)

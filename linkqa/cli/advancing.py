@@ -14,7 +14,7 @@ from linkqa.cli.exits import BAD_INPUT, FAILURE, NOT_PASSED
 from linkqa.release.folder import STATUS, Folder
 from linkqa.release.last_run import digest_ahead, last_run, nothing_new
 from linkqa.release.series import has_damaged_results, release_to_advance, releases_to_advance
-from linkqa.release.status import failed_regressions, gate_not_passed, read_status
+from linkqa.release.status import read_status
 from linkqa.study.model import Study
 
 WATCH_SECONDS = 2.0
@@ -43,11 +43,11 @@ def advance_one(path: Path, study: Study, truth: Path | None = None) -> int:
     """Run the flow if there is anything to do, print the status, and return the exit status."""
     if _is_due(study, truth) and (failure := run_flow(path, study, truth)):
         return failure
-    status = read_status(study)
-    typer.echo(describe(study, status))
-    if gate_not_passed(status):
+    standing = read_status(study)
+    typer.echo(describe(study, standing))
+    if (results := standing.results) and results.gate_not_passed:
         return NOT_PASSED
-    return BAD_INPUT if failed_regressions(status) else 0
+    return BAD_INPUT if results and results.failed_regressions() else 0
 
 
 def run_flow(path: Path, study: Study, truth: Path | None) -> int:

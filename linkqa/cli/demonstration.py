@@ -9,13 +9,13 @@ import typer
 from linkqa.cli.advancing import run_flow
 from linkqa.cli.embedded import prefect_server
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.core.layout import columns
 from linkqa.core.wording import proportion
 from linkqa.demo.study import RELEASES, truth_file, write_demo
 from linkqa.release.folder import REPORT
-from linkqa.release.status import read_status
-from linkqa.report.headline import ESTIMATE_COLUMNS, PLACES, caveats, estimate_rows
+from linkqa.release.status import read_published
+from linkqa.results.estimates import ESTIMATE_COLUMNS, PLACES
+from linkqa.results.release import Status
 from linkqa.study.load import load_study
 from linkqa.study.model import Study
 
@@ -36,7 +36,9 @@ def demonstrate(folder: Path | None) -> int:
             typer.echo(f"\nRelease {release}")
             if failure := run_flow(path, study, truth):
                 return failure
-            typer.echo("\n".join(_beside_truth(read_status(study), _true_measures(study, truth))))
+            typer.echo(
+                "\n".join(_beside_truth(read_published(study), _true_measures(study, truth)))
+            )
     typer.echo(f"\nReport: {study.release_dir / REPORT}")
     return 0
 
@@ -46,15 +48,15 @@ def _unused_folder() -> Path:
     return next(name for name in names if not name.exists())
 
 
-def _beside_truth(status: Json, truth: dict[str, float]) -> list[str]:
+def _beside_truth(status: Status, truth: dict[str, float]) -> list[str]:
     rows = [
         (*row[:3], proportion(truth[measure], PLACES))
-        for measure, row in zip(status["estimates"], estimate_rows(status), strict=True)
+        for measure, row in zip(status.estimates, status.estimate_rows(), strict=True)
     ]
-    pairs = status["links"] + status["non_links"]
-    reviewed = f"{status['reviewed']:,} of {pairs:,} pairs were reviewed."
+    pairs = status.links + (status.non_links or 0)
+    reviewed = f"{status.reviewed:,} of {pairs:,} pairs were reviewed."
     table = columns([(*ESTIMATE_COLUMNS[:3], "Truth"), *rows])
-    return ["", *table, "", reviewed, *caveats(status)]
+    return ["", *table, "", reviewed, *status.notes()]
 
 
 def _true_measures(study: Study, truth: Path) -> dict[str, float]:

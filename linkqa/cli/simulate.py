@@ -70,7 +70,7 @@ def simulate(
 
 
 def _describe(found: Json) -> list[str]:
-    from linkqa.report import names
+    from linkqa.results.estimates import MEASURE_NAMES, measure_title
 
     lines = [
         f"{found['method']}, {found['replicates']:,} audits with simulated verdicts: "
@@ -86,8 +86,8 @@ def _describe(found: Json) -> list[str]:
         "coverage": ".1%",
     }
     rows = [
-        (names.title(name), *(_shown(found[name][key], form) for key, form in formats.items()))
-        for name in names.MEASURES
+        (measure_title(name), *(_shown(found[name][key], form) for key, form in formats.items()))
+        for name in MEASURE_NAMES
         if name in found
     ]
     lines += columns([("Measure", "Truth", "Bias", "True cv", "Half-width", "Coverage"), *rows])

@@ -15,4 +15,6 @@ def status(study: StudyFile, release: ReleaseName = None, as_json: AsJson = Fals
 
     settings = release_to_advance(study, release)
     standing = read_status(settings)
-    typer.echo(json.dumps(standing, indent=2) if as_json else describe(settings, standing))
+    typer.echo(
+        json.dumps(standing.as_json(), indent=2) if as_json else describe(settings, standing)
+    )

@@ -3,12 +3,22 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-
-from linkqa.core.json_object import Json
+from typing import Protocol
 
 UNKNOWN = "\N{EN DASH}"
 Format = Callable[[float | None], str]
 _MOST_PLACES = 15
+
+
+class Estimated(Protocol):
+    """Anything with an estimate and its limits, any of which may be unknown."""
+
+    @property
+    def estimate(self) -> float | None: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
 
 
 def places_for(values: Iterable[float | None], *, most: int = 6) -> int:
@@ -92,29 +102,30 @@ def signed(value: float | None, places: int = 2) -> str:
     return text[1:] if float(text) == 0 else text.replace("-", "\N{MINUS SIGN}")
 
 
-def limits(found: Json, form: Format) -> str:
+def limits(found: Estimated, form: Format) -> str:
     """An interval's two ends, or "exact" where nothing was left to estimate."""
-    if found["low"] is None or found["high"] is None:
+    if found.low is None or found.high is None:
         return ""
-    if math.isclose(found["low"], found["high"], rel_tol=1e-12):
+    if math.isclose(found.low, found.high, rel_tol=1e-12):
         return "exact"
-    return f"{form(found['low'])} to {form(found['high'])}"
+    return f"{form(found.low)} to {form(found.high)}"
 
 
-def interval(found: Json, form: Format | None = None) -> str:
+def interval(found: Estimated, form: Format | None = None) -> str:
     """An estimate and its interval, in a sentence. They are proportions unless `form` is given.
 
-    >>> interval({"estimate": 0.99799, "low": 0.99512, "high": 0.99861})
+    >>> from types import SimpleNamespace
+    >>> interval(SimpleNamespace(estimate=0.99799, low=0.99512, high=0.99861))
     '0.9980 (0.9951 to 0.9986)'
     """
-    form = form or proportions_like([found["estimate"]])
+    form = form or proportions_like([found.estimate])
     ends = limits(found, form)
-    if found["estimate"] is None:
+    if found.estimate is None:
         return f"not estimated (limits {ends})" if ends else "not estimated"
-    return f"{form(found['estimate'])} ({ends})" if ends else form(found["estimate"])
+    return f"{form(found.estimate)} ({ends})" if ends else form(found.estimate)
 
 
-def counted(value: float, noun: str, plural: str | None = None) -> str:
+def counted(value: float | None, noun: str, plural: str | None = None) -> str:
     """A count with its noun: "1 link", "1,200 links"."""
     return f"{count(value)} {noun if count(value) == '1' else plural or noun + 's'}"
 
@@ -122,3 +133,13 @@ def counted(value: float, noun: str, plural: str | None = None) -> str:
 def listed(items: Sequence[str], joiner: str = "and") -> str:
     """Items in a sentence: "a, b and c"."""
     return f"{', '.join(items[:-1])} {joiner} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def capitalised(text: str) -> str:
+    """Text with a capital first letter, and the rest as it was."""
+    return text[:1].upper() + text[1:]
+
+
+def sentences(*parts: str | None) -> str:
+    """A paragraph of the sentences that apply."""
+    return " ".join(part for part in parts if part)

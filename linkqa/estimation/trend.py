@@ -2,81 +2,98 @@
 
 import math
 from collections.abc import Sequence
+from typing import get_args
 
-from linkqa.core.json_object import Json
-from linkqa.estimation.measures import MEASURES
+from linkqa.results.estimates import Interval, MeasureName
+from linkqa.results.release import Assessment
+from linkqa.results.trend import Change, Difference, TrendPoint
 
-_FOLLOWED = (*MEASURES, "recall_overall", "f_overall")
 
+def trend(releases: Sequence[Assessment]) -> list[TrendPoint]:
+    """Compare each release with the one before it.
 
-def trend(results: Sequence[Json]) -> Json:
-    """Each release's estimates, oldest first, with the change since the release before it.
+    Args:
+        releases: A study's results, oldest first.
 
-    `results` holds the earlier releases' results and then this one's. A change is left out where
-    either release lacks the measure.
+    Returns:
+        Each release's estimates, with the change in every measure that both releases estimate.
     """
-    releases = [_summary(result) for result in results]
-    for index, release in enumerate(releases[1:], start=1):
-        before = releases[index - 1]["estimates"]
-        release["changes"] = {
-            measure: change(before[measure], after)
-            for measure, after in release["estimates"].items()
-            if measure in before
-        }
-        release["cautions"] = _cautions(results[index - 1], results[index])
-    return {"releases": releases}
+    return [_point(*pair) for pair in zip([None, *releases], releases, strict=False)]
 
 
-def change(before: Json, after: Json) -> Json:
-    """The difference between two independent estimates, with its interval.
+def change(before: Interval, after: Interval) -> Change | None:
+    """Estimate the difference between two independent estimates.
 
-    The limits are recovered from each estimate's own (Zou and Donner's MOVER), so they keep the
-    skew of those intervals and stay wide where a sample found no errors.
+    The limits are recovered from each estimate's own, so they keep the skew of those intervals and
+    stay wide where a sample found no errors.
 
-    >>> change(
-    ...     {"estimate": 0.99, "low": 0.98, "high": 0.995},
-    ...     {"estimate": 0.95, "low": 0.94, "high": 0.96},
-    ... )["direction"]
-    'fell'
+    Args:
+        before: The earlier estimate, with its limits.
+        after: The later one, with limits at the same confidence.
+
+    Returns:
+        `after` less `before`, or None if either lacks its estimate or a limit.
+
+    References:
+        Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures:
+        a general approach. Statistics in Medicine 27(10), 1693-1702.
+
+    Examples:
+        Precision went from 0.99 to 0.95. The interval for the change lies below zero, so it fell.
+
+        >>> fall = change(
+        ...     Interval(estimate=0.99, low=0.98, high=0.995),
+        ...     Interval(estimate=0.95, low=0.94, high=0.96),
+        ... )
+        >>> round(fall.low, 3), round(fall.high, 3), fall.direction
+        (-0.051, -0.026, 'fell')
     """
-    difference = after["estimate"] - before["estimate"]
-    low = difference - math.hypot(
-        after["estimate"] - after["low"], before["high"] - before["estimate"]
+    was, was_below, was_above = _margins(before)
+    now, now_below, now_above = _margins(after)
+    low = now - was - math.hypot(now_below, was_above)
+    high = now - was + math.hypot(now_above, was_below)
+    if math.isnan(low + high):
+        return None
+    return Change(
+        estimate=now - was,
+        low=low,
+        high=high,
+        exceeds_sampling_error=low > 0 or high < 0,
+        direction="rose" if low > 0 else "fell" if high < 0 else None,
     )
-    high = difference + math.hypot(
-        after["high"] - after["estimate"], before["estimate"] - before["low"]
+
+
+def _margins(found: Interval) -> tuple[float, float, float]:
+    """An estimate, and its distances to its limits. What is unknown is NaN."""
+    estimate, low, high = (
+        math.nan if x is None else x for x in (found.estimate, found.low, found.high)
     )
-    direction = "rose" if low > 0 else "fell" if high < 0 else None
-    return {
-        "estimate": difference,
-        "low": low,
-        "high": high,
-        "exceeds_sampling_error": direction is not None,
-        "direction": direction,
+    return estimate, estimate - low, high - estimate
+
+
+def _point(before: Assessment | None, after: Assessment) -> TrendPoint:
+    estimates = {
+        name: Interval(estimate=found.estimate, low=found.low, high=found.high)
+        for name in get_args(MeasureName)
+        if (found := after.estimates.get(name)) and found.estimate is not None
     }
-
-
-def _summary(result: Json) -> Json:
-    estimates = result["estimates"]
-    return {
-        "release": result["release"],
-        "links": result["links"],
-        "simulated": bool(result.get("simulated")),
-        "estimates": {
-            measure: {key: estimates[measure][key] for key in ("estimate", "low", "high")}
-            for measure in _FOLLOWED
-            if (estimates.get(measure) or {}).get("estimate") is not None
-        },
-        "changes": {},
-        "cautions": [],
+    earlier = before.estimates if before else {}
+    changes = {
+        name: change(earlier[name], estimates[name]) for name in estimates if name in earlier
     }
+    return TrendPoint(
+        release=after.release,
+        links=after.links,
+        simulated=after.simulated,
+        estimates=estimates,
+        changes={name: found for name, found in changes.items() if found},
+        cautions=_differences(before, after) if before else [],
+    )
 
 
-def _cautions(before: Json, after: Json) -> list[str]:
-    """What differs between two audits, and could pass for a change in the linkage."""
-    settings = [result.get("settings", {}) for result in (before, after)]
-    differs = {
-        "simulated": bool(before.get("simulated")) != bool(after.get("simulated")),
-        "cut_off": settings[0].get("cut_off") != settings[1].get("cut_off"),
+def _differences(before: Assessment, after: Assessment) -> list[Difference]:
+    differs: dict[Difference, bool] = {
+        "simulated": before.simulated != after.simulated,
+        "cut_off": before.recorded.cut_off != after.recorded.cut_off,
     }
     return [name for name, different in differs.items() if different]

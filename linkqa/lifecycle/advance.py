@@ -1,8 +1,8 @@
 """The lifecycle of a release. A notebook and Prefect's flow both take it through this function."""
 
 from pathlib import Path
+from typing import Any
 
-from linkqa.core.json_object import Json
 from linkqa.lifecycle import framing, results, revision, rounds
 from linkqa.lifecycle.run import check_pins, open_run
 from linkqa.lifecycle.runner import DIRECTLY, Runner
@@ -10,7 +10,9 @@ from linkqa.release.status import read_status
 from linkqa.study.model import Study
 
 
-def advance(study: Study, runner: Runner = DIRECTLY, *, truth: Path | None = None) -> Json:
+def advance(
+    study: Study, runner: Runner = DIRECTLY, *, truth: Path | None = None
+) -> dict[str, Any]:
     """Take a release as far as it can go. Running it again is always safe.
 
     Args:
@@ -53,4 +55,4 @@ def advance(study: Study, runner: Runner = DIRECTLY, *, truth: Path | None = Non
                     runner(revision.robust_regression, draft, name)
                 runner(revision.write_release, draft)
             runner(revision.announce_release, run)
-    return read_status(study)
+    return read_status(study).as_json()

@@ -3,13 +3,13 @@
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.release import events
-from linkqa.release.folder import RESULTS, read_json, seal_name, write_json
+from linkqa.release.folder import RESULTS, seal_name, write_json
 from linkqa.release.integrity import require_intact
 from linkqa.release.last_run import inbox_has_changed, keeping_idle, last_run
 from linkqa.release.log import now
 from linkqa.release.pins import check_budget
 from linkqa.release.session import Release
-from linkqa.release.status import gate_result
+from linkqa.release.status import read_results
 from linkqa.results.release import Seal
 
 LONGEST_NOTE = 2000
@@ -64,7 +64,7 @@ def sign_off(release: Release, *, name: str, note: str, read: int | None = None)
     seal = Seal(
         revision=revision,
         manifest_sha256=log.state.revisions[-1].manifest_sha256,
-        gate=gate_result(read_json(folder / RESULTS)),
+        gate=read_results(folder.root).gate_result,
         time=now(),
         **_decision(name, note),
     )

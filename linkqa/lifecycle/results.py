@@ -1,11 +1,10 @@
-"""The object that `status --json` prints: provisional while a release waits, then its results."""
+"""A release's figures, gathered into its status while it waits, and then into its results."""
 
 import pandas as pd
 
-from linkqa.breakdowns.build import break_down
+from linkqa.breakdowns.build import break_down, divide
 from linkqa.core.disclosure import common_values
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import Outcome
 from linkqa.core.version import __version__
 from linkqa.estimation.trend import trend
@@ -17,6 +16,11 @@ from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
 from linkqa.release.folder import REPORT, RESULTS, STATUS, read_json, write_json
 from linkqa.release.series import earlier_releases, has_damaged_results
+from linkqa.release.status import read_results
+from linkqa.results.link_rates import WhoIsMissed
+from linkqa.results.release import Assessment, Status
+from linkqa.results.review import Awaited
+from linkqa.results.trend import Trend
 
 
 def is_waiting(run: Run) -> bool:
@@ -25,98 +29,95 @@ def is_waiting(run: Run) -> bool:
     return bool(waiting.pairs or waiting.repeats or waiting.searches)
 
 
-def wait_for_clerks(run: Run) -> Json:
+def wait_for_clerks(run: Run) -> Status:
     """Publish where the release stands. Results that it has reopened stay in their revision."""
     evidence = run.evidence
     if run.state.batch_is_unanswered and run.state.batches[-1].simulated:
         raise InputError("A run with --truth was cut off, and wrote no sheets. Run it again.")
-    status = _standing(evidence, state="awaiting_review", revision=None)
-    if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status:
+    status = _status(evidence, revision=None)
+    if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status.as_json():
         with run.transaction() as writes:
             write_json(writes.path(STATUS), status)
-            counts = {key: status[key] for key in ("round", "reviewed", "outstanding")}
+            counts = status.model_dump(include={"round", "reviewed", "outstanding"})
             writes.record(events.Waiting(**counts), removes=(RESULTS, REPORT))
     return status
 
 
-def final_results(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Json:
-    """All of a revision's results but its predictors and regressions."""
-    log, frame_dir = evidence.log, evidence.frame_dir
-    domains = pd.read_parquet(frame_dir / DOMAINS)
-    missed = read_json(frame_dir / WHO_IS_MISSED)
-    if "nameable" not in missed:
-        missed["nameable"] = _nameable_in_reserve(evidence)
-    results = _standing(evidence, state="complete", revision=len(log.state.revisions) + 1) | {
-        "closed": log.state.is_closed,
-        "stop_reason": log.state.stop_reason,
-        "gate": evidence.gate(),
-        "settings": pins.snapshot(evidence.study),
-        "inputs": pins.read_pins(run.folder).as_json()["inputs"],
-        "validation": evidence.frame.validation,
-        "findings": evidence.frame.findings,
-        "breakdowns": evidence.as_far_as_seen(
-            break_down(evidence.frame, domains, sample, who_is_missed=missed)
-        ),
-        "who_is_missed": missed,
-        "records": evidence.frame.records,
-        "regression_details": {},
-        "linkqa_version": __version__,
-    }
-    return results | {"trend": _trend(run, results)}
+def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
+    """All of a revision's results but its predictors, corrected links and regressions."""
+    state, frame, shown = evidence.log.state, evidence.frame, _who_is_missed(evidence)
+    breakdowns = break_down(
+        frame.strata,
+        divide(pd.read_parquet(evidence.frame_dir / DOMAINS), shown, strata=len(frame.strata)),
+        sample,
+        shown=shown,
+        with_recall=frame.non_links is not None,
+        score_edges=frame.score_edges,
+    )
+    assessment = Assessment(
+        **dict(_status(evidence, revision=len(state.revisions) + 1)),
+        closed=state.is_closed,
+        stop_reason=state.stop_reason,
+        gate=evidence.gate(),
+        settings=pins.snapshot(evidence.study),
+        inputs=pins.read_pins(run.folder).inputs,
+        validation=frame.validation,
+        findings=frame.findings,
+        breakdowns=evidence.as_far_as_seen(breakdowns.as_json()),
+        who_is_missed=shown,
+        records=frame.records,
+        regression_details={},
+        linkqa_version=__version__,
+        trend=Trend(releases=[]),
+    )
+    return assessment.model_copy(update={"trend": _trend(run, assessment)})
 
 
-def _nameable_in_reserve(evidence: Evidence) -> Json:
-    """A frame from linkqa 0.1.0 has no count of the records behind its passes and match keys."""
+def _who_is_missed(evidence: Evidence) -> WhoIsMissed:
+    missed = WhoIsMissed.model_validate(read_json(evidence.frame_dir / WHO_IS_MISSED))
+    if missed.nameable is not None:
+        return missed
+    # A frame from linkqa 0.1.0 has no count of the records behind its passes and match keys.
     reserve = pd.read_parquet(evidence.frame_dir / RESERVE)
     minimum = evidence.study.report.minimum_cell
-    return {
+    nameable = {
         name: common_values(reserve, f"domain:{name}", minimum) for name in ("pass", "match_key")
     }
+    return missed.model_copy(update={"nameable": nameable})
 
 
-def _trend(run: Run, results: Json) -> Json:
-    """The trend up to these results. `left_out` names the releases that cannot be trusted."""
+def _trend(run: Run, latest: Assessment) -> Trend:
     folders = earlier_releases(run.given)
     damaged = [folder for folder in folders if has_damaged_results(folder)]
-    earlier = [read_json(folder / RESULTS) for folder in folders if folder not in damaged]
-    return trend([*earlier, results]) | {"left_out": [folder.name for folder in damaged]}
+    earlier = [read_results(folder) for folder in folders if folder not in damaged]
+    return Trend(releases=trend([*earlier, latest]), left_out=[folder.name for folder in damaged])
 
 
-def _standing(evidence: Evidence, *, state: str, revision: int | None) -> Json:
-    study, log, waiting = evidence.study, evidence.log, evidence.outstanding
-    review = evidence.review().as_json()
-    return {
-        "format_version": log.state.format_version,
-        "name": study.name,
-        "release": study.release,
-        "linkage": study.linkage,
-        "state": state,
-        "revision": revision,
-        "release_dir": str(evidence.folder.root),
-        "round": len(log.state.rounds),
-        "budget": study.design.budget,
-        "reviewed": int((evidence.pairs["outcome"] != Outcome.UNREVIEWED).sum()),
-        "outstanding": waiting.pairs + waiting.repeats + waiting.searches,
-        "awaited": {
-            "pairs": waiting.pairs,
-            "repeats": waiting.repeats,
-            "searches": waiting.searches,
-        },
-        "links": evidence.frame.links,
-        "non_links": evidence.frame.non_links,
-        "simulated": review["simulated"],
-        "seed": study.design.seed,
-        **evidence.figures(),
-        "review": review,
-        **_inputs_as_read(evidence),
-        "regressions": {},
-    }
-
-
-def _inputs_as_read(evidence: Evidence) -> Json:
-    """A release from linkqa 0.1.0 has neither key, and its status stays as it was."""
-    frame = evidence.frame
-    if frame.clerk_fields is None:
-        return {}
-    view = clerks_view(evidence.study, frame.clerk_fields)
-    return {"clerk_fields": view, "relabelled": frame.relabelled}
+def _status(evidence: Evidence, *, revision: int | None) -> Status:
+    study, state, waiting = evidence.study, evidence.log.state, evidence.outstanding
+    frame, review = evidence.frame, evidence.review()
+    # A frame from linkqa 0.1.0 has no `clerk_fields`, and its status gains neither of these keys.
+    fields = None if frame.clerk_fields is None else clerks_view(study, frame.clerk_fields)
+    return Status(
+        format_version=state.format_version,
+        name=study.name,
+        release=study.release,
+        linkage=study.linkage,
+        state="complete" if revision else "awaiting_review",
+        revision=revision,
+        release_dir=str(evidence.folder.root),
+        round=len(state.rounds),
+        budget=study.design.budget,
+        reviewed=int((evidence.pairs["outcome"] != Outcome.UNREVIEWED).sum()),
+        outstanding=waiting.pairs + waiting.repeats + waiting.searches,
+        awaited=Awaited(pairs=waiting.pairs, repeats=waiting.repeats, searches=waiting.searches),
+        links=frame.links,
+        non_links=frame.non_links,
+        simulated=review.simulated,
+        seed=pins.read_pins(evidence.folder).seed,
+        **dict(evidence.figures()),
+        review=review,
+        clerk_fields=fields,
+        relabelled=frame.relabelled if fields else None,
+        regressions={},
+    )

@@ -10,13 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
-from pydantic_core import to_jsonable_python
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 from linkqa.lifecycle.corrected import CORRECTED_LINKS, write_corrected_links
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.lifecycle.results import final_results
+from linkqa.lifecycle.results import assess
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.explain import explain
 from linkqa.regression.handoff import join_records
@@ -39,22 +37,29 @@ from linkqa.release.folder import (
 from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
 from linkqa.report.page import write_report
-from linkqa.results.estimates import EstimatedMeasure
 from linkqa.results.inputs import CorrectedLinks
-from linkqa.results.predictors import PriorUsed
+from linkqa.results.predictors import Predictors, PriorUsed
+from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
+from linkqa.results.release import Assessment, Results
 from linkqa.review.labels import write_splink_labels
 from linkqa.tables.contracts import check_table
 
 
-@dataclass(frozen=True)
+@dataclass
 class Revision:
-    """A revision in the making. Each step adds its part to `results`."""
+    """A revision in the making. Each step sets its own part, and the last puts them together."""
 
     run: Run
     evidence: Evidence
     writes: Transaction
     number: int
-    results: Json = field(default_factory=dict)
+    assessment: Assessment = field(init=False)
+    predictors: Predictors = field(init=False)
+    corrected_links: CorrectedLinks = field(init=False)
+    regressions: dict[str, Fits] = field(default_factory=dict)
+    regression_details: dict[str, RegressionDetails | FailedRegression] = field(
+        default_factory=dict
+    )
 
     @property
     def folder(self) -> Folder:
@@ -64,9 +69,9 @@ class Revision:
     def out(self) -> Path:
         return self.writes.directory(numbered("revisions", self.number))
 
-    @property
-    def seed(self) -> int:
-        return int(self.results["seed"])
+    def results(self) -> Results:
+        parts = ("regressions", "regression_details", "predictors", "corrected_links")
+        return Results(**dict(self.assessment) | {part: getattr(self, part) for part in parts})
 
 
 def revision_is_due(run: Run) -> bool:
@@ -81,65 +86,64 @@ def open_revision(run: Run) -> Iterator[Revision]:
         yield Revision(run, run.evidence, writes, len(log.state.revisions) + 1)
 
 
-def estimate(revision: Revision) -> Json:
+def estimate(revision: Revision) -> Assessment:
     """Estimate accuracy, overall and in parts, and keep the weighted sample."""
     sample = revision.evidence.sample()
     check_table("sample", sample, source=SAMPLE)
     sample.to_parquet(revision.out / SAMPLE, index=False)
     write_splink_labels(sample, revision.out / "splink_labels.csv")
-    revision.results.update(final_results(revision.run, revision.evidence, sample))
-    revision.writes.record(events.Estimated(estimates=revision.results["estimates"]))
-    return revision.results
+    revision.assessment = assess(revision.run, revision.evidence, sample)
+    revision.writes.record(events.Estimated(estimates=revision.assessment.estimates))
+    return revision.assessment
 
 
-def explain_errors(revision: Revision) -> Json:
+def explain_errors(revision: Revision) -> Predictors:
     """Find what predicted this release's errors, and keep the model for the next."""
     sample = pd.read_parquet(revision.out / SAMPLE)
-    explanation = explain(sample, revision.run.study, revision.seed)
+    explanation = explain(sample, revision.run.study, revision.assessment.seed)
     write_json(revision.out / PREDICTORS, explanation.to_dict())
-    used = PriorUsed.model_validate(revision.run.state.prior).as_json()
-    predictors = {"used": used, "learned": explanation.summary()}
-    revision.results["predictors"] = predictors
+    used = PriorUsed.model_validate(revision.run.state.prior)
+    revision.predictors = Predictors(used=used, learned=explanation.summary())
     revision.writes.record(events.Explained())
-    return predictors
+    return revision.predictors
 
 
-def correct_links(revision: Revision) -> Json:
+def correct_links(revision: Revision) -> CorrectedLinks:
     """Take confirmed false links out and put found matches in."""
     counts = write_corrected_links(revision.run, revision.evidence, revision.out)
-    revision.results["corrected_links"] = counts
-    revision.writes.record(CorrectedLinks.model_validate(counts))
-    return counts
+    revision.corrected_links = CorrectedLinks.model_validate(counts)
+    revision.writes.record(revision.corrected_links)
+    return revision.corrected_links
 
 
-def robust_regression(revision: Revision, name: str) -> Json:
+def robust_regression(revision: Revision, name: str) -> RegressionDetails | FailedRegression:
     """Fit one of the study's regressions. If it fails, the results say why and the rest stands."""
-    run, results = revision.run, revision.results
-    regression = run.study.regressions[name]
+    run, regression = revision.run, revision.run.study.regressions[name]
+    details: RegressionDetails | FailedRegression
     try:
         links = revision.out / CORRECTED_LINKS
-        fitted = fit_release(
+        revision.regressions[name], details = fit_release(
             regression,
             join_records(run.study, regression, links, run.folder.scratch),
             audits=_audits(revision.evidence),
-            precision=EstimatedMeasure(**results["estimates"]["precision"]),
+            precision=revision.assessment.precision,
             minimum_cell=run.study.report.minimum_cell,
         )
-        results["regressions"][name], details = to_jsonable_python(fitted)
     except InputError as refusal:
-        details = {"error": str(refusal)}
+        details = FailedRegression(error=str(refusal))
     except (ArithmeticError, ValueError) as failure:
-        details = {"error": keep_traceback(run.folder, failure)}
-    results["regression_details"][name] = details
-    revision.writes.record(events.Regressed(name=name, error=details.get("error")))
+        details = FailedRegression(error=keep_traceback(run.folder, failure))
+    revision.regression_details[name] = details
+    error = details.error if isinstance(details, FailedRegression) else None
+    revision.writes.record(events.Regressed(name=name, error=error))
     return details
 
 
 def write_release(revision: Revision) -> None:
     """Write the results, the report and the manifest."""
-    writes, out = revision.writes, revision.out
-    write_json(out / RESULTS, revision.results)
-    write_report(revision.results, out)
+    writes, out, results = revision.writes, revision.out, revision.results()
+    write_json(out / RESULTS, results)
+    write_report(results, out)
     # The copies at the top of the folder are replaced by each revision, so no manifest lists them.
     behind = writes.log.files() | writes.unlogged()
     files = {name: sha for name, sha in behind.items() if name not in (STATUS, RESULTS, REPORT)}

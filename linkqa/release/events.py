@@ -7,7 +7,7 @@ To log a new step, write its model and name it in `STEPS`. If later steps depend
 from pydantic import ConfigDict, Field, JsonValue
 
 from linkqa.core.saved import Omitted, Saved
-from linkqa.results.estimates import EstimatedMeasure
+from linkqa.results.estimates import EstimatedMeasure, MeasureName
 from linkqa.results.inputs import CorrectedLinks, Validation
 from linkqa.results.predictors import PriorUsed
 from linkqa.results.release import Seal
@@ -131,7 +131,7 @@ class Collected(Saved):
 class Estimated(Saved):
     """A revision's accuracy was estimated."""
 
-    estimates: dict[str, EstimatedMeasure]
+    estimates: dict[MeasureName, EstimatedMeasure]
 
 
 class Explained(Saved):

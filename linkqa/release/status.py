@@ -1,107 +1,100 @@
 """Where a release stands and what to do next. It takes no lock and opens no table."""
 
-import json
+from pathlib import Path
+from typing import TypeVar
 
-from linkqa.core.errors import DamagedReleaseError
-from linkqa.core.json_object import Json
-from linkqa.core.wording import counted, listed
+from pydantic import ValidationError
+
+from linkqa.core.errors import DamagedReleaseError, InputError
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import RESULTS, STATUS, Folder, read_json, seal_name
+from linkqa.release.folder import RESULTS, STATUS, Folder, seal_name
 from linkqa.release.last_run import last_run, nothing_new
 from linkqa.release.log import read_log
 from linkqa.release.transaction import interrupted
+from linkqa.results.estimates import Gate
+from linkqa.results.release import Results, Seal, Standing, Status
 from linkqa.study.model import Study
 
-_AWAITED = {
-    "pairs": ("pair", "pairs"),
-    "repeats": ("repeat review", "repeat reviews"),
-    "searches": ("record search", "record searches"),
-}
+_Published = TypeVar("_Published", bound=Status)
 
 
-def read_status(study: Study) -> Json:
-    """What the last run published, with whatever has come up since.
+def read_status(study: Study) -> Standing:
+    """Read what a release's last run published, with whatever has come up since.
 
-    For a complete release with nothing new, this is the object in its results.json.
+    Args:
+        study: The release's settings.
+
+    Returns:
+        Its standing. For a complete release with nothing new, `as_json()` is its results.json.
+
+    Raises:
+        DamagedReleaseError: The published file is not one that the log names.
     """
-    folder = Folder(study.release_dir)
-    published = [name for name in (RESULTS, STATUS) if (folder / name).exists()]
-    status = _read_published(folder, published[0]) if published else _not_started(study)
-    status["release_dir"] = str(folder.root)
-    if status["state"] == "complete" and (seal := folder / seal_name(status["revision"])).exists():
-        status["sign_off"] = read_json(seal)
+    folder, seal = Folder(study.release_dir), None
+    started = (folder / RESULTS).exists() or (folder / STATUS).exists()
+    published = read_published(study) if started else None
+    if isinstance(published, Results) and (path := folder / seal_name(published.revision)).exists():
+        seal = Seal.model_validate_json(path.read_bytes())
     notes = last_run(folder)
-    status |= {key: notes[key] for key in ("problems", "refusal") if notes.get(key)}
-    return status
+    return Standing(
+        name=study.name,
+        release=study.release,
+        release_dir=str(folder.root),
+        published=published,
+        sign_off=seal,
+        problems=notes.get("problems", []),
+        refusal=notes.get("refusal"),
+    )
 
 
-def next_step(study: Study, status: Json) -> str:
-    """One or two sentences that tell the user what to do."""
+def read_published(study: Study) -> Status:
+    """The `Results` of a release that has been run, or its `Status` while it awaits review."""
     folder = Folder(study.release_dir)
-    if "refusal" in status:
+    complete = (folder / RESULTS).exists()
+    return read_results(folder.root) if complete else _read_logged(folder, STATUS, Status)
+
+
+def read_results(root: Path) -> Results:
+    """The latest revision of the complete release in a folder, if its log vouches for it."""
+    return _read_logged(Folder(root), RESULTS, Results)
+
+
+def next_step(study: Study, standing: Standing) -> str:
+    """One or two sentences that tell the user what to do."""
+    folder, results = Folder(study.release_dir), standing.results
+    if standing.refusal:
         return "Mend what the last run refused, then run `linkqa run` again."
-    if status["state"] == "not_started":
+    if standing.state == "not_started":
         return "Run `linkqa run` to validate the inputs and draw the first round."
     if not nothing_new(study):
         return "The inbox, the study file or the release has changed. Run `linkqa run`."
-    if status["state"] == "awaiting_review":
+    if results is None:
         return (
             f"Have clerks fill in the sheets in {folder.outbox} and save them in {folder.inbox}, "
             "or serve their page with `linkqa review`. Then run `linkqa run` again."
         )
-    if gate_result(status) == "inconclusive":
-        doubts = [m for m in status["gate"]["measures"].values() if m["result"] == "inconclusive"]
-        overall = any(doubt["judged_on"].endswith("_overall") for doubt in doubts)
-        unseen = status["non_links"] is None or status.get("pairs_cut")
-        if unseen and not status["records"] and status["gate"]["measures"].keys() - {"precision"}:
-            return (
-                "The gate is inconclusive, and no review of these pairs can pass its recall or F. "
-                "Start a new release with every pair that the linker scores, or with inputs.left "
-                "and inputs.right for a search."
-            )
-        more = "design.search_records or design.budget" if overall else "design.budget"
-        return f"The gate is inconclusive. Raise {more}, and run `linkqa run` to review more."
-    if "sign_off" in status:
+    if results.gate and results.gate.result == "inconclusive":
+        return _how_to_decide(results.gate, results)
+    if standing.sign_off:
         return "Nothing: the release is signed off. `linkqa verify` checks it at any time."
     return "Read the report, then seal this revision with `linkqa sign-off`."
 
 
-def waiting_for(status: Json) -> str:
-    """What a release that awaits review is waiting for."""
-    counts = [counted(count, *_AWAITED[kind]) for kind, count in status["awaited"].items() if count]
-    return f"Round {status['round']} is waiting for {listed(counts)}."
+def _how_to_decide(gate: Gate, results: Results) -> str:
+    unseen = results.non_links is None or results.pairs_cut
+    if unseen and not results.records and gate.measures.keys() - {"precision"}:
+        return (
+            "The gate is inconclusive, and no review of these pairs can pass its recall or F. "
+            "Start a new release with every pair that the linker scores, or with inputs.left "
+            "and inputs.right for a search."
+        )
+    doubts = [judged for judged in gate.measures.values() if judged.result == "inconclusive"]
+    overall = any(doubt.judged_on.endswith("_overall") for doubt in doubts)
+    more = "design.search_records or design.budget" if overall else "design.budget"
+    return f"The gate is inconclusive. Raise {more}, and run `linkqa run` to review more."
 
 
-def failed_regressions(status: Json) -> list[str]:
-    """A sentence for each regression that could not be fitted."""
-    return [
-        f"Regression {name} failed: {details['error']}"
-        for name, details in status.get("regression_details", {}).items()
-        if "error" in details
-    ]
-
-
-def left_out_of_trend(status: Json) -> list[str]:
-    """A sentence for each earlier release whose results could not be trusted."""
-    return [
-        f"Release {name} is not in the trend, because its {RESULTS} is missing or is not the one "
-        "that its log names. Run `linkqa verify` on its folder, and restore it from a backup."
-        for name in status.get("trend", {}).get("left_out", [])
-    ]
-
-
-def gate_result(status: Json) -> str | None:
-    """pass, fail or inconclusive, once a release with a requirement is complete."""
-    result: str | None = (status.get("gate") or {}).get("result")
-    return result
-
-
-def gate_not_passed(status: Json) -> bool:
-    """Whether there is a gate, and it failed or is inconclusive."""
-    return gate_result(status) not in (None, "pass")
-
-
-def _read_published(folder: Folder, name: str) -> Json:
+def _read_logged(folder: Folder, name: str, model: type[_Published]) -> _Published:
     content = (folder / name).read_bytes()
     # A run may be replacing the file, so any version of it that was logged will do.
     if not interrupted(folder):
@@ -110,21 +103,9 @@ def _read_published(folder: Folder, name: str) -> Json:
             raise DamagedReleaseError(
                 f"{folder.root} has been altered: {name} has changed. Restore it from a backup."
             )
-    published: Json = json.loads(content)
-    return published
-
-
-def _not_started(study: Study) -> Json:
-    return {
-        "name": study.name,
-        "release": study.release,
-        "state": "not_started",
-        "revision": None,
-        "round": 0,
-        "reviewed": 0,
-        "outstanding": 0,
-        "links": None,
-        "non_links": None,
-        "estimates": {},
-        "regressions": {},
-    }
+    try:
+        return model.model_validate_json(content)
+    except ValidationError:
+        raise InputError(
+            f"{folder / name} is not in a form that this linkqa can read. Upgrade linkqa."
+        ) from None

@@ -7,6 +7,7 @@ from typing import ClassVar
 from matplotlib.figure import Figure
 
 from linkqa.report.table import Table
+from linkqa.results.cautions import Caution
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,6 @@ class Heading:
     text: str
 
 
-@dataclass(frozen=True)
-class Caution:
-    """Something that limits what the figures can be used for."""
-
-    kind: ClassVar = "caution"
-
-    title: str
-    text: str
-
-
 Block = str | Table | Chart | Heading | Caution
 """A string is a paragraph, and an empty one is left out."""
 
@@ -55,8 +46,3 @@ class Section:
 def chart(figure: Figure | None, caption: str, description: str) -> list[Chart]:
     """The chart, if there was anything to draw."""
     return [] if figure is None else [Chart(figure, caption, description)]
-
-
-def sentences(*parts: str | None) -> str:
-    """A paragraph of the sentences that apply."""
-    return " ".join(part for part in parts if part)

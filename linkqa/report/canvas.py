@@ -9,7 +9,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from linkqa.core.json_object import Json
+from linkqa.report.table import is_unreliable
+from linkqa.results.estimates import Interval
 
 # From Okabe and Ito's palette, which survives colour blindness. Shapes and dashes survive print.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#007a5a", "#59626d"
@@ -42,20 +43,20 @@ def plain(text: str, longest: int = _LONGEST_LABEL) -> str:
     return line.replace("$", r"\$")
 
 
-def estimate_and_limits(estimates: Sequence[Json | None]) -> NDArray[np.float64]:
+def estimate_and_limits(estimates: Sequence[Interval | None]) -> NDArray[np.float64]:
     """Three rows: the estimates, their lower limits and their upper limits. Unknown is NaN."""
-    keys = ("estimate", "low", "high")
-    return np.array([[(found or {}).get(key) for found in estimates] for key in keys], dtype=float)
+    rows = [(one.estimate, one.low, one.high) if one else (None,) * 3 for one in estimates]
+    return np.array(rows, dtype=float).reshape(-1, 3).T
 
 
 def interval_rows(
-    axes: Axes, estimates: Sequence[Json | None], labels: Sequence[str], colours: Sequence[str]
+    axes: Axes, estimates: Sequence[Interval], labels: Sequence[str], colours: Sequence[str]
 ) -> None:
     """A dot and a line for each estimate, from the top down. An unreliable one's dot is hollow."""
     middle, low, high = estimate_and_limits(estimates)
     places = np.arange(len(estimates))
     fills = [
-        "white" if (found or {}).get("unreliable") else colour
+        "white" if is_unreliable(found) else colour
         for found, colour in zip(estimates, colours, strict=True)
     ]
     axes.hlines(places, low, high, colors=list(colours), linewidth=1.8)
@@ -64,7 +65,7 @@ def interval_rows(
     axes.tick_params(axis="y", length=0, pad=7)
     axes.set_ylim(len(estimates) - 0.4, -0.6)
     axes.grid(axis="x", color=GRID)
-    axes.spines["left"].set_visible(False)
+    axes.spines.left.set_visible(False)
 
 
 def within_unit(limits: tuple[float, float]) -> tuple[float, float]:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from linkqa.core.json_object import Json
 from linkqa.report import names
 from linkqa.report.canvas import (
     BLUE,
@@ -20,9 +19,13 @@ from linkqa.report.canvas import (
     plain,
     within_unit,
 )
+from linkqa.results.estimates import MeasureName, measure_title
+from linkqa.results.release import Results
 
 MOST_ROWS = 44
 MOST_RELEASES = 12
+_SIDES: tuple[MeasureName, ...] = ("precision", "recall")
+_FOLLOWED: tuple[MeasureName, ...] = (*_SIDES, "recall_overall")
 _LINES = {
     "precision": (BLUE, "-", "o"),
     "recall": (ORANGE, "--", "s"),
@@ -31,86 +34,89 @@ _LINES = {
 }
 
 
-def headline(results: Json) -> Figure | None:
+def headline(results: Results) -> Figure | None:
     """Each measure with its interval, and what the gate requires of it."""
     estimates = names.estimates_in_order(results)
-    if all(found["estimate"] is None for found in estimates.values()):
+    if all(found.estimate is None for found in estimates.values()):
         return None
     figure, [axes] = canvas(0.6 + 0.28 * len(estimates))
-    labels = [names.title(name) for name in estimates]
+    labels = [measure_title(name) for name in estimates]
     interval_rows(axes, list(estimates.values()), labels, [BLUE] * len(estimates))
-    for judged in (results.get("gate") or {}).get("measures", {}).values():
-        if judged["judged_on"] in estimates:
-            place = list(estimates).index(judged["judged_on"])
-            axes.plot(judged["required"], place, "|", color=ORANGE, markersize=16, mew=2)
+    for judged in results.gate.measures.values() if results.gate else ():
+        if judged.judged_on in estimates:
+            place = list(estimates).index(judged.judged_on)
+            axes.plot(judged.required, place, "|", color=ORANGE, markersize=16, mew=2)
     axes.set_xlim(within_unit(axes.get_xlim()))
     return figure
 
 
-def strata(results: Json) -> Figure | None:
+def strata(results: Results) -> Figure | None:
     """The errors estimated in each stratum. With many strata, those that may hold most."""
-    rows = [row for row in results["strata"] if row["reviewed"]]
-    largest = sorted(rows, key=lambda row: -row["total"]["high"])[:MOST_ROWS]
+    rows = [row for row in results.strata if row.reviewed]
+    largest = sorted(rows, key=lambda row: -(row.total.high or 0))[:MOST_ROWS]
     rows = [row for row in rows if row in largest]
     if not rows:
         return None
     figure, [axes] = canvas(0.8 + 0.18 * len(rows))
     colours = {"link": BLUE, "non_link": ORANGE}
-    labels = [f"{names.SIDES[row['side']]}: {names.stratum_name(row, results)}" for row in rows]
-    interval_rows(axes, [row["total"] for row in rows], labels, [colours[r["side"]] for r in rows])
+    labels = [f"{names.SIDES[row.side]}: {names.stratum_name(row, results)}" for row in rows]
+    interval_rows(axes, [row.total for row in rows], labels, [colours[r.side] for r in rows])
     axes.set_xlim(0, max(1, axes.get_xlim()[1]))
-    sides = dict.fromkeys(row["side"] for row in rows)
+    sides = dict.fromkeys(row.side for row in rows)
     axes.set_xlabel(
         f"Estimated {' or '.join(names.ERRORS[side] for side in sides)}", size=FONT_SIZE
     )
     return figure
 
 
-def subgroups(results: Json) -> Figure | None:
+def subgroups(results: Results) -> Figure | None:
     """Precision and recall in each subgroup, against the whole linkage's."""
     rows = [
-        (f"{subgroup['variable']}: {names.category(row, subgroup)}", row["estimates"])
-        for subgroup in results["breakdowns"]["subgroups"]
-        for row in subgroup["categories"]
+        (f"{subgroup.variable}: {names.category(row.category, subgroup.pooled)}", row.estimates)
+        for subgroup in results.breakdowns.subgroups
+        for row in subgroup.categories
     ][:MOST_ROWS]
-    whole = {name: results["estimates"].get(name, {}).get("estimate") for name in _LINES}
-    shown = [name for name in ("precision", "recall") if whole[name] is not None]
+    whole = {
+        name: one.estimate for name, one in results.estimates.items() if one.estimate is not None
+    }
+    shown = [name for name in _SIDES if name in whole]
     if not rows or not shown:
         return None
     figure, panels = canvas(0.8 + 0.2 * len(rows), len(shown))
     for axes, name in zip(panels, shown, strict=True):
         found = [estimates[name] for _, estimates in rows]
-        colours = [ORANGE if one["against_rest"] == "lower" else BLUE for one in found]
+        colours = [ORANGE if one.against_rest == "lower" else BLUE for one in found]
         labels = [label for label, _ in rows] if name == shown[0] else []
         interval_rows(axes, found, labels, colours)
         axes.axvline(whole[name], color=GREY, linestyle=":", linewidth=1)
-        axes.set_xlabel(names.title(name), size=FONT_SIZE)
+        axes.set_xlabel(measure_title(name), size=FONT_SIZE)
         axes.set_xlim(within_unit(axes.get_xlim()))
     return figure
 
 
-def thresholds(results: Json) -> Figure | None:
+def thresholds(results: Results) -> Figure | None:
     """Precision, recall and F at each threshold, with their bands."""
-    rows = results["breakdowns"]["thresholds"]
+    rows = results.breakdowns.thresholds
     if len(rows) < 2:
         return None
     curves = {
-        name: estimate_and_limits([row["estimates"][name] for row in rows])
-        for name in (["precision"] if results.get("pairs_cut") else rows[0]["estimates"])
+        name: estimate_and_limits([row.estimates[name] for row in rows])
+        for name in rows[0].estimates
+        if name == "precision" or not results.pairs_cut
     }
     leading = curves.get("f", curves["precision"])
     if np.isnan(leading[0]).all():
         return None
     figure, [axes] = canvas(3.3)
-    scale, axis = "weight", "a match weight (log2 odds; 0 is a probability of 0.5)"
-    if "score" in rows[0]:
-        scale, axis = "score", "the linker's own score"
-    weights = [row[scale] for row in rows]
+    axis = "a match weight (log2 odds; 0 is a probability of 0.5)"
+    if results.own_scale:
+        axis = "the linker's own score"
+    weights = np.array([row.score if results.own_scale else row.weight for row in rows], float)
     for name, (middle, low, high) in curves.items():
         colour, dashes, _ = _LINES[name]
         axes.fill_between(weights, low, high, color=colour, alpha=0.16, linewidth=0)
-        axes.plot(weights, middle, dashes, color=colour, label=names.title(name))
-    present = results["estimates"]["f" if "f" in curves else "precision"]["estimate"]
+        axes.plot(weights, middle, dashes, color=colour, label=measure_title(name))
+    present = results.estimates["f" if "f" in curves else "precision"].estimate
     if present is not None:
         label = f"{'F' if 'f' in curves else 'Precision'} of the present links"
         axes.axhline(present, color=GREY, linestyle=":", linewidth=1.2, label=label)
@@ -129,15 +135,15 @@ def thresholds(results: Json) -> Figure | None:
     return figure
 
 
-def calibration(results: Json) -> Figure | None:
+def calibration(results: Results) -> Figure | None:
     """The share of matches in each range of probability, against what the range claims."""
-    rows = results["breakdowns"]["calibration"]
-    middle, low, high = estimate_and_limits([row["matches"] for row in rows])
+    rows = results.breakdowns.calibration
+    middle, low, high = estimate_and_limits([row.matches for row in rows])
     if np.isnan(middle).all():
         return None
     figure, [axes] = canvas(2.9)
     places = np.arange(len(rows))
-    starts, ends = (np.array([row[f"probability_{end}"] for row in rows]) for end in ("from", "to"))
+    starts, ends = np.array([(row.probability_from, row.probability_to) for row in rows]).T
     claimed = "What the scores claim"
     axes.bar(places, ends - starts, 0.6, starts, color="#d9dde3", ec="#aab1bb", label=claimed)
     axes.vlines(places, low, high, color=BLUE, linewidth=1.8)
@@ -152,32 +158,28 @@ def calibration(results: Json) -> Figure | None:
     return figure
 
 
-def trend(results: Json) -> Figure | None:
+def trend(results: Results) -> Figure | None:
     """Precision and recall over the study's latest releases."""
-    releases = results["trend"]["releases"][-MOST_RELEASES:]
-    shown = [
-        name
-        for name in ("precision", "recall", "recall_overall")
-        if any(name in release["estimates"] for release in releases)
-    ]
+    releases = results.trend.releases[-MOST_RELEASES:]
+    shown = [name for name in _FOLLOWED if any(name in one.estimates for one in releases)]
     if len(releases) < 2 or not shown:
         return None
     figure, panels = canvas(2.6, len(shown))
     places = np.arange(len(releases))
     step = math.ceil(len(releases) * len(shown) / 18)
-    labels = [plain(release["release"], 16) for release in releases]
+    labels = [plain(release.release, 16) for release in releases]
     crowded = max(map(len, labels)) * len(releases) * len(shown) > 70
-    slant: Json = {"rotation": 35, "ha": "right"} if crowded else {}
+    rotation, align = (35, "right") if crowded else (0, "center")
     for axes, name in zip(panels, shown, strict=True):
         middle, low, high = estimate_and_limits(
-            [release["estimates"].get(name) for release in releases]
+            [release.estimates.get(name) for release in releases]
         )
         colour, _, marker = _LINES[name]
         axes.vlines(places, low, high, color=colour, linewidth=1.8)
         axes.plot(places, middle, color=colour, marker=marker, markersize=5, lw=0.8, clip_on=False)
-        axes.set_xticks(places[::-step], labels[::-step], **slant)
+        axes.set_xticks(places[::-step], labels[::-step], rotation=rotation, ha=align)
         axes.set_xlim(-0.5, len(releases) - 0.5)
         axes.set_ylim(within_unit(axes.get_ylim()))
-        axes.set_title(names.title(name), size=FONT_SIZE + 1)
+        axes.set_title(measure_title(name), size=FONT_SIZE + 1)
         axes.grid(axis="y", color=GRID)
     return figure

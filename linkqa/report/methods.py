@@ -1,10 +1,23 @@
 """The methods of this release's audit, in words that can go into a publication as they are."""
 
-from linkqa.core.json_object import Json
-from linkqa.core.wording import count, counted, interval, listed, number, percent
+from linkqa.core.wording import (
+    capitalised,
+    count,
+    counted,
+    interval,
+    listed,
+    number,
+    percent,
+    sentences,
+)
 from linkqa.report import names
-from linkqa.report.blocks import Section, sentences
+from linkqa.report.blocks import Section
 from linkqa.report.sections.coverage import cut_off_rules
+from linkqa.results.estimates import (
+    MEASURE_NAMES,
+    TARGET_NAMES,
+)
+from linkqa.results.release import Results
 
 _ALLOCATIONS = {
     "adaptive": "adaptively, by Neyman allocation on the error rates found in earlier rounds",
@@ -21,7 +34,7 @@ _RANKINGS = {
 }
 
 
-def methods(results: Json) -> Section:
+def methods(results: Results) -> Section:
     paragraph = sentences(
         _frame(results),
         _sample(results),
@@ -34,119 +47,118 @@ def methods(results: Json) -> Section:
     return Section("methods", "Methods, for publication", [paragraph])
 
 
-def _is_census(results: Json) -> bool:
-    return all(row["reviewed"] == row["population"] for row in results["strata"])
+def _is_census(results: Results) -> bool:
+    return all(row.reviewed == row.population for row in results.strata)
 
 
-def _frame(results: Json) -> str:
-    pairs = counted(results["links"], "link")
-    if results["non_links"] is not None:
-        pairs += f" and {counted(results['non_links'], 'candidate pair')} left unlinked"
-    size = results["cut_off"]["size"]
+def _frame(results: Results) -> str:
+    pairs = counted(results.links, "link")
+    if results.non_links is not None:
+        pairs += f" and {counted(results.non_links, 'candidate pair')} left unlinked"
+    size = results.cut_off.size
     return sentences(
-        f"We assessed the accuracy of a {names.LINKAGES[results['linkage']]} with {pairs}, "
-        f"using linkqa {results['linkqa_version']}.",
+        f"We assessed the accuracy of a {names.LINKAGES[results.linkage]} with {pairs}, "
+        f"using linkqa {results.linkqa_version}.",
         f"We excluded {counted(size, 'unlinked pair')} with {cut_off_rules(results)}, and assumed "
         "that none was a match."
         if size
         else None,
         "The pairs appeared to have been cut at a threshold, so recall among candidate pairs could "
         "not be estimated."
-        if results.get("pairs_cut")
+        if results.pairs_cut
         else None,
     )
 
 
-def _sample(results: Json) -> str:
-    strata, design = results["strata"], results["settings"]["design"]
+def _sample(results: Results) -> str:
+    strata, design = results.strata, results.recorded.design
     reviewed = [
-        counted(sum(row["reviewed"] for row in rows), noun)
+        counted(sum(row.reviewed for row in rows), noun)
         for side, noun in (("link", "link"), ("non_link", "unlinked pair"))
-        if (rows := [row for row in strata if row["side"] == side])
+        if (rows := [row for row in strata if row.side == side])
     ]
     if _is_census(results):
         return f"All {listed(reviewed)} were reviewed."
-    target = results["target"]
-    aim = f"within a budget of {counted(target['budget'], 'pair')}"
-    if target["target_cv"] is not None:
+    target = results.target
+    aim = f"within a budget of {counted(target.budget, 'pair')}"
+    if target.target_cv is not None:
         aim = (
-            f"aiming for a coefficient of variation of {target['target_cv']:g} on "
-            f"{names.TARGETS[target['measure']]} {aim}"
+            f"aiming for a coefficient of variation of {target.target_cv:g} on "
+            f"{TARGET_NAMES[target.measure]} {aim}"
         )
     return sentences(
         f"Pairs were divided into {counted(len(strata), 'stratum', 'strata')} {_strata(results)}.",
         "Each stratum was one random half of a group, and was allocated from the other half's "
         "verdicts alone."
-        if design["twins"]
+        if design.twins
         else None,
         f"A random sample was drawn without replacement in each, in "
-        f"{counted(results['round'], 'round')}.",
-        f"Reviews were allocated {_ALLOCATIONS[design['method']]}, {aim}.",
+        f"{counted(results.round, 'round')}.",
+        f"Reviews were allocated {_ALLOCATIONS[design.method]}, {aim}.",
         "Error rates expected before any review informed the allocation."
-        if any(row["prior_rate"] is not None for row in strata)
-        and "inverse" not in design["method"]
+        if any(row.prior_rate is not None for row in strata) and "inverse" not in design.method
         else None,
-        "The allocation also served the accuracy requirement." if results["gate"] else None,
+        "The allocation also served the accuracy requirement." if results.gate else None,
         "Links were given extra reviews, since regressions depend on their error rates."
-        if results["settings"]["regressions"] and results["non_links"]
+        if results.recorded.regressions and results.non_links
         else None,
         f"In all, {listed(reviewed)} were reviewed.",
-        "The target was not met." if target["met"] is False else None,
+        "The target was not met." if target.met is False else None,
     )
 
 
-def _strata(results: Json) -> str:
-    design = results["settings"]["design"]
-    given = design["strata"]
-    if given is None:
-        given = [] if design["method"] == "inverse" else [{"column": "rivals", "cuts": []}]
-    scored = results.get("own_scale") or results["breakdowns"]["calibration"]
-    ranked = _RANKINGS[results["linkage"]] if scored else "pass"
-    if scored and results["findings"]["links_without_score"]:
+def _strata(results: Results) -> str:
+    design = results.recorded.design
+    given = [one.column for one in design.strata or []]
+    if design.strata is None and design.method != "inverse":
+        given = ["rivals"]
+    scored = results.own_scale or results.breakdowns.calibration
+    ranked = _RANKINGS[results.linkage] if scored else "pass"
+    if scored and results.findings.links_without_score:
         ranked += " (or, for unscored links, their pass)"
-    by = [] if results["non_links"] is None else ["link status"]
-    by += [ranked if one["column"] == "rivals" else one["column"] for one in given]
-    split = results["predictors"]["used"]["strata_split_by"]
+    by = [] if results.non_links is None else ["link status"]
+    by += [ranked if column == "rivals" else column for column in given]
+    split = results.predictors.used.strata_split_by
     if learned := list(dict.fromkeys(name for side in split.values() for name in side)):
         by.append(f"risk predicted from earlier reviews (using {listed(learned)})")
     return f"by {', then by '.join(by)}" if by else "of all links"
 
 
-def _verdicts(results: Json) -> str:
-    review, settings = results["review"], results["settings"]["review"]
-    missing = review["closed_outstanding"]
-    clerks = len(review["by_reviewer"])
+def _verdicts(results: Results) -> str:
+    review, settings = results.review, results.recorded.review
+    missing = review.closed_outstanding
+    clerks = len(review.by_reviewer)
     who = counted(clerks, "clerical reviewer") if clerks > 1 else "clerical review"
-    if review["lone_reviewer"] and clerks:
+    if review.lone_reviewer and clerks:
         who = "a single clerical reviewer"
     judged = f"Pairs were judged by {who}, blind to their score and link status."
-    if not review["reviews"]:
+    if not review.reviews:
         judged = ""
-    elif results["simulated"]:
-        share = "Some verdicts" if review["lone_reviewer"] or clerks else "Verdicts"
+    elif results.simulated:
+        share = "Some verdicts" if review.lone_reviewer or clerks else "Verdicts"
         judged = f"{share} were simulated from a table of true pairs, not given by clerks."
-    kappa = "" if review["kappa"] is None else f" (Cohen's kappa {number(review['kappa'], 2)})"
+    kappa = "" if review.kappa is None else f" (Cohen's kappa {number(review.kappa, 2)})"
     return sentences(
         judged,
-        f"Verdicts that contradicted the linker, and {settings['repeat_share'] * 100:g}% of the "
+        f"Verdicts that contradicted the linker, and {settings.repeat_share * 100:g}% of the "
         f"others, were sent for a second review, and disagreements for a third; first and second "
-        f"reviews agreed for {percent(review['agreement'])} of pairs{kappa}."
-        if review["reviewed_twice"]
+        f"reviews agreed for {percent(review.agreement)} of pairs{kappa}."
+        if review.reviewed_twice
         else None,
         f"The audit was closed with {counted(missing, 'review')} outstanding." if missing else None,
     )
 
 
-def _estimator(results: Json) -> str | None:
-    unsure = results["review"]["unsure"]
-    errors = "False links" if results["non_links"] is None else "False links and missed matches"
-    inverse = "inverse" in results["settings"]["design"]["method"]
+def _estimator(results: Results) -> str | None:
+    unsure = results.review.unsure
+    errors = "False links" if results.non_links is None else "False links and missed matches"
+    inverse = "inverse" in results.recorded.design.method
     rate = (
         "each stratum's error rate (Haldane's estimate)" if inverse else "each stratum's error rate"
     )
     return sentences(
         None
-        if _is_census(results) or not results["reviewed"]
+        if _is_census(results) or not results.reviewed
         else f"{errors} were estimated by weighting {rate} by its size, with 95% intervals from a "
         "finite-population form of the Fay\N{EN DASH}Feuer gamma interval.",
         f"The {counted(unsure, 'pair')} left unsure counted as correct for one limit and as "
@@ -156,39 +168,39 @@ def _estimator(results: Json) -> str | None:
     )
 
 
-def _search(results: Json) -> str:
-    search = results["search"]
+def _search(results: Results) -> str:
+    search = results.search
     if search is None:
         return "Matches that the linker never compared were not estimated."
-    how = "looked up in the same table" if results["simulated"] else "searched for"
+    how = "looked up in the same table" if results.simulated else "searched for"
     return (
         "To include matches that the linker never compared, the partners of a stratified random "
-        f"sample of {count(search['searched'])} of {counted(search['records'], 'record')} were "
+        f"sample of {count(search.searched)} of {counted(search.records, 'record')} were "
         f"{how}; overall recall assumes that this found every partner."
     )
 
 
-def _found(results: Json) -> str | None:
+def _found(results: Results) -> str | None:
     found = [
-        f"{names.MEASURES[name]} {'was ' if name == 'precision' else ''}{interval(estimate)}"
+        f"{MEASURE_NAMES[name]} {'was ' if name == 'precision' else ''}{interval(estimate)}"
         for name, estimate in names.estimates_in_order(results).items()
-        if estimate["estimate"] is not None
+        if estimate.estimate is not None
     ]
     if not found:
         return "No measure could be estimated."
-    exact = all(one["low"] == one["high"] for one in results["estimates"].values())
-    return names.capitalised(f"{'' if exact else 'with 95% intervals, '}{listed(found)}.")
+    exact = all(one.low == one.high for one in results.estimates.values())
+    return capitalised(f"{'' if exact else 'with 95% intervals, '}{listed(found)}.")
 
 
-def _gate(results: Json) -> str | None:
-    if (gate := results["gate"]) is None:
+def _gate(results: Results) -> str | None:
+    if (gate := results.gate) is None:
         return None
     required = [
-        f"{names.MEASURES[one['judged_on']]} of at least {one['required']:.10g}"
-        for one in gate["measures"].values()
+        f"{MEASURE_NAMES[one.judged_on]} of at least {one.required:.10g}"
+        for one in gate.measures.values()
     ]
     outcome = {"pass": "was met", "fail": "was not met", "inconclusive": "was left undecided"}
     return (
         f"The requirement, set before any review, for {listed(required)} "
-        f"{outcome[gate['result']]}, judged on {gate['confidence'] * 100:.6g}% intervals."
+        f"{outcome[gate.result]}, judged on {gate.confidence * 100:.6g}% intervals."
     )

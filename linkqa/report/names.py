@@ -1,23 +1,14 @@
-"""What the report calls each measure. Recall never appears without its scope."""
+"""What the report calls a release's files, strata and categories."""
 
 import re
 
-from linkqa.core.json_object import Json
+from linkqa.results.estimates import MEASURE_NAMES, EstimatedMeasure, MeasureName, StratumEstimate
+from linkqa.results.link_rates import (
+    Pooled,
+)
+from linkqa.results.release import Results
 from linkqa.study.reporting import POOLED
 
-MEASURES = {
-    "precision": "precision",
-    "recall": "recall among candidate pairs",
-    "recall_overall": "overall recall",
-    "f": "F among candidate pairs",
-    "f_overall": "overall F",
-}
-TARGETS = {
-    "f": "1 \N{MINUS SIGN} F",
-    "precision": "1 \N{MINUS SIGN} precision",
-    "recall": "1 \N{MINUS SIGN} recall",
-    "both": "both 1 \N{MINUS SIGN} precision and 1 \N{MINUS SIGN} recall",
-}
 LINKAGES = {
     "one_to_one": "one-to-one linkage",
     "many_to_many": "many-to-many linkage",
@@ -27,21 +18,16 @@ SIDES = {"link": "links", "non_link": "non-links"}
 ERRORS = {"link": "false links", "non_link": "missed matches"}
 
 
-def title(measure: str) -> str:
-    """A measure's name at the start of a sentence or as a heading."""
-    return capitalised(MEASURES[measure])
-
-
-def outside(results: Json) -> str:
+def outside(results: Results) -> str:
     """Where the matches lie that only a search for partners can find."""
-    if results["non_links"] is None:
+    if results.non_links is None:
         return "outside the links"
-    return "outside the candidate pairs" + " or in the cut-off" * bool(results["cut_off"]["size"])
+    return "outside the candidate pairs" + " or in the cut-off" * bool(results.cut_off.size)
 
 
-def record_file(side: str, results: Json) -> str:
+def record_file(side: str, results: Results) -> str:
     """A file of records, in a sentence."""
-    return "the file" if results["linkage"] == "dedupe" else f"the {side} file"
+    return "the file" if results.linkage.one_file else f"the {side} file"
 
 
 def quoted(label: str) -> str:
@@ -49,32 +35,25 @@ def quoted(label: str) -> str:
     return f"\N{LEFT DOUBLE QUOTATION MARK}{label}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 
-def capitalised(text: str) -> str:
-    """Text with a capital first letter, and the rest as it was."""
-    return text[:1].upper() + text[1:]
-
-
-def estimates_in_order(results: Json) -> dict[str, Json]:
+def estimates_in_order(results: Results) -> dict[MeasureName, EstimatedMeasure]:
     """The release's measures, with each overall figure beside its figure among candidates."""
-    return {name: results["estimates"][name] for name in MEASURES if name in results["estimates"]}
+    return {name: results.estimates[name] for name in MEASURE_NAMES if name in results.estimates}
 
 
-def category(row: Json, table: Json) -> str:
+def category(label: str, pool: Pooled) -> str:
     """A category's label. A pool is called after those of its members that may be named."""
-    if row["category"] != POOLED:
-        return str(row["category"])
-    named, others = table["pooled"]["named"], table["pooled"]["others"]
-    members = [*named, "others"] if others and named else named or ["others"]
+    if label != POOLED:
+        return label
+    members = [*pool.named, "others"] if pool.others or not pool.named else pool.named
     return f"{' + '.join(members)} (pooled)"
 
 
-def file_stem(place: int, name: str) -> str:
-    """A user's name as part of a file's name. Its place in the study keeps it unique."""
-    return "_".join([str(place), *re.findall(r"[a-z0-9]+", name.lower()[:40])])
+def file_stem(number: int, name: str) -> str:
+    """A user's name as part of a file's name. Its number in the study keeps it unique."""
+    return "_".join([str(number), *re.findall(r"[a-z0-9]+", name.lower()[:40])])
 
 
-def stratum_name(stratum: Json, results: Json) -> str:
+def stratum_name(stratum: StratumEstimate, results: Results) -> str:
     """A stratum's label, with its half where the design has twins."""
-    twins = results["settings"]["design"]["twins"]
-    label: str = stratum["label"]
-    return f"{label} (half {stratum['twin'] + 1})" if twins else label
+    twins = results.recorded.design.twins
+    return f"{stratum.label} (half {stratum.twin + 1})" if twins else stratum.label

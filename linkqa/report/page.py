@@ -1,19 +1,21 @@
 """A release's report, written from its results alone. The same results give the same bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from linkqa.core.json_object import Json
+from linkqa.core.wording import capitalised
 from linkqa.release.folder import REPORT
 from linkqa.report import names, summary
 from linkqa.report.blocks import Section
-from linkqa.report.cautions import cautions
 from linkqa.report.images import svg_data_uri
 from linkqa.report.methods import methods
 from linkqa.report.sections import accuracy, checks, coverage, history, models, people, tuning
 from linkqa.report.table import Table
+from linkqa.results.cautions import Caution
+from linkqa.results.release import Results
 
 TABLES = "tables"
 _SECTIONS = (
@@ -34,20 +36,24 @@ _SECTIONS = (
 )
 
 
-def write_report(results: Json, folder: Path) -> None:
-    """Write report.html into `folder`, and each of its tables as CSV into `folder`/tables."""
+def write_report(results: Results | Mapping[str, Any], folder: Path) -> None:
+    """Write a release's report.
+
+    Args:
+        results: A revision's results, or the contents of its results.json. Other keys, such as the
+            `sign_off` that `advance` adds, are passed over.
+        folder: Where to write report.html. Each of its tables goes into `folder`/tables as CSV.
+    """
+    results = Results.model_validate(results, extra="ignore")
     sections = [section for build in _SECTIONS if (section := build(results)).blocks]
     (folder / TABLES).mkdir(parents=True, exist_ok=True)
-    for table in _tables(sections):
-        table.write_csv(folder / TABLES / f"{table.name}.csv")
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Table):
+            block.write_csv(folder / TABLES / f"{block.name}.csv")
     (folder / REPORT).write_bytes(_render(results, sections).encode())
 
 
-def _tables(sections: list[Section]) -> Iterator[Table]:
-    return (block for one in sections for block in one.blocks if isinstance(block, Table))
-
-
-def _render(results: Json, sections: list[Section]) -> str:
+def _render(results: Results, sections: list[Section]) -> str:
     environment = Environment(
         loader=PackageLoader("linkqa.report"),
         autoescape=True,
@@ -55,13 +61,14 @@ def _render(results: Json, sections: list[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["caution"] = lambda block: isinstance(block, Caution)
     environment.filters["svg_data_uri"] = svg_data_uri
     return environment.get_template("report.html").render(
         results=results,
-        linkage=names.capitalised(names.LINKAGES[results["linkage"]]),
+        linkage=capitalised(names.LINKAGES[results.linkage]),
         opening=summary.opening(results),
         gate=summary.gate(results),
         headlines=summary.headlines(results),
-        cautions=cautions(results),
+        cautions=results.cautions(),
         sections=sections,
     )

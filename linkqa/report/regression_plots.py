@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linkqa.core.json_object import Json
+from linkqa.results.regression import Fits, RegressionDetails
 
 MAX_PANELS = 12
 
@@ -16,15 +16,15 @@ _COLOURS = {"naive": "#6b6b6b", "corrected": "#0072b2", "robust": "#009e73", "fa
 _OTHER = "#7b5aa6"
 
 
-def coefficient_plot(fits: Json) -> Figure:
+def coefficient_plot(fits: Fits) -> Figure:
     """Each term's estimate and 95% interval under every fit, on an axis of its own."""
     colours = {name: _COLOURS.get(name, _OTHER) for name in fits}
     return _intervals(fits, colours, "Coefficients with 95% intervals")
 
 
-def false_line_plot(fits: Json, details: Json) -> Figure | None:
+def false_line_plot(fits: Fits, details: RegressionDetails) -> Figure | None:
     """The false links' line against the right links' line and against no slope."""
-    false_line = (details.get("diagnostic") or {}).get("false_line")
+    false_line = details.diagnostic.false_line if details.diagnostic else None
     if not false_line:
         return None
     lines = {
@@ -36,21 +36,21 @@ def false_line_plot(fits: Json, details: Json) -> Figure | None:
     return _intervals(lines, colours, title, show_zero=True)
 
 
-def sensitivity_plot(fits: Json, details: Json) -> Figure | None:
+def sensitivity_plot(fits: Fits, details: RegressionDetails) -> Figure | None:
     """The corrected estimates as precision moves across its interval."""
-    points = details.get("sensitivity") or []
+    points = details.sensitivity
     if len(points) < 2:
         return None
     title = "The corrected fit across precision's interval (band: its 95% interval)"
-    figure, panels = _panels(list(points[0]["estimates"]), title, height=1.9)
-    precisions = [point["precision"] for point in points]
+    figure, panels = _panels(list(points[0].estimates), title, height=1.9)
+    precisions = [point.precision for point in points]
     for term, axes in panels.items():
-        corrected, estimates = fits["corrected"][term], [p["estimates"][term] for p in points]
+        corrected, estimates = fits["corrected"][term], [p.estimates[term] for p in points]
         colour = _COLOURS["corrected"]
-        axes.axhspan(corrected["low"], corrected["high"], color=colour, alpha=0.12, linewidth=0)
+        axes.axhspan(corrected.low, corrected.high, color=colour, alpha=0.12, linewidth=0)
         axes.plot(precisions, estimates, "o-", color=colour, markersize=4, label="corrected")
         if "naive" in fits:
-            naive = fits["naive"][term]["estimate"]
+            naive = fits["naive"][term].estimate
             axes.axhline(naive, color=_COLOURS["naive"], linestyle="--", lw=1, label="naive")
         axes.set_xlabel("precision", fontsize=8)
     if panels:
@@ -62,15 +62,15 @@ def sensitivity_plot(fits: Json, details: Json) -> Figure | None:
 
 
 def _intervals(
-    fits: Json, colours: Mapping[str, str], title: str, *, show_zero: bool = False
+    fits: Fits, colours: Mapping[str, str], title: str, *, show_zero: bool = False
 ) -> Figure:
     terms = list(next(iter(fits.values())))
     figure, panels = _panels(terms, title, height=0.75 + 0.24 * len(fits))
     for number, (term, axes) in enumerate(panels.items()):
         for place, (name, fit) in enumerate(fits.items()):
             row = fit[term]
-            axes.plot([row["low"], row["high"]], [place, place], color=colours[name], lw=2)
-            axes.plot([row["estimate"]], [place], "o", color=colours[name], markersize=5)
+            axes.plot([row.low, row.high], [place, place], color=colours[name], lw=2)
+            axes.plot([row.estimate], [place], "o", color=colours[name], markersize=5)
         low, high = axes.get_xlim()
         if (show_zero and term != "Intercept") or low < 0 < high:
             axes.axvline(0, color="#444444", linewidth=0.7, linestyle=":")

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 
 from linkqa.core import wording as numbers
-from linkqa.core.json_object import Json
-from linkqa.core.wording import count, counted, listed, proportion
+from linkqa.core.wording import count, counted, listed, proportion, sentences
 from linkqa.report import names
-from linkqa.report.blocks import sentences
 from linkqa.report.sections.history import changes
+from linkqa.results.estimates import (
+    Interval,
+    JudgedMeasure,
+    measure_title,
+)
+from linkqa.results.release import Results
 
 MOST_FINDINGS = 3
 _MEANINGS = {
@@ -39,166 +43,164 @@ class Gate:
     reasons: list[str]
 
 
-def opening(results: Json) -> list[str]:
+def opening(results: Results) -> list[str]:
     """A few plain paragraphs: how many links are wrong, how many matches are missed, and whose."""
     accuracy = sentences(_precision(results), _recall(results), _overall(results))
     findings = sentences(_standing_out(results), changes(results))
     return [text for text in (accuracy, findings, _basis(results)) if text]
 
 
-def headlines(results: Json) -> list[Headline]:
+def headlines(results: Results) -> list[Headline]:
     """Every measure that the release estimates."""
     found = []
     for name, estimate in names.estimates_in_order(results).items():
-        form = numbers.proportions_like([estimate["estimate"]])
+        form = numbers.proportions_like([estimate.estimate])
         ends = numbers.limits(estimate, form)
         limits = f"95%: {ends}" if ends not in ("", "exact") else ends
-        if results.get("pairs_cut") and name in ("recall", "f"):
-            limits = f"at most {numbers.at_most(estimate['high'])}"
+        if results.pairs_cut and name in ("recall", "f") and estimate.high is not None:
+            limits = f"at most {numbers.at_most(estimate.high)}"
         found.append(
-            Headline(names.title(name), form(estimate["estimate"]), limits, _MEANINGS[name])
+            Headline(measure_title(name), form(estimate.estimate), limits, _MEANINGS[name])
         )
     return found
 
 
-def gate(results: Json) -> Gate | None:
+def gate(results: Results) -> Gate | None:
     """None where the study requires nothing."""
-    judged = results["gate"]
+    judged = results.gate
     if judged is None:
         return None
-    needs_search = bool(results.get("pairs_cut")) and not results["search"]
+    needs_search = bool(results.pairs_cut) and not results.search
     reasons = [
         _requirement(measure, needs_search=needs_search and name != "precision")
-        for name, measure in judged["measures"].items()
+        for name, measure in judged.measures.items()
     ]
-    if judged["look"] > 1:
+    if judged.look > 1:
         reasons.append(
-            f"This is look {judged['look']} at the gate, so it is judged on "
-            f"{judged['confidence'] * 100:.6g}% intervals. Reviewing more must not make a lucky "
+            f"This is look {judged.look} at the gate, so it is judged on "
+            f"{judged.confidence * 100:.6g}% intervals. Reviewing more must not make a lucky "
             "pass more likely."
         )
-    if judged["result"] == "inconclusive":
-        estimable = all(measure["low"] is not None for measure in judged["measures"].values())
-        estimable &= not (needs_search and set(judged["measures"]) - {"precision"})
+    if judged.result == "inconclusive":
+        estimable = all(measure.low is not None for measure in judged.measures.values())
+        estimable &= not (needs_search and set(judged.measures) - {"precision"})
         hope = "More reviews may settle it." if estimable else None
         reasons.append(sentences("An inconclusive gate is not a pass.", hope))
-    return Gate(judged["result"], _GATE_TITLES[judged["result"]], reasons)
+    return Gate(judged.result, _GATE_TITLES[judged.result], reasons)
 
 
-def _requirement(judged: Json, *, needs_search: bool) -> str:
-    required = judged["required"]
-    asked = f"{names.title(judged['judged_on'])} must be at least {required:.10g}"
-    if judged["low"] is None:
+def _requirement(judged: JudgedMeasure, *, needs_search: bool) -> str:
+    required = judged.required
+    asked = f"{measure_title(judged.judged_on)} must be at least {required:.10g}"
+    if judged.low is None:
         return f"{asked}, but this release cannot estimate it."
-    if needs_search and judged["result"] == "inconclusive":
+    if needs_search and judged.result == "inconclusive":
         return f"{asked}, but with the pairs cut at a threshold only a search can show that."
-    places = numbers.places_for([judged["estimate"], required])
-    low, high = (proportion(judged[end], places, beside=required) for end in ("low", "high"))
-    if judged["low"] == judged["high"]:
+    places = numbers.places_for([judged.estimate, required])
+    low, high = (proportion(end, places, beside=required) for end in (judged.low, judged.high))
+    if judged.low == judged.high:
         return f"{asked}, and it is exactly {low}."
     return {
         "pass": f"{asked}, and the lower limit of its interval is {low}.",
         "fail": f"{asked}, but the upper limit of its interval is only {high}.",
         "inconclusive": f"{asked}, and its interval, {low} to {high}, lies on both sides of that.",
-    }[judged["result"]]
+    }[judged.result]
 
 
-def _about(total: Json, noun: str, plural: str) -> str:
+def _about(total: Interval, noun: str, plural: str) -> str:
     """An estimated count as the subject of a sentence."""
-    if total["low"] == total["high"]:
-        return counted(total["low"], noun, plural)
-    if total["estimate"] == 0:
-        return f"up to {counted(total['high'], noun, plural)} (95% interval; none was found)"
+    if total.low == total.high:
+        return counted(total.low, noun, plural)
+    if total.estimate == 0:
+        return f"up to {counted(total.high, noun, plural)} (95% interval; none was found)"
     ends = numbers.limits(total, count)
-    return f"an estimated {counted(total['estimate'], noun, plural)} (95% interval {ends})"
+    return f"an estimated {counted(total.estimate, noun, plural)} (95% interval {ends})"
 
 
-def _precision(results: Json) -> str:
-    made = f"The linkage made {counted(results['links'], 'link')}"
-    false_links = results["totals"]["false_links"]
-    if false_links["estimate"] is None:
+def _precision(results: Results) -> str:
+    made = f"The linkage made {counted(results.links, 'link')}"
+    false_links = results.totals.false_links
+    if false_links.estimate is None:
         return f"{made}. Too few were reviewed to estimate how many are false."
     return f"{made}, including {_about(false_links, 'false link', 'false links')}."
 
 
-def _recall(results: Json) -> str | None:
-    missed = results["totals"].get("missed_matches")
+def _recall(results: Results) -> str | None:
+    missed = results.totals.missed_matches
     if missed is None:
         return None
-    if results.get("pairs_cut"):
+    if results.pairs_cut:
         hidden = (
             "Its pairs look cut at a threshold, which hides missed matches, so recall among "
             "candidate pairs is not estimated."
         )
-        if not missed["estimate"]:
+        if not missed.estimate:
             return hidden
         return f"{hidden} It missed {_about(missed, 'match', 'matches')} among the pairs kept."
-    if missed["estimate"] is None:
+    if missed.estimate is None:
         return "Too few non-links were reviewed to estimate how many matches it missed."
-    pairs = "the pairs that it compared" + ", cut-off apart" * bool(results["cut_off"]["size"])
+    pairs = "the pairs that it compared" + ", cut-off apart" * bool(results.cut_off.size)
     return f"It missed {_about(missed, 'match', 'matches')} among {pairs}."
 
 
-def _overall(results: Json) -> str:
-    search, floor = results["search"], results["bounds"]["recall_at_least"]
-    if search and search["lost"]["estimate"] is not None:
-        lost = _about(search["lost"], "match", "matches")
-        if results["non_links"] is None:
+def _overall(results: Results) -> str:
+    search, floor = results.search, results.bounds.recall_at_least
+    if search and search.lost.estimate is not None:
+        lost = _about(search.lost, "match", "matches")
+        if results.non_links is None:
             return f"A search for partners shows that it missed {lost}."
-        if results.get("pairs_cut"):
+        if results.pairs_cut:
             return f"A search for partners shows that it missed {lost} {names.outside(results)}."
-        where = "never compared" + ", or that were cut off" * bool(results["cut_off"]["size"])
+        where = "never compared" + ", or that were cut off" * bool(results.cut_off.size)
         return f"A search for partners shows that it also missed {lost} that it {where}."
     searched = "too few records were" if search else "no records were"
     unknown = f"Overall recall is not estimated, since {searched} searched for partners"
     if floor:
         return f"{unknown}, but the sizes of the files put it at {numbers.at_least(floor)} or more."
-    if results["non_links"] is None or results.get("pairs_cut"):
+    if results.non_links is None or results.pairs_cut:
         return f"{unknown}."
     return f"{unknown}. It may be much lower than recall among candidate pairs."
 
 
-def _standing_out(results: Json) -> str:
+def _standing_out(results: Results) -> str:
     """The subgroups and passes that fare clearly worse than the rest, worst first."""
-    breakdowns = results["breakdowns"]
+    breakdowns = results.breakdowns
     groups = [
-        (f"where {subgroup['variable']} is {names.category(row, subgroup)}", row)
-        for subgroup in breakdowns["subgroups"]
-        for row in subgroup["categories"]
-    ] + [(f"in the pass {names.quoted(row['category'])}", row) for row in breakdowns["passes"]]
+        (f"where {subgroup.variable} is {names.category(row.category, subgroup.pooled)}", row)
+        for subgroup in breakdowns.subgroups
+        for row in subgroup.categories
+    ] + [(f"in the pass {names.quoted(row.category)}", row) for row in breakdowns.passes]
     said = []
     for name in ("recall", "precision"):
         lower = [
             (where, found)
             for where, row in groups
-            if (found := row["estimates"].get(name)) and found["notable"]
+            if (found := row.estimates.get(name)) and found.notable
         ]
-        lower.sort(key=lambda item: item[1]["high"])
+        lower.sort(key=lambda item: item[1].high or 0)
         places = [f"{where} ({_brief(found)})" for where, found in lower[:MOST_FINDINGS]]
         if len(lower) > MOST_FINDINGS:
             places.append(f"in {counted(len(lower) - MOST_FINDINGS, 'more group')}")
         if places:
-            said.append(f"{names.title(name)} is clearly lower {listed(places)}.")
+            said.append(f"{measure_title(name)} is clearly lower {listed(places)}.")
     return sentences(*said)
 
 
-def _brief(found: Json) -> str:
-    form = numbers.proportions_like([found["estimate"]])
+def _brief(found: Interval) -> str:
+    form = numbers.proportions_like([found.estimate])
     ends = numbers.limits(found, form)
-    value = form(found["estimate"])
+    value = form(found.estimate)
     return f"exactly {value}" if ends == "exact" else f"{value}, interval {ends}"
 
 
-def _basis(results: Json) -> str:
-    framed = sum(row["population"] for row in results["strata"])
-    kind = "simulated reviews" if results["simulated"] else "clerical reviews"
-    if not results["reviewed"]:
+def _basis(results: Results) -> str:
+    framed = sum(row.population for row in results.strata)
+    kind = "simulated reviews" if results.simulated else "clerical reviews"
+    if not results.reviewed:
         return "No pair was reviewed."
-    share = "all" if results["reviewed"] == framed else f"{count(results['reviewed'])} of the"
-    pairs = counted(framed, "pair") + " outside the cut-off" * bool(results["cut_off"]["size"])
+    share = "all" if results.reviewed == framed else f"{count(results.reviewed)} of the"
+    pairs = counted(framed, "pair") + " outside the cut-off" * bool(results.cut_off.size)
     parts = [f"{kind} of {share} {pairs}"]
-    if results["search"]:
-        parts.append(
-            f"a search for the partners of {counted(results['search']['searched'], 'record')}"
-        )
+    if results.search:
+        parts.append(f"a search for the partners of {counted(results.search.searched, 'record')}")
     return f"These figures rest on {listed(parts)}."

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
 
 from linkqa.core import wording as numbers
-from linkqa.core.json_object import Json
+from linkqa.results.breakdowns import GroupMeasure
 from linkqa.tables.write import write_csv
 
 MOST_ROWS_SHOWN = 60
@@ -16,6 +18,8 @@ _LONGEST_WORD = 24
 _MOST_PLACES = 4
 _ROOM = 7
 """The columns that fit across a printed page."""
+
+Row = TypeVar("Row", default=Any)
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,11 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Column:
-    """`key` is a row's key, or a dotted path of keys. Its last part names the CSV column.
+class Column(Generic[Row]):
+    """`key` is a row's field, or a dotted path of fields and keys. Its end names the CSV column.
 
-    With a `form` the values are numbers. Without a `heading`, the column is in the CSV only.
+    A value that is no field of the row is worked out by `of`. With a `form` the values are numbers.
+    Without a `heading`, the column is in the CSV only.
     """
 
     has_interval: ClassVar[bool] = False
@@ -47,6 +52,7 @@ class Column:
     key: str
     heading: str = ""
     form: numbers.Format | None = None
+    of: Callable[[Row], object] | None = None
 
     @property
     def name(self) -> str:
@@ -54,75 +60,65 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
-        return self.form is not None
+        return self.has_interval or self.form is not None
 
-    def value(self, row: Json) -> Any:
-        value: Any = row
-        for key in self.key.split("."):
-            value = value.get(key) if value is not None else None
-        return value
+    def value(self, row: Row) -> Any:
+        return self.of(row) if self.of else reduce(_part, self.key.split("."), row)
 
-    def cells(self, rows: Sequence[Json]) -> list[Cell]:
+    def cells(self, rows: Sequence[Row]) -> list[Cell]:
         return [Cell((self.form or _text)(self.value(row))) for row in rows]
 
-    def csv(self, rows: Sequence[Json]) -> dict[str, list[Any]]:
+    def csv(self, rows: Sequence[Row]) -> dict[str, list[object]]:
         return {self.name: [self.value(row) for row in rows]}
 
 
 @dataclass(frozen=True)
-class Estimated(Column):
+class Estimated(Column[Row]):
     """Estimates with their intervals. Without a `form` they are proportions."""
 
     has_interval: ClassVar[bool] = True
     _PARTS: ClassVar = ("low", "high", "se", "cv", "error_cv", "unreliable", "against_rest")
 
-    @property
-    def is_numeric(self) -> bool:
-        return True
-
-    def cells(self, rows: Sequence[Json]) -> list[Cell]:
-        values = [self.value(row) for row in rows]
-        estimates = [found["estimate"] for found in values if found]
+    def cells(self, rows: Sequence[Row]) -> list[Cell]:
+        values: list[numbers.Estimated | None] = [self.value(row) for row in rows]
+        estimates = [found.estimate for found in values if found]
         form = self.form or numbers.proportions_like(estimates, most=_MOST_PLACES)
         return [
             Cell(
-                form(found["estimate"]),
-                numbers.limits(found, form),
-                UNRELIABLE if found.get("unreliable") and found["estimate"] is not None else "",
+                form(found.estimate), numbers.limits(found, form), UNRELIABLE * is_unreliable(found)
             )
             if found
             else Cell(numbers.UNKNOWN)
             for found in values
         ]
 
-    def csv(self, rows: Sequence[Json]) -> dict[str, list[Any]]:
-        values = [self.value(row) or {} for row in rows]
-        parts = [part for part in self._PARTS if any(part in found for found in values)]
+    def csv(self, rows: Sequence[Row]) -> dict[str, list[object]]:
+        values = [self.value(row) for row in rows]
+        parts = [part for part in self._PARTS if any(hasattr(found, part) for found in values)]
         prefix = "" if self.name == "estimate" else f"{self.name}_"
-        return {self.name: [found.get("estimate") for found in values]} | {
-            prefix + part: [found.get(part) for found in values] for part in parts
-        }
+        names = {self.name: "estimate"} | {prefix + part: part for part in parts}
+        return {name: [_part(found, part) for found in values] for name, part in names.items()}
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Generic[Row]):
     """`name` names the CSV file. `show` picks the rows for the page; the CSV has them all."""
 
     kind: ClassVar = "table"
 
     name: str
     caption: str
-    columns: Sequence[Column]
-    rows: Sequence[Json]
+    columns: Sequence[Column[Row]]
+    rows: Sequence[Row]
     note: str = ""
-    show: Callable[[Json], bool] = bool
-    stress: Callable[[Json], bool] = lambda _: False
+    show: Callable[[Row], bool] = bool
+    stress: Callable[[Row], bool] = lambda _: False
 
     @cached_property
-    def shown_rows(self) -> list[Json]:
+    def shown_rows(self) -> list[Row]:
         """The first rows, and any later one that is stressed."""
         chosen = enumerate(filter(self.show, self.rows))
-        return [row for place, row in chosen if place < MOST_ROWS_SHOWN or self.stress(row)]
+        return [row for index, row in chosen if index < MOST_ROWS_SHOWN or self.stress(row)]
 
     @property
     def is_roomy(self) -> bool:
@@ -130,7 +126,7 @@ class Table:
         return sum(1 + column.has_interval for column in self.shown_columns) <= _ROOM
 
     @cached_property
-    def shown_columns(self) -> list[Column]:
+    def shown_columns(self) -> list[Column[Row]]:
         """The columns that have a heading and something to show."""
         return [
             column
@@ -149,6 +145,18 @@ class Table:
         for column in self.columns:
             columns |= column.csv(self.rows)
         write_csv(path, list(columns), zip(*columns.values(), strict=True))
+
+
+def is_unreliable(found: object) -> bool:
+    """Whether a group's estimate is to be marked as too uncertain to quote alone."""
+    return isinstance(found, GroupMeasure) and found.unreliable and found.estimate is not None
+
+
+def _part(value: Any, key: str) -> Any:
+    """A field must exist, so that a misspelt column fails. A dict may lack a measure."""
+    if isinstance(value, dict):
+        return value.get(key)
+    return None if value is None else getattr(value, key)
 
 
 def _text(value: Any) -> str:

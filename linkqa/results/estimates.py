@@ -4,14 +4,37 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from linkqa.core import wording
 from linkqa.core.errors import InputError
 from linkqa.core.saved import Number, Omitted, Saved
+from linkqa.results.display import Displayed, Summary
 
 MeasureName = Literal["precision", "recall", "f", "recall_overall", "f_overall"]
 """`recall` and `f` are among candidate pairs. The overall ones count every missed match."""
+MEASURE_NAMES: dict[MeasureName, str] = {
+    "precision": "precision",
+    "recall": "recall among candidate pairs",
+    "recall_overall": "overall recall",
+    "f": "F among candidate pairs",
+    "f_overall": "overall F",
+}
+"""What readers are told that each measure is. Recall never appears without its scope."""
+TARGET_NAMES = {
+    "f": "1 \N{MINUS SIGN} F",
+    "precision": "1 \N{MINUS SIGN} precision",
+    "recall": "1 \N{MINUS SIGN} recall",
+    "both": "both 1 \N{MINUS SIGN} precision and 1 \N{MINUS SIGN} recall",
+}
+ESTIMATE_COLUMNS = ("Measure", "Estimate", "95% interval", "cv", "cv of the error")
+PLACES = 4
 GateResult = Literal["pass", "fail", "inconclusive"]
 Limits = tuple[float | None, float | None]
 SAVED_CONFIDENCE = 0.95
+
+
+def measure_title(measure: MeasureName) -> str:
+    """A measure's name at the start of a sentence or as a heading."""
+    return wording.capitalised(MEASURE_NAMES[measure])
 
 
 @dataclass(frozen=True)
@@ -72,6 +95,9 @@ class EstimatedTotal(Interval):
     best_case: Number
     worst_case: Number
 
+    def __str__(self) -> str:
+        return wording.interval(self, wording.count)
+
 
 class EstimatedMeasure(Interval):
     """Precision, recall or F. `error_cv` is the cv of one minus it, to which a target refers."""
@@ -81,6 +107,9 @@ class EstimatedMeasure(Interval):
     error_cv: Number
     best_case: Number
     worst_case: Number
+
+    def __str__(self) -> str:
+        return wording.interval(self)
 
 
 class Totals(Saved):
@@ -131,13 +160,45 @@ class Target(Saved):
     strata_without_reviews: int
 
 
-class SampleEstimates(Saved):
+class SampleEstimates(Displayed):
     """What the reviewed pairs say of the linkage."""
 
     estimates: dict[MeasureName, EstimatedMeasure]
     totals: Totals
     strata: list[StratumEstimate]
     target: Target
+
+    @property
+    def precision(self) -> EstimatedMeasure:
+        """The share of links that are true matches."""
+        return self.estimates["precision"]
+
+    @property
+    def recall(self) -> EstimatedMeasure | None:
+        """The share of matches that are linked, among candidate pairs. None with links only."""
+        return self.estimates.get("recall")
+
+    @property
+    def f(self) -> EstimatedMeasure | None:
+        """The harmonic mean of precision and recall. None with links only."""
+        return self.estimates.get("f")
+
+    def estimate_rows(self) -> list[tuple[str, ...]]:
+        """A row of text under ESTIMATE_COLUMNS for each measure, in the order of `estimates`."""
+        return [
+            (
+                measure_title(measure),
+                wording.proportion(found.estimate, PLACES),
+                " to ".join(wording.proportion(end, PLACES) for end in found.interval()),
+                wording.cv(found.cv),
+                wording.cv(found.error_cv),
+            )
+            for measure, found in self.estimates.items()
+        ]
+
+    def summary(self) -> Summary:
+        reviewed = wording.counted(sum(stratum.reviewed for stratum in self.strata), "review")
+        return Summary(f"Estimates from {reviewed}", ESTIMATE_COLUMNS, self.estimate_rows())
 
 
 class JudgedMeasure(Saved):
@@ -158,3 +219,10 @@ class Gate(Saved):
     look: int
     confidence: float
     measures: dict[MeasureName, JudgedMeasure]
+
+    def __str__(self) -> str:
+        parts = [
+            f"{MEASURE_NAMES[judged.judged_on]} {judged.required:.10g}: {judged.result}"
+            for judged in self.measures.values()
+        ]
+        return f"Gate: {self.result.upper()} ({'; '.join(parts)})."

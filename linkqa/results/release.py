@@ -4,78 +4,49 @@ A key that came after format 1 has a default, and is written only if it was give
 reads back to exactly what it held.
 """
 
+from copy import deepcopy
 from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from linkqa.core.linkage import LinkageKind
 from linkqa.core.saved import Omitted, Saved
+from linkqa.core.wording import counted
 from linkqa.results.breakdowns import Breakdowns
-from linkqa.results.estimates import EstimatedMeasure, Gate, GateResult, SampleEstimates
+from linkqa.results.cautions import Caution, cautions
+from linkqa.results.display import Summary
+from linkqa.results.estimates import (
+    ESTIMATE_COLUMNS,
+    Gate,
+    GateResult,
+)
+from linkqa.results.figures import ReviewedFigures
 from linkqa.results.inputs import CorrectedLinks, Findings, InputDigest, Validation
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.predictors import Predictors
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
-from linkqa.results.review import Awaited, ClerkFields, ReviewSummary
-from linkqa.results.search import Bounds, CutOffWhatIf, PairsCut, Search
+from linkqa.results.review import ClerkFields
 from linkqa.results.settings import RecordedSettings
 from linkqa.results.trend import Trend
 
-
-class Progress(Saved):
-    """Which release this is, and how far its review has come."""
-
-    format_version: int
-    name: str
-    release: str
-    linkage: LinkageKind
-    state: Literal["awaiting_review", "complete"]
-    revision: int | None
-    release_dir: str
-    round: int
-    budget: int
-    reviewed: int
-    outstanding: int
-    awaited: Awaited
-    links: int
-    non_links: int | None
-    simulated: bool
-    seed: int
+_NOTHING_YET: dict[str, JsonValue] = {
+    "revision": None,
+    "round": 0,
+    "reviewed": 0,
+    "outstanding": 0,
+    "links": None,
+    "non_links": None,
+    "estimates": {},
+    "regressions": {},
+}
 
 
-class Figures(SampleEstimates):
-    """The estimates, with all that is known of the matches outside the sampled pairs."""
-
-    search: Search | None
-    bounds: Bounds
-    cut_off: CutOffWhatIf
-    pairs_cut: PairsCut | None = None
-    own_scale: bool = False
-
-    @property
-    def precision(self) -> EstimatedMeasure:
-        """The share of links that are true matches."""
-        return self.estimates["precision"]
-
-    @property
-    def recall(self) -> EstimatedMeasure | None:
-        """The share of matches that are linked, among candidate pairs. None with links only."""
-        return self.estimates.get("recall")
-
-    @property
-    def f(self) -> EstimatedMeasure | None:
-        """The harmonic mean of precision and recall. None with links only."""
-        return self.estimates.get("f")
-
-
-class Status(Figures, Progress):
+class Status(ReviewedFigures):
     """status.json: where a release stands, with provisional estimates.
 
     `relabelled` names the column, if any, by which rows of the "links" or the "non_links" were
     found to belong to the other side.
     """
 
-    review: ReviewSummary
     clerk_fields: Omitted[ClerkFields] = None
     relabelled: Omitted[dict[str, str]] = None
     regressions: dict[str, Fits]
@@ -83,6 +54,20 @@ class Status(Figures, Progress):
     def as_json(self) -> dict[str, Any]:
         """The object in the file, with no key that a stored file lacked."""
         return self.model_dump(mode="json", exclude_unset=True)
+
+    def cautions(self) -> list[Caution]:
+        """What limits the use of the figures, gravest first."""
+        return cautions(self, closed=False)
+
+    def notes(self) -> list[str]:
+        """What goes under the table of estimates, wherever that is shown as plain text."""
+        return [f"{caution.title} {caution.text}" for caution in self.cautions()]
+
+    def summary(self) -> Summary:
+        stage = f"revision {self.revision}" if self.revision else "provisional"
+        reviewed = counted(self.reviewed, "reviewed pair")
+        title = f"{self.name} {self.release}: {stage}, from {reviewed}"
+        return Summary(title, ESTIMATE_COLUMNS, self.estimate_rows(), self.notes())
 
 
 class Assessment(Status):
@@ -111,6 +96,31 @@ class Assessment(Status):
         """The settings that the report describes."""
         return RecordedSettings.model_validate(self.settings)
 
+    @property
+    def gate_result(self) -> GateResult | None:
+        """None where the study requires nothing."""
+        return self.gate.result if self.gate else None
+
+    @property
+    def gate_not_passed(self) -> bool:
+        """Whether there is a gate, and it failed or is inconclusive."""
+        return self.gate_result not in (None, "pass")
+
+    def failed_regressions(self) -> list[str]:
+        """A sentence for each regression that could not be fitted."""
+        return [
+            f"Regression {name} failed: {details.error}"
+            for name, details in self.regression_details.items()
+            if isinstance(details, FailedRegression)
+        ]
+
+    def cautions(self) -> list[Caution]:
+        return cautions(self, closed=self.closed)
+
+    def notes(self) -> list[str]:
+        met = [f"The target cv of {self.target.target_cv:g} was met."] if self.target.met else []
+        return [*super().notes(), *met, *([str(self.gate)] if self.gate else [])]
+
 
 class Results(Assessment):
     """results.json: one revision of a complete release."""
@@ -128,3 +138,34 @@ class Seal(Saved):
     time: str
     name: str
     note: str
+
+
+class Standing(Saved):
+    """What a release last published, if anything, with all that has come up since.
+
+    `problems` are the faults that the last run found in the inbox, and `refusal` is why it stopped.
+    """
+
+    name: str
+    release: str
+    release_dir: str
+    published: Results | Status | None
+    sign_off: Seal | None
+    problems: list[str]
+    refusal: str | None
+
+    @property
+    def state(self) -> Literal["not_started", "awaiting_review", "complete"]:
+        return self.published.state if self.published else "not_started"
+
+    @property
+    def results(self) -> Results | None:
+        """The latest revision, if the release is complete."""
+        return self.published if isinstance(self.published, Results) else None
+
+    def as_json(self) -> dict[str, Any]:
+        """What `linkqa status --json` prints: the published file, and the keys that apply."""
+        unstarted = {"name": self.name, "release": self.release, "state": self.state}
+        start = self.published.as_json() if self.published else unstarted | deepcopy(_NOTHING_YET)
+        since = self.model_dump(mode="json", exclude={"name", "release", "published"})
+        return start | {key: value for key, value in since.items() if value}

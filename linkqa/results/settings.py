@@ -4,7 +4,7 @@ They are never read as a `Study`. That would fill in today's defaults, and refus
 since been removed.
 """
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, JsonValue
 
 from linkqa.core.saved import Saved
 
@@ -26,9 +26,14 @@ class RecordedCutOff(_Excerpt):
     differ: list[str]
 
 
+class RecordedStrata(_Excerpt):
+    column: str
+
+
 class RecordedDesign(_Excerpt):
     method: str
     search_records: int
+    strata: list[RecordedStrata] | None
     twins: bool
 
 
@@ -44,3 +49,4 @@ class RecordedSettings(_Excerpt):
     cut_off: RecordedCutOff
     design: RecordedDesign
     review: RecordedReview
+    regressions: dict[str, JsonValue]

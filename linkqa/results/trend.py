@@ -32,3 +32,12 @@ class Trend(Saved):
 
     releases: list[TrendPoint]
     left_out: Omitted[list[str]] = None
+
+    def omissions(self) -> list[str]:
+        """A sentence for each release that is left out."""
+        return [
+            f"Release {name} is not in the trend, because its results.json is missing or is not "
+            "the one that its log names. Run `linkqa verify` on its folder, and restore it from a "
+            "backup."
+            for name in self.left_out or []
+        ]

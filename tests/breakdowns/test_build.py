@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from benchmarks.breakdowns import coverage, intervals, known_linkage, shared_linkage, true_value
-from linkqa.breakdowns.build import break_down
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
 
@@ -34,7 +33,7 @@ def essnet(linkages):
 
 def census(known):
     sample = known.pairs.assign(outcome=known.pairs["error"].astype(np.int8))
-    return break_down(known.frame, known.domains, sample, who_is_missed=known.who_is_missed)
+    return known.break_down(sample)
 
 
 def test_a_census_gives_every_figure_exactly(known):
@@ -49,19 +48,19 @@ def test_a_census_gives_every_figure_exactly(known):
     for key, one in found.items():
         truth = true_value(known, key)
         expected = [None] * 3 if np.isnan(truth) else pytest.approx([truth] * 3)
-        assert [one["estimate"], one["low"], one["high"]] == expected, key
+        assert [one.estimate, one.low, one.high] == expected, key
 
 
 def test_groups_that_differ_only_by_luck_are_not_singled_out(known):
     found = [one for (kind, _, _), one in intervals(census(known)).items() if kind == "subgroups"]
-    assert any(one["against_rest"] == "lower" for one in found)
-    assert not any(one.get("notable") for one in found)
+    assert any(one.against_rest == "lower" for one in found)
+    assert not any(one.notable for one in found)
 
 
 def test_link_rates_count_every_record(known, home):
     left, links = pd.read_csv(home / "left.csv"), pd.read_csv(home / "links.csv")
     linked = left["unique_id"].isin(links["unique_id_l"])
-    sex, age, income = known.who_is_missed["variables"]
+    sex, age, income = known.who_is_missed.as_json()["variables"]
     rates = {row["category"]: row["link_rate"] for row in sex["files"][0]["categories"]}
     assert rates == pytest.approx(linked.groupby(left["sex"]).mean().to_dict())
     assert age["files"][0]["means"]["unlinked"] == pytest.approx(
@@ -72,12 +71,12 @@ def test_link_rates_count_every_record(known, home):
 
 def test_with_no_review_there_are_limits_but_no_estimates(known):
     sample = known.pairs.head(0).assign(outcome=np.int8(0))
-    found = break_down(known.frame, known.domains, sample, who_is_missed=known.who_is_missed)
-    json.dumps(found, allow_nan=False)
+    found = known.break_down(sample)
+    json.dumps(found.as_json(), allow_nan=False)
     for key, one in intervals(found).items():
-        assert one["estimate"] is None
-        assert one.get("unreliable", True)
-        assert one["low"] <= true_value(known, key) <= one["high"]
+        assert one.estimate is None
+        assert getattr(one, "unreliable", True)
+        assert one.low <= true_value(known, key) <= one.high
 
 
 def test_intervals_cover_over_repeated_audits(known):
@@ -89,7 +88,7 @@ def test_intervals_cover_over_repeated_audits(known):
 
 def test_an_essnet_census_matches_its_published_counts(essnet, linkages):
     facts = json.loads((linkages / "essnet_census_cis" / "facts.json").read_text())
-    found = census(essnet)
+    found = census(essnet).as_json()
     passes = {
         row["category"]: {"n": row["links"], "FP": row["false_links"]["estimate"]}
         for row in found["passes"]

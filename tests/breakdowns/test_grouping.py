@@ -2,16 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.breakdowns.grouping import Grouping, choose_grouping
+from linkqa.breakdowns.grouping import choose_grouping, group_labels, in_order
 
 
 def groups(values, minimum_cell=10):
     """The count in each group, in the order shown."""
     values = pd.Series([str(value) for value in values])
-    chosen = choose_grouping(values.value_counts().sort_index(), minimum_cell)
-    grouping = Grouping.from_dict(chosen.to_dict())
-    counts = grouping.labels(values).value_counts()
-    return {label: counts[label] for label in grouping.in_order(counts.index)}
+    grouping = choose_grouping(values.value_counts().sort_index(), minimum_cell)
+    counts = group_labels(grouping, values).value_counts()
+    return {label: counts[label] for label in in_order(grouping, counts.index)}
 
 
 def test_a_measurement_is_cut_into_fifths_at_round_values():

@@ -17,10 +17,10 @@ BINS = {
 
 def test_a_group_a_range_and_a_threshold_with_no_review_show_no_rate():
     rates = [
-        [row["estimates"]["precision"] for row in group_rows(TALLY, BINS, with_recall=False)],
-        [row["matches"] for row in calibration(TALLY, BINS)],
-        [row["estimates"]["precision"] for row in thresholds(TALLY, BINS, with_recall=False)],
+        [row.estimates["precision"] for row in group_rows(TALLY, BINS, with_recall=False)],
+        [row.matches for row in calibration(TALLY, BINS)],
+        [row.estimates["precision"] for row in thresholds(TALLY, BINS, with_recall=False)],
     ]
     for reviewed, *_, unreviewed in rates:
-        assert 0.89 < reviewed["estimate"] < 0.91
-        assert (unreviewed["estimate"], unreviewed["low"], unreviewed["high"]) == (None, 0, 1)
+        assert 0.89 < reviewed.estimate < 0.91
+        assert (unreviewed.estimate, unreviewed.low, unreviewed.high) == (None, 0, 1)

@@ -103,7 +103,10 @@ def test_sweeps_advance_several_releases_on_two_workers(organisation, tmp_path):
     assert api.run_deployment("close-round", **closing)["name"] == "Completed"
     reach("Refused", "Completed", "Completed")
 
-    assert (read_status(returned)["closed"], read_status(closed)["closed"]) == (False, True)
+    assert (read_status(returned).results.closed, read_status(closed).results.closed) == (
+        False,
+        True,
+    )
     assert [verify(study.release_dir).differences for study in (returned, closed)] == [[], []]
     overdue = [e for e in api.events("small") if e["event"] == "linkqa.review.overdue"]
     assert sorted(event["resource"]["linkqa.release"] for event in overdue) == ["r2", "r3"]

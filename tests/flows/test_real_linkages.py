@@ -25,7 +25,7 @@ def test_a_review_of_the_whole_frame_gives_the_true_counts(
     state = advance_release(str(path), truth=str(linkages / name / "truth.csv"), return_state=True)
     assert state.name == "Completed", state.message
 
-    status, true = read_status(load_study(path)), facts(linkages / name)
+    status, true = read_status(load_study(path)).as_json(), facts(linkages / name)
     assert (status["links"], status["non_links"]) == (true["n_links"], true["n_nonlinks"])
     for total, fact in {
         "true_links": "TP",

@@ -11,6 +11,7 @@ from linkqa.frame.blinding import clerks_view
 from linkqa.frame.records import pair_fields
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
+from linkqa.release.status import read_status
 from tests.support.frames import IDS, build, make_study
 from tests.support.linkage import shared_inputs
 
@@ -162,7 +163,8 @@ def test_a_frame_from_the_first_version_shows_what_it_began_with(tmp_path):
 def test_no_sheet_has_a_withheld_field_and_the_run_names_each(tmp_path):
     left, right = LEFT.assign(link_score=0.5), RIGHT.assign(cause=words())
     study = make_study(tmp_path, {"pairs": PAIRS, "threshold": 0.5, "left": left, "right": right})
-    said = describe(study, advance(study))
+    advance(study)
+    said = describe(study, read_status(study))
     sheets = [path.read_text() for path in Folder(study.release_dir).outbox.glob("*.csv")]
     assert len(sheets) == 2
     assert all("vorname" in text and "cause" not in text and "score" not in text for text in sheets)
@@ -174,7 +176,7 @@ def test_a_run_says_when_clerks_will_see_ids_alone(tmp_path):
     study = make_study(tmp_path, {"pairs": PAIRS, "threshold": 0.5})
     status = advance(study)
     assert status["clerk_fields"]["shown"] == []
-    assert "Clerks will see ids alone" in describe(study, status)
+    assert "Clerks will see ids alone" in describe(study, read_status(study))
 
 
 W2_AND_CENSUS = [

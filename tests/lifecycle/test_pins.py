@@ -33,7 +33,7 @@ def test_what_a_release_has_fixed_is_refused_by_name(study):
     }.items():
         with pytest.raises(InputError, match=name):
             advance(study(**change))
-        assert name in read_status(study(**change))["refusal"]
+        assert name in read_status(study(**change)).refusal
     assert contents(study().release_dir, work_area=False) == before
     assert "refusal" not in advance(study())
 

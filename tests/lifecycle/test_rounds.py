@@ -42,7 +42,7 @@ def test_a_larger_budget_reopens_a_release_and_its_sealed_revision_stays(study, 
     advance(small, truth=truth)
     seal = decide(small, operate.sign_off)
     sealed = contents(small.release_dir / "revisions/0001")
-    assert read_status(small)["sign_off"] == seal
+    assert read_status(small).as_json()["sign_off"] == seal
 
     larger = study(design={"budget": 700, "target_cv": None})
     assert advance(larger)["state"] == "awaiting_review"

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_json
 
 from linkqa.core.errors import InputError
 from linkqa.regression.model import Model
@@ -33,8 +33,8 @@ def test_a_refused_correction_gives_its_reason_beside_the_naive_fit():
     assert list(fitted.fits) == ["naive"]
     assert set(fitted.details.refusals) == {"corrected", "robust"}
     assert "lower limit of 0.49" in fitted.details.refusals["corrected"]
-    assert plots.false_line_plot(*to_jsonable_python(fitted)) is None
-    assert plots.sensitivity_plot(*to_jsonable_python(fitted)) is None
+    assert plots.false_line_plot(*fitted) is None
+    assert plots.sensitivity_plot(*fitted) is None
 
 
 def test_a_wholly_false_stratum_does_not_stop_an_exchangeable_fit():
@@ -112,7 +112,7 @@ def test_terms_that_would_give_away_a_small_reference_cell_are_withheld(group, s
 def test_an_intercept_that_describes_the_few_without_a_trait_is_withheld(codes):
     fitted = as_release(LINKS.assign(adult=np.where(LINKS.index > 1496, *codes)), "y ~ x + adult")
     assert list(fitted.fits["naive"]) == list(fitted.details.diagnostic.false_line) == ["x"]
-    assert len(plots.false_line_plot(*to_jsonable_python(fitted)).axes) == 1
+    assert len(plots.false_line_plot(*fitted).axes) == 1
 
 
 @pytest.mark.parametrize("verdict", [0, 1])
@@ -141,9 +141,9 @@ def test_plots_show_every_term_and_keep_labels_as_text():
     links = LINKS.assign(group=LINKS["group"].replace("b", r"$\broken$"))
     fitted = as_release(links, "y ~ x + group")
     figures = [
-        plots.coefficient_plot(to_jsonable_python(fitted.fits)),
-        plots.sensitivity_plot(*to_jsonable_python(fitted)),
-        plots.false_line_plot(*to_jsonable_python(fitted)),
+        plots.coefficient_plot(fitted.fits),
+        plots.sensitivity_plot(*fitted),
+        plots.false_line_plot(*fitted),
     ]
     for figure in figures[:2]:
         assert {axes.get_title() for axes in figure.axes} == set(fitted.fits["naive"])

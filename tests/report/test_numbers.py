@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from linkqa.core import wording as numbers
+from linkqa.results.estimates import Interval
 
 
 @pytest.mark.parametrize(
@@ -32,8 +33,8 @@ def test_a_fraction_of_an_error_is_not_rounded_to_none():
 
 
 def test_an_interval_says_when_it_is_exact_or_has_no_estimate():
-    assert numbers.interval({"estimate": 0.9, "low": 0.9, "high": 0.9}) == "0.900 (exact)"
-    unknown = {"estimate": None, "low": 0.0, "high": 0.9}
+    assert numbers.interval(Interval(estimate=0.9, low=0.9, high=0.9)) == "0.900 (exact)"
+    unknown = Interval(estimate=None, low=0.0, high=0.9)
     assert numbers.interval(unknown) == "not estimated (limits 0.000 to 0.900)"
 
 

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from linkqa.report import charts, headline, summary
+from linkqa.report import charts, summary
 from linkqa.report.images import png_data_uri
 from linkqa.report.page import write_report
 from tests.support.browser import browser, page  # noqa: F401
@@ -95,16 +95,16 @@ def test_every_table_has_its_csv_with_unrounded_figures(report):
 
 
 def test_saved_results_give_the_same_bytes_again(report, tmp_path):
-    write_report(report.results, tmp_path)
+    write_report(report.results | {"problems": ["as advance() may add"]}, tmp_path)
     for path in tmp_path.rglob("*.*"):
         assert path.read_bytes() == (report.folder / path.relative_to(tmp_path)).read_bytes()
 
 
 def test_figures_can_be_had_as_png_for_other_pages(report):
-    assert png_data_uri(charts.headline(report.results)).startswith("data:image/png;base64,iVBOR")
+    assert png_data_uri(charts.headline(report.typed())).startswith("data:image/png;base64,iVBOR")
 
 
-def test_a_gate_that_is_not_passed_says_why_without_rounding_up():
+def test_a_gate_that_is_not_passed_says_why_without_rounding_up(report):
     near = {"required": 0.995, "judged_on": "precision", "estimate": 0.997, "low": 0.994996}
     short = {"required": 0.9, "judged_on": "recall_overall", "estimate": 0.8, "low": 0.75}
     measures = {
@@ -112,7 +112,7 @@ def test_a_gate_that_is_not_passed_says_why_without_rounding_up():
         "recall": short | {"high": 0.85, "result": "fail"},
     }
     gate = {"result": "fail", "look": 2, "confidence": 0.99375, "measures": measures}
-    said = summary.gate({"gate": gate})
+    said = summary.gate(report.typed(gate=gate))
     top = " ".join(said.reasons)
     assert said.title == "Gate failed"
     assert "its interval, 0.994996 to 0.9980, lies on both sides" in top
@@ -123,13 +123,25 @@ def test_a_gate_that_is_not_passed_says_why_without_rounding_up():
     assert "look 2 at the gate, so it is judged on 99.375% intervals" in top
 
 
-def test_the_terminals_caveats_count_in_the_singular_and_do_not_round_a_requirement(report):
+def test_the_terminals_notes_count_in_the_singular_and_do_not_round_a_requirement(report):
     status = report.results
     status["review"]["closed_outstanding"] = status["target"]["strata_without_reviews"] = 1
     status["gate"]["measures"]["precision"]["required"] = 0.9999995
-    said = " ".join(headline.caveats(status))
-    assert "1 review was closed unanswered. 1 stratum has no review" in said
+    said = " ".join(report.typed(**status).notes())
+    assert "1 review was outstanding." in said
+    assert "1 stratum has no review." in said
     assert "precision 0.9999995:" in said
+
+
+def test_the_report_the_terminal_and_a_notebook_give_the_same_cautions(report):
+    results = report.typed()
+    assert [caution.title for caution in results.cautions()] == [
+        "Simulated verdicts.",
+        "Cut-off.",
+    ]
+    for title, text in results.cautions():
+        for shown in (report.text("summary"), str(results), results._repr_html_()):
+            assert f"{title} {text}" in shown
 
 
 def test_a_real_fall_is_said_at_the_top(report):
@@ -139,7 +151,7 @@ def test_a_real_fall_is_said_at_the_top(report):
         "exceeds_sampling_error": True,
         "direction": "fell",
     }
-    top = " ".join(summary.opening(report.results | {"trend": {"releases": releases}}))
+    top = " ".join(summary.opening(report.typed(trend={"releases": releases})))
     assert "Since release r1, precision fell by 0.0200 (0.0100 to 0.0300)" in top
 
 

@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 from linkqa.lifecycle.verify import verify
-from linkqa.release.status import next_step
-from linkqa.report.headline import caveats
+from linkqa.release.status import next_step, read_status
 from linkqa.report.sums import against_the_headline
+from linkqa.results.breakdowns import Group
+from linkqa.results.estimates import Interval, Target, Totals
+from linkqa.results.release import Results
 from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage
 from tests.support.reports import complete
@@ -30,9 +32,10 @@ def test_pairs_cut_at_a_threshold_pass_no_requirement_on_recall(tmp_path, decisi
     for row in (results, *breakdowns["match_keys"], *breakdowns["thresholds"]):
         for name in ("recall", "f"):
             assert (row["estimates"][name]["estimate"], row["estimates"][name]["low"]) == (None, 0)
-    assert caveats(results)[0].startswith("The pairs look cut at a threshold.")
+    assert report.typed().notes()[0].startswith("The pairs look cut at a threshold.")
     assert "only a search can show that" in report.text("summary")
-    assert "Start a new release" in next_step(load_study(tmp_path / "study.yaml"), results)
+    study = load_study(tmp_path / "study.yaml")
+    assert "Start a new release" in next_step(study, read_status(study))
     assert not verify(report.folder.parents[1]).differences
 
 
@@ -85,9 +88,13 @@ def test_the_bound_on_recall_goes_when_a_record_has_two_partners(tmp_path, secon
 
 
 def test_rows_that_do_not_add_up_to_the_headline_say_why():
+    def counted(kind, n):
+        return kind.model_construct(false_links=Interval(estimate=n, low=0, high=20))
+
     def note(*parts):
-        results = {"totals": {"false_links": {"estimate": 10}}, "target": {"method": "inverse"}}
-        return against_the_headline(results, [{"false_links": {"estimate": n}} for n in parts])
+        target = Target.model_construct(method="inverse")
+        results = Results.model_construct(totals=counted(Totals, 10), target=target)
+        return against_the_headline(results, [counted(Group, n) for n in parts])
 
     assert note(4, 6) == ""
     assert note(3.4, 3.3, 3.3) == "The rows' false links add up to 10 before they are rounded."

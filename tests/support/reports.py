@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.lifecycle.advance import advance
+from linkqa.results.release import Results
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
 
@@ -31,6 +32,10 @@ class Report:
     @property
     def results(self):
         return json.loads((self.folder / "results.json").read_text("utf-8"))
+
+    def typed(self, **changes):
+        """The results as a model, with some of their keys replaced."""
+        return Results.model_validate(self.results | changes)
 
     @property
     def html(self):

@@ -1,15 +1,40 @@
 """The estimates in full, and the strata that they are built from."""
 
-from linkqa.core.json_object import Json
-from linkqa.core.wording import count, counted, cv, number, percent, proportion
+from typing import NamedTuple
+
+from linkqa.core.wording import count, counted, cv, number, percent, proportion, sentences
 from linkqa.report import charts, names
-from linkqa.report.blocks import Block, Section, chart, sentences
+from linkqa.report.blocks import Block, Section, chart
 from linkqa.report.sums import against_the_headline
 from linkqa.report.table import Column, Estimated, Table
+from linkqa.results.estimates import (
+    TARGET_NAMES,
+    EstimatedMeasure,
+    EstimatedTotal,
+    StratumEstimate,
+    measure_title,
+)
+from linkqa.results.release import Results
 
 
-def estimates(results: Json) -> Section:
-    marks = " A bar marks what the gate requires." if results["gate"] else ""
+class _Named(NamedTuple):
+    """A figure, with its best and worst cases where verdicts in doubt set them apart."""
+
+    name: str
+    estimate: EstimatedMeasure | EstimatedTotal
+    best_case: float | None
+    worst_case: float | None
+
+
+class _Rate(NamedTuple):
+    estimate: float | None
+    low: float | None
+    high: float | None
+    se: float | None
+
+
+def estimates(results: Results) -> Section:
+    marks = " A bar marks what the gate requires." if results.gate else ""
     return Section(
         "estimates",
         "Estimates",
@@ -26,51 +51,40 @@ def estimates(results: Json) -> Section:
     )
 
 
-def strata(results: Json) -> Section:
-    rows = [
-        row
-        | {
-            "name": names.stratum_name(row, results),
-            "pairs": names.SIDES[row["side"]],
-            "error_rate": {"estimate": row["rate"]}
-            | {part: row[f"rate_{part}"] for part in ("low", "high", "se")},
-            "estimated_errors": row["total"],
-        }
-        for row in results["strata"]
-    ]
-    errors = [
-        {"false_links" if row["side"] == "link" else "missed_matches": row["total"]} for row in rows
-    ]
-    table = Table(
+def strata(results: Results) -> Section:
+    rows = results.strata
+    table = Table[StratumEstimate](
         "strata",
         "The sample by stratum, riskiest first.",
         [
-            Column("name", "Stratum"),
-            Column("pairs", "Side"),
+            Column("name", "Stratum", of=lambda row: names.stratum_name(row, results)),
+            Column("pairs", "Side", of=lambda row: names.SIDES[row.side]),
             Column("stratum"),
             Column("population", "Pairs", count),
             Column("issued"),
             Column("reviewed", "Reviewed", count),
             Column("errors", "Errors found", count),
-            Column("unsure", "Unsure" if any(row["unsure"] for row in rows) else "", count),
+            Column("unsure", "Unsure" if any(row.unsure for row in rows) else "", count),
             Column("weight", "Weight", number),
-            Estimated("error_rate", "Error rate", percent),
-            Estimated("estimated_errors", "Estimated errors", count),
+            Estimated("error_rate", "Error rate", percent, of=_error_rate),
+            Estimated("estimated_errors", "Estimated errors", count, of=lambda row: row.total),
             Column("sets_upper_limit"),
         ],
         rows,
         note=sentences(
             "An error is a false link among links, and a missed match among non-links. The weight "
             "is the pairs that one review stands for. A row in bold has its side's largest weight.",
-            against_the_headline(results, errors, are_strata=True),
+            against_the_headline(results),
         ),
-        stress=lambda row: row["sets_upper_limit"],
+        stress=lambda row: row.sets_upper_limit,
     )
     blocks: list[Block] = [
         "Each stratum is sampled at its own rate. A stratum in which no error was found still adds "
         "uncertainty, the more so the more pairs each of its reviews stands for. The strata's "
         "limits do not add up to the total's, since they would rarely all be reached at once.",
-        sentences(*(_widest(row) for row in rows if row["sets_upper_limit"] and row["reviewed"])),
+        sentences(
+            *(_widest(row, results) for row in rows if row.sets_upper_limit and row.reviewed)
+        ),
         *chart(
             charts.strata(results),
             sentences(
@@ -86,17 +100,13 @@ def strata(results: Json) -> Section:
     return Section("strata", "Strata", blocks)
 
 
-def _measures(results: Json) -> Table:
+def _measures(results: Results) -> Table[_Named]:
     found = names.estimates_in_order(results)
-    rows = [
-        {"measure": names.title(name), "estimate": one, **_cases(one)}
-        for name, one in found.items()
-    ]
     return Table(
         "estimates",
         "Accuracy, with 95% intervals.",
         [
-            Column("measure", "Measure"),
+            Column("measure", "Measure", of=lambda row: row.name),
             Estimated("estimate", "Estimate"),
             Column("estimate.se", "Standard error", cv),
             Column("estimate.cv", "cv", cv),
@@ -104,64 +114,67 @@ def _measures(results: Json) -> Table:
             Column("best_case", "Best case", proportion),
             Column("worst_case", "Worst case", proportion),
         ],
-        rows,
+        [_named(measure_title(name), one) for name, one in found.items()],
         note="The cv is the standard error over the estimate, and the cv of its error is the "
         "standard error over one minus the estimate. An interval can be wider than standard "
         "errors suggest, as it allows for errors in strata where the sample found few or none.",
     )
 
 
-def _totals(results: Json) -> Table:
-    totals = results["totals"]
-    among = "the pairs that were kept" if results.get("pairs_cut") else "candidate pairs"
+def _totals(results: Results) -> Table[_Named]:
+    totals = results.totals
+    among = "the pairs that were kept" if results.pairs_cut else "candidate pairs"
     counts = {
-        "True links": totals["true_links"],
-        "False links": totals["false_links"],
-        f"Missed matches among {among}": totals.get("missed_matches"),
-        f"Missed matches {names.outside(results)}": (results["search"] or {}).get("lost"),
+        "True links": totals.true_links,
+        "False links": totals.false_links,
+        f"Missed matches among {among}": totals.missed_matches,
+        f"Missed matches {names.outside(results)}": results.search.lost if results.search else None,
     }
     return Table(
         "totals",
-        f"The counts behind those measures, for {counted(results['links'], 'link')}"
-        + (f" and {counted(results['non_links'], 'non-link')}." if results["non_links"] else "."),
+        f"The counts behind those measures, for {counted(results.links, 'link')}"
+        + (f" and {counted(results.non_links, 'non-link')}." if results.non_links else "."),
         [
-            Column("count", "Count"),
+            Column("count", "Count", of=lambda row: row.name),
             Estimated("estimate", "Estimate", count),
             Column("estimate.se", "Standard error", cv),
             Column("estimate.cv", "cv", cv),
             Column("best_case", "Best case", count),
             Column("worst_case", "Worst case", count),
         ],
-        [{"count": name, "estimate": one, **_cases(one)} for name, one in counts.items() if one],
+        [_named(name, one) for name, one in counts.items() if one],
     )
 
 
-def _cases(found: Json) -> Json:
-    """The best and worst cases, where verdicts in doubt set them apart."""
-    cases = {case: found[case] for case in ("best_case", "worst_case")}
-    return cases if len(set(cases.values())) > 1 else {}
+def _named(name: str, found: EstimatedMeasure | EstimatedTotal) -> _Named:
+    in_doubt = found.best_case != found.worst_case
+    return _Named(name, found, *((found.best_case, found.worst_case) if in_doubt else (None, None)))
 
 
-def _target(results: Json) -> str:
-    target = results["target"]
+def _error_rate(row: StratumEstimate) -> _Rate:
+    return _Rate(row.rate, row.rate_low, row.rate_high, row.rate_se)
+
+
+def _target(results: Results) -> str:
+    target = results.target
     aim = "The design had a fixed budget and no target."
-    if target["target_cv"] is not None:
+    if target.target_cv is not None:
         aim = (
-            f"The target, a cv of {target['target_cv']:g} on {names.TARGETS[target['measure']]}, "
-            f"was {'met' if target['met'] else 'not met'}"
-            + ("." if target["error_cv"] is None else f": it is {number(target['error_cv'])}.")
+            f"The target, a cv of {target.target_cv:g} on {TARGET_NAMES[target.measure]}, "
+            f"was {'met' if target.met else 'not met'}"
+            + ("." if target.error_cv is None else f": it is {number(target.error_cv)}.")
         )
-    reason = "an operator closed the release" if results["closed"] else results["stop_reason"]
+    reason = "an operator closed the release" if results.closed else results.stop_reason
     return (
-        f"{aim} Reviewing took {counted(results['round'], 'round')} and "
-        f"{count(results['reviewed'])} of a budget of {counted(target['budget'], 'pair')}. "
+        f"{aim} Reviewing took {counted(results.round, 'round')} and "
+        f"{count(results.reviewed)} of a budget of {counted(target.budget, 'pair')}. "
         f"It stopped because {reason}."
     )
 
 
-def _widest(row: Json) -> str:
+def _widest(row: StratumEstimate, results: Results) -> str:
     return (
-        f"The upper limit for {names.ERRORS[row['side']]} is set by the stratum "
-        f"{names.quoted(row['name'])}, where each "
-        f"review stands for {number(row['weight'])} pairs."
+        f"The upper limit for {names.ERRORS[row.side]} is set by the stratum "
+        f"{names.quoted(names.stratum_name(row, results))}, where each "
+        f"review stands for {number(row.weight)} pairs."
     )

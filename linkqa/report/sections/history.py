@@ -1,11 +1,15 @@
 """The release among its study's others, and what it was made from."""
 
-from linkqa.core.json_object import Json
-from linkqa.core.wording import count, counted, interval, listed, signed
-from linkqa.release.status import left_out_of_trend
-from linkqa.report import charts, names
-from linkqa.report.blocks import Block, Caution, Section, chart, sentences
+from typing import NamedTuple
+
+from linkqa.core.wording import count, counted, interval, listed, sentences, signed
+from linkqa.report import charts
+from linkqa.report.blocks import Block, Section, chart
 from linkqa.report.table import Column, Estimated, Table
+from linkqa.results.cautions import Caution
+from linkqa.results.estimates import MEASURE_NAMES, Interval, measure_title
+from linkqa.results.release import Results
+from linkqa.results.trend import Change, TrendPoint
 
 _CAUTIONS = {
     "simulated": "only one of them has simulated verdicts",
@@ -13,18 +17,24 @@ _CAUTIONS = {
 }
 
 
-def trend(results: Json) -> Section:
-    releases = results["trend"]["releases"]
-    blocks: list[Block] = [Caution("Left out.", note) for note in left_out_of_trend(results)]
+class _Moved(NamedTuple):
+    release: str
+    measure: str
+    change: Change
+
+
+def trend(results: Results) -> Section:
+    releases = results.trend.releases
+    blocks: list[Block] = [Caution("Left out.", note) for note in results.trend.omissions()]
     if len(releases) < 2:
         return Section(
             "trend", "Trend", blocks or ["No earlier release of this study is complete."]
         )
     before, latest = releases[-2:]
     blocks.append(changes(results) or "The last two releases share no estimate.")
-    if latest["cautions"]:
-        causes = listed([_CAUTIONS[name] for name in latest["cautions"]])
-        text = f"This release and {before['release']} were not audited alike: {causes}."
+    if latest.cautions:
+        causes = listed([_CAUTIONS[name] for name in latest.cautions])
+        text = f"This release and {before.release} were not audited alike: {causes}."
         blocks.append(Caution("Compare with care.", text))
     blocks += chart(
         charts.trend(results),
@@ -34,55 +44,55 @@ def trend(results: Json) -> Section:
     return Section("trend", "Trend", [*blocks, _releases(releases), *_changes(releases)])
 
 
-def changes(results: Json) -> str:
+def changes(results: Results) -> str:
     """Which measures have moved since the last release by more than sampling error."""
-    releases = results["trend"]["releases"]
-    found = {name: releases[-1]["changes"].get(name) for name in names.MEASURES}
+    releases = results.trend.releases
+    found = {name: releases[-1].changes.get(name) for name in MEASURE_NAMES}
     if not any(found.values()):
         return ""
-    since = f"Since release {releases[-2]['release']},"
+    since = f"Since release {releases[-2].release},"
     moved = [
-        f"{names.MEASURES[name]} {change['direction']} by {interval(_size(change), _plain)}"
+        f"{MEASURE_NAMES[name]} {change.direction} by {interval(_size(change), _plain)}"
         for name, change in found.items()
-        if change and change["exceeds_sampling_error"]
+        if change and change.exceeds_sampling_error
     ]
     if not moved:
         return f"{since} no measure has changed by more than sampling error."
-    rest = any(change and not change["exceeds_sampling_error"] for change in found.values())
+    rest = any(change and not change.exceeds_sampling_error for change in found.values())
     return sentences(
         f"{since} {listed(moved)}, which is more than sampling error.",
         "The other changes are within it." if rest else None,
     )
 
 
-def provenance(results: Json) -> Section:
-    rows = [{"role": role} | file for role, file in results["inputs"].items()]
+def provenance(results: Results) -> Section:
+    rows = [{"role": role, **dict(file)} for role, file in results.inputs.items()]
     columns = [Column("name", "File"), Column("role", "Role"), Column("sha256", "SHA-256")]
     text = (
-        f"This is revision {results['revision']}, made by linkqa {results['linkqa_version']} with "
-        f"the seed {results['seed']}. The command linkqa verify checks the release's audit trail "
+        f"This is revision {results.revision}, made by linkqa {results.linkqa_version} with "
+        f"the seed {results.seed}. The command linkqa verify checks the release's audit trail "
         "and works its figures out again. Every figure here is in results.json, unrounded."
     )
     blocks: list[Block] = [text, _corrections(results), Table("inputs", "Inputs.", columns, rows)]
     return Section("provenance", "Provenance", blocks)
 
 
-def _corrections(results: Json) -> str:
-    corrected = results["corrected_links"]
+def _corrections(results: Results) -> str:
+    corrected = results.corrected_links
     return sentences(
-        f"The revision's corrected_links.parquet has {counted(corrected['links'], 'link')}: "
-        f"{count(corrected['removed'])} confirmed false came out, and {count(corrected['found'])} "
+        f"The revision's corrected_links.parquet has {counted(corrected.links, 'link')}: "
+        f"{count(corrected.removed)} confirmed false came out, and {count(corrected.found)} "
         "found by review went in.",
-        f"{counted(corrected['conflicts'], 'link is', 'links are')} flagged for sharing a record."
-        if corrected["conflicts"]
+        f"{counted(corrected.conflicts, 'link is', 'links are')} flagged for sharing a record."
+        if corrected.conflicts
         else None,
         "The estimates in this report are for the linker's own links, before that correction.",
     )
 
 
-def _size(change: Json) -> Json:
-    low, high = sorted(abs(change[end]) for end in ("low", "high"))
-    return {"estimate": abs(change["estimate"]), "low": low, "high": high}
+def _size(change: Change) -> Interval:
+    estimate, *ends = (abs(value or 0) for value in (change.estimate, change.low, change.high))
+    return Interval(estimate=estimate, low=min(ends), high=max(ends))
 
 
 def _plain(value: float | None) -> str:
@@ -93,12 +103,12 @@ def _difference(value: float | None) -> str:
     return signed(value, 4)
 
 
-def _releases(releases: list[Json]) -> Table:
-    simulated = any(release["simulated"] for release in releases)
+def _releases(releases: list[TrendPoint]) -> Table[TrendPoint]:
+    simulated = any(release.simulated for release in releases)
     columns = [
         Column("release", "Release"),
         Column("links", "Links", count),
-        *(Estimated(f"estimates.{name}", names.title(name)) for name in names.MEASURES),
+        *(Estimated(f"estimates.{name}", measure_title(name)) for name in MEASURE_NAMES),
         Column("simulated", "Simulated" if simulated else ""),
     ]
     return Table(
@@ -106,27 +116,26 @@ def _releases(releases: list[Json]) -> Table:
     )
 
 
-def _changes(releases: list[Json]) -> list[Table]:
+def _changes(releases: list[TrendPoint]) -> list[Table]:
     rows = [
-        {"release": release["release"], "measure": names.title(name), "change": change}
-        | {"exceeds_sampling_error": change["exceeds_sampling_error"]}
+        _Moved(release.release, measure_title(name), change)
         for release in releases[::-1]
-        for name in names.MEASURES
-        if (change := release["changes"].get(name))
+        for name in MEASURE_NAMES
+        if (change := release.changes.get(name))
     ]
     columns = [
         Column("measure", "Measure"),
         Column("release", "Release"),
         Estimated("change", "Change", _difference),
-        Column("exceeds_sampling_error", "More than sampling error"),
+        Column("change.exceeds_sampling_error", "More than sampling error"),
     ]
-    table = Table(
+    table = Table[_Moved](
         "changes",
         "Changes since the release before, with 95% intervals.",
         columns,
         rows,
         note="The two releases' samples are taken as independent.",
-        show=lambda row: row["release"] == releases[-1]["release"],
-        stress=lambda row: row["exceeds_sampling_error"],
+        show=lambda row: row.release == releases[-1].release,
+        stress=lambda row: row.change.exceeds_sampling_error,
     )
-    return [table] if releases[-1]["changes"] else []
+    return [table] if releases[-1].changes else []

@@ -1,12 +1,24 @@
 """Models fitted to the release: what predicts an error, and the study's regressions."""
 
-from linkqa.core.json_object import Json
-from linkqa.core.wording import count, counted, listed, number, percent, proportion
+from linkqa.core.wording import (
+    capitalised,
+    count,
+    counted,
+    listed,
+    number,
+    percent,
+    proportion,
+    sentences,
+)
 from linkqa.regression.results import describe_rows
 from linkqa.report import names
 from linkqa.report import regression_plots as plots
-from linkqa.report.blocks import Block, Caution, Heading, Section, chart, sentences
+from linkqa.report.blocks import Block, Heading, Section, chart
 from linkqa.report.table import Column, Estimated, Table
+from linkqa.results.cautions import Caution
+from linkqa.results.predictors import ErrorFit
+from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
+from linkqa.results.release import Results
 
 _FITS = {
     "naive": "naive takes every link as right",
@@ -15,99 +27,96 @@ _FITS = {
 }
 
 
-def predictors(results: Json) -> Section:
-    found = results["predictors"]
-    blocks: list[Block] = [Heading("Known before this audit"), found["used"]["message"]]
-    sides = {key: side for key, side in found["learned"].items() if key != "message"}
-    for errors, side in sides.items():
-        blocks += [
-            Heading(f"Learned from this audit: {errors.replace('_', ' ')}"),
-            *_predictors(errors, side),
-        ]
+def predictors(results: Results) -> Section:
+    found = results.predictors
+    blocks: list[Block] = [Heading("Known before this audit"), found.used.message]
+    sides = {"link": found.learned.false_links, "non_link": found.learned.missed_matches}
+    for side, fit in sides.items():
+        if fit:
+            blocks.append(Heading(f"Learned from this audit: {names.ERRORS[side]}"))
+            blocks += _predictors(side, fit)
     return Section("predictors", "What predicts an error", blocks)
 
 
-def regressions(results: Json) -> Section:
+def regressions(results: Results) -> Section:
     blocks: list[Block] = []
-    for place, (name, details) in enumerate(results["regression_details"].items(), 1):
+    for position, (name, details) in enumerate(results.regression_details.items(), 1):
         blocks.append(Heading(name))
-        if "error" in details:
-            blocks.append(Caution("Not fitted.", details["error"]))
+        if isinstance(details, FailedRegression):
+            blocks.append(Caution("Not fitted.", details.error))
         else:
-            stem = names.file_stem(place, name)
-            blocks += _regression(results["regressions"][name], details, stem)
+            stem = names.file_stem(position, name)
+            blocks += _regression(results.regressions[name], details, stem)
     return Section("regressions", "Regressions on the linked data", blocks)
 
 
-def _predictors(errors: str, side: Json) -> list[Block]:
+def _predictors(side: str, fit: ErrorFit) -> list[Block]:
     rows = [
-        category | {"variable": variable["name"], "times_chosen": variable["times_chosen"]}
-        for variable in side["variables"]
-        if variable["in_model"]
-        for category in variable["categories"]
+        dict(category) | {"variable": variable.name, "times_chosen": variable.times_chosen}
+        for variable in fit.variables
+        if variable.in_model
+        for category in variable.categories
     ]
-    blocks: list[Block] = [sentences(side["note"], _discrimination(side))]
+    blocks: list[Block] = [sentences(fit.note, _discrimination(fit))]
     if rows:
         columns = [
             Column("variable", "Variable"),
             Column("label", "Category"),
-            Column("times_chosen", f"Chosen, of {side['samples']} samples", count),
+            Column("times_chosen", f"Chosen, of {fit.samples} samples", count),
             Column("odds_ratio", "Odds ratio", number),
             Column("error_rate", "Error rate", percent),
         ]
-        caption = f"Predictors of {errors.replace('_', ' ')}."
+        caption = f"Predictors of {names.ERRORS[side]}."
         note = "Odds ratios are against each variable's first category."
-        blocks.append(Table(f"predictors_of_{errors}", caption, columns, rows, note))
-    conflicts = [
-        f"{one['name']} in {percent(one['share'])}" for one in side["conflicts"] if one["share"]
-    ]
+        name = f"predictors of {names.ERRORS[side]}".replace(" ", "_")
+        blocks.append(Table(name, caption, columns, rows, note))
+    conflicts = [f"{one.name} in {percent(one.share)}" for one in fit.conflicts if one.share]
     if conflicts:
-        pairs = names.SIDES["link" if errors == "false_links" else "non_link"]
-        blocks.append(f"The two records disagree on {listed(conflicts)} of {pairs}.")
+        blocks.append(f"The two records disagree on {listed(conflicts)} of {names.SIDES[side]}.")
     return blocks
 
 
-def _discrimination(side: Json) -> str | None:
-    if side["auc"] is None:
+def _discrimination(fit: ErrorFit) -> str | None:
+    if fit.auc is None:
         return None
     return (
-        f"From {counted(side['errors'], 'error')} in {counted(side['reviewed'], 'review')}, the "
-        f"cross-validated area under the ROC curve is {proportion(side['auc'], 3)} with variables "
-        f"chosen afresh in each fold, and {proportion(side['auc_of_score'], 3)} with the score "
+        f"From {counted(fit.errors, 'error')} in {counted(fit.reviewed, 'review')}, the "
+        f"cross-validated area under the ROC curve is {proportion(fit.auc, 3)} with variables "
+        f"chosen afresh in each fold, and {proportion(fit.auc_of_score, 3)} with the score "
         "alone."
     )
 
 
-def _regression(fits: Json, details: Json, stem: str) -> list[Block]:
-    withheld = details["withheld_terms"]
+def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block]:
+    withheld = details.withheld_terms
     explained = [meaning for fit, meaning in _FITS.items() if fit in fits]
     blocks: list[Block] = [
         sentences(
-            f"The model is {details['formula']} ({details['family']}).",
-            describe_rows(details["rows"], details["dropped"]),
+            f"The model is {details.formula} ({details.family}).",
+            describe_rows(details.rows, details.dropped),
             f"Of the fits, {listed(explained)}." if explained else None,
             f"{counted(withheld, 'term is', 'terms are')} withheld, for resting on too few records."
             if withheld
             else None,
         ),
-        *(Caution(f"No {_fit(fit)} fit.", why) for fit, why in details["refusals"].items()),
+        *(Caution(f"No {_fit(fit)} fit.", why) for fit, why in details.refusals.items()),
     ]
     terms = dict.fromkeys(term for fit in fits.values() for term in fit)
     if not terms:
         return blocks
-    rows = [{"term": term} | {name: fit.get(term) for name, fit in fits.items()} for term in terms]
-    columns = [Estimated(name, names.capitalised(_fit(name)), _four_digits) for name in fits]
+    rows = [{"term": term, **{name: fit.get(term) for name, fit in fits.items()}} for term in terms]
+    columns = [Estimated(name, capitalised(_fit(name)), _four_digits) for name in fits]
     caption = "Coefficients, with 95% intervals."
     return [
         *blocks,
         Table(f"regression_{stem}", caption, [Column("term", "Term"), *columns], rows),
-        *_notes(details["notes"]),
+        *_notes(details.notes),
         *chart(
             plots.coefficient_plot(fits),
             "The fits side by side.",
             "A dot and a line for each coefficient and fit. The table above has the figures.",
         ),
-        (details["diagnostic"] or {}).get("reading", ""),
+        details.diagnostic.reading if details.diagnostic else "",
         *chart(
             plots.false_line_plot(fits, details),
             "Right links and confirmed false links, fitted apart.",
@@ -127,7 +136,7 @@ def _notes(by_fit: dict[str, list[str]]) -> list[str]:
     for fit, notes in by_fit.items():
         for note in notes:
             fits_of.setdefault(note, []).append(_fit(fit))
-    return [f"{names.capitalised(listed(fits))}: {note}" for note, fits in fits_of.items()]
+    return [f"{capitalised(listed(fits))}: {note}" for note, fits in fits_of.items()]
 
 
 def _fit(name: str) -> str:

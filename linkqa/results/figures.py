@@ -1,0 +1,68 @@
+"""What is known of a release at any point of its review: its progress, and its estimates."""
+
+from typing import Literal
+
+from linkqa.core.linkage import LinkageKind
+from linkqa.core.saved import Saved
+from linkqa.core.wording import counted, listed
+from linkqa.results.estimates import EstimatedMeasure, SampleEstimates
+from linkqa.results.review import Awaited, ReviewSummary
+from linkqa.results.search import Bounds, CutOffWhatIf, PairsCut, Search
+
+_AWAITED = {
+    "pairs": ("pair", "pairs"),
+    "repeats": ("repeat review", "repeat reviews"),
+    "searches": ("record search", "record searches"),
+}
+
+
+class Progress(Saved):
+    """Which release this is, and how far its review has come."""
+
+    format_version: int
+    name: str
+    release: str
+    linkage: LinkageKind
+    state: Literal["awaiting_review", "complete"]
+    revision: int | None
+    release_dir: str
+    round: int
+    budget: int
+    reviewed: int
+    outstanding: int
+    awaited: Awaited
+    links: int
+    non_links: int | None
+    simulated: bool
+    seed: int
+
+    def waiting_for(self) -> str:
+        """What a release that awaits review is waiting for, as a sentence."""
+        counts = [counted(count, *_AWAITED[kind]) for kind, count in self.awaited if count]
+        return f"Round {self.round} is waiting for {listed(counts)}."
+
+
+class Figures(SampleEstimates):
+    """The estimates, with all that is known of the matches outside the sampled pairs."""
+
+    search: Search | None
+    bounds: Bounds
+    cut_off: CutOffWhatIf
+    pairs_cut: PairsCut | None = None
+    own_scale: bool = False
+
+    @property
+    def recall_overall(self) -> EstimatedMeasure | None:
+        """The share of all matches that are linked. None unless records were searched."""
+        return self.estimates.get("recall_overall")
+
+    @property
+    def f_overall(self) -> EstimatedMeasure | None:
+        """The harmonic mean of precision and overall recall. None unless records were searched."""
+        return self.estimates.get("f_overall")
+
+
+class ReviewedFigures(Figures, Progress):
+    """A release's figures, with the quality of the review that they rest on."""
+
+    review: ReviewSummary
