@@ -82,6 +82,7 @@ def fit_file(
     fitted, shown = fit_side_by_side(model, extra, model.fit), shown_terms(model, minimum_cell)
     return FileRegression(
         **dict(fitted.details(shown)),
+        refusals=fitted.refusals,
         fits=fitted.fits(shown),
         estimators=fitted.estimators,
         diagnostics={

@@ -60,13 +60,13 @@ class FitDetails(Saved):
     dropped: dict[str, int]
     withheld_terms: int
     notes: dict[str, list[str]]
-    refusals: dict[str, str]
 
 
 class RegressionDetails(FitDetails):
     """The details of a release's regression. `review_status` counts the fitted links."""
 
     review_status: dict[str, int]
+    refusals: dict[str, str]
     diagnostic: Diagnostic | None
     sensitivity: list[AtPrecision]
 
@@ -74,6 +74,7 @@ class RegressionDetails(FitDetails):
 class FileRegression(FitDetails):
     """What `linkqa regress --json` prints. `estimators` names the estimator behind each fit."""
 
+    refusals: dict[str, str]
     fits: Fits
     estimators: dict[str, str]
     diagnostics: dict[str, FalseLinkTests]

@@ -90,6 +90,7 @@ def fit_release(
     corrected = fitted.results.get("corrected")
     details = RegressionDetails(
         **dict(fitted.details(shown)),
+        refusals=fitted.refusals,
         review_status={str(key): int(n) for key, n in sorted(status.value_counts().items())},
         diagnostic=_diagnostic(model, corrected, shown, minimum_cell) if corrected else None,
         sensitivity=_sensitivity(model, corrected, precision, shown) if corrected else [],

@@ -33,7 +33,6 @@ class SideBySide:
             dropped=dict(design.dropped),
             withheld_terms=len(design.coding.names) - len(shown),
             notes={label: list(fit.notes) for label, fit in self.results.items() if fit.notes},
-            refusals=self.refusals,
         )
 
 
