@@ -107,9 +107,10 @@ def _audits(
         goal = Goal(session.study.design)
         summaries.append(simulate(population, goal, replicates=replicates, rng=rng))
     return Audits(
-        reviews=float(np.mean([each["reviews_mean"] for each in summaries])),
-        true_cv=float(np.sqrt(np.mean([each["f"]["true_error_cv"] ** 2 for each in summaries]))),
+        reviews=float(np.mean([each.reviews_mean for each in summaries])),
+        true_cv=float(np.sqrt(np.mean([each.f.true_error_cv**2 for each in summaries]))),
         coverage=min(
-            float(np.mean([each[name]["coverage"] for each in summaries])) for name in MEASURES
+            float(np.mean([each.measures[name].coverage for each in summaries]))
+            for name in MEASURES
         ),
     )

@@ -15,13 +15,14 @@ import pandas as pd
 
 from benchmarks.regression_scoring import score, summarise
 from benchmarks.sampling_runs import draw_rounds, print_heading, print_row
-from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
+from linkqa.estimation.accuracy import Accuracy
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.side_by_side import standard_fits
 from linkqa.sampling.bands import band_edges
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.methods import estimate_accuracy
+from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.study.design import Design
 
 TRUTH = {"Intercept": 1.0, "x": 3.0, "group": -2.0}
@@ -91,10 +92,7 @@ def audit(
     outcomes = [pairs["error"].to_numpy(np.int8)[rows] for rows in drawn]
     reviewed = np.zeros(len(pairs), dtype=bool)
     reviewed[np.concatenate(drawn)] = True
-    links = sum(stratum.population for stratum in strata if stratum.side == "link")
-    return reviewed, estimate_accuracy(
-        strata, outcomes, design=design, links=links, has_non_links=links < len(pairs)
-    )
+    return reviewed, estimate_accuracy(design, strata, stratified_sample(strata, outcomes))
 
 
 def replicate(scenario: Scenario, rng: np.random.Generator) -> list:

@@ -31,6 +31,7 @@ from linkqa.regression.handoff import FALSE_LINKS, join_records
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.release import Published, fit_release
 from linkqa.results.estimates import EstimatedMeasure
+from linkqa.sampling.estimates import sample_estimates
 from linkqa.study.model import Study
 
 
@@ -112,7 +113,7 @@ class Linked:
             probability_right=np.where(table["reviewed"], found | ~false, 1 - rate),
             stratum=table["stratum"].mask(found),
         )
-        summary = accuracy.to_dict()
+        summary = sample_estimates(self.study.design, self.strata, accuracy).as_json()
         return fit_release(
             self.regression,
             table,

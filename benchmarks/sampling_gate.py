@@ -33,7 +33,7 @@ def pass_rate(
         audit = Replicate(population, rng)
         for look, design in enumerate(designs, start=1):
             accuracy = audit.run(Goal(design, require, look=look)).accuracy(design)
-            if judge(require, accuracy, look=look)["result"] == "pass":
+            if judge(require, accuracy, look=look).result == "pass":
                 passes += 1
                 break
     return passes / replicates
@@ -53,8 +53,8 @@ def main(replicates: int = 200) -> None:
     rng = np.random.default_rng(0)
     summary = simulate(populations["essnet_census_cis"], goal, replicates=replicates, rng=rng)
     print(
-        f"\nESSnet passes a precision of 0.995 in {summary['gate']['pass']:.1%} of audits, "
-        f"with {summary['reviews_mean']:,.0f} reviews on average."
+        f"\nESSnet passes a precision of 0.995 in {summary.gate['pass']:.1%} of audits, "
+        f"with {summary.reviews_mean:,.0f} reviews on average."
     )
 
 

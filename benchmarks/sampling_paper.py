@@ -17,9 +17,11 @@ from matplotlib.figure import Figure
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import NO_BUDGET, audits, print_heading, print_row
 from linkqa.core.arrays import Floats
-from linkqa.estimation.tally import tally_outcomes
-from linkqa.sampling.inverse import Stop, errors_needed
+from linkqa.estimation.haldane import haldane_rate
+from linkqa.estimation.sample import Stop
+from linkqa.sampling.inverse import errors_needed
 from linkqa.sampling.neyman import neyman_sizes
+from linkqa.sampling.strata import tally_outcomes
 from linkqa.sampling.stratified_inverse import ErrorSequence, errors_to_find
 from linkqa.study.design import Design
 
@@ -77,10 +79,8 @@ def stratified_inverse(
 
 
 def _from_stops(millions: Sequence[int], stops: list[list[Stop]]) -> Trials:
-    reviews, errors, rates = (
-        np.array([[getattr(stop, name) for stop in row] for row in stops])
-        for name in ("reviewed", "errors", "rate")
-    )
+    counts = [[(stop.reviewed, stop.errors, haldane_rate(stop)) for stop in row] for row in stops]
+    reviews, errors, rates = np.moveaxis(counts, -1, 0)
     return _trials(millions, reviews, errors, rates, rates**2 * (1 - rates) / (errors - 2))
 
 
@@ -159,15 +159,15 @@ def main(replicates: int = 2000) -> None:
             population = paper_population(*example)
             population = population.by_side() if method == "inverse" else population
             summary = audits(population, replicates // 4, method=method, budget=NO_BUDGET)
-            precision = summary["precision"]
+            precision = summary.precision
             print_row(
                 name,
                 method,
-                f"{summary['reviews_mean']:,.0f}",
-                f"{summary['rounds_mean']:.1f}",
-                f"{precision['error_bias']:+.1%}",
-                f"{precision['true_error_cv']:.3f}",
-                f"{precision['coverage']:.1%}",
+                f"{summary.reviews_mean:,.0f}",
+                f"{summary.rounds_mean:.1f}",
+                f"{precision.error_bias:+.1%}",
+                f"{precision.true_error_cv:.3f}",
+                f"{precision.coverage:.1%}",
             )
 
 

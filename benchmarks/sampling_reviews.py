@@ -27,7 +27,7 @@ def budget_for_target(population: Population, replicates: int) -> int:
     while high > 1.03 * low:
         middle = math.sqrt(low * high)
         summary = audits(population, replicates, target_cv=None, budget=round(middle))
-        low, high = (middle, high) if summary["f"]["true_error_cv"] > TARGET_CV else (low, middle)
+        low, high = (middle, high) if summary.f.true_error_cv > TARGET_CV else (low, middle)
     return round(high)
 
 
@@ -44,11 +44,11 @@ def main(replicates: int = 400) -> None:
         summary = audits(population, replicates, budget=NO_BUDGET)
         print_row(
             name,
-            f"{summary['reviews_mean']:,.0f}",
-            f"{summary['rounds_mean']:.1f}",
-            f"{summary['f']['error_bias']:+.1%}",
-            f"{summary['f']['true_error_cv']:.3f}",
-            f"{summary['f']['half_width']:.3f}",
+            f"{summary.reviews_mean:,.0f}",
+            f"{summary.rounds_mean:.1f}",
+            f"{summary.f.error_bias:+.1%}",
+            f"{summary.f.true_error_cv:.3f}",
+            f"{summary.f.half_width:.3f}",
             f"{least_coverage(summary):.1%}",
         )
 

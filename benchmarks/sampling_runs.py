@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.estimation.measures import MEASURES
+from linkqa.results.simulation import Simulation
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Stratum
@@ -20,7 +21,7 @@ NO_BUDGET = 1_000_000
 
 def audits(
     population: Population, replicates: int, *, clerks: Clerks | None = None, **design: Any
-) -> dict[str, Any]:
+) -> Simulation:
     goal, rng = Goal(Design(**design)), np.random.default_rng(0)
     return simulate(population, goal, replicates=replicates, rng=rng, clerks=clerks)
 
@@ -38,8 +39,8 @@ def draw_rounds(
     return drawn
 
 
-def least_coverage(summary: dict[str, Any]) -> float:
-    return float(min(summary[name]["coverage"] for name in MEASURES))
+def least_coverage(summary: Simulation) -> float:
+    return float(min(summary.measures[name].coverage for name in MEASURES))
 
 
 def print_heading(*cells: str) -> None:

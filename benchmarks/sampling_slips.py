@@ -28,10 +28,10 @@ def main(replicates: int = 500) -> None:
             print_row(
                 name,
                 slips,
-                f"{summary['reviews_mean']:,.0f}",
-                f"{summary['repeats_mean']:,.0f}",
-                f"{summary['precision']['coverage']:.1%}",
-                f"{summary['recall']['coverage']:.1%}",
+                f"{summary.reviews_mean:,.0f}",
+                f"{summary.repeats_mean:,.0f}",
+                f"{summary.precision.coverage:.1%}",
+                f"{summary.recall.coverage:.1%}",
             )
 
 

@@ -12,11 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkqa.search.allocate import search_units
 from linkqa.search.propose import propose
 from linkqa.study.load import load_study
 from tests.support.linkage import write_study
-from tests.support.search import draw_frame
+from tests.support.search import draw_frame, units_of
 
 RECORDS, SEARCHED = 1_000_000, 200
 LIMIT_SECONDS = 60
@@ -68,7 +67,7 @@ def main(size: int) -> None:
         inputs = {"links": "links.csv", "left": "left.csv", "right": "right.csv"}
         study = load_study(write_study(folder, inputs=inputs))
         draw_frame(study, folder)
-        units = search_units(folder / "frame", size=SEARCHED, issued=pd.DataFrame())
+        units = units_of(folder / "frame", SEARCHED)
         wall, cpu = time.perf_counter(), time.process_time()
         proposals = propose(study, units, folder / "frame", folder).merge(units, on="unit")
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu

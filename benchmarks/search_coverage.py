@@ -28,7 +28,7 @@ PROPOSED_FOR = 1000
 
 
 def coverage(audits: Sequence[dict], name: str, truth: float) -> str:
-    return f"{np.mean([one[name]['low'] <= truth <= one[name]['high'] for one in audits]):.1%}"
+    return f"{np.mean([one[name].low <= truth <= one[name].high for one in audits]):.1%}"
 
 
 def share_proposed(census: Census, *, lost: bool, rng: np.random.Generator) -> str:
@@ -57,16 +57,16 @@ def main(replicates: int) -> None:
             study = load_study(write_study(Path(work), design=defaults, **shared_inputs(folder)))
             census = search_everything(study, folder / "truth.csv", Path(work))
             audits = [audit(census, rng) for _ in range(replicates)]
-            recall = pd.DataFrame([one["recall_overall"] for one in audits])
+            recall = pd.DataFrame([one["recall"].as_interval().as_json() for one in audits])
             width = recall["high"] - recall["low"]
             print_row(
                 name,
                 f"{census.recall:.4f}",
                 f"{recall['estimate'].mean():.4f}",
-                coverage(audits, "recall_overall", census.recall),
+                coverage(audits, "recall", census.recall),
                 f"{width.mean():.4f}",
                 f"{width.max():.4f}",
-                coverage(audits, "f_overall", census.f),
+                coverage(audits, "f", census.f),
                 *(share_proposed(census, lost=lost, rng=rng) for lost in (False, True)),
             )
 

@@ -10,11 +10,10 @@ from linkqa.breakdowns.groups import group_rows, without_counts
 from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.core.pairs import MISSING
-from linkqa.estimation.tally import tally_outcomes
 from linkqa.frame.attributes import BUILT_IN
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
 from linkqa.results.link_rates import VariableLinkRates, WhoIsMissed
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.strata import Stratum, tally_outcomes
 from linkqa.study.reporting import POOLED
 
 

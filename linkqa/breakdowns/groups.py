@@ -1,17 +1,16 @@
 """Accuracy within each pass, match key or subgroup, and which groups stand out."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import betainc
 
 from linkqa.estimation.domains import Domain, DomainErrors, domain_errors, domain_measures
-from linkqa.estimation.measures import Estimate
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.estimate import Estimate
+from linkqa.estimation.sample import Tally
 from linkqa.estimation.trend import change
 from linkqa.results.breakdowns import Group, GroupMeasure
-from linkqa.results.estimates import EstimatedTotal, MeasureName
+from linkqa.results.estimates import MeasureName
 
 FEWEST_REVIEWS = 30
 WIDEST = 0.3
@@ -63,11 +62,6 @@ def is_unreliable(found: Estimate, *sides: DomainErrors) -> bool:
     return width >= WIDEST or (width > NARROW and (few or vague))
 
 
-def limits_only(found: Estimate) -> Estimate:
-    """A measure of pairs that no review reached. To have found no error in them is no estimate."""
-    return replace(found, estimate=math.nan, se=math.nan, best_case=math.nan, worst_case=math.nan)
-
-
 def _group(category: str, tally: Tally, domain: Domain, with_recall: bool) -> Group:
     links = domain_errors(tally, domain, "link")
     non_links = domain_errors(tally, domain, "non_link") if with_recall else None
@@ -76,20 +70,24 @@ def _group(category: str, tally: Tally, domain: Domain, with_recall: bool) -> Gr
     for name, measured in domain_measures(links.size, links.total, missed).items():
         rests_on = (None if name == "recall" else links, None if name == "precision" else non_links)
         sides = [side for side in rests_on if side]
-        found = limits_only(measured) if any(s.size and not s.reviewed for s in sides) else measured
+        found = (
+            measured.limits_only() if any(s.size and not s.reviewed for s in sides) else measured
+        )
         unreliable = is_unreliable(found, *sides)
-        estimates[name] = GroupMeasure(**found.to_dict(), unreliable=unreliable, against_rest=None)
+        estimates[name] = GroupMeasure(
+            **dict(found.as_measure()), unreliable=unreliable, against_rest=None
+        )
     return Group(
         category=category,
         links=links.size,
         reviewed_links=links.reviewed,
         found_false=links.found,
-        false_links=EstimatedTotal(**links.total.to_dict()),
-        true_links=EstimatedTotal(**links.total.complement(links.size).to_dict()),
+        false_links=links.total.as_total(),
+        true_links=links.total.complement(links.size).as_total(),
         non_links=non_links.size if non_links else None,
         reviewed_non_links=non_links.reviewed if non_links else None,
         found_missed=non_links.found if non_links else None,
-        missed_matches=EstimatedTotal(**missed.to_dict()) if missed else None,
+        missed_matches=missed.as_total() if missed else None,
         estimates=estimates,
     )
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from linkqa.breakdowns.grouping import as_numbers, choose_grouping, group_labels, in_order
 from linkqa.breakdowns.pooling import categories_to_pool
-from linkqa.estimation.totals import ratio
+from linkqa.estimation.estimate import ratio
 from linkqa.results.link_rates import (
     CategoryLinkRate,
     FileByCategory,

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 from scipy.special import expit
 
-from linkqa.breakdowns.groups import limits_only
 from linkqa.core.pairs import MISSING
 from linkqa.estimation.domains import (
     Domain,
@@ -20,9 +19,7 @@ from linkqa.estimation.domains import (
     domain_errors,
     domain_measures,
 )
-from linkqa.estimation.measures import Estimate
-from linkqa.estimation.tally import Tally
-from linkqa.estimation.totals import Total
+from linkqa.estimation.sample import Tally
 from linkqa.frame.score_bins import SCORE_EDGES
 from linkqa.results.breakdowns import Calibration, Threshold
 from linkqa.results.estimates import Interval
@@ -72,16 +69,16 @@ def thresholds(
             missed = add_counts(left_out.total, correct_pairs(dropped))
         found = domain_measures(links, false_links, missed)
         if not kept.reviewed + added.reviewed:
-            found = {name: limits_only(one) for name, one in found.items()}
+            found = {name: one.limits_only() for name, one in found.items()}
         rows.append(
             Threshold(
                 score=None if score_edges is None else edge,
                 weight=edge if score_edges is None else None,
                 probability=_probability(edge) if score_edges is None else None,
                 links=links,
-                false_links=_limits(false_links),
-                missed_matches=_limits(missed) if missed else None,
-                estimates={name: _limits(one) for name, one in found.items()},
+                false_links=false_links.as_interval(),
+                missed_matches=missed.as_interval() if missed else None,
+                estimates={name: one.as_interval() for name, one in found.items()},
             )
         )
     return rows
@@ -132,7 +129,3 @@ def _probability(weight: float) -> float:
     exact = float(expit(weight * math.log(2)))
     near = (p for p in ROUND_PROBABILITIES if abs(math.log2(p / (1 - p)) - weight) < _SAME_EDGE)
     return next(near, exact)
-
-
-def _limits(found: Total | Estimate) -> Interval:
-    return Interval(estimate=found.estimate, low=found.low, high=found.high)

@@ -1,12 +1,14 @@
 """`linkqa plan`."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
-from linkqa.core.json_object import Json
+
+if TYPE_CHECKING:
+    from linkqa.results.simulation import Plan
 from linkqa.core.layout import columns, linkage_size, paragraphs
 
 _SOURCES = {
@@ -50,76 +52,75 @@ def plan(
             require=settings.require,
         )
         rng = np.random.default_rng(rehearsal_seed(settings))
-        found = plan_audit(expected, study_goal(settings), policy=settings.review, rng=rng)
-    found |= {"links": frame.links, "non_links": frame.non_links, "cut_off": frame.cut_off}
+        found = plan_audit(
+            expected, study_goal(settings), policy=settings.review, rng=rng, cut_off=frame.cut_off
+        )
     if as_json:
-        typer.echo(json.dumps(found, indent=2))
+        typer.echo(json.dumps(found.as_json(), indent=2))
         return
     blocks = [_assumed(found), _strata(found), _targets(found), _outlook(found), _advice(found)]
     typer.echo(paragraphs(blocks))
 
 
-def _assumed(found: Json) -> list[str]:
-    lines = [linkage_size(found["links"], found["non_links"], found["cut_off"])]
-    assumed = found["assumed"]
+def _assumed(found: "Plan") -> list[str]:
+    lines = [linkage_size(found.links, found.non_links, found.cut_off)]
+    assumed = found.assumed
     for side, measure, name in (
         ("links", "precision", "precision"),
         ("non_links", "recall", "recall among candidate pairs"),
     ):
-        if side in assumed["sources"] and assumed[measure] is not None:
-            source = _SOURCES[assumed["sources"][side]].format(option=f"--{measure}")
-            lines.append(f"Planned for a {name} of {assumed[measure]:.4f} ({source}).")
+        if side in assumed.sources and (value := getattr(assumed, measure)) is not None:
+            source = _SOURCES[assumed.sources[side]].format(option=f"--{measure}")
+            lines.append(f"Planned for a {name} of {value:.4f} ({source}).")
     return lines
 
 
-def _strata(found: Json) -> list[str]:
+def _strata(found: "Plan") -> list[str]:
     rows = [
         (
-            row["side"].replace("_", "-"),
-            row["label"] + (" (twin)" if row["twin"] else ""),
-            f"{row['population']:,}",
-            f"{row['rate']:.2%}",
-            f"{row['reviews']:,}",
+            row.side.replace("_", "-"),
+            row.label + (" (twin)" if row.twin else ""),
+            f"{row.population:,}",
+            f"{row.rate:.2%}",
+            f"{row.reviews:,}",
         )
-        for row in found["strata"]
+        for row in found.strata
     ]
     return columns([("Side", "Stratum", "Pairs", "Error rate", "Reviews"), *rows])
 
 
-def _targets(found: Json) -> list[str]:
+def _targets(found: "Plan") -> list[str]:
     from linkqa.simulation.plan import COMPARED
 
     rows = [
-        (f"{row['target_cv']:g}", *(_count(row[method]) for method in COMPARED))
-        for row in found["targets"]
+        (f"{row.target_cv:g}", *(_count(getattr(row, method)) for method in COMPARED))
+        for row in found.targets
     ]
     heading = "Expected reviews with no budget. Neyman is given the rates above, and trusts them."
     return [heading, *columns([("Target cv", *COMPARED), *rows])]
 
 
-def _outlook(found: Json) -> list[str]:
-    own, gate = found["study"], found["gate"]
+def _outlook(found: "Plan") -> list[str]:
+    own, gate = found.study, found.gate
     lines = [
-        f"This study ({own['method']}, budget {own['budget']:,}): about "
-        f"{own['reviews_mean']:,.0f} reviews in {own['rounds_mean']:.0f} round(s), and "
-        f"{own['repeats_mean']:,.0f} repeats, which do not count against the budget."
+        f"This study ({own.method}, budget {own.budget:,}): about "
+        f"{own.reviews_mean:,.0f} reviews in {own.rounds_mean:.0f} round(s), and "
+        f"{own.repeats_mean:,.0f} repeats, which do not count against the budget."
     ]
-    if own["target_cv"] is not None and own["budget_spent"] > 0.1:
-        lines.append(f"The budget ran out in {own['budget_spent']:.0%} of simulated audits.")
-    if own["budget"] < len(found["strata"]):
-        lines.append(
-            f"A point estimate needs a review in each of the {len(found['strata'])} strata."
-        )
+    if own.target_cv is not None and own.budget_spent > 0.1:
+        lines.append(f"The budget ran out in {own.budget_spent:.0%} of simulated audits.")
+    if own.budget < len(found.strata):
+        lines.append(f"A point estimate needs a review in each of the {len(found.strata)} strata.")
     if gate is not None:
-        results = ", ".join(f"{name} {share:.0%}" for name, share in gate["results"].items())
-        lines.append(f"Reviews to decide the gate: {_count(gate['reviews'])}.")
+        results = ", ".join(f"{name} {share:.0%}" for name, share in gate.results.items())
+        lines.append(f"Reviews to decide the gate: {_count(gate.reviews)}.")
         lines.append(f"Within the budget, on candidate pairs alone: {results}.")
     return lines
 
 
-def _advice(found: Json) -> list[str]:
-    advice = found["recommendation"]
-    return [f"Recommended method: {advice['method']}.", advice["reason"]]
+def _advice(found: "Plan") -> list[str]:
+    advice = found.recommendation
+    return [f"Recommended method: {advice.method}.", advice.reason]
 
 
 def _count(reviews: int | None) -> str:

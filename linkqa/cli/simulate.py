@@ -3,12 +3,14 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from linkqa.cli.options import AsJson, ReleaseName, StudyFile
-from linkqa.core.json_object import Json
+
+if TYPE_CHECKING:
+    from linkqa.results.simulation import Simulation
 from linkqa.core.layout import columns, paragraphs
 
 MOST_REPLICATES = 1_000_000
@@ -43,6 +45,7 @@ def simulate(
     from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_methods
     from linkqa.lifecycle.rounds import study_goal
     from linkqa.release.series import load_release
+    from linkqa.results.simulation import SimulatedStudy
     from linkqa.simulation.clerks import Clerks
     from linkqa.simulation.simulate import simulate as repeat_audit
 
@@ -60,23 +63,26 @@ def simulate(
                 clerks=clerks,
                 on_replicate=partial(progress.advance, bar),
             )
-            summaries.append(summary | {"slip_rate": slip_rate, "recurring": recurring})
+            summaries.append(
+                SimulatedStudy(**dict(summary), slip_rate=slip_rate, recurring=recurring)
+            )
     if as_json:
-        methods = {"methods": {found["method"]: found for found in summaries}} if compare else {}
-        typer.echo(json.dumps(summaries[0] | methods, indent=2))
+        methods = {found.method: found for found in summaries} if compare else None
+        own = summaries[0].model_copy(update={"methods": methods})
+        typer.echo(json.dumps(own.as_json(), indent=2))
     else:
         typer.echo(paragraphs(map(_describe, summaries)))
         typer.echo("\nBias, true cv and half-width are shares of the true error, such as 1 - F.")
 
 
-def _describe(found: Json) -> list[str]:
-    from linkqa.results.estimates import MEASURE_NAMES, measure_title
+def _describe(found: "Simulation") -> list[str]:
+    from linkqa.results.estimates import measure_title
 
     lines = [
-        f"{found['method']}, {found['replicates']:,} audits with simulated verdicts: "
-        f"{found['reviews_mean']:,.0f} reviews on average (80% take {found['reviews_p10']:,.0f} to "
-        f"{found['reviews_p90']:,.0f}), {found['repeats_mean']:,.0f} repeats, "
-        f"{found['rounds_mean']:.1f} rounds."
+        f"{found.method}, {found.replicates:,} audits with simulated verdicts: "
+        f"{found.reviews_mean:,.0f} reviews on average (80% take {found.reviews_p10:,.0f} to "
+        f"{found.reviews_p90:,.0f}), {found.repeats_mean:,.0f} repeats, "
+        f"{found.rounds_mean:.1f} rounds."
     ]
     formats = {
         "truth": ".4f",
@@ -86,13 +92,12 @@ def _describe(found: Json) -> list[str]:
         "coverage": ".1%",
     }
     rows = [
-        (measure_title(name), *(_shown(found[name][key], form) for key, form in formats.items()))
-        for name in MEASURE_NAMES
-        if name in found
+        (measure_title(name), *(_shown(getattr(one, key), form) for key, form in formats.items()))
+        for name, one in found.measures.items()
     ]
     lines += columns([("Measure", "Truth", "Bias", "True cv", "Half-width", "Coverage"), *rows])
-    if found["gate"]:
-        results = ", ".join(f"{name} {share:.1%}" for name, share in found["gate"].items())
+    if found.gate:
+        results = ", ".join(f"{name} {share:.1%}" for name, share in found.gate.items())
         lines.append(f"  Gate, on candidate pairs alone: {results}.")
     return lines
 

@@ -6,15 +6,17 @@ high. Instead each error in the domain counts for as many pairs as a review of i
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from linkqa.core.arrays import Counts, Mask
 from linkqa.core.pairs import Outcome, Side
-from linkqa.estimation.measures import NO_ERRORS, Estimate, Measure, measure_at, measures
-from linkqa.estimation.tally import Tally
-from linkqa.estimation.totals import Total, add_totals, decided_rates, estimate_total
+from linkqa.estimation.estimate import Estimate, derived
+from linkqa.estimation.measures import Measure, measure_at, measures
+from linkqa.estimation.sample import Tally
+from linkqa.estimation.totals import NO_ERRORS, Total, add_totals, decided_rates, estimate_total
 
 ISSUED_OUTCOMES = len(Outcome) - 1
 """Every outcome but UNREVIEWED. Their values index the last axis of `Domain.outcomes`."""
@@ -86,7 +88,7 @@ def _total(tally: Tally, domain: Domain, held: Mask) -> Total:
         return total
     rates = decided_rates(reviewed - tally.unsure[held], tally.errors[held])
     estimate = (population / reviewed) @ (errors + pending_errors + unsure * rates)
-    return replace(total, estimate=min(float(estimate), most))
+    return derived(partial(replace, estimate=min(float(estimate), most)), total)
 
 
 def correct_pairs(errors: DomainErrors) -> Total:
@@ -113,13 +115,13 @@ def domain_measures(
     found. A domain's truth lies at its limits in other ways too: a threshold's totals are mostly
     pairs known by subtraction, and every one of a small domain's links may be false.
     """
-    others = missed or NO_ERRORS
-    best, worst = (false_links.low, others.low), (false_links.high, others.estimate)
+
+    def widened(name: Measure, found: Estimate, false_links: Total, missed: Total) -> Estimate:
+        low = np.fmin(found.low, measure_at(name, links, false_links.high, missed.estimate))
+        high = np.fmax(found.high, measure_at(name, links, false_links.low, missed.low))
+        return replace(found, low=float(low), high=float(high))
+
     return {
-        name: replace(
-            found,
-            low=float(np.fmin(found.low, measure_at(name, links, *worst))),
-            high=float(np.fmax(found.high, measure_at(name, links, *best))),
-        )
+        name: derived(partial(widened, name), found, false_links, missed or NO_ERRORS)
         for name, found in measures(links, false_links, missed).items()
     }

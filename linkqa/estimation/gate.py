@@ -7,18 +7,17 @@ gets 2.5% / k^3, which is 3% over all looks. The other 2% pays for stopping earl
 
 import math
 from dataclasses import replace
-from typing import Literal
 
-from linkqa.core.json_object import Json
 from linkqa.estimation.accuracy import Accuracy
-from linkqa.estimation.measures import MEASURES, NO_ERRORS, Estimate, Measure, measures
-from linkqa.estimation.totals import TAIL, Total, add_totals, known_numbers
+from linkqa.estimation.estimate import TAIL, Estimate
+from linkqa.estimation.measures import MEASURES, Measure, measures
+from linkqa.estimation.totals import NO_ERRORS, Total, add_totals
+from linkqa.results.estimates import Gate, GateResult, JudgedMeasure, MeasureName
 from linkqa.study.design import Requirement
 
-Result = Literal["pass", "fail", "inconclusive"]
-
+OVERALL: dict[Measure, MeasureName] = {"recall": "recall_overall", "f": "f_overall"}
 EARLY_STOP_TAIL = 0.0199
-_NOT_ESTIMATED = Estimate(*[math.nan] * 6)
+_NOT_ESTIMATED = Estimate(*[math.nan] * 4)
 
 
 def look_tail(look: int) -> float:
@@ -34,60 +33,58 @@ def round_tail(rounds: int, look: int) -> float:
     return min(look_tail(look), EARLY_STOP_TAIL * 4 / ((rounds + 3) * (rounds + 4)))
 
 
-def required_values(require: Requirement) -> dict[Measure, float]:
+def required_values(require: Requirement | None) -> dict[Measure, float]:
     """The least value of each measure that the requirement names."""
-    values = {name: getattr(require, name) for name in MEASURES}
+    values = {name: getattr(require, name, None) for name in MEASURES}
     return {name: value for name, value in values.items() if value is not None}
 
 
 def judge(
     require: Requirement, accuracy: Accuracy, *, look: int = 1, lost: Total | None = None
-) -> Json:
+) -> Gate:
     """Pass if every required measure's interval is at or above its requirement.
 
-    One interval wholly below its requirement fails the release. With `lost`, the estimate of the
-    matches outside the frame, recall and F are judged overall.
+    One interval wholly below its requirement fails the release.
+
+    Args:
+        require: The least value of each measure.
+        accuracy: The estimates from the review of pairs.
+        look: How many times the gate has been judged, this one included. Later looks are stricter.
+        lost: The matches outside the frame. With it, recall and F are judged overall.
+
+    Returns:
+        Pass, fail or inconclusive, with the interval on which each requirement was judged.
     """
     tail = look_tail(look)
     estimates = gate_estimates(accuracy, lost, tail)
-    judged: dict[str, Json] = {}
+    judged: dict[MeasureName, JudgedMeasure] = {}
     for name, required in required_values(require).items():
         found = estimates.get(name, _NOT_ESTIMATED)
-        overall = lost is not None and name != "precision"
-        judged[name] = {
-            "required": required,
-            "judged_on": f"{name}_overall" if overall else name,
-            **known_numbers(estimate=found.estimate, low=found.low, high=found.high),
-            "result": result_of(found, required),
-        }
-    return {
-        "result": _joint_result([measure["result"] for measure in judged.values()]),
-        "look": look,
-        "confidence": round(1 - 2 * tail, 10),
-        "measures": judged,
-    }
+        judged[name] = JudgedMeasure(
+            required=required,
+            judged_on=OVERALL.get(name, name) if lost else name,
+            **dict(found.as_interval()),
+            result=result_of(found, required),
+        )
+    worst = min((one.result for one in judged.values()), key=["fail", "inconclusive", "pass"].index)
+    return Gate(result=worst, look=look, confidence=round(1 - 2 * tail, 10), measures=judged)
 
 
 def gate_estimates(accuracy: Accuracy, lost: Total | None, tail: float) -> dict[Measure, Estimate]:
     """The measures that the gate judges, with limits that each leave `tail` outside."""
-    false_links, missed = accuracy.totals_at(1 - 2 * tail)
+    false_links, missed = accuracy.false_links.at(1 - 2 * tail), accuracy.missed_matches
+    missed = missed and missed.at(1 - 2 * tail)
     if lost is not None:
         missed = add_totals(missed or NO_ERRORS, widened(lost, tail))
-    return measures(accuracy.links, false_links, missed)
+    return measures(accuracy.tally.links, false_links, missed)
 
 
-def result_of(estimate: Estimate, required: float) -> Result:
+def result_of(estimate: Estimate, required: float) -> GateResult:
     """Where one interval stands against its requirement."""
     # A census that is exactly at its requirement must not fail on the last bit of a float.
     if estimate.low >= required - 1e-12:
         return "pass"
     return "fail" if estimate.high < required else "inconclusive"
-
-
-def _joint_result(results: list[Result]) -> Result:
-    if "fail" in results:
-        return "fail"
-    return "inconclusive" if "inconclusive" in results else "pass"
 
 
 def widened(total: Total, tail: float) -> Total:

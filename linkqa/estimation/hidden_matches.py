@@ -4,30 +4,39 @@ Any number may be hidden. So neither measure has an estimate or a lower limit ab
 missed matches could only lower them, and their upper limits hold.
 """
 
-from typing import Any
+from typing import TypeVar, cast
 
-from linkqa.core.json_object import Json
+from linkqa.core.saved import Saved
+from linkqa.estimation.estimate import CONFIDENCE
+from linkqa.results.estimates import Interval
 
-_AFFECTED = ("recall", "f")
+_T = TypeVar("_T")
 
 
-def upper_limits_only(figures: Json) -> Json:
+def upper_limits_only(figures: _T) -> _T:
     """A copy of `figures` in which every `recall` and `f`, at any depth, keeps only its `high`."""
-    return {
-        key: _upper_limit(value) if key in _AFFECTED else _within(value)
-        for key, value in figures.items()
-    }
+    return cast(_T, _within(figures))
 
 
-def _within(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_within(item) for item in value]
-    return upper_limits_only(value) if isinstance(value, dict) else value
+def _within(value: object) -> object:
+    if isinstance(value, Saved):
+        return value.model_copy(update=upper_limits_only(dict(value)))
+    if isinstance(value, dict):
+        return {
+            k: _upper(one) if k in ("recall", "f") else _within(one) for k, one in value.items()
+        }
+    return [*map(_within, value)] if isinstance(value, list) else value
 
 
-def _upper_limit(found: Json | float | None) -> Json | None:
-    if not isinstance(found, dict):
+def _upper(found: object) -> Interval | None:
+    if not isinstance(found, Interval):
         return None
-    marks = {"unreliable": True, "notable": False}
-    high = 1.0 if found["high"] is None else found["high"]
-    return {key: marks.get(key) for key in found} | {"low": 0.0, "high": high}
+
+    def limits(confidence: float = CONFIDENCE) -> tuple[float, float]:
+        _, high = found.interval(confidence)
+        return 0.0, 1.0 if high is None else high
+
+    low, high = limits()
+    notable = None if getattr(found, "notable", None) is None else False
+    kept = {"low": low, "high": high, "unreliable": True, "notable": notable}
+    return found.model_validate({name: kept.get(name) for name, _ in found}).with_limits(limits)

@@ -1,62 +1,49 @@
 """Precision, recall and F, from the number of links and the estimated errors on each side."""
 
 import math
-from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-from linkqa.core.json_object import Json
-from linkqa.estimation.totals import Total, known_numbers, ratio
+from linkqa.estimation.estimate import Estimate, derived, ratio
+from linkqa.estimation.totals import NO_ERRORS, Total
 
 Measure = Literal["precision", "recall", "f"]
 MEASURES: tuple[Measure, ...] = ("precision", "recall", "f")
-NO_ERRORS = Total(0.0, 0.0, 0.0, 0.0, low_is_found=True)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A measure with its interval. What cannot be estimated is NaN."""
-
-    estimate: float
-    low: float
-    high: float
-    se: float
-    best_case: float
-    worst_case: float
-
-    @property
-    def error_cv(self) -> float:
-        """The coefficient of variation of one minus the measure, which a target refers to."""
-        return ratio(self.se, 1 - self.estimate)
-
-    def to_dict(self) -> Json:
-        return known_numbers(
-            estimate=self.estimate,
-            low=self.low,
-            high=self.high,
-            se=self.se,
-            cv=ratio(self.se, self.estimate),
-            error_cv=self.error_cv,
-            best_case=self.best_case,
-            worst_case=self.worst_case,
-        )
 
 
 def measures(links: float, false_links: Total, missed: Total | None) -> dict[Measure, Estimate]:
-    """Precision, recall and F. Without `missed` there is only precision.
+    """Estimate precision, recall and F.
 
     Standard errors are by the delta method, as in `svyratio` of R's survey package. The two totals'
     distances to their limits add in quadrature. docs/estimation.md has the formulas.
 
-    >>> from linkqa.estimation.totals import estimate_total
-    >>> f = measures(1000, estimate_total(1000, 1000, 100), estimate_total(500, 500, 100))["f"]
-    >>> f.estimate, f.low, f.high
-    (0.9, 0.9, 0.9)
+    Args:
+        links: The number of links.
+        false_links: The links that are not matches, from `estimate_total`.
+        missed: The matches that are not linked, from an independent sample. Without it there is
+            only precision.
+
+    Returns:
+        An `Estimate` under "precision", "recall" and "f". Each has `estimate`, `low`, `high`, `se`
+        and `interval(confidence)`. What cannot be estimated is NaN.
+
+    References:
+        Lumley, T. (2004). Analysis of complex survey samples. Journal of Statistical Software,
+        9(8).
+
+    Examples:
+        A review of every pair finds 100 false links among 1,000, and 100 missed matches. Nothing is
+        left to infer, so the interval has no width:
+
+        >>> from linkqa.estimation.totals import estimate_total
+        >>> f = measures(1000, estimate_total(1000, 1000, 100), estimate_total(500, 500, 100))["f"]
+        >>> f.estimate, f.low, f.high
+        (0.9, 0.9, 0.9)
     """
-    found: dict[Measure, Estimate] = {
-        "precision": _estimate("precision", links, false_links, NO_ERRORS)
-    }
-    if missed is not None:
-        found |= {name: _estimate(name, links, false_links, missed) for name in MEASURES[1:]}
+    found: dict[Measure, Estimate] = {}
+    for name in MEASURES:
+        if (counted := NO_ERRORS if name == "precision" else missed) is not None:
+            found[name] = derived(partial(_estimate, name, links), false_links, counted)
     return found
 
 
@@ -80,7 +67,10 @@ def _denominator(measure: Measure, links: float, false_links: float, missed: flo
 
 
 def _moved(total: Total, limit: float, share: float) -> float:
-    """A total part of the way to a limit. Having found every error is not rare, so that is kept."""
+    """A total that has moved `share` of the way to one of its limits.
+
+    A lower limit that is just the errors found is taken in full, since a sample often finds all.
+    """
     if total.low_is_found and limit == total.low:
         return limit
     return total.estimate + share * (limit - total.estimate)
@@ -108,11 +98,6 @@ def _estimate(measure: Measure, links: float, false_links: Total, missed: Total)
         measure_at(measure, links, *counts)
         for counts in zip(false_links.cases, missed.cases, strict=True)
     )
-    return Estimate(
-        estimate=value,
-        low=limit(false_links.high, missed.high, 0.0),
-        high=limit(false_links.low, missed.low, 1.0),
-        se=ratio(deviation, _denominator(measure, links, false_links.estimate, missed.estimate)),
-        best_case=best_case,
-        worst_case=worst_case,
-    )
+    se = ratio(deviation, _denominator(measure, links, false_links.estimate, missed.estimate))
+    low, high = limit(false_links.high, missed.high, 0.0), limit(false_links.low, missed.low, 1.0)
+    return Estimate(value, low, high, se**2, best_case, worst_case)

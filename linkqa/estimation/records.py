@@ -4,11 +4,14 @@ A *lost* match is a true pair outside the sampled frame: blocking never proposed
 the cut-off. A partner inside the frame belongs to the review of pairs, so no match counts twice.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
+
+import pandas as pd
 
 from linkqa.core.linkage import LinkageKind
+from linkqa.core.pairs import Outcome
 from linkqa.core.saved import Saved
 
 File = Literal["left", "right"]
@@ -71,6 +74,24 @@ class RecordSample:
 
     plan: SearchPlan
     answers: Sequence[SearchedRecord]
+
+    @classmethod
+    def of(
+        cls, plan: SearchPlan, units: pd.DataFrame, candidates: Mapping[str, Mapping[Record, str]]
+    ) -> Self | None:
+        """The sample that issued records give; None until one is answered.
+
+        `units` has each record's `outcome` and `partners`, and `candidates` each unit's pairs.
+        """
+        answered = units[units["partners"].notna() | (units["outcome"] == Outcome.UNSURE)]
+        columns = ["unit", "stratum", "source_l", "id_l", "partners"]
+        answers = []
+        for unit, stratum, source, id_, named in answered[columns].itertuples(index=False):
+            # In a dedupe, a clerk may name the searched record among its own partners.
+            itself = {(source, id_)} if plan.linkage.one_file else set()
+            partners = frozenset(named) - itself if isinstance(named, Iterable) else None
+            answers.append(SearchedRecord(unit, stratum, (source, id_), partners, candidates[unit]))
+        return cls(plan, answers) if answers else None
 
     @property
     def matches(self) -> set[Match]:

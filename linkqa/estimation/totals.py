@@ -1,80 +1,34 @@
-"""The number of errors in a stratified population, from a sample of each stratum.
-
-Errors are rare, and most of the population sits in strata where the sample finds none, so an
-interval built on the standard error is far too short. The limits here adapt the gamma interval of
-Fay and Feuer to finite populations: they allow for one more error of the largest weight.
-"""
+"""The number of errors in a stratified population, from a random sample of each stratum."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaincinv
 
-from linkqa.core.arrays import Counts, Floats
-from linkqa.core.json_object import Json
-from linkqa.estimation.tally import Tally
-
-CONFIDENCE = 0.95
-TAIL = (1 - CONFIDENCE) / 2
-"""The chance that a published interval leaves beyond each limit."""
-_NEARLY_ZERO = 1e-12
+from linkqa.core.arrays import Floats, Mask
+from linkqa.estimation.estimate import CONFIDENCE, Estimate, at_any_confidence, derived
+from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.sample import Sample, Tally
 
 
 @dataclass(frozen=True)
-class Total:
-    """An estimated count. `estimate` and `variance` are NaN while a stratum has no review.
+class Total(Estimate):
+    """An estimated count.
 
-    `best_case` and `worst_case` count every unsure or waiting pair as correct, and as an error.
-    They are None where no pair is in doubt. `low_is_found` says that the lower limit is just the
-    errors found, where the truth may well lie exactly.
+    `low_is_found` says that the lower limit is just the errors found, where the truth may well lie
+    exactly.
     """
 
-    estimate: float
-    low: float
-    high: float
-    variance: float
-    best_case: float | None = None
-    worst_case: float | None = None
     low_is_found: bool = False
-
-    @property
-    def cases(self) -> tuple[float, float]:
-        """The best and the worst case."""
-        return (
-            self.estimate if self.best_case is None else self.best_case,
-            self.estimate if self.worst_case is None else self.worst_case,
-        )
 
     def complement(self, size: int) -> "Total":
         """The correct pairs, if these are the errors among `size`. Its best case is the most."""
-        best_case, worst_case = (size - case for case in self.cases)
-        low, high = size - self.high, size - self.low
-        return Total(size - self.estimate, low, high, self.variance, best_case, worst_case)
-
-    def to_dict(self) -> Json:
-        se = math.sqrt(self.variance)
-        best_case, worst_case = self.cases
-        return known_numbers(
-            estimate=self.estimate,
-            low=self.low,
-            high=self.high,
-            se=se,
-            cv=ratio(se, self.estimate),
-            best_case=best_case,
-            worst_case=worst_case,
-        )
+        return derived(partial(_complement, size), self)
 
 
-def ratio(numerator: float, denominator: float) -> float:
-    """A quotient that is NaN when there is nothing to divide by."""
-    return numerator / denominator if denominator > 0 else math.nan
-
-
-def known_numbers(**numbers: float) -> Json:
-    """Plain floats for JSON, with None for what is not known."""
-    return {name: float(value) if math.isfinite(value) else None for name, value in numbers.items()}
+NO_ERRORS = Total(0.0, 0.0, 0.0, 0.0, low_is_found=True)
 
 
 def estimate_total(
@@ -88,19 +42,39 @@ def estimate_total(
     confidence: float = CONFIDENCE,
     most: float = math.inf,
 ) -> Total:
-    """Estimate the errors in all strata together, from one count for each stratum.
+    """Estimate the errors in all strata together, from the counts in each stratum.
 
     A single number stands for the same count in every stratum.
 
-    `reviewed` includes the unsure pairs. The estimate takes them at their stratum's decided rate,
-    the lower limit as correct and the upper limit as errors. Pairs that wait for a repeat keep
-    their first verdict in the estimate, so `errors` includes `pending_errors`, and are unsure in
-    the limits. For a domain, pass the strata that hold its members, count only its errors, and give
-    its size as `most`.
+    Args:
+        population: The pairs in each stratum.
+        reviewed: Those that have a verdict, the unsure ones included.
+        errors: Those on which the linker was wrong, `pending_errors` included.
+        unsure: Those that the clerks could not decide. The estimate takes them at their stratum's
+            rate among decided pairs, the lower limit as correct, and the upper limit as errors.
+        pending_errors, pending_correct: Those that wait for a repeat review. They keep their first
+            verdict in the estimate, and are unsure in the limits.
+        confidence: The confidence of `low` and `high`.
+        most: A bound on every figure. For a domain, pass the strata that hold its members, count
+            only its errors, and give its size here.
 
-    >>> total = estimate_total([200, 1800, 48000], [50, 100, 350], [20, 5, 0])
-    >>> total.estimate, total.low, total.high
-    (170.0, 102.0, 647.0)
+    Returns:
+        A `Total`, with `estimate`, `low`, `high`, `se` and `interval(confidence)`. While a stratum
+        has no review there are limits, but the estimate is NaN.
+
+    References:
+        Cochran, W. G. (1977). Sampling Techniques, 3rd edition, chapter 5. Wiley.
+
+        Fay, M. P. and Feuer, E. J. (1997). Confidence intervals for directly standardized rates: a
+        method based on the gamma distribution. Statistics in Medicine, 16(7), 791-801.
+
+    Examples:
+        The first two strata give 80 and 90 errors. The third shows none, but each of its reviews
+        stands for 137 pairs, so the upper limit is far above the estimate:
+
+        >>> total = estimate_total([200, 1800, 48000], reviewed=[50, 100, 350], errors=[20, 5, 0])
+        >>> total.estimate, total.low, total.high
+        (170.0, 102.0, 647.0)
     """
     given = (population, reviewed, errors, unsure, pending_errors, pending_correct)
     counts = np.array(np.broadcast_arrays(*map(np.atleast_1d, given)), dtype=np.float64)
@@ -114,26 +88,29 @@ def estimate_total(
     if not 0 < confidence < 1:
         raise ValueError("confidence must be between 0 and 1")
 
-    tail = (1 - confidence) / 2
+    below, above = (GammaLimits(size, seen, x, x) for x in (fewest_found, most_found))
     never_seen = float(size[seen == 0].sum())
-    low = min(_lower_limit(size, seen, fewest_found, tail), most)
-    high = min(_upper_limit(size, seen, most_found, tail) + never_seen, most)
-    if never_seen:
-        return Total(math.nan, low, high, math.nan)
-
+    possible = min(float((size - seen + most_found).sum()), most)
     decided = seen - undecided
     rates = decided_rates(decided, found)
     estimate = min(float((found + (size - decided) * rates).sum()), most)
     variance = float(_stratum_variances(size, decided, rates).sum())
-    total = Total(estimate, low, high, variance, low_is_found=bool(low <= fewest_found.sum()))
-    if (fewest_found == most_found).all():
-        return total
-    weights = size / np.maximum(seen, 1)
-    best_case, worst_case = (min(float(weights @ x), most) for x in (fewest_found, most_found))
-    return replace(total, best_case=best_case, worst_case=worst_case)
+    best_case = worst_case = None
+    if (fewest_found < most_found).any():
+        weights = size / np.maximum(seen, 1)
+        best_case, worst_case = (min(float(weights @ x), most) for x in (fewest_found, most_found))
+
+    def total_at(confidence: float) -> Total:
+        tail = (1 - confidence) / 2
+        low, high = min(below.low(tail), most), min(above.high(tail) + never_seen, possible)
+        if never_seen:
+            return Total(math.nan, low, high, math.nan)
+        return Total(estimate, low, high, variance, best_case, worst_case, bool(low <= below.found))
+
+    return at_any_confidence(total_at, confidence)
 
 
-def tally_total(tally: Tally, *, confidence: float = CONFIDENCE) -> Total:
+def tally_total(tally: Tally) -> Total:
     """Estimate the errors in the strata of a tally."""
     return estimate_total(
         tally.population,
@@ -142,12 +119,38 @@ def tally_total(tally: Tally, *, confidence: float = CONFIDENCE) -> Total:
         tally.unsure,
         pending_errors=tally.pending_errors,
         pending_correct=tally.pending_correct,
-        confidence=confidence,
     )
+
+
+def stratified_total(sample: Sample, strata: Mask) -> Total:
+    """The errors in some of a sample's strata, with all rounds pooled."""
+    return tally_total(sample.tally.select(strata))
+
+
+def stratified_rates(sample: Sample) -> Floats:
+    """Each stratum's error rate among its decided pairs; NaN where it has no review."""
+    tally = sample.tally
+    return np.where(tally.reviewed > 0, decided_rates(tally.decided, tally.errors), np.nan)
 
 
 def add_totals(first: Total, second: Total) -> Total:
     """The sum of two independent estimates. Distances to the limits add in quadrature."""
+    return derived(_sum, first, second)
+
+
+def decided_rates(decided: ArrayLike, errors: ArrayLike) -> Floats:
+    """The error rate among decided pairs. With none decided, it is midway between the cases."""
+    count = np.asarray(decided, dtype=np.float64)
+    return np.where(count > 0, np.asarray(errors) / np.maximum(count, 1), 0.5)
+
+
+def _complement(size: int, errors: Total) -> Total:
+    best_case, worst_case = (size - case for case in errors.cases)
+    low, high = size - errors.high, size - errors.low
+    return Total(size - errors.estimate, low, high, errors.variance, best_case, worst_case)
+
+
+def _sum(first: Total, second: Total) -> Total:
     estimate = first.estimate + second.estimate
     if math.isnan(estimate):
         return Total(math.nan, first.low + second.low, first.high + second.high, math.nan)
@@ -164,46 +167,7 @@ def add_totals(first: Total, second: Total) -> Total:
     )
 
 
-def decided_rates(decided: ArrayLike, errors: ArrayLike) -> Floats:
-    """The error rate among decided pairs. With none decided, it is midway between the cases."""
-    count = np.asarray(decided, dtype=np.float64)
-    return np.where(count > 0, np.asarray(errors) / np.maximum(count, 1), 0.5)
-
-
 def _stratum_variances(population: Floats, decided: Floats, rates: Floats) -> Floats:
     """The variance of each stratum's total. One review cannot show it, so it is overstated."""
     per_pair = np.where(decided > 1, rates * (1 - rates) / np.maximum(decided - 1, 1), rates)
     return population * (population - decided) * per_pair
-
-
-def gamma_quantile(probability: float, mean: ArrayLike, variance: ArrayLike) -> Floats:
-    """The quantile of the gamma distribution with this mean and variance; 0 where the mean is 0."""
-    centre = np.maximum(mean, _NEARLY_ZERO)
-    scale = np.maximum(variance, _NEARLY_ZERO) / centre
-    quantile: Floats = gammaincinv(centre / scale, probability) * scale
-    return quantile
-
-
-def unseen_moments(
-    population: Floats | Counts, reviewed: Floats, errors: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The mean and variance of the errors not reviewed, and the most pairs one review stands for.
-
-    Strata lie along the last axis. The 3 keeps the variance up where nearly all pairs are errors.
-    """
-    unseen = np.where(reviewed > 0, population - reviewed, 0) / np.maximum(reviewed, 1)
-    expected = unseen * errors
-    variance = expected * (unseen + 1) * (reviewed - errors + 3) / (reviewed + 3)
-    return expected.sum(axis=-1), variance.sum(axis=-1), unseen.max(axis=-1, initial=0)
-
-
-def _lower_limit(population: Floats, reviewed: Floats, errors: Floats, tail: float) -> float:
-    mean, variance, _ = unseen_moments(population, reviewed, errors)
-    return float(errors.sum() + np.floor(gamma_quantile(tail, mean, variance)))
-
-
-def _upper_limit(population: Floats, reviewed: Floats, errors: Floats, tail: float) -> float:
-    mean, variance, weight = unseen_moments(population, reviewed, errors)
-    quantile = gamma_quantile(1 - tail, mean + weight, variance + weight * (weight + 1))
-    not_reviewed = (population - reviewed)[reviewed > 0].sum()
-    return float(errors.sum() + min(not_reviewed, max(1, math.ceil(quantile))))

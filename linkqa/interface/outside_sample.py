@@ -7,12 +7,13 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import Outcome
-from linkqa.estimation.accuracy import estimate_accuracy
 from linkqa.interface.dataframes import Tabular, as_rows
 from linkqa.results.estimates import SampleEstimates
 from linkqa.review.answers import parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.estimates import sample_estimates
+from linkqa.sampling.methods import estimate_accuracy
+from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.study.design import Design
 from linkqa.tables.numbers import parse_count
 
@@ -73,14 +74,9 @@ def estimate(sample: Tabular, strata: Tabular) -> SampleEstimates:
     ]
     outcomes = np.where(reviews["verdict"] == reviews["link"], Outcome.CORRECT, Outcome.ERROR)
     outcomes[reviews["verdict"] == UNSURE] = Outcome.UNSURE
-    accuracy = estimate_accuracy(
-        found,
-        [outcomes[by_stratum.indices[stratum.label]].astype(np.int8) for stratum in found],
-        design=Design(method="neyman", target_cv=None, budget=len(reviews)),
-        links=sum(stratum.population for stratum in found if stratum.side == "link"),
-        has_non_links=len(linked) < len(found),
-    )
-    return SampleEstimates.model_validate(accuracy.to_dict())
+    drawn = stratified_sample(found, [outcomes[by_stratum.indices[one.label]] for one in found])
+    design = Design(method="neyman", target_cv=None, budget=len(reviews))
+    return sample_estimates(design, found, estimate_accuracy(design, found, drawn))
 
 
 def _read(

@@ -4,42 +4,54 @@ It is read from the record alone, so a run and an auditor reach their figures by
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from linkqa.core.json_object import Json
+from linkqa.core.arrays import Counts
 from linkqa.core.pairs import IDENTITY, Outcome, Outcomes
-from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
-from linkqa.estimation.gate import judge
+from linkqa.estimation.accuracy import Accuracy
+from linkqa.estimation.bounds import cut_off_what_if, recall_bounds
+from linkqa.estimation.gate import OVERALL, judge
 from linkqa.estimation.hidden_matches import upper_limits_only
+from linkqa.estimation.lost import Lost
+from linkqa.estimation.one_partner import refute_one_partner
+from linkqa.estimation.records import RecordSample
+from linkqa.estimation.sample import Sample, Units
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import RESERVE, Frame, read_frame
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
+from linkqa.release.pins import read_pins
+from linkqa.results.estimates import Gate
+from linkqa.results.figures import Figures
 from linkqa.results.review import ReviewSummary
+from linkqa.results.search import Refutation
 from linkqa.review.ledger import Ledger, read_ledger
-from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
+from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes, unit_votes
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import summarise
-from linkqa.search.allocate import search_units
-from linkqa.search.estimate import Lost, estimate_lost, lost_from_answers, overall
-from linkqa.search.one_partner import Refutation, refute_one_partner
+from linkqa.sampling.estimates import sample_estimates
+from linkqa.sampling.methods import estimate_accuracy
+from linkqa.sampling.records import search_units
+from linkqa.sampling.strata import safest_non_links, stratified_sample
+from linkqa.search.reserve import RECORDS, read_candidates, read_plan
 from linkqa.study.model import Study
 
-# Neither a search that was never answered, nor pairs that were cut at a threshold, may leave the
-# gate to recall among candidate pairs.
+# Stands for the lost matches when a search went unanswered, or the pairs were cut at a threshold.
+# Its infinite upper limit keeps the gate from passing on recall among candidate pairs alone.
 _UNSEARCHED = Total(estimate=math.nan, low=0, high=math.inf, variance=math.nan)
 _UNIT = ["unit", "stratum", "position", "side", *IDENTITY]
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each part is worked out when it is first asked for."""
+    """A release's sample and estimates. Each part is worked out when it is first asked for."""
 
     folder: Folder
     log: Log
@@ -48,6 +60,11 @@ class Evidence:
     def study(self) -> Study:
         """The settings in force. Its paths are bare names."""
         return self.log.state.study
+
+    @cached_property
+    def estimator_version(self) -> int:
+        """The version that the release recorded when it began, which all its figures follow."""
+        return read_pins(self.folder).estimator_version
 
     @property
     def frame_dir(self) -> Path:
@@ -68,7 +85,7 @@ class Evidence:
     @cached_property
     def _units(self) -> pd.DataFrame:
         units = unit_outcomes(self.ledger, self.study.review)
-        return units.sort_values(["stratum", "position"], ignore_index=True)
+        return units.sort_values(["stratum", "position"])
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -86,7 +103,7 @@ class Evidence:
         return [outcomes[strata == number] for number in range(len(self.frame.strata))]
 
     @property
-    def issued(self) -> NDArray[np.int64]:
+    def issued(self) -> Counts:
         """How many pairs of each stratum were issued."""
         return np.array([len(outcomes) for outcomes in self.outcomes], dtype=np.int64)
 
@@ -100,72 +117,102 @@ class Evidence:
             stratum, position = reserve["stratum"], reserve["position"]
             new = (issued[stratum] <= position) & (position < wanted[stratum])
             parts.append(reserve[new].assign(kind="pair"))
-        if self.frame.records and (size := self.study.design.search_records):
-            parts.append(search_units(self.frame_dir, size=size, issued=self.records))
+        if (size := self.study.design.search_records) and (plan := read_plan(self.frame_dir)):
+            records = search_units(plan, pd.read_parquet(self.frame_dir / RECORDS), size=size)
+            parts.append(records[~records["unit"].isin(self.records["unit"])])
         columns = [*_UNIT, "kind"]
         filled = [part[columns] for part in parts if len(part)]
         return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
 
     @cached_property
-    def accuracy(self) -> Accuracy:
-        return self._accuracy_of(self.outcomes)
+    def _described(self) -> pd.DataFrame:
+        """The reserve's row for each issued pair."""
+        reserve = pd.read_parquet(self.frame_dir / RESERVE)
+        described = self.pairs[["unit"]].merge(reserve, "left", on="unit", validate="one_to_one")
+        return described[reserve.columns]
 
-    def _accuracy_of(self, outcomes: Outcomes) -> Accuracy:
-        return estimate_accuracy(
-            self.frame.strata,
-            outcomes,
-            design=self.study.design,
-            links=self.frame.links,
+    @cached_property
+    def _sample(self) -> Sample:
+        pairs, plan = self.pairs, read_plan(self.frame_dir)
+        votes = unit_votes(self.ledger)[pairs.index.to_numpy()]
+        outcome = pairs["outcome"].to_numpy(np.int8)
+        return replace(
+            stratified_sample(self.frame.strata, []),
+            pairs=Units(pairs["stratum"].to_numpy(), outcome, votes, dict(self._described)),
             has_non_links=self.frame.non_links is not None,
+            records=plan
+            and RecordSample.of(plan, self.records, read_candidates(self.frame_dir, self.records)),
         )
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        """The estimates from the verdicts as they stand."""
+        return self._accuracy_of(self._sample.pairs)
+
+    def _accuracy_of(self, pairs: Units) -> Accuracy:
+        design, sample = self.study.design, replace(self._sample, pairs=pairs)
+        return estimate_accuracy(design, self.frame.strata, sample, self.estimator_version)
 
     @cached_property
     def lost(self) -> Lost | None:
         """The matches outside the frame, if records were searched."""
-        lost = self._lost_as_planned
-        if lost and self.frame.doubts_one_partner and self.refutation:
-            false_links = self.accuracy.false_links
-            return lost_from_answers(lost.plan, lost.answers, false_links, refuted=True)
-        return lost
+        if self.records.empty:
+            return None
+        refuted = self.frame.doubts_one_partner and self.refutation
+        return self.accuracy.lost(one_partner=self.study.linkage.one_to_one and not refuted)
+
+    @property
+    def _most_matches(self) -> int | None:
+        sizes = self.frame.records.values() if self.study.linkage.one_to_one else ()
+        return min(sizes, default=None)
 
     @cached_property
     def refutation(self) -> Refutation | None:
         """What shows that a linkage which the study calls one to one is not."""
         if not self.study.linkage.one_to_one:
             return None
-        found = self._lost_as_planned.matches if self._lost_as_planned else ()
-        return refute_one_partner(self.frame, self.accuracy, self.sample(), found)
+        twice = self.frame.findings.get("records_linked_twice", 0)
+        return refute_one_partner(
+            self.accuracy, linked_twice=twice, most_matches=self._most_matches
+        )
 
-    @cached_property
-    def _lost_as_planned(self) -> Lost | None:
-        if self.records.empty:
-            return None
-        return estimate_lost(self.frame_dir, self.records, self.accuracy.false_links)
+    def figures(self) -> Figures:
+        """The estimates, with all that is known of the matches outside the frame."""
+        frame, accuracy, lost = self.frame, self.accuracy, self.lost
+        within = sample_estimates(self.study.design, frame.strata, accuracy)
+        estimates = self.as_far_as_seen(within.estimates)
+        if lost:
+            overall = accuracy.overall(lost.total)
+            estimates |= {name: overall[measure].as_measure() for measure, name in OVERALL.items()}
+        what_if = cut_off_what_if(
+            accuracy, size=frame.cut_off, safest=safest_non_links(frame.strata)
+        )
+        return Figures(
+            **dict(within) | {"estimates": estimates},
+            search=lost and lost.summary(),
+            bounds=recall_bounds(
+                accuracy,
+                most_matches=self._most_matches,
+                require=self.study.require,
+                refutation=self.refutation,
+            ),
+            cut_off=self.as_far_as_seen(what_if),
+            pairs_cut=frame.pairs_cut,
+            own_scale=frame.score_edges is not None,
+        )
 
-    def figures(self) -> Json:
-        """The estimates and all that stands beside them."""
-        within = self.accuracy.to_dict()
-        beyond = overall(self.frame, self.accuracy, self.lost, self.study, self.refutation)
-        return {
-            **within,
-            **beyond,
-            "estimates": self.as_far_as_seen(within["estimates"]) | beyond["estimates"],
-            "cut_off": self.as_far_as_seen(beyond["cut_off"]),
-            "pairs_cut": self.frame.pairs_cut,
-            "own_scale": self.frame.score_edges is not None,
-        }
-
-    def as_far_as_seen(self, figures: Json) -> Json:
+    def as_far_as_seen(self, figures: _T) -> _T:
         """The figures, with upper limits alone for recall and F if the pairs were cut."""
         return upper_limits_only(figures) if self.frame.pairs_cut else figures
 
     def review(self) -> ReviewSummary:
         """How far the clerks agree, and what the estimates would be where there is doubt."""
-        settings, strata = self.study.review, len(self.frame.strata)
-        cases = sensitivity(self.ledger, settings, strata=strata, estimate=self._accuracy_of)
+        settings = self.study.review
+        cases = sensitivity(self.ledger, settings, estimate=self._accuracy_of)
         return summarise(self.ledger, settings, self.log, self.as_far_as_seen(cases))
 
-    def gate(self) -> Json | None:
+    def gate(self) -> Gate | None:
+        """The judgement of what the study requires, if it requires anything."""
         if self.study.require is None:
             return None
         lost = None
@@ -175,9 +222,9 @@ class Evidence:
 
     def sample(self) -> pd.DataFrame:
         """The issued pairs as the reserve describes them, with outcomes and sampling weights."""
-        reserve = pd.read_parquet(self.frame_dir / RESERVE)
-        sample = self.pairs[["unit", "outcome"]].merge(reserve, on="unit", validate="one_to_one")
-        weights = np.asarray(self.accuracy.weights, dtype=float)[sample["stratum"]]
+        pairs = self._sample.pairs
         # The reviewed pairs of a stratum stand for all of it, so one that never came back has none.
-        weights[sample["outcome"] == Outcome.UNREVIEWED] = 0
-        return sample[[*reserve.columns, "outcome"]].assign(sampling_weight=weights)
+        weights = np.where(
+            pairs.outcome == Outcome.UNREVIEWED, 0, self.accuracy.weights[pairs.stratum]
+        )
+        return self._described.assign(outcome=pairs.outcome, sampling_weight=weights)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from linkqa.breakdowns.linked import who_is_missed
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY
-from linkqa.estimation.accuracy import ESTIMATOR_VERSION
+from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.frame import cut_off as cut_offs
 from linkqa.frame import draw as draws
 from linkqa.frame import ingest as ingests

@@ -63,7 +63,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         inputs=pins.read_pins(run.folder).inputs,
         validation=frame.validation,
         findings=frame.findings,
-        breakdowns=evidence.as_far_as_seen(breakdowns.as_json()),
+        breakdowns=evidence.as_far_as_seen(breakdowns),
         who_is_missed=shown,
         records=frame.records,
         regression_details={},

@@ -51,6 +51,7 @@ def allocate(run: Run) -> Allocated | Stopped:
         study_goal(study),
         look=run.state.next_look,
         lost=evidence.lost.total if evidence.lost else None,
+        estimator_version=evidence.estimator_version,
     )
     if evidence.frame.pairs_cut and goal.require and goal.lost is None:
         # No review of pairs could pass these, so none is spent on them.

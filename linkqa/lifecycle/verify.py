@@ -10,7 +10,7 @@ import pandas as pd
 
 from linkqa.core.errors import DamagedReleaseError, InputError
 from linkqa.core.pairs import IDENTITY
-from linkqa.estimation.accuracy import ESTIMATOR_VERSION
+from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.frame.model import DRAW_VERSION, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.redraw import redraw_differences
@@ -89,10 +89,10 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
         completed, evidence = then.state.revisions[-1], Evidence(folder, then)
         number = completed.revision
         name = revision_file(number, RESULTS)
-        published, figures = read_json(folder / name), evidence.figures()
+        published, figures = read_json(folder / name), evidence.figures().as_json()
         recomputed = {key: figures[key] for key in ("estimates", "totals")}
         gate = evidence.gate()
-        recomputed["gate"] = gate and {"result": gate["result"]}
+        recomputed["gate"] = gate and {"result": gate.result}
         found = [f"{name}: {mismatch}" for mismatch in _mismatches(published, recomputed)]
         result.check(
             f"Revision {number}'s estimates follow from the verdicts. Its manifest's SHA-256 is "

@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from linkqa.core.pairs import Outcome
+from linkqa.estimation.sample import Origin, Votes
 from linkqa.release.log import Log
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE, Ledger
 from linkqa.review.searches import findings
-from linkqa.sampling.adjudication import MOST_REVIEWS, adjudicate
+from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate, choose_repeats
 from linkqa.study.review import Review
 
 
@@ -39,14 +40,9 @@ def unit_outcomes(ledger: Ledger, settings: Review) -> pd.DataFrame:
 
 def judged_units(ledger: Ledger, settings: Review) -> pd.DataFrame:
     """The units with all that follows from their votes."""
-    reviews, votes = ledger.reviews, unit_votes(ledger)
-    decision = adjudicate(votes, repeats=settings.repeats)
-    rows, outcome = _unit_rows(ledger), decision.outcome
-    # A table of true pairs does not slip, so its word is final.
-    by_truth = reviews["simulated"].to_numpy()
-    outcome[rows[by_truth]] = _votes(reviews)[by_truth]
-    simulated = np.bincount(rows[by_truth], minlength=len(votes)) > 0
-    unsettled, partners = decision.unsettled & ~simulated, np.full(len(votes), None)
+    decision = adjudicate(unit_votes(ledger), settings)
+    outcome, unsettled = decision.outcome, decision.unsettled
+    partners = np.full(len(outcome), None)
     found = findings(ledger, repeats=settings.repeats)
     searched = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(list(found)))
     for row, finding in zip(searched, found.values(), strict=True):
@@ -55,24 +51,28 @@ def judged_units(ledger: Ledger, settings: Review) -> pd.DataFrame:
     return ledger.units.assign(
         outcome=outcome,
         partners=pd.Series(partners, dtype=object),
-        reviews=(votes != Outcome.UNREVIEWED).sum(axis=1),
+        reviews=decision.reviews,
         disputed=decision.disputed,
-        issued=np.bincount(rows, minlength=len(votes)),
+        issued=np.bincount(_unit_rows(ledger), minlength=len(outcome)),
         unsettled=unsettled,
-        simulated=simulated,
+        simulated=decision.final,
     )
 
 
-def unit_votes(ledger: Ledger) -> NDArray[np.int8]:
-    """A row for each unit, with what its first, second and third reviews say of the linker."""
-    votes = np.full((len(ledger.units), MOST_REVIEWS), Outcome.UNREVIEWED, dtype=np.int8)
-    votes[_unit_rows(ledger), ledger.reviews["attempt"].to_numpy() - 1] = _votes(ledger.reviews)
+def unit_votes(ledger: Ledger) -> Votes:
+    """What each unit's first, second and third reviews say of the linker, and who gave them."""
+    reviews, shape = ledger.reviews, (len(ledger.units), MOST_REVIEWS)
+    votes = Votes.of_clerks(np.full(shape, Outcome.UNREVIEWED, dtype=np.int8))
+    cells = _unit_rows(ledger), reviews["attempt"].to_numpy() - 1
+    votes.outcome[cells] = _votes(reviews)
+    votes.reviewer[cells], _ = pd.factorize(reviews["answered_by"].replace("", None))
+    votes.origin[cells] = np.where(reviews["simulated"], Origin.TRUTH, Origin.CLERK)
     return votes
 
 
 def overturned(ledger: Ledger, units: pd.DataFrame) -> pd.Series:
     """Which of the judged units were first called errors, and then found correct."""
-    first = pd.Series(unit_votes(ledger)[:, 0])
+    first = pd.Series(unit_votes(ledger).outcome[:, 0])
     return units["outcome"].eq(Outcome.CORRECT) & first.eq(Outcome.ERROR)
 
 
@@ -98,18 +98,13 @@ def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
 def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 0) -> pd.DataFrame:
     """The units to review again now, in a batch that also has `new_pairs`."""
     units = judged_units(ledger, settings)
-    if not settings.repeats or log.state.is_closed:
+    if log.state.is_closed:
         return units.iloc[:0]
-    answered = (units["reviews"] == units["issued"]) & ~units["simulated"]
-    pairs = units[(units["kind"] == "pair") & answered]
-    unchecked = pairs[(pairs["reviews"] == 1) & ~pairs["unsettled"]].sort_values("check_draw")
-    checks = int((unchecked["check_draw"] < settings.repeat_share).sum())
-    if len(settings.reviewers) < 2 and settings.repeat_share > 0:
-        # A lone reviewer may remember a pair. If most repeats were of verdicts that contradicted
-        # the linker, meeting one again would be a hint to answer the other way.
-        contradicting = int((pairs["unsettled"] & (pairs["reviews"] == 1)).sum())
-        checks = max(checks, contradicting - new_pairs)
-    return pd.concat([units[answered & units["unsettled"]], unchecked.head(checks)])
+    answered = units[(units["reviews"] == units["issued"]) & ~units["simulated"]]
+    # A search is repeated only while it is unsettled, so none counts as reviewed once.
+    reviews = np.where(answered["kind"] == "pair", answered["reviews"], 0)
+    unsettled, draws = answered["unsettled"].to_numpy(), answered["check_draw"].to_numpy()
+    return answered.iloc[choose_repeats(reviews, unsettled, draws, settings, new_pairs=new_pairs)]
 
 
 def _unit_rows(ledger: Ledger) -> NDArray[np.intp]:

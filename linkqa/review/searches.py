@@ -15,7 +15,7 @@ import pandas as pd
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.model import LINKS
 from linkqa.review.ledger import UNSURE, Ledger, Partner, decode_partners, encode_partners
-from linkqa.sampling.adjudication import MOST_REVIEWS
+from linkqa.sampling.repeats import MOST_REVIEWS
 
 Partners = tuple[Partner, ...] | None
 """What one search found, or None if the clerk was unsure."""

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from linkqa.core.pairs import Outcome, Outcomes
+from linkqa.core.pairs import Outcome
 from linkqa.estimation.accuracy import Accuracy
+from linkqa.estimation.sample import Units
 from linkqa.results.estimates import MeasureName
 from linkqa.results.review import Case
 from linkqa.review.ledger import Ledger
-from linkqa.review.outcomes import judged_units, overturned
+from linkqa.review.outcomes import judged_units, overturned, unit_votes
 from linkqa.study.review import Review
 
 Cases = dict[Case, dict[MeasureName, float | None]]
@@ -20,7 +21,7 @@ _DOUBTFUL = [Outcome.UNSURE, Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]
 
 
 def sensitivity(
-    ledger: Ledger, settings: Review, *, strata: int, estimate: Callable[[Outcomes], Accuracy]
+    ledger: Ledger, settings: Review, *, estimate: Callable[[Units], Accuracy]
 ) -> Cases:
     """Precision, recall and F in each case that could differ from the estimate.
 
@@ -29,32 +30,31 @@ def sensitivity(
     time, so that for each error that was overturned, another was wrongly confirmed.
     """
     units = judged_units(ledger, settings)
-    units = units.assign(overturned=overturned(ledger, units))
+    units = units.assign(
+        overturned=overturned(ledger, units), by_several=unit_votes(ledger).by_several
+    )
     pairs = units[units["kind"] == "pair"].sort_values(["stratum", "position"])
     outcome = pairs["outcome"]
     cases: dict[Case, pd.Series] = {}
     if (doubtful := outcome.isin(_DOUBTFUL) | pairs["disputed"]).any():
         cases["best_case"] = outcome.mask(doubtful, Outcome.CORRECT)
         cases["worst_case"] = outcome.mask(doubtful, Outcome.ERROR)
-    if (slips := _likeliest_slips(pairs, ledger)).any():
+    if (slips := _likeliest_slips(pairs)).any():
         cases["recurring_slips"] = outcome.mask(slips, Outcome.CORRECT)
     stratum = pairs["stratum"].to_numpy()
     figures: Cases = {}
     for name, case in cases.items():
-        outcomes = [case.to_numpy(np.int8)[stratum == number] for number in range(strata)]
-        figures[name] = {key: found.estimate for key, found in estimate(outcomes).estimates.items()}
+        estimates = estimate(Units(stratum, case.to_numpy(np.int8))).estimates
+        figures[name] = {key: found.estimate for key, found in estimates.items()}
     return figures
 
 
-def _likeliest_slips(pairs: pd.DataFrame, ledger: Ledger) -> pd.Series:
+def _likeliest_slips(pairs: pd.DataFrame) -> pd.Series:
     """Of the errors that one clerk alone has seen, as many as that side had overturned.
 
     Slips fall evenly on the strata, so an error is likeliest to be one where errors are rarest.
     """
-    reviews = ledger.reviews
-    named = reviews[reviews["answered_by"] != ""]
-    clerks = pairs["unit"].map(named.groupby("unit")["answered_by"].nunique()).fillna(0)
-    alone = (clerks < 2) & ~pairs["simulated"]
+    alone = ~pairs["by_several"] & ~pairs["simulated"]
     is_error = pairs["outcome"] == Outcome.ERROR
     rate = is_error.groupby(pairs["stratum"]).transform("mean")
     rank = rate[is_error & alone].groupby(pairs["side"]).rank(method="first")

@@ -97,7 +97,7 @@ def _first_and_second(ledger: Ledger) -> pd.DataFrame:
     reviews = ledger.reviews
     real = reviews[(reviews["verdict"] != "") & ~reviews["simulated"] & (reviews["kind"] == "pair")]
     first, second = (real[real["attempt"] == n].set_index("unit") for n in (1, 2))
-    votes = pd.Series(unit_votes(ledger)[:, 0], index=ledger.units["unit"])
+    votes = pd.Series(unit_votes(ledger).outcome[:, 0], index=ledger.units["unit"])
     table = pd.DataFrame(
         {
             "first": first["verdict"],

@@ -7,13 +7,13 @@ within 2.5 times that. The second condition is what shows that the clean strata 
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.totals import TAIL
+from linkqa.estimation.estimate import TAIL
 from linkqa.sampling.allocation import pilot, pilot_size, spread
 from linkqa.sampling.forecast import Shortfall, decided_at, least_need, limit_distances, next_total
-from linkqa.sampling.goal import Audit
+from linkqa.sampling.goal import DesignState
 from linkqa.sampling.objective import Objective, joint_influence, target_objectives
-from linkqa.sampling.planning import deviation, own_evidence, prior_rates
-from linkqa.sampling.twins import spread_by_halves, twin_evidence
+from linkqa.sampling.planning import deviation, own_rates, prior_rates
+from linkqa.sampling.twins import spread_by_halves, twin_rates
 
 BUDGET_STAGES = (0.3, 0.6, 1.0)
 HALF_WIDTH_IN_CVS = 2.5
@@ -21,27 +21,27 @@ STOPPING_CREDIT = 0.2
 """The part of an error that each stratum is credited with when the cv is judged."""
 
 
-def adaptive_round(audit: Audit) -> Counts:
+def adaptive_round(state: DesignState) -> Counts:
     """The cumulative sizes after the next round; those so far once the target is met."""
-    design, strata, tally = audit.design, audit.strata, audit.tally
+    design, strata, tally = state.design, state.strata, state.tally
     issued = int(tally.issued.sum())
     if not issued:
-        return pilot(pilot_size(design, len(strata)), tally.population, _pilot_weights(audit))
+        return pilot(pilot_size(design, len(strata)), tally.population, _pilot_weights(state))
 
     objectives = target_objectives(design, tally, tally.observed_rates)
     influence = joint_influence(objectives)
-    deviations = (twin_evidence if design.twins else own_evidence)(strata, tally).deviations()
+    deviations = (twin_rates if design.twins else own_rates)(strata, tally).deviations()
     if design.target_cv is None:
         stages = (round(share * design.budget) for share in BUDGET_STAGES)
         total = next((stage for stage in stages if stage > 1.2 * issued), design.budget)
         weights = influence * tally.population * deviations
     else:
-        shortfall = _target_shortfall(audit, objectives, design.target_cv)
+        shortfall = _target_shortfall(state, objectives, design.target_cv)
         if shortfall(tally.issued.astype(np.float64)) <= 1:
             return tally.issued
         need = least_need(tally, influence, deviations, shortfall, budget=design.budget)
         # Each round costs the clerks a turnaround, so late rounds take longer strides.
-        growth = 1.04 if len(audit.rounds) < 5 else 1.1
+        growth = 1.04 if len(state.rounds) < 5 else 1.1
         total = min(next_total(issued, need.total, least_growth=growth), design.budget)
         weights = need.weights
     if design.twins:
@@ -49,11 +49,11 @@ def adaptive_round(audit: Audit) -> Counts:
     return spread(total, weights, tally.issued, tally.population)
 
 
-def _pilot_weights(audit: Audit) -> Floats:
+def _pilot_weights(state: DesignState) -> Floats:
     """Prior rates direct half of the pilot at most, in case they are wrong."""
-    population = audit.tally.population
+    population = state.tally.population
     weights = np.sqrt(population)
-    neyman = population * deviation(prior_rates(audit.strata))
+    neyman = population * deviation(prior_rates(state.strata))
     known = ~np.isnan(neyman)
     if neyman[known].sum() > 0:
         weights[known] += neyman[known] * weights[known].sum() / neyman[known].sum()
@@ -61,9 +61,11 @@ def _pilot_weights(audit: Audit) -> Floats:
     return weights
 
 
-def _target_shortfall(audit: Audit, objectives: list[Objective], target_cv: float) -> Shortfall:
-    tally = audit.tally
-    credited = own_evidence(audit.strata, tally).credited_rates(STOPPING_CREDIT)
+def _target_shortfall(
+    state: DesignState, objectives: list[Objective], target_cv: float
+) -> Shortfall:
+    tally = state.tally
+    credited = own_rates(state.strata, tally).credited_rates(STOPPING_CREDIT)
     # Never below the published variance, so that a design that stops has met its target.
     per_pair = np.maximum(deviation(credited), deviation(tally.observed_rates)) ** 2
     per_pair *= np.maximum(tally.decided, 2) / np.maximum(tally.decided - 1, 1)

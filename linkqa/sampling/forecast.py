@@ -9,11 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.tally import Tally
-from linkqa.estimation.totals import unseen_moments
+from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.sample import Tally
 from linkqa.sampling.allocation import spread
 
 EVEN_FLOORS = np.array([0, 0.25, 0.4, 0.6, 0.9, 1.3, 2, 3])
@@ -46,19 +45,17 @@ def limit_distances(
     tally: Tally, sizes: Floats, influence: Floats, tail: float
 ) -> tuple[Floats, Floats]:
     """How far below and above its estimate a weighted count of errors would have its limits."""
-    decided, rates, z = decided_at(tally, sizes), tally.observed_rates, -float(ndtri(tail))
+    decided = decided_at(tally, sizes)
     below, above = np.zeros((2, *sizes.shape[:-1]))
     for side in (tally.is_link, ~tally.is_link):
         scale = influence[side].max(initial=0)
         if not scale:
             continue
         seen = decided[..., side]
-        mean, variance, weight = unseen_moments(tally.population[side], seen, seen * rates[side])
-        rounding = 0.5 * (weight > 0)
-        low = _gamma_quantile(-z, mean, variance) - rounding
-        high = _gamma_quantile(z, mean + weight, variance + weight * (weight + 1)) + rounding
-        below += (scale * (mean - low)) ** 2
-        above += (scale * (high - mean)) ** 2
+        errors = seen * tally.observed_rates[side]
+        down, up = GammaLimits(tally.population[side], seen, errors, errors).distances(tail)
+        below += (scale * down) ** 2
+        above += (scale * up) ** 2
     return np.sqrt(below), np.sqrt(above)
 
 
@@ -97,16 +94,8 @@ def _shapes(tally: Tally, influence: Floats, deviations: Floats) -> Floats:
     """Ways to share the reviews, one a row: Neyman's, over each floor of even sampling."""
     neyman = influence * tally.population * deviations
     # The sides' distances add in quadrature, so the best even rate is (influence^2 / size)^(1/3).
-    links = tally.population[tally.is_link].sum()
-    side_size = np.where(tally.is_link, links, tally.population.sum() - links)
+    side_size = np.where(tally.is_link, tally.links, tally.population.sum() - tally.links)
     even = tally.population * np.cbrt(influence**2 / np.maximum(side_size, 1))
     shapes = np.maximum(neyman / neyman.sum(), EVEN_FLOORS[:, None] * even / even.sum())
     floored: Floats = np.maximum(shapes, 1e-15)
     return floored
-
-
-def _gamma_quantile(z: float, mean: Floats, variance: Floats) -> Floats:
-    """Wilson and Hilferty's approximation, which is close enough to plan with and far quicker."""
-    spread_of_root = variance / (9 * np.maximum(mean, 1e-9) ** 2)
-    quantile: Floats = mean * np.maximum(1 - spread_of_root + z * np.sqrt(spread_of_root), 0) ** 3
-    return quantile

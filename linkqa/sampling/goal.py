@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Mask
-from linkqa.core.pairs import Outcomes
+from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.estimation.measures import Measure
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.sample import Sample, Tally
 from linkqa.estimation.totals import Total
 from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design, Requirement
@@ -18,9 +18,14 @@ from linkqa.study.design import Design, Requirement
 class Goal:
     """The design, and whatever else the sample must serve.
 
-    `link_share` is the least share of reviews that links get. `look` counts the times that the
-    gate will have been judged, this one included. `lost` is the estimate of the matches outside the
-    frame, once records have been searched.
+    Args:
+        design: The method, its target and its budget.
+        require: A gate, for which reviews are added until it is decided.
+        link_share: The least share of reviews that links get.
+        look: The times that the gate will have been judged, this one included.
+        lost: The matches outside the frame, once records have been searched.
+        estimator_version: The version under which the gate will be judged. An open release passes
+            the one it recorded.
     """
 
     design: Design
@@ -28,6 +33,7 @@ class Goal:
     link_share: float = 0.0
     look: int = 1
     lost: Total | None = None
+    estimator_version: int = ESTIMATOR_VERSION
 
     def __post_init__(self) -> None:
         if not 0 <= self.link_share < 1:
@@ -35,14 +41,18 @@ class Goal:
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
-    """A sample so far. `rounds` holds the cumulative sizes after each earlier round."""
+class DesignState:
+    """All that a design knows. `rounds` holds the cumulative sizes after each earlier round."""
 
     design: Design
     strata: Sequence[Stratum]
-    outcomes: Outcomes
-    rounds: Sequence[Sequence[int]]
-    tally: Tally
+    sample: Sample
+    rounds: Sequence[Sequence[int]] = ()
+
+    @property
+    def tally(self) -> Tally:
+        """The sample's counts by stratum."""
+        return self.sample.tally
 
 
 def targeted_measures(design: Design, tally: Tally) -> tuple[Measure, ...]:

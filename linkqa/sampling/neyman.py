@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.tally import Tally, outcomes_up_to, tally_outcomes
+from linkqa.estimation.sample import Tally
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot, pilot_size, spread
-from linkqa.sampling.goal import Audit, targeted_strata
+from linkqa.sampling.goal import DesignState, targeted_strata
 from linkqa.sampling.objective import joint_influence, target_objectives
-from linkqa.sampling.planning import deviation, own_evidence, prior_rates
+from linkqa.sampling.planning import deviation, own_rates, prior_rates
+from linkqa.sampling.strata import tally_outcomes
 
 RATE_FLOOR = 0.05
 """No stratum is known to be clean: each is planned with at least this share of its side's rate."""
@@ -22,8 +23,22 @@ def neyman_sizes(population: ArrayLike, rates: ArrayLike, *, target_cv: float) -
     This is Cochran's formula for proportions with the finite population correction, extended to
     strata that it would have reviewed more than once over.
 
-    >>> neyman_sizes([5e6, 3e6, 2e6], [0.01, 0.03, 0.2], target_cv=0.1).tolist()
-    [309, 318, 496]
+    Args:
+        population: The pairs in each stratum.
+        rates: Each stratum's expected error rate.
+        target_cv: The standard error to reach, as a share of the total of errors.
+
+    Returns:
+        The reviews for each stratum: at least one, and at most all of its pairs.
+
+    References:
+        Cochran, W. G. (1977). Sampling Techniques, 3rd edition, chapter 5. Wiley.
+
+    Examples:
+        The smallest stratum gets the most reviews, because its pairs' outcomes vary most:
+
+        >>> neyman_sizes([5e6, 3e6, 2e6], [0.01, 0.03, 0.2], target_cv=0.1).tolist()
+        [309, 318, 496]
     """
     sizes, chances = np.asarray(population, dtype=np.int64), np.asarray(rates, dtype=np.float64)
     if sizes.shape != chances.shape or not ((chances >= 0) & (chances <= 1)).all():
@@ -34,19 +49,20 @@ def neyman_sizes(population: ArrayLike, rates: ArrayLike, *, target_cv: float) -
     return _least_sizes(sizes, deviation(chances), variance, np.minimum(sizes, 1))
 
 
-def neyman_round(audit: Audit) -> Counts:
+def neyman_round(state: DesignState) -> Counts:
     """The whole sample at once. Where a prior rate is lacking, a pilot supplies it first."""
-    design, tally = audit.design, audit.tally
-    first = pilot(pilot_size(design, len(audit.strata)), tally.population)
+    design, tally = state.design, state.tally
+    first = pilot(pilot_size(design, len(state.strata)), tally.population)
     targeted = targeted_strata(design, tally)
-    rates = prior_rates(audit.strata)
+    rates = prior_rates(state.strata)
     deviations = deviation(_floored(tally, np.nan_to_num(rates)))
     if np.isnan(rates[targeted]).any():
-        if not audit.rounds:
+        if not state.rounds:
             return first
-        seen = tally_outcomes(audit.strata, outcomes_up_to(audit.outcomes, audit.rounds[0]))
+        piloted = zip(state.sample.outcomes, state.rounds[0], strict=True)
+        seen = tally_outcomes(state.strata, [found[:size] for found, size in piloted])
         unknown = np.isnan(rates)
-        deviations[unknown] = own_evidence(audit.strata, seen).deviations()[unknown]
+        deviations[unknown] = own_rates(state.strata, seen).deviations()[unknown]
         rates[unknown] = seen.observed_rates[unknown]
 
     objectives = target_objectives(design, tally, np.nan_to_num(rates))

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.estimation.measures import Measure, measure_at, sensitivities
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.sample import Tally
 from linkqa.sampling.goal import targeted_measures
 from linkqa.study.design import Design
 
@@ -42,7 +42,7 @@ def _objective(measure: Measure, tally: Tally, rates: Floats) -> Objective:
     errors = tally.population * rates
     false_links = float(errors[tally.is_link].sum())
     missed = float(errors[~tally.is_link].sum())
-    value = measure_at(measure, tally.population[tally.is_link].sum(), false_links, missed)
+    value = measure_at(measure, tally.links, false_links, missed)
     # At a value of 0 or 1 one side has no influence, and would get no reviews to correct it.
     per_false, per_missed = sensitivities(measure, min(_MOST_VALUE, max(_LEAST_VALUE, value)))
     counted = np.where(tally.is_link, measure != "recall", measure != "precision")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.sample import Tally
 from linkqa.sampling.strata import Stratum
 
 CREDIT = 0.5
@@ -22,7 +22,7 @@ PRIOR_REACH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PlanningRates:
     """The decided pairs and the errors that the plan for each stratum may draw on."""
 
     strata: Sequence[Stratum]
@@ -55,9 +55,9 @@ class Evidence:
         return np.where(np.isnan(priors), smoothed, informed)
 
 
-def own_evidence(strata: Sequence[Stratum], tally: Tally) -> Evidence:
+def own_rates(strata: Sequence[Stratum], tally: Tally) -> PlanningRates:
     """Each stratum's own verdicts."""
-    return Evidence(strata, tally.decided, tally.errors)
+    return PlanningRates(strata, tally.decided, tally.errors)
 
 
 def prior_rates(strata: Sequence[Stratum]) -> Floats:

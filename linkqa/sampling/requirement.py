@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linkqa.core.arrays import Floats
-from linkqa.estimation.accuracy import audit_accuracy
 from linkqa.estimation.gate import (
     gate_estimates,
     look_tail,
@@ -20,11 +19,13 @@ from linkqa.estimation.gate import (
     round_tail,
     widened,
 )
-from linkqa.estimation.measures import NO_ERRORS, Measure, sensitivities
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.measures import Measure, sensitivities
+from linkqa.estimation.sample import Tally
+from linkqa.estimation.totals import NO_ERRORS
 from linkqa.sampling.forecast import Need, least_need, limit_distances
-from linkqa.sampling.goal import Audit, Goal
-from linkqa.sampling.planning import own_evidence
+from linkqa.sampling.goal import DesignState, Goal
+from linkqa.sampling.methods import estimate_accuracy
+from linkqa.sampling.planning import own_rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +37,24 @@ class _Bound:
     lost_distance: float
 
 
-def gate_need(goal: Goal, audit: Audit) -> Need | None:
+def gate_need(goal: Goal, state: DesignState) -> Need | None:
     """What deciding the gate should take. None if it is decided, or no review of pairs can."""
     if goal.lost is not None and math.isnan(goal.lost.estimate):
         goal = replace(goal, lost=None)
-    early = round_tail(len(audit.rounds), goal.look)
-    undecided = _undecided(goal, audit, early)
-    need = _need(goal, audit, undecided, early)
+    early = round_tail(len(state.rounds), goal.look)
+    undecided = _undecided(goal, state, early)
+    need = _need(goal, state, undecided, early)
     if need is None or need.total <= goal.design.budget:
         return need
     # Too dear to settle early, but the look at the end of the budget is less strict.
-    return _need(goal, audit, undecided, look_tail(goal.look)) or need
+    return _need(goal, state, undecided, look_tail(goal.look)) or need
 
 
-def _undecided(goal: Goal, audit: Audit, tail: float) -> dict[Measure, float]:
+def _undecided(goal: Goal, state: DesignState, tail: float) -> dict[Measure, float]:
     """The requirements that are still open. One failure closes them all."""
-    links = int(audit.tally.population[audit.tally.is_link].sum())
-    if goal.require is None or not links:
+    if goal.require is None or not state.tally.links:
         return {}
-    accuracy = audit_accuracy(audit, links=links, has_non_links=not audit.tally.is_link.all())
+    accuracy = estimate_accuracy(goal.design, state.strata, state.sample, goal.estimator_version)
     estimates = gate_estimates(accuracy, goal.lost, tail)
     required = required_values(goal.require)
     results = {
@@ -65,8 +65,10 @@ def _undecided(goal: Goal, audit: Audit, tail: float) -> dict[Measure, float]:
     return {name: required[name] for name, result in results.items() if result == "inconclusive"}
 
 
-def _need(goal: Goal, audit: Audit, undecided: dict[Measure, float], tail: float) -> Need | None:
-    tally = audit.tally
+def _need(
+    goal: Goal, state: DesignState, undecided: dict[Measure, float], tail: float
+) -> Need | None:
+    tally = state.tally
     bounds = [_bound(goal, tally, name, value, tail) for name, value in undecided.items()]
     bounds = [bound for bound in bounds if _can_be_decided(bound, tally, tail)]
     if not bounds:
@@ -82,7 +84,7 @@ def _need(goal: Goal, audit: Audit, undecided: dict[Measure, float], tail: float
         return worst
 
     squares = [(bound.influence / max(abs(bound.room), 1)) ** 2 for bound in bounds]
-    deviations = own_evidence(audit.strata, tally).deviations()
+    deviations = own_rates(state.strata, tally).deviations()
     influence = np.sqrt(np.sum(squares, axis=0))
     return least_need(tally, influence, deviations, shortfall, budget=goal.design.budget)
 
@@ -90,7 +92,7 @@ def _need(goal: Goal, audit: Audit, undecided: dict[Measure, float], tail: float
 def _bound(goal: Goal, tally: Tally, measure: Measure, required: float, tail: float) -> _Bound:
     per_false, per_missed = sensitivities(measure, required)
     influence = np.where(tally.is_link, per_false, per_missed)
-    allowed = (2 if measure == "f" else 1) * (1 - required) * tally.population[tally.is_link].sum()
+    allowed = (2 if measure == "f" else 1) * (1 - required) * tally.links
     lost = widened(goal.lost or NO_ERRORS, tail)
     room = allowed - influence @ (tally.population * tally.observed_rates)
     room -= per_missed * lost.estimate

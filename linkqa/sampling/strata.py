@@ -1,17 +1,28 @@
 """Strata: all that a design sees of a linkage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from linkqa.core.pairs import Side
+import numpy as np
+
+from linkqa.core.arrays import Mask
+from linkqa.core.pairs import Outcomes, Side
+from linkqa.estimation.sample import Sample, Tally, Units
 
 
 @dataclass(frozen=True)
 class Stratum:
     """Pairs that are sampled at one rate. Each side lists its strata riskiest first.
 
-    Successive bands of one ranking share a `group`. `prior_rate` is an error rate known before
-    any review: supplied, predicted or carried from an earlier release. In a design with twins,
-    each stratum is halved at random, and `twin` is 0 or 1.
+    Args:
+        side: The linker's decision on these pairs.
+        label: The name that reports show.
+        population: The number of pairs.
+        group: Shared by the successive bands of one ranking, which then borrow from each other's
+            rates when a round is planned.
+        prior_rate: An error rate known before any review: supplied, predicted or from an earlier
+            release.
+        twin: Which half this is, in a design that halves each stratum at random.
     """
 
     side: Side
@@ -20,3 +31,23 @@ class Stratum:
     group: str = ""
     prior_rate: float | None = None
     twin: int = 0
+
+
+def stratified_sample(strata: Sequence[Stratum], outcomes: Outcomes) -> Sample:
+    """The sample with these outcomes in each stratum. No outcomes means that none was issued."""
+    if len(outcomes) not in (0, len(strata)):
+        raise ValueError(f"expected outcomes for {len(strata)} strata, found {len(outcomes)}")
+    is_link = np.array([stratum.side == "link" for stratum in strata], dtype=np.bool_)
+    population = np.array([stratum.population for stratum in strata], dtype=np.int64)
+    return Sample(is_link, population, Units.from_outcomes(outcomes), not is_link.all())
+
+
+def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
+    """Count each stratum's outcomes."""
+    return stratified_sample(strata, outcomes).tally
+
+
+def safest_non_links(strata: Sequence[Stratum]) -> Mask:
+    """The last band of non-links that holds any pair. With twins, that is two strata."""
+    labels = [one.label for one in strata if one.side == "non_link" and one.population]
+    return np.array([one.side == "non_link" and one.label in labels[-1:] for one in strata], bool)

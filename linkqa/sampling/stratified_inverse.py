@@ -16,10 +16,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.sample import Stop, Tally
 from linkqa.sampling.allocation import pilot
-from linkqa.sampling.goal import Audit, targeted_strata
-from linkqa.sampling.inverse import Stop, error_places, next_batches, stratum_caps
+from linkqa.sampling.goal import DesignState, targeted_strata
+from linkqa.sampling.inverse import error_positions, next_batches, stratum_caps
 from linkqa.sampling.objective import joint_influence, target_objectives
 from linkqa.study.design import Design
 
@@ -29,15 +29,15 @@ class ErrorSequence:
     """One stratum's errors in draw order: those seen, and after them guesses at the rate so far."""
 
     population: int
-    places: Sequence[int]
+    positions: Sequence[int]
     seen: int
     cap: int
 
-    def place(self, error: int) -> float:
-        """The place of the `error`-th error."""
-        found = len(self.places)
+    def position(self, error: int) -> float:
+        """The position of the `error`-th error."""
+        found = len(self.positions)
         if error <= found:
-            return self.places[error - 1]
+            return self.positions[error - 1]
         return self.seen + (error - found) * (self.seen + 1) / (found + 0.5)
 
 
@@ -83,48 +83,48 @@ def errors_to_find(
     return [standing.errors for standing in standings]
 
 
-def stratified_inverse_round(audit: Audit) -> Counts:
+def stratified_inverse_round(state: DesignState) -> Counts:
     """The next batch of each stratum in which the steps want an error that has not been seen."""
-    caps = _caps(audit)
-    if audit.design.target_cv is None:
-        return pilot(audit.design.budget, caps)
-    if not audit.tally.issued.any():
-        return next_batches(audit, np.full(len(caps), 2 * audit.design.minimum_errors), caps)
-    wanted = np.array(errors_to_find(audit.design, audit.tally, _sequences(audit, caps)))
+    caps = _caps(state)
+    if state.design.target_cv is None:
+        return pilot(state.design.budget, caps)
+    if not state.tally.issued.any():
+        return next_batches(state, np.full(len(caps), 2 * state.design.minimum_errors), caps)
+    wanted = np.array(errors_to_find(state.design, state.tally, _sequences(state, caps)))
     # The steps asked of a stratum rest on guesses, so it at most doubles its errors in one round.
-    wanted = np.minimum(wanted, np.maximum(2 * audit.tally.errors, audit.design.minimum_errors))
-    return next_batches(audit, wanted, caps)
+    wanted = np.minimum(wanted, np.maximum(2 * state.tally.errors, state.design.minimum_errors))
+    return next_batches(state, wanted, caps)
 
 
-def stratified_inverse_stops(audit: Audit) -> dict[int, Stop]:
+def stratified_inverse_stops(state: DesignState) -> dict[int, Stop]:
     """The stop of each stratum that found the errors that the steps ask of it."""
-    if audit.design.target_cv is None or not audit.tally.issued.any():
+    if state.design.target_cv is None or not state.tally.issued.any():
         return {}
-    sequences = _sequences(audit, _caps(audit))
-    wanted = errors_to_find(audit.design, audit.tally, sequences)
+    sequences = _sequences(state, _caps(state))
+    wanted = errors_to_find(state.design, state.tally, sequences)
     return {
-        number: Stop(errors, sequence.places[errors - 1])
+        number: Stop(errors, sequence.positions[errors - 1])
         for number, (sequence, errors) in enumerate(zip(sequences, wanted, strict=True))
-        if errors <= len(sequence.places) and sequence.place(errors) <= sequence.cap
+        if errors <= len(sequence.positions) and sequence.position(errors) <= sequence.cap
     }
 
 
-def _caps(audit: Audit) -> Counts:
+def _caps(state: DesignState) -> Counts:
     """A clean stratum never finds its errors, so by default the strata divide the budget."""
-    design, tally = audit.design, audit.tally
-    room = stratum_caps(audit, tally.population)
+    design, tally = state.design, state.tally
+    room = stratum_caps(state, tally.population)
     # A side outside the target has only its pilot for room, and the large weight fills that first.
     weights = np.sqrt(tally.population) * np.where(targeted_strata(design, tally), 1, 1e3)
-    return stratum_caps(audit, pilot(design.budget, room, weights))
+    return stratum_caps(state, pilot(design.budget, room, weights))
 
 
-def _sequences(audit: Audit, caps: Counts) -> list[ErrorSequence]:
-    tally = audit.tally
+def _sequences(state: DesignState, caps: Counts) -> list[ErrorSequence]:
+    tally = state.tally
     decided_caps = np.maximum(caps - (tally.issued - tally.decided), 0)
     return [
-        ErrorSequence(int(size), places, seen=int(seen), cap=int(cap))
-        for size, places, seen, cap in zip(
-            tally.population, error_places(audit), tally.decided, decided_caps, strict=True
+        ErrorSequence(int(size), positions, seen=int(seen), cap=int(cap))
+        for size, positions, seen, cap in zip(
+            tally.population, error_positions(state), tally.decided, decided_caps, strict=True
         )
     ]
 
@@ -132,20 +132,20 @@ def _sequences(audit: Audit, caps: Counts) -> list[ErrorSequence]:
 def _standing(
     sequence: ErrorSequence, errors: int, per_review: bool, as_published: bool
 ) -> _Standing:
-    size, place = sequence.population, sequence.place(errors)
-    if place > sequence.cap:
-        found = sum(sequence.place(error) <= sequence.cap for error in range(1, errors))
+    size, position = sequence.population, sequence.position(errors)
+    if position > sequence.cap:
+        found = sum(sequence.position(error) <= sequence.cap for error in range(1, errors))
         rate = found / max(sequence.cap, 1)
         variance = size * (size - sequence.cap) * rate * (1 - rate) / max(sequence.cap - 1, 1)
         return _Standing(errors, size * rate, variance, 0.0)
-    rate = min((errors - 1) / (place - 1), 1)
-    correct = 1 - rate if as_published else max(1 - rate, 0.5 / place)
+    rate = min((errors - 1) / (position - 1), 1)
+    correct = 1 - rate if as_published else max(1 - rate, 0.5 / position)
 
-    def haldane(errors: int, place: float) -> float:
-        return (size * rate) ** 2 * correct / (errors - 2) * max(1 - (place - 1) / size, 0)
+    def haldane(errors: int, position: float) -> float:
+        return (size * rate) ** 2 * correct / (errors - 2) * max(1 - (position - 1) / size, 0)
 
-    variance = haldane(errors, place)
-    gain = variance - haldane(errors + 1, place + 1 / rate)
+    variance = haldane(errors, position)
+    gain = variance - haldane(errors + 1, position + 1 / rate)
     return _Standing(errors, size * rate, variance, gain * (rate if per_review else 1))
 
 

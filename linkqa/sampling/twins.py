@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.tally import Tally
+from linkqa.estimation.sample import Tally
 from linkqa.sampling.allocation import spread
-from linkqa.sampling.planning import Evidence
+from linkqa.sampling.planning import PlanningRates
 from linkqa.sampling.strata import Stratum
 
 
-def twin_evidence(strata: Sequence[Stratum], tally: Tally) -> Evidence:
+def twin_rates(strata: Sequence[Stratum], tally: Tally) -> PlanningRates:
     """Each stratum's twin's error rate. A stratum too small to have a twin gets none.
 
     The rate is set against the stratum's own sample size. The twin's size follows this stratum's
@@ -24,7 +24,7 @@ def twin_evidence(strata: Sequence[Stratum], tally: Tally) -> Evidence:
     numbers = {(s.side, s.group, s.label, s.twin): number for number, s in enumerate(strata)}
     twins = np.array([numbers.get((s.side, s.group, s.label, 1 - s.twin), -1) for s in strata])
     rates = np.where(twins >= 0, tally.observed_rates[twins], 0)
-    return Evidence(strata, tally.decided, rates * tally.decided)
+    return PlanningRates(strata, tally.decided, rates * tally.decided)
 
 
 def spread_by_halves(

@@ -5,8 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from linkqa.core.json_object import Json
-from linkqa.estimation.totals import known_numbers
+from linkqa.results.simulation import (
+    Assumed,
+    GateCost,
+    Outlook,
+    Plan,
+    PlannedStratum,
+    Recommendation,
+    Simulation,
+    TargetCost,
+)
 from linkqa.sampling.goal import Goal
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
@@ -22,8 +30,21 @@ MOST_REVIEWS = 200_000
 REPLICATES = 20
 
 
-def plan_audit(scenario: Scenario, goal: Goal, *, policy: Review, rng: np.random.Generator) -> Json:
-    """The strata, the reviews for a range of targets, the study's own outlook, and advice."""
+def plan_audit(
+    scenario: Scenario, goal: Goal, *, policy: Review, rng: np.random.Generator, cut_off: int = 0
+) -> Plan:
+    """Work out what an audit should cost, and recommend a method.
+
+    Args:
+        scenario: The strata, with the errors that each is assumed to hold.
+        goal: The study's design, and any gate.
+        policy: Decides the repeats.
+        rng: The source of all random draws.
+        cut_off: The non-links that are in no stratum, and are never sampled.
+
+    Returns:
+        The strata, the reviews for a range of targets, the study's own outlook, and advice.
+    """
     population, design = scenario.population, goal.design
     compared = {
         "adaptive": population,
@@ -31,7 +52,7 @@ def plan_audit(scenario: Scenario, goal: Goal, *, policy: Review, rng: np.random
         "inverse": population.by_side(),
     }
 
-    def run(pairs: Population, goal: Goal, replicates: int = REPLICATES) -> Json:
+    def run(pairs: Population, goal: Goal, replicates: int = REPLICATES) -> Simulation:
         return simulate(pairs, goal, replicates=replicates, rng=rng, clerks=Clerks(policy=policy))
 
     @cache
@@ -46,54 +67,61 @@ def plan_audit(scenario: Scenario, goal: Goal, *, policy: Review, rng: np.random
         # A target of 1 asks for next to nothing, which leaves the reviews that the gate needs.
         loose = _without_budget(design, method="adaptive", target_cv=1.0)
         alone = run(population, replace(goal, design=loose))
-        gate = {"reviews": _reviews(alone), "without_budget": alone["gate"], "results": own["gate"]}
+        gate = GateCost(
+            reviews=_reviews(alone), without_budget=alone.gate or {}, results=own.gate or {}
+        )
     target_cv = design.target_cv or 0.1
-    truth = known_numbers(**{str(name): value for name, value in population.truth().items()})
-    return {
-        "assumed": {**truth, "sources": scenario.sources},
-        "strata": _strata(scenario, own["sizes_mean"]),
-        "targets": [
-            {"target_cv": target, **{method: cost(method, target) for method in COMPARED}}
+    non_links = cut_off + sum(one.population for one in population.strata) - population.links
+    return Plan(
+        assumed=Assumed.model_validate({**population.truth(), "sources": scenario.sources}),
+        strata=_strata(population, own.sizes_mean),
+        targets=[
+            TargetCost(target_cv=target, **{method: cost(method, target) for method in COMPARED})
             for target in sorted({*TARGETS, target_cv}, reverse=True)
         ],
-        "study": {"target_cv": design.target_cv, "budget": design.budget, **own},
-        "gate": gate,
-        "recommendation": _recommend(
+        study=Outlook(target_cv=design.target_cv, budget=design.budget, **dict(own)),
+        gate=gate,
+        recommendation=_recommend(
             scenario, design, cost("adaptive", target_cv), cost("inverse", target_cv)
         ),
-    }
+        links=population.links,
+        non_links=non_links if population.has_non_links else None,
+        cut_off=cut_off,
+    )
 
 
 def _without_budget(design: Design, **settings: object) -> Design:
     return design.model_copy(update={"budget": max(MOST_REVIEWS, design.budget), **settings})
 
 
-def _reviews(summary: Json) -> int | None:
+def _reviews(audits: Simulation) -> int | None:
     """The mean reviews, unless most audits ran into the limit."""
-    return None if summary["budget_spent"] > 0.5 else round(summary["reviews_mean"])
+    return None if audits.budget_spent > 0.5 else round(audits.reviews_mean)
 
 
-def _strata(scenario: Scenario, sizes: list[float]) -> list[Json]:
-    rows = zip(scenario.population.strata, scenario.population.errors, sizes, strict=True)
+def _strata(population: Population, sizes: list[float]) -> list[PlannedStratum]:
     return [
-        {
-            "side": stratum.side,
-            "label": stratum.label,
-            "group": stratum.group,
-            "twin": stratum.twin,
-            "population": stratum.population,
-            "rate": errors / max(stratum.population, 1),
-            "reviews": round(reviews),
-        }
-        for stratum, errors, reviews in rows
+        PlannedStratum(
+            side=stratum.side,
+            label=stratum.label,
+            group=stratum.group,
+            twin=stratum.twin,
+            population=stratum.population,
+            rate=errors / max(stratum.population, 1),
+            reviews=round(reviews),
+        )
+        for stratum, errors, reviews in zip(
+            population.strata, population.errors, sizes, strict=True
+        )
     ]
 
 
 def _recommend(
     scenario: Scenario, design: Design, adaptive: int | None, inverse: int | None
-) -> Json:
-    """The paper's three-way choice, and the adaptive design wherever that should do better."""
+) -> Recommendation:
+    """The choice of Smith and others, and the adaptive design wherever that should do better."""
     classical: MethodName
+    method: MethodName
     if set(scenario.sources.values()) == {"by stratum"}:
         classical = method = "neyman"
         reason = (
@@ -115,4 +143,4 @@ def _recommend(
             "There are no rates by stratum. Inverse sampling needs none either, but adaptive "
             "learns them as it goes and should take fewer reviews."
         )
-    return {"method": method, "classical": classical, "reason": reason}
+    return Recommendation(method=method, classical=classical, reason=reason)

@@ -1,16 +1,18 @@
 """One simulated audit: rounds of the pipeline's own design, answered from the true error counts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from linkqa.core.arrays import Counts
 from linkqa.core.pairs import Outcomes
-from linkqa.estimation.accuracy import Accuracy, estimate_accuracy
+from linkqa.estimation.accuracy import Accuracy
 from linkqa.sampling.goal import Goal
+from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.rounds import next_round
-from linkqa.simulation.clerks import Clerks
+from linkqa.sampling.strata import stratified_sample
+from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.simulation.population import Population
 from linkqa.study.design import Design
 
@@ -22,21 +24,24 @@ class Replicate:
     population: Population
     rng: np.random.Generator
     clerks: Clerks = field(default_factory=Clerks)
-    rounds: list[tuple[int, ...]] = field(default_factory=list, init=False)
-    repeats: int = field(default=0, init=False)
-    outcomes: Outcomes = field(init=False)
-    _left: Counts = field(init=False)
-    _errors_left: Counts = field(init=False)
 
     def __post_init__(self) -> None:
-        self.outcomes = [np.empty(0, dtype=np.int8) for _ in self.population.strata]
+        self.rounds: list[tuple[int, ...]] = []
+        self.outcomes: Outcomes = [np.empty(0, dtype=np.int8) for _ in self.population.strata]
         self._left = np.array([s.population for s in self.population.strata], dtype=np.int64)
         self._errors_left = np.array(self.population.errors, dtype=np.int64)
+        self._reviews = SimulatedReviews(self.clerks, self.rng)
+        self._stratum = np.empty(0, np.intp)
 
     @property
     def reviews(self) -> int:
         """The pairs reviewed so far, repeats apart."""
-        return sum(map(len, self.outcomes))
+        return len(self._stratum)
+
+    @property
+    def repeats(self) -> int:
+        """The second and third reviews so far."""
+        return int(self._reviews.decision.reviews.sum()) - self.reviews
 
     def run(self, goal: Goal) -> Self:
         """Review round after round until the design finishes."""
@@ -48,13 +53,9 @@ class Replicate:
 
     def accuracy(self, design: Design) -> Accuracy:
         """The estimates from the reviews so far."""
-        return estimate_accuracy(
-            self.population.strata,
-            self.outcomes,
-            design=design,
-            links=self.population.links,
-            has_non_links=self.population.has_non_links,
-        )
+        strata, has_non_links = self.population.strata, self.population.has_non_links
+        sample = replace(stratified_sample(strata, self.outcomes), has_non_links=has_non_links)
+        return estimate_accuracy(design, strata, sample)
 
     def _review(self, new: Counts) -> None:
         found = self.rng.hypergeometric(self._errors_left, self._left - self._errors_left, new)
@@ -65,9 +66,9 @@ class Replicate:
             if count:
                 errors[start : start + count] = True
                 self.rng.shuffle(errors[start : start + size])
-        outcomes, repeats = self.clerks.review(errors, self.rng)
-        self.repeats += repeats
-        self.outcomes = [
-            np.concatenate([earlier, outcomes[start : start + size]]) if size else earlier
-            for earlier, start, size in zip(self.outcomes, starts, new.tolist(), strict=True)
-        ]
+        self._reviews.add(errors)
+        # A check may overturn a verdict of an earlier round, so every outcome is taken afresh.
+        self._stratum = np.append(self._stratum, np.repeat(np.arange(len(new)), new))
+        outcomes = self._reviews.decision.outcome[np.argsort(self._stratum, kind="stable")]
+        sizes = np.bincount(self._stratum, minlength=len(new))
+        self.outcomes = np.split(outcomes, np.cumsum(sizes)[:-1])

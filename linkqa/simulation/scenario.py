@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.errors import InputError
+from linkqa.results.simulation import RateSource
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import prior_rates
 from linkqa.sampling.strata import Stratum
@@ -20,7 +21,7 @@ class Scenario:
     """`sources` says of each side's errors whether they are stated, assumed or by stratum."""
 
     population: Population
-    sources: dict[str, str]
+    sources: dict[str, RateSource]
 
 
 def scenario(
@@ -40,7 +41,8 @@ def scenario(
         raise InputError("An expected precision or recall must be above 0 and at most 1.")
     sizes = np.array([stratum.population for stratum in strata], dtype=np.int64)
     is_link = np.array([stratum.side == "link" for stratum in strata], dtype=np.bool_)
-    priors, errors, sources = prior_rates(strata), np.zeros_like(sizes), {}
+    priors, errors = prior_rates(strata), np.zeros_like(sizes)
+    sources: dict[str, RateSource] = {}
     links = int(sizes[is_link].sum())
     require = require or Requirement.model_construct()
     for name, side, stated, usual in (

@@ -4,7 +4,8 @@ import pytest
 
 from linkqa.breakdowns.groups import is_unreliable
 from linkqa.estimation.domains import DomainErrors
-from linkqa.estimation.measures import NO_ERRORS, Estimate
+from linkqa.estimation.estimate import Estimate
+from linkqa.estimation.totals import NO_ERRORS
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ import numpy as np
 from linkqa.breakdowns.groups import group_rows
 from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.estimation.domains import Domain
-from linkqa.estimation.tally import tally_outcomes
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.strata import Stratum, tally_outcomes
 
 TALLY = tally_outcomes([Stratum("link", "all", 1000)], [np.array([1] * 5 + [0] * 45, np.int8)])
 BINS = {

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from linkqa.core.pairs import Outcome
-from tests.support.samples import WORKED_EXAMPLE, accuracy_of, sample_of
+from tests.support.samples import WORKED_EXAMPLE, accuracy_of, results_of, sample_of
 
 
 def estimates(rows, **design):
-    return accuracy_of(*sample_of(rows), **design).to_dict()["estimates"]
+    return results_of(*sample_of(rows), **design)["estimates"]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_the_upper_limits_hold_a_linkage_whose_every_error_was_found():
 
 
 def test_links_only_gives_precision_alone():
-    found = accuracy_of(*sample_of([("link", 500, 50, 2)])).to_dict()
+    found = results_of(*sample_of([("link", 500, 50, 2)]))
     assert set(found["estimates"]) == {"precision"}
     assert set(found["totals"]) == {"false_links", "true_links"}
     assert found["target"]["measure"] == "precision"
@@ -56,7 +56,7 @@ def test_no_links_gives_a_recall_of_zero_and_no_precision():
 
 
 def test_nothing_reviewed_gives_strict_json_without_estimates():
-    found = accuracy_of(sample_of(WORKED_EXAMPLE)[0], []).to_dict()
+    found = results_of(sample_of(WORKED_EXAMPLE)[0], [])
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert [measure["estimate"] for measure in found["estimates"].values()] == [None] * 3
     assert found["target"]["strata_without_reviews"] == 5
@@ -65,7 +65,7 @@ def test_nothing_reviewed_gives_strict_json_without_estimates():
 def test_unreturned_pairs_do_not_count():
     strata, outcomes = sample_of(WORKED_EXAMPLE)
     outcomes[0] = np.append(outcomes[0], [Outcome.UNREVIEWED] * 30).astype(np.int8)
-    assert accuracy_of(strata, outcomes).to_dict()["estimates"] == estimates(WORKED_EXAMPLE)
+    assert results_of(strata, outcomes)["estimates"] == estimates(WORKED_EXAMPLE)
 
 
 @pytest.mark.parametrize("method", ["adaptive", "inverse", "stratified_inverse"])
@@ -86,23 +86,23 @@ def test_closing_with_repeats_pending_never_raises_precision(method):
 
 
 def test_each_side_names_the_stratum_that_sets_its_upper_limit():
-    rows = accuracy_of(*sample_of(WORKED_EXAMPLE)).to_dict()["strata"]
+    rows = results_of(*sample_of(WORKED_EXAMPLE))["strata"]
     assert [row["sets_upper_limit"] for row in rows] == [False, False, True, False, True]
     assert (rows[0]["rate"], rows[0]["weight"]) == (0.4, 4)
 
 
 @pytest.mark.parametrize(("target_cv", "met"), [(0.1, False), (0.4, True), (None, None)])
 def test_the_target_is_judged_on_the_cv_of_the_error(target_cv, met):
-    found = accuracy_of(*sample_of(WORKED_EXAMPLE), target_cv=target_cv).to_dict()
+    found = results_of(*sample_of(WORKED_EXAMPLE), target_cv=target_cv)
     assert found["target"]["met"] is met
 
 
 def test_a_census_without_errors_meets_any_target():
-    assert accuracy_of(*sample_of([("link", 20, 20, 0)])).to_dict()["target"]["met"] is True
+    assert results_of(*sample_of([("link", 20, 20, 0)]))["target"]["met"] is True
 
 
 @pytest.mark.parametrize("varied", [[], [("link", 30, 20, 10)]], ids=["zero", "nearly zero"])
 def test_a_standard_error_that_the_interval_belies_meets_no_target(varied):
     rows = [("link", 100, 2, 2), ("link", 300, 3, 0), ("non_link", 300, 3, 0), *varied]
-    target = accuracy_of(*sample_of(rows)).to_dict()["target"]
+    target = results_of(*sample_of(rows))["target"]
     assert (target["met"], target["error_cv"]) == (False, None)

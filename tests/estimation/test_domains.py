@@ -7,9 +7,8 @@ import pytest
 from linkqa.breakdowns.partition import Partition
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.domains import domain_errors, domain_measures
-from linkqa.estimation.tally import tally_outcomes
 from linkqa.estimation.totals import Total, tally_total
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.strata import Stratum, tally_outcomes
 
 
 def by_domain(pairs, sample):

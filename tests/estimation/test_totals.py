@@ -33,7 +33,7 @@ def test_a_stratum_without_reviews_adds_its_size_to_the_limit_and_prevents_an_es
     without, seen = estimate_total([500, 40], [50, 0], [5, 0]), estimate_total(500, 50, 5)
     assert math.isnan(without.estimate)
     assert (without.low, without.high) == (seen.low, seen.high + 40)
-    assert without.to_dict()["estimate"] is None
+    assert without.as_total().estimate is None
 
 
 def test_unsure_pairs_take_the_decided_rate_and_stretch_the_limits():

@@ -8,13 +8,13 @@ import pytest
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from linkqa.core.pairs import Outcome
-from linkqa.lifecycle.evidence import Evidence
+from linkqa.estimation.sample import Votes
 from linkqa.lifecycle.operate import close
 from linkqa.release.session import open_release
 from linkqa.review.outcomes import due_repeats
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import kappa, summarise
-from linkqa.sampling.adjudication import adjudicate
+from linkqa.sampling.repeats import adjudicate
 from linkqa.study.review import Review
 from tests.support.clerks import OPPOSITE, read_sheet
 
@@ -39,13 +39,13 @@ NO, RIGHT, ERROR, UNSURE = Outcome.UNREVIEWED, Outcome.CORRECT, Outcome.ERROR, O
     ],
 )
 def test_a_pair_keeps_its_first_verdict_until_two_agree(votes, outcome, unsettled):
-    decision = adjudicate(np.array([votes]))
+    decision = adjudicate(Votes.of_clerks(np.array([votes])), Review())
     assert (decision.outcome[0], decision.unsettled[0]) == (outcome, unsettled)
 
 
 def test_three_reviews_settle_a_pair_in_whatever_order():
     for votes in product([RIGHT, ERROR, UNSURE], repeat=3):
-        decision = adjudicate(np.array(list(permutations(votes))))
+        decision = adjudicate(Votes.of_clerks(np.array(list(permutations(votes)))), Review())
         assert len(set(decision.outcome)) == 1
         assert not decision.unsettled.any()
 
@@ -185,6 +185,4 @@ def test_kappa_is_that_of_statsmodels():
 
 
 def test_clean_verdicts_leave_nothing_to_be_sensitive_to(team):
-    evidence = Evidence(team.folder, team.log)
-    strata = len(evidence.frame.strata)
-    assert sensitivity(team.ledger, team.study.review, strata=strata, estimate=None) == {}
+    assert sensitivity(team.ledger, team.study.review, estimate=None) == {}

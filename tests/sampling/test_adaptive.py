@@ -5,12 +5,13 @@ import pytest
 
 from benchmarks.sampling_populations import decaying, even, ranked, synthetic_populations
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage
-from linkqa.estimation.tally import tally_outcomes
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.bands import band_edges
+from linkqa.sampling.estimates import sample_estimates
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.planning import own_evidence
+from linkqa.sampling.planning import own_rates
 from linkqa.sampling.rounds import next_round
+from linkqa.sampling.strata import tally_outcomes
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design
 from tests.support.samples import RANKED, WORKED_EXAMPLE, sample_of
@@ -30,7 +31,7 @@ def test_a_ranked_population_holds_its_components_errors():
 def test_allocation_matches_the_worked_example():
     strata, outcomes = sample_of(WORKED_EXAMPLE[:3])
     tally = tally_outcomes(strata, outcomes)
-    deviations = own_evidence(strata, tally).deviations()
+    deviations = own_rates(strata, tally).deviations()
     assert deviations == pytest.approx([0.404397, 0.175661, 0.059069], abs=5e-7)
     sizes = spread(3000, tally.population * deviations, tally.issued, tally.population)
     assert sizes.tolist() == [75, 293, 2632]
@@ -53,7 +54,7 @@ def test_a_design_that_stops_itself_has_met_its_target(measure):
     rng = np.random.default_rng(0)
     for _ in range(15):
         audit = Replicate(RANKED, rng).run(Goal(design))
-        assert audit.accuracy(design).to_dict()["target"]["met"]
+        assert sample_estimates(design, RANKED.strata, audit.accuracy(design)).target.met
         assert audit.reviews < 10_000
 
 
@@ -61,14 +62,14 @@ def test_a_design_that_stops_itself_has_met_its_target(measure):
 def test_self_stopped_intervals_are_short_and_hold(name):
     summary = audits(synthetic_populations()[name], 200, budget=NO_BUDGET)
     assert least_coverage(summary) >= 0.94
-    assert summary["f"]["half_width"] <= 0.25
+    assert summary.f.half_width <= 0.25
 
 
 def test_a_linkage_without_errors_spends_the_budget():
     clean = replace(RANKED, errors=[0] * len(RANKED.errors))
     summary = audits(clean, 1, budget=2000)
-    assert summary["reviews_mean"] == 2000
-    assert summary["rounds_mean"] <= 4
+    assert summary.reviews_mean == 2000
+    assert summary.rounds_mean <= 4
 
 
 def test_right_prior_rates_help_and_reversed_ones_do_little_harm():
@@ -81,8 +82,8 @@ def test_right_prior_rates_help_and_reversed_ones_do_little_harm():
         ],
     )
     plain, helped, misled = (audits(p, 120) for p in (RANKED, right, wrong))
-    assert helped["reviews_mean"] <= 1.02 * plain["reviews_mean"]
-    assert misled["reviews_mean"] <= 1.3 * plain["reviews_mean"]
+    assert helped.reviews_mean <= 1.02 * plain.reviews_mean
+    assert misled.reviews_mean <= 1.3 * plain.reviews_mean
     assert least_coverage(misled) >= 0.94
 
 
@@ -100,5 +101,5 @@ def test_a_twin_is_allocated_from_the_other_half_alone():
 
 def test_twins_are_unbiased_within_simulation_error():
     twins = RANKED.halved(np.random.default_rng(0))
-    f = audits(twins, 600, twins=True, target_cv=None, budget=1500)["f"]
-    assert abs(f["error_bias"]) < 3 * f["true_error_cv"] / np.sqrt(600)
+    f = audits(twins, 600, twins=True, target_cv=None, budget=1500).f
+    assert abs(f.error_bias) < 3 * f.true_error_cv / np.sqrt(600)

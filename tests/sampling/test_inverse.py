@@ -7,11 +7,12 @@ from benchmarks import sampling_paper as paper
 from benchmarks.sampling_populations import SET_A, SET_B, THREE_STRATA, paper_population
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage
 from linkqa.core.pairs import Outcome
-from linkqa.estimation.tally import tally_outcomes
+from linkqa.estimation.haldane import finney_variance, haldane_rate
+from linkqa.estimation.sample import Stop
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.inverse import Stop, errors_needed
+from linkqa.sampling.inverse import errors_needed
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.strata import Stratum, tally_outcomes
 from linkqa.sampling.stratified_inverse import ErrorSequence, errors_to_find
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
@@ -25,9 +26,9 @@ def test_a_cv_of_a_tenth_takes_102_errors():
 
 def test_haldanes_rate_and_finneys_variance_are_unbiased_over_every_order():
     stops = [Stop(4, places[3]) for places in combinations(range(1, 15), 6)]
-    rates = np.array([stop.rate for stop in stops])
+    rates = np.array([haldane_rate(stop) for stop in stops])
     assert rates.mean() == pytest.approx(6 / 14)
-    assert np.mean([stop.variance(14) for stop in stops]) == pytest.approx(rates.var())
+    assert np.mean([finney_variance(stop, 14) for stop in stops]) == pytest.approx(rates.var())
 
 
 def test_pairs_past_the_last_error_needed_leave_the_estimate_alone():
@@ -51,14 +52,14 @@ def test_a_capped_stratum_uses_its_plain_rate():
 def test_a_stratum_that_runs_out_is_counted(method):
     population = Population([Stratum("link", "all", 300)], [2], has_non_links=False)
     summary = audits(population, 5, method=method)
-    assert (summary["reviews_mean"], summary["precision"]["half_width"]) == (300, 0)
+    assert (summary.reviews_mean, summary.precision.half_width) == (300, 0)
 
 
 def test_batches_run_little_past_the_papers_sample_and_add_no_bias():
     population = paper_population(*THREE_STRATA).by_side()
     summary = audits(population, 500, method="inverse")
-    assert 1860 < summary["reviews_mean"] < 1.05 * 1889
-    assert abs(summary["precision"]["error_bias"]) < 3 * 0.1 / np.sqrt(500)
+    assert 1860 < summary.reviews_mean < 1.05 * 1889
+    assert abs(summary.precision.error_bias) < 3 * 0.1 / np.sqrt(500)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_batches_stop_where_a_clerk_working_pair_by_pair_would():
             ErrorSequence(stratum.population, np.flatnonzero(stream) + 1, len(stream), len(stream))
             for stratum, stream in zip(strata, streams, strict=True)
         ]
-        stops = accuracy_of(strata, outcomes, **dict(design)).stops
+        stops = accuracy_of(strata, outcomes, **dict(design)).sample.stops
         expected = errors_to_find(design, tally_outcomes(strata, []), sequences)
         assert [stops[number].errors for number in range(3)] == expected
 

@@ -39,9 +39,9 @@ def test_a_stratum_is_never_asked_for_more_than_it_holds():
 )
 def test_the_papers_examples_take_one_round(example, priors, reviews, true_cv):
     summary = audits(paper_population(*example, priors[1]), 500, method="neyman")
-    assert summary["reviews_mean"] == pytest.approx(reviews, abs=1)
-    assert summary["rounds_mean"] == 1
-    assert summary["precision"]["true_error_cv"] == pytest.approx(true_cv, rel=0.1)
+    assert summary.reviews_mean == pytest.approx(reviews, abs=1)
+    assert summary.rounds_mean == 1
+    assert summary.precision.true_error_cv == pytest.approx(true_cv, rel=0.1)
 
 
 def test_a_stratum_said_to_be_clean_is_still_sampled():
@@ -51,7 +51,7 @@ def test_a_stratum_said_to_be_clean_is_still_sampled():
 
 def test_without_rates_a_pilot_comes_first():
     summary = audits(RANKED, 200, method="neyman")
-    assert summary["rounds_mean"] == 2
+    assert summary.rounds_mean == 2
     assert least_coverage(summary) >= 0.94
 
 

@@ -9,6 +9,7 @@ from benchmarks.sampling_populations import decaying, population_of, ranked
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.gate import judge
 from linkqa.estimation.totals import Total
+from linkqa.sampling.estimates import sample_estimates
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.methods import METHODS
 from linkqa.sampling.rounds import next_round
@@ -78,8 +79,10 @@ def test_any_frame_and_design_ends_within_its_budget_with_ordered_limits():
                 outcomes[number] = np.append(outcomes[number], found).astype(np.int8)
         assert allocation.sizes == tuple(map(len, outcomes))
         accuracy = accuracy_of(strata, outcomes, **dict(goal.design))
-        results = accuracy.to_dict()
-        json.dumps([results, goal.require and judge(goal.require, accuracy)], allow_nan=False)
+        results = sample_estimates(goal.design, strata, accuracy).as_json()
+        json.dumps(
+            [results, goal.require and judge(goal.require, accuracy).as_json()], allow_nan=False
+        )
         for found in [*results["estimates"].values(), *results["totals"].values()]:
             if found["estimate"] is not None:
                 assert 0 <= found["low"] <= found["estimate"] + 1e-9 <= found["high"] + 2e-9
@@ -140,11 +143,9 @@ def test_a_requirement_draws_the_reviews_that_certify_it(method):
     )
     design, require = Design(method=method), Requirement(precision=0.995)
     rng = np.random.default_rng(0)
-    assert (
-        simulate(population, Goal(design, require), replicates=20, rng=rng)["gate"]["pass"] >= 0.9
-    )
+    assert simulate(population, Goal(design, require), replicates=20, rng=rng).gate["pass"] >= 0.9
     if method == "adaptive":
-        assert judge(require, audit(Goal(design), population).accuracy(design))["result"] != "pass"
+        assert judge(require, audit(Goal(design), population).accuracy(design)).result != "pass"
 
 
 @pytest.mark.parametrize("precision", [0.5, 0.9999])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.sampling_runs import audits, least_coverage
-from linkqa.simulation.clerks import Clerks
+from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.study.review import Review
 from tests.support.samples import RANKED
 
@@ -12,8 +12,9 @@ PAIRS = 400_000
 
 def review(clerks, error_share=0.0):
     errors = np.arange(PAIRS) < error_share * PAIRS
-    outcomes, repeats = clerks.review(errors, np.random.default_rng(0))
-    return (outcomes != errors).mean(), repeats / PAIRS
+    reviews = SimulatedReviews(clerks, np.random.default_rng(0))
+    reviews.add(errors)
+    return (reviews.decision.outcome != errors).mean(), reviews.decision.reviews.mean() - 1
 
 
 def test_errors_and_a_share_of_the_rest_are_repeated():
@@ -22,6 +23,14 @@ def test_errors_and_a_share_of_the_rest_are_repeated():
 
 def test_a_lone_reviewer_gets_as_many_checks_as_contradictions():
     assert review(Clerks(), 0.2) == pytest.approx((0, 0.4))
+
+
+def test_a_lone_reviewer_s_checks_reach_back_to_earlier_rounds():
+    reviews = SimulatedReviews(Clerks(), np.random.default_rng(0))
+    reviews.add(np.zeros(1000, bool))
+    checked = (reviews.decision.reviews == 2).sum()
+    reviews.add(np.ones(200, bool))
+    assert (reviews.decision.reviews[:1000] == 2).sum() == checked + 200
 
 
 @pytest.mark.parametrize(

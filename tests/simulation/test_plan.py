@@ -40,9 +40,9 @@ def test_a_plan_on_prior_rates_prices_each_target_and_the_gate():
     assert list(expected.population.errors) == list(RANKED.errors)
     goal = Goal(Design(target_cv=0.2), Requirement(precision=0.98))
     plan = plan_audit(expected, goal, policy=Review(), rng=np.random.default_rng(0))
-    costs = [row["adaptive"] for row in plan["targets"]]
+    costs = [row.adaptive for row in plan.targets]
     assert costs == sorted(costs)
-    assert all(row["neyman"] < row["adaptive"] < row["inverse"] for row in plan["targets"])
-    assert 300 < plan["gate"]["reviews"] < plan["study"]["reviews_mean"] < 6000
-    assert plan["study"]["repeats_mean"] > 0
-    assert plan["recommendation"]["method"] == "neyman"
+    assert all(row.neyman < row.adaptive < row.inverse for row in plan.targets)
+    assert 300 < plan.gate.reviews < plan.study.reviews_mean < 6000
+    assert plan.study.repeats_mean > 0
+    assert plan.recommendation.method == "neyman"

@@ -3,8 +3,9 @@
 import numpy as np
 
 from benchmarks.sampling_populations import decaying, even, population_of, ranked
-from linkqa.estimation.accuracy import estimate_accuracy
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.estimates import sample_estimates
+from linkqa.sampling.methods import estimate_accuracy
+from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.study.design import Design
 
 # Side, population, reviewed, errors.
@@ -29,10 +30,10 @@ def sample_of(rows):
 
 
 def accuracy_of(strata, outcomes, /, **design):
-    return estimate_accuracy(
-        strata,
-        outcomes,
-        design=Design(**design),
-        links=sum(stratum.population for stratum in strata if stratum.side == "link"),
-        has_non_links=any(stratum.side == "non_link" for stratum in strata),
-    )
+    return estimate_accuracy(Design(**design), strata, stratified_sample(strata, outcomes))
+
+
+def results_of(strata, outcomes, /, **design):
+    """The estimates as results.json holds them."""
+    accuracy = accuracy_of(strata, outcomes, **design)
+    return sample_estimates(Design(**design), strata, accuracy).as_json()

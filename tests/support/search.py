@@ -7,16 +7,18 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.pairs import Outcome
-from linkqa.estimation.measures import NO_ERRORS
+from linkqa.estimation.lost import Lost, estimate_lost
+from linkqa.estimation.records import RecordSample
+from linkqa.estimation.totals import NO_ERRORS
 from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import Frame
 from linkqa.frame.session import open_session
 from linkqa.frame.truth import true_errors
 from linkqa.sampling.goal import Goal
-from linkqa.search.allocate import allocate_records, search_units
+from linkqa.sampling.records import allocate_records, search_units
 from linkqa.search.draw import draw_records
-from linkqa.search.estimate import Lost, estimate_lost, lost_from_answers, overall_estimates
 from linkqa.search.partners import true_partners
+from linkqa.search.reserve import RECORDS, read_candidates, read_plan
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.model import Study
@@ -36,11 +38,11 @@ class Census:
 
     @property
     def answers(self):
-        return self.lost.answers
+        return self.lost.records.answers
 
     @cached_property
     def by_stratum(self):
-        numbers = range(len(self.lost.plan.strata))
+        numbers = range(len(self.lost.records.plan.strata))
         return [[one for one in self.answers if one.stratum == number] for number in numbers]
 
     @property
@@ -69,19 +71,28 @@ def draw_frame(study, work, *, seed=1, depth=EVERY_RECORD, truth=None):
         return frame, truth and true_errors(session, truth)
 
 
+def units_of(frame_dir, size):
+    return search_units(read_plan(frame_dir), pd.read_parquet(frame_dir / RECORDS), size=size)
+
+
+def lost_of(frame_dir, units):
+    records = RecordSample.of(read_plan(frame_dir), units, read_candidates(frame_dir, units))
+    return records and estimate_lost(records, NO_ERRORS, records.plan.linkage.one_to_one)
+
+
 def search_everything(study, truth, work):
     frame, errors = draw_frame(study, work, truth=truth)
-    units = search_units(work / "frame", size=EVERY_RECORD, issued=pd.DataFrame())
+    units = units_of(work / "frame", EVERY_RECORD)
     partners = true_partners(study, truth, units, work)
     units = units.assign(outcome=Outcome.CORRECT, partners=[partners[u] for u in units["unit"]])
     population = Population(frame.strata, errors.strata, frame.non_links is not None)
-    lost = estimate_lost(work / "frame", units, NO_ERRORS)
+    lost = lost_of(work / "frame", units)
     return Census(study, work / "frame", frame, population, units, lost, len(pd.read_csv(truth)))
 
 
 def audit(census, rng):
     """The overall estimates of a fresh review of pairs and search of records."""
-    design, plan = census.study.design, census.lost.plan
+    design, plan = census.study.design, census.lost.records.plan
     accuracy = Replicate(census.population, rng).run(Goal(design)).accuracy(design)
     sizes = allocate_records(plan.strata, design.search_records)
     answers = [
@@ -89,4 +100,5 @@ def audit(census, rng):
         for stratum, size in zip(census.by_stratum, sizes, strict=True)
         for place in rng.choice(len(stratum), size, replace=False)
     ]
-    return overall_estimates(accuracy, lost_from_answers(plan, answers, accuracy.false_links).total)
+    lost = estimate_lost(RecordSample(plan, answers), accuracy.false_links, plan.linkage.one_to_one)
+    return accuracy.overall(lost.total)

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.estimation.totals import CONFIDENCE, Total, estimate_total, gamma_quantile
+from linkqa.estimation.estimate import at_any_confidence, derived
+from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.totals import Total, estimate_total
 
-_TAIL = (1 - CONFIDENCE) / 2
 _LEAST_LARGE_COUNT = 3
 
 
@@ -50,19 +52,27 @@ def one_partner_total(strata: Sequence[Searched], false_links: Total) -> tuple[T
     if math.isnan(false_links.estimate + unhidden.estimate) or hidden.low > false_links.high:
         return direct, hidden
     unlinked_share = unhidden.estimate / max(sum(stratum.population for stratum in unlinked), 1)
-    hidden = _share_of_false_links(linked, hidden, false_links, min(unlinked_share, 1))
+    share_of = partial(_share_of_false_links, linked, min(unlinked_share, 1))
+    hidden = derived(share_of, hidden, false_links)
+    return derived(_with_hidden, unhidden, hidden, direct), hidden
+
+
+def _with_hidden(unhidden: Total, hidden: Total, direct: Total) -> Total:
     estimate = unhidden.estimate + hidden.estimate
     # The hidden part's limits are mostly bounds, not sampling error, so they add in full.
     high = max(estimate, min(unhidden.high + hidden.high, direct.high))
     best, worst = (case + hidden.estimate for case in unhidden.cases)
     variance = unhidden.variance + hidden.variance
-    return Total(estimate, unhidden.low + hidden.low, high, variance, best, worst), hidden
+    return Total(estimate, unhidden.low + hidden.low, high, variance, best, worst)
 
 
 def _share_of_false_links(
-    linked: Sequence[Searched], direct: Total, false_links: Total, unlinked_share: float
+    linked: Sequence[Searched], unlinked_share: float, direct: Total, false_links: Total
 ) -> Total:
-    """Few mislinked records are searched, so the unlinked records count as one more of them."""
+    """The matches behind links: the false links, times the share of them that hide a partner.
+
+    Few falsely linked records are searched, so that share is shrunk towards the unlinked records'.
+    """
     seen = sum(stratum.mislinked for stratum in linked)
     share = (sum(int(stratum.lost.sum()) for stratum in linked) + unlinked_share) / (seen + 1)
     high = min(direct.high, false_links.high)
@@ -86,7 +96,6 @@ def _binary_total(strata: Sequence[Searched]) -> Total:
 def count_total(strata: Sequence[Searched]) -> Total:
     """The lost partners of all records, where a record may have any number.
 
-    The limits are the gamma limits of `estimate_total`, with sums of squares in place of counts.
     The *typical* count is that of the record to which a lost partner belongs, on average. A sample
     tends to miss the largest counts, so the upper limit allows for one more record of the largest
     weight with twice the typical count. An unsure record has none in the lower limit and the
@@ -100,30 +109,23 @@ def count_total(strata: Sequence[Searched]) -> Total:
     unsure = np.array([stratum.unsure for stratum in answered], np.float64)
     sums = np.array([stratum.lost.sum() for stratum in answered], np.float64)
     squares = np.array([stratum.lost @ stratum.lost for stratum in answered], np.float64)
-    unseen = (size - seen) / seen
-
-    def moments(doubtful: float) -> tuple[float, float, float]:
-        """The partners found, and the mean and variance of those of the records not searched."""
-        x, xx = sums + unsure * doubtful, squares + unsure * doubtful**2
-        variances = unseen * (unseen + 1) * (xx - x**2 / (seen + 3))
-        return float(x.sum()), float((unseen * x).sum()), float(variances.sum())
-
-    fewest, mean, variance = moments(0)
-    low, best = fewest + math.floor(gamma_quantile(_TAIL, mean, variance)), fewest + mean
-    if len(answered) < len(strata):
-        return Total(math.nan, float(low), math.inf, math.nan)
-    most, mean, variance = moments(typical)
     large = max(2 * typical, _LEAST_LARGE_COUNT)
-    extra = unseen.max(initial=0) * large
-    above = gamma_quantile(1 - _TAIL, mean + extra, variance + extra * (extra + large))
-    high = most + (max(1, math.ceil(above)) if extra else 0)
-
+    fewest = GammaLimits(size, seen, sums, squares)
+    most = GammaLimits(size, seen, sums + unsure * typical, squares + unsure * typical**2)
+    best, worst = (float(limits.found + limits.mean) for limits in (fewest, most))
     decided = seen - unsure
     means = np.where(decided > 0, sums / np.maximum(decided, 1), typical / 2)
     spread = np.where(decided > 1, (squares - sums * means) / np.maximum(decided - 1, 1), means**2)
-    estimate = min(float(size @ means), float(high))
     variance = float((size * (size - decided)) @ (spread / np.maximum(decided, 1)))
-    return Total(estimate, float(low), float(high), variance, float(best), float(most + mean))
+
+    def total_at(confidence: float) -> Total:
+        tail = (1 - confidence) / 2
+        if len(answered) < len(strata):
+            return Total(math.nan, fewest.low(tail), math.inf, math.nan)
+        high = most.high(tail, errors=large)
+        return Total(min(float(size @ means), high), fewest.low(tail), high, variance, best, worst)
+
+    return at_any_confidence(total_at)
 
 
 def halved(partners: Total, found: int) -> Total:
@@ -131,13 +133,10 @@ def halved(partners: Total, found: int) -> Total:
 
     `found` is the number of distinct matches that the search turned up, and so a lower bound.
     """
-    best, worst = (max(case / 2, found) for case in partners.cases)
-    return replace(
-        partners,
-        estimate=max(partners.estimate / 2, found),
-        low=max(partners.low / 2, found),
-        high=max(partners.high / 2, found),
-        variance=partners.variance / 4,
-        best_case=best,
-        worst_case=worst,
-    )
+
+    def half(total: Total) -> Total:
+        figures = total.estimate, total.low, total.high, *total.cases
+        estimate, low, high, best, worst = (max(figure / 2, found) for figure in figures)
+        return Total(estimate, low, high, total.variance / 4, best, worst)
+
+    return derived(half, partners)

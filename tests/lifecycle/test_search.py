@@ -5,23 +5,23 @@ import pandas as pd
 import pytest
 
 from linkqa.core.pairs import Outcome
-from linkqa.estimation.accuracy import estimate_accuracy
-from linkqa.estimation.measures import NO_ERRORS
+from linkqa.estimation.bounds import cut_off_what_if, recall_bounds
+from linkqa.estimation.lost import estimate_lost
 from linkqa.frame import clusters
 from linkqa.lifecycle.advance import advance
+from linkqa.lifecycle.evidence import Evidence
+from linkqa.release.folder import Folder
+from linkqa.release.log import read_log
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.strata import Stratum
-from linkqa.search.allocate import search_units
-from linkqa.search.bounds import cut_off_what_if, recall_bounds
-from linkqa.search.estimate import estimate_lost, overall, overall_estimates
+from linkqa.sampling.strata import Stratum, safest_non_links
 from linkqa.search.propose import PROPOSALS, propose
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design, Requirement
 from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, shared_inputs, write_linkage, write_study
-from tests.support.search import audit, draw_frame, search_everything
+from tests.support.samples import accuracy_of
+from tests.support.search import audit, draw_frame, lost_of, search_everything, units_of
 
-NOTHING = pd.DataFrame()
 LINKS_ONLY = {role: name for role, name in INPUTS.items() if role != "pairs"}
 
 
@@ -37,9 +37,9 @@ def review_everything(census):
 
 
 def assert_exact(census):
-    estimates = overall_estimates(review_everything(census), census.lost.total)
-    for name, truth in (("recall_overall", census.recall), ("f_overall", census.f)):
-        limits = [estimates[name][key] for key in ("low", "estimate", "high")]
+    estimates = review_everything(census).overall(census.lost.total)
+    for name, truth in (("recall", census.recall), ("f", census.f)):
+        limits = [estimates[name].low, estimates[name].estimate, estimates[name].high]
         assert limits == pytest.approx([truth] * 3)
     assert len(census.lost.found) == census.lost.total.estimate > 0
 
@@ -78,7 +78,7 @@ def small(tmp_path_factory):
 def test_searching_everything_counts_each_match_once(tmp_path, settings):
     census = census_of(write_linkage(tmp_path), **settings)
     assert_exact(census)
-    assert bool(census.lost.to_dict()["found_in_cut_off"]) == ("cut_off" in settings)
+    assert bool(census.lost.summary().found_in_cut_off) == ("cut_off" in settings)
 
 
 def test_the_smaller_file_is_searched_and_pairs_keep_their_sides(tmp_path):
@@ -131,48 +131,56 @@ def test_the_draw_depends_on_the_seed_and_not_on_row_order_or_depth(small, tmp_p
     drawn = []
     for seed in (1, 2):
         draw_frame(study, tmp_path / str(seed), seed=seed, depth=30)
-        drawn.append(search_units(tmp_path / f"{seed}/frame", size=30, issued=NOTHING))
-    assert drawn[0].equals(search_units(small.frame_dir, size=30, issued=NOTHING))
+        drawn.append(units_of(tmp_path / f"{seed}/frame", 30))
+    assert drawn[0].equals(units_of(small.frame_dir, 30))
     assert set(drawn[0]["id_l"]) != set(drawn[1]["id_l"])
 
 
-def test_a_larger_search_issues_only_what_is_new(small):
-    first = search_units(small.frame_dir, size=30, issued=NOTHING)
-    more = search_units(small.frame_dir, size=50, issued=first)
-    assert (len(first), len(more), len({*first["id_l"], *more["id_l"]})) == (30, 20, 50)
-    assert search_units(small.frame_dir, size=30, issued=first).empty
+def issued_records(folder, **settings):
+    study = load_study(write_study(folder, **settings))
+    advance(study, truth=folder / "truth.csv")
+    release = Folder(study.release_dir)
+    return list(Evidence(release, read_log(release)).records["id_l"])
+
+
+def test_a_larger_search_issues_only_what_is_new(tmp_path):
+    write_linkage(tmp_path)
+    first, both = (issued_records(tmp_path, design={"search_records": size}) for size in (30, 50))
+    assert (len(first), len(both), len({*first, *both})) == (30, 50, 50)
 
 
 def test_without_record_files_there_is_no_search(tmp_path):
     inputs = {"pairs": "pairs.parquet", "links": "links.csv"}
-    draw_frame(load_study(write_study(write_linkage(tmp_path), inputs=inputs)), tmp_path)
-    assert search_units(tmp_path / "frame", size=200, issued=NOTHING).empty
+    assert not issued_records(
+        write_linkage(tmp_path), inputs=inputs, design={"search_records": 200}
+    )
 
 
 def test_an_unanswered_record_is_left_out_and_an_unsure_one_widens_the_interval(small):
     def lost(outcome, rows):
         units = small.units.copy()
         units.loc[rows, ["outcome", "partners"]] = outcome, None
-        return estimate_lost(small.frame_dir, units, NO_ERRORS)
+        return lost_of(small.frame_dir, units)
 
     assert lost(Outcome.UNREVIEWED, small.units.index) is None
-    assert lost(Outcome.UNREVIEWED, [0, 1]).to_dict()["searched"] == 398
+    assert lost(Outcome.UNREVIEWED, [0, 1]).summary().searched == 398
     unsure = lost(Outcome.UNSURE, [0, 1])
-    assert (unsure.to_dict()["unsure"], unsure.total.high - unsure.total.low) == (2, 2)
+    assert (unsure.summary().unsure, unsure.total.high - unsure.total.low) == (2, 2)
 
 
-@pytest.mark.parametrize("answered", [0, 1, 400])
+@pytest.mark.parametrize("answered", [1, 400])
 @pytest.mark.parametrize("reviewed", [False, True])
 def test_the_results_are_strict_json_at_any_stage(small, answered, reviewed):
     accuracy = review_everything(small)
     if not reviewed:
-        accuracy = Replicate(small.population, np.random.default_rng(0)).accuracy(accuracy.design)
-    lost = estimate_lost(small.frame_dir, small.units.head(answered), accuracy.false_links)
-    study = small.study.model_copy(update={"require": Requirement(recall=0.8, f=0.8)})
-    results = json.loads(json.dumps(overall(small.frame, accuracy, lost, study), allow_nan=False))
-    estimate = results["estimates"].get("recall_overall", {}).get("estimate")
-    assert (estimate is not None) == (reviewed and answered == 400)
-    assert results["bounds"]["recall_at_least"] <= small.recall + 1e-12
+        accuracy = Replicate(small.population, np.random.default_rng(0)).accuracy(Design())
+    records = lost_of(small.frame_dir, small.units.head(answered)).records
+    lost = estimate_lost(records, accuracy.false_links, True)
+    recall = accuracy.overall(lost.total)["recall"].as_measure()
+    bounds = recall_bounds(accuracy, most_matches=400, require=Requirement(recall=0.8, f=0.8))
+    json.dumps([part.as_json() for part in (lost.summary(), recall, bounds)], allow_nan=False)
+    assert (recall.estimate is not None) == (reviewed and answered == 400)
+    assert bounds.recall_at_least <= small.recall + 1e-12
 
 
 def test_bounds_break_even_and_the_cut_off_follow_from_the_counts():
@@ -185,13 +193,13 @@ def test_bounds_break_even_and_the_cut_off_follow_from_the_counts():
         (np.arange(s.population) < x).astype(np.int8)
         for s, x in zip(strata, (100, 18, 2), strict=True)
     ]
-    accuracy = estimate_accuracy(strata, outcomes, design=Design(), links=1000, has_non_links=True)
+    accuracy = accuracy_of(strata, outcomes)
     bounds = recall_bounds(accuracy, most_matches=1200, require=Requirement(recall=0.9, f=0.95))
-    assert bounds["recall_at_least"] == 0.75
-    assert [bounds["break_even"][name]["lost"] for name in ("recall", "f")] == [80, 0]
-    what_if = cut_off_what_if(accuracy, size=8000)
+    assert bounds.recall_at_least == 0.75
+    assert [bounds.break_even[name].lost for name in ("recall", "f")] == [80, 0]
+    what_if = cut_off_what_if(accuracy, size=8000, safest=safest_non_links(strata)).as_json()
     assert what_if == {"size": 8000, "rate": 0.01, "matches": 80, "recall": 0.9, "f": 0.9}
-    assert recall_bounds(accuracy, most_matches=None, require=None)["recall_at_least"] is None
+    assert recall_bounds(accuracy, most_matches=None, require=None).recall_at_least is None
 
 
 def test_proposals_hold_the_partner_and_ignore_the_decision(small, tmp_path):
@@ -234,7 +242,9 @@ def test_overall_recall_is_covered_on_a_real_linkage(tmp_path, linkages, name):
     study = load_study(write_study(tmp_path, design=defaults, **shared_inputs(linkages / name)))
     census = search_everything(study, linkages / name / "truth.csv", tmp_path)
     rng = np.random.default_rng(0)
-    recall = pd.DataFrame([audit(census, rng)["recall_overall"] for _ in range(200)])
+    recall = pd.DataFrame(
+        [audit(census, rng)["recall"].as_interval().as_json() for _ in range(200)]
+    )
     assert ((recall["low"] <= census.recall) & (census.recall <= recall["high"])).mean() >= 0.94
     if name == "essnet_census_cis":
         assert (recall["high"] - recall["low"]).max() <= 0.03

@@ -3,13 +3,12 @@
 import heapq
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.search.reserve import RECORDS, RecordStratum, read_plan
+from linkqa.estimation.records import RecordStratum, SearchPlan
 
 _COLUMNS = ["unit", "kind", "stratum", "position", "side", *IDENTITY]
 _FEWEST = 5
@@ -20,8 +19,9 @@ def allocate_records(strata: Sequence[RecordStratum], size: int) -> list[int]:
 
     Each record goes where it lowers the variance most, once every stratum has a few.
 
-    >>> strata = [RecordStratum("a", 1000, False, 0.5), RecordStratum("b", 5000, True, 0.025)]
-    >>> allocate_records(strata, 100)
+    >>> unlinked = RecordStratum(label="unlinked", population=1000, linked=False, spread=0.5)
+    >>> linked = RecordStratum(label="linked", population=5000, linked=True, spread=0.025)
+    >>> allocate_records([unlinked, linked], 100)
     [80, 20]
     """
     sizes = [0] * len(strata)
@@ -40,17 +40,12 @@ def allocate_records(strata: Sequence[RecordStratum], size: int) -> list[int]:
     return sizes
 
 
-def search_units(frame_dir: Path, *, size: int, issued: pd.DataFrame) -> pd.DataFrame:
-    """The records still to be issued for a search of `size`. The reserve must be that deep."""
-    plan = read_plan(frame_dir)
-    if plan is None:
-        return pd.DataFrame(columns=_COLUMNS)
+def search_units(plan: SearchPlan, reserve: pd.DataFrame, *, size: int) -> pd.DataFrame:
+    """The records of a search of `size`, as units to issue. `reserve` must be that deep."""
     sizes = np.array(allocate_records(plan.strata, size), np.int64)
-    reserve = pd.read_parquet(frame_dir / RECORDS)
     wanted = reserve[reserve["position"] < sizes[reserve["stratum"]]]
     if len(wanted) < sizes.sum():
         raise ValueError(f"the reserve of records is too shallow for a search of {size}")
-    new = wanted[~wanted["unit"].isin(issued.get("unit", []))]
-    new = new.rename(columns={"id": "id_l", "source": "source_l"})
+    new = wanted.rename(columns={"id": "id_l", "source": "source_l"})
     new = new.assign(kind="record", side=plan.side, id_r="", source_r="")
     return new[_COLUMNS].reset_index(drop=True)

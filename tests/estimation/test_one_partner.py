@@ -1,14 +1,15 @@
 """Counts can refute one partner a record, though the sample holds no two matches of one record."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from linkqa.core.pairs import RECORD_IS_LINKED
-from linkqa.estimation.accuracy import estimate_accuracy
-from linkqa.frame.model import Frame
-from linkqa.sampling.strata import Stratum
-from linkqa.search.one_partner import refute_one_partner
+from linkqa.estimation.one_partner import refute_one_partner
+from linkqa.sampling.methods import estimate_accuracy
+from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.study.design import Design
 
 STRATA = (Stratum("link", "all", 10_000), Stratum("non_link", "all", 10_000))
@@ -27,17 +28,10 @@ STRATA = (Stratum("link", "all", 10_000), Stratum("non_link", "all", 10_000))
 def test_counts_that_one_partner_a_record_cannot_give(group, twice, records, expected):
     """No false link in 500 allows about 73 in all. 100 missed matches in 500 are about 2,000."""
     outcomes = [np.zeros(500, np.int8), (np.arange(500) < 100).astype(np.int8)]
-    accuracy = estimate_accuracy(
-        STRATA, outcomes, design=Design(), links=10_000, has_non_links=True
+    sample, ids = stratified_sample(STRATA, outcomes), np.arange(1000).astype(str)
+    known = pd.DataFrame({"id_l": ids, "id_r": ids}).assign(
+        source_l="", source_r="", rank_group=group
     )
-    ids = np.arange(1000).astype(str)
-    sample = pd.DataFrame({"id_l": ids, "id_r": ids, "outcome": np.concatenate(outcomes)}).assign(
-        source_l="",
-        source_r="",
-        stratum=np.repeat([0, 1], 500),
-        side=np.repeat(["link", "non_link"], 500),
-        rank_group=group,
-    )
-    sizes, findings = {"left": records, "right": 30_000}, {"records_linked_twice": twice}
-    frame = Frame(STRATA, 10_000, 10_000, 0, 500, 2, ("l", "r"), sizes, findings=findings)
-    assert refute_one_partner(frame, accuracy, sample, ()) == expected
+    sample = replace(sample, pairs=replace(sample.pairs, covariates=dict(known)))
+    accuracy = estimate_accuracy(Design(), STRATA, sample)
+    assert refute_one_partner(accuracy, linked_twice=twice, most_matches=records) == expected

@@ -3,10 +3,8 @@ import math
 import numpy as np
 import pytest
 
+from linkqa.estimation.lost_partners import Searched, count_total, halved, one_partner_total
 from linkqa.estimation.totals import Total, estimate_total
-from linkqa.search.allocate import allocate_records
-from linkqa.search.counts import Searched, count_total, halved, one_partner_total
-from linkqa.search.reserve import RecordStratum
 
 REPLICATES = 1000
 
@@ -94,14 +92,3 @@ def test_the_interval_covers_skewed_counts(share, mean):
     lost = (rng.random(20_000) < share) * rng.geometric(1 / mean, 20_000)
     samples = (rng.choice(lost, 200, replace=False) for _ in range(REPLICATES))
     assert covers([count_total([Searched(20_000, one)]) for one in samples], lost.sum()) >= 0.94
-
-
-def test_a_larger_search_extends_a_smaller_one():
-    rng = np.random.default_rng(0)
-    for _ in range(20):
-        strata = [RecordStratum("", int(n), False, rng.random()) for n in rng.integers(1, 40, 4)]
-        whole = [stratum.population for stratum in strata]
-        sizes = np.array([allocate_records(strata, size) for size in range(sum(whole) + 2)])
-        assert (np.diff(sizes, axis=0) >= 0).all()
-        assert list(sizes.sum(axis=1)) == [*range(sum(whole) + 1), sum(whole)]
-        assert (list(sizes[4]), list(sizes[-1])) == ([1] * 4, whole)
