@@ -13,10 +13,7 @@ from linkqa.core.wording import (
 from linkqa.report import names
 from linkqa.report.blocks import Section
 from linkqa.report.sections.coverage import cut_off_rules
-from linkqa.results.estimates import (
-    MEASURE_NAMES,
-    TARGET_NAMES,
-)
+from linkqa.results.estimates import MEASURE_NAMES, TARGET_NAMES
 from linkqa.results.release import Results
 
 _ALLOCATIONS = {

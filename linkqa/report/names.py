@@ -3,9 +3,7 @@
 import re
 
 from linkqa.results.estimates import MEASURE_NAMES, EstimatedMeasure, MeasureName, StratumEstimate
-from linkqa.results.link_rates import (
-    Pooled,
-)
+from linkqa.results.link_rates import Pooled
 from linkqa.results.release import Results
 from linkqa.study.reporting import POOLED
 

@@ -6,11 +6,7 @@ from linkqa.core import wording as numbers
 from linkqa.core.wording import count, counted, listed, proportion, sentences
 from linkqa.report import names
 from linkqa.report.sections.history import changes
-from linkqa.results.estimates import (
-    Interval,
-    JudgedMeasure,
-    measure_title,
-)
+from linkqa.results.estimates import Interval, JudgedMeasure, measure_title
 from linkqa.results.release import Results
 
 MOST_FINDINGS = 3

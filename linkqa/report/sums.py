@@ -6,10 +6,7 @@ from linkqa.core.wording import count, sentences
 from linkqa.report import names
 from linkqa.report.table import MOST_ROWS_SHOWN
 from linkqa.results.breakdowns import Group
-from linkqa.results.estimates import (
-    EstimatedTotal,
-    StratumEstimate,
-)
+from linkqa.results.estimates import EstimatedTotal, StratumEstimate
 from linkqa.results.release import Results
 
 _INVERSE_DESIGNS = ("inverse", "stratified_inverse")

@@ -14,11 +14,7 @@ from linkqa.core.wording import counted
 from linkqa.results.breakdowns import Breakdowns
 from linkqa.results.cautions import Caution, cautions
 from linkqa.results.display import Summary
-from linkqa.results.estimates import (
-    ESTIMATE_COLUMNS,
-    Gate,
-    GateResult,
-)
+from linkqa.results.estimates import ESTIMATE_COLUMNS, Gate, GateResult
 from linkqa.results.figures import ReviewedFigures
 from linkqa.results.inputs import CorrectedLinks, Findings, InputDigest, Validation
 from linkqa.results.link_rates import WhoIsMissed

@@ -4,9 +4,7 @@ from linkqa.core.wording import capitalised, count, counted, number, percent, pr
 from linkqa.release.folder import numbered
 from linkqa.report.blocks import Block, Section
 from linkqa.report.table import Column, Table
-from linkqa.results.estimates import (
-    measure_title,
-)
+from linkqa.results.estimates import measure_title
 from linkqa.results.inputs import CheckedTable, Findings
 from linkqa.results.release import Results
 from linkqa.results.review import Case, ReviewSummary

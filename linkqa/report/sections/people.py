@@ -8,9 +8,7 @@ from linkqa.report.blocks import Block, Heading, Section, chart
 from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 from linkqa.results.breakdowns import Subgroup
-from linkqa.results.estimates import (
-    measure_title,
-)
+from linkqa.results.estimates import measure_title
 from linkqa.results.link_rates import (
     CategoryLinkRate,
     FileByCategory,
@@ -54,10 +52,7 @@ def who_is_missed(results: Results) -> Section:
     subgroups = zip(missed.variables, results.breakdowns.subgroups, strict=True)
     for position, (variable, subgroup) in enumerate(subgroups, 1):
         stem = names.file_stem(position, variable.variable)
-        blocks += [
-            Heading(f"By {variable.variable}"),
-            _accuracy(variable, subgroup, results, stem),
-        ]
+        blocks += [Heading(f"By {variable.variable}"), _accuracy(variable, subgroup, results, stem)]
         blocks += _link_rates(variable, results, stem)
     return Section("who", "Who is missed", blocks)
 

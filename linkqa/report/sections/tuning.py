@@ -17,9 +17,7 @@ from linkqa.report.blocks import Block, Section, chart
 from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 from linkqa.results.breakdowns import Calibration, Threshold
-from linkqa.results.estimates import (
-    measure_title,
-)
+from linkqa.results.estimates import measure_title
 from linkqa.results.release import Results
 
 
