@@ -26,7 +26,6 @@ from linkqa.cli.status import status
 from linkqa.cli.verify import verify
 from linkqa.core.errors import InputError
 from linkqa.core.version import __version__
-from linkqa.release.access import require_posix
 
 # Typer's own tracebacks can print local variables, which here would be records.
 app = typer.Typer(
@@ -43,6 +42,8 @@ def _on_posix(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def checked(**arguments: object) -> None:
+        from linkqa.release.access import require_posix
+
         require_posix()
         command(**arguments)
 

@@ -13,6 +13,7 @@ from linkqa.frame.model import read_frame
 from linkqa.interface.dataframes import FilePath, Tabular, as_file, as_rows
 from linkqa.interface.settings import HEADER, Settings, guess_study, write_study
 from linkqa.lifecycle.advance import advance
+from linkqa.lifecycle.evidence import Evidence
 from linkqa.release.access import require_file_modes
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
@@ -199,8 +200,13 @@ class Audit:
 
     def _run(self) -> list[str]:
         advance(self.study)
-        standing = read_status(self.study)
-        self.status = cast(Status, standing.published)  # A run that ends has published one.
+        standing, folder = read_status(self.study), self._folder()
+        published = cast(Status, standing.published)  # A run that ends has published one.
+        # The file has 95% limits alone. The same figures, worked out again, have any others.
+        live = Evidence(folder, read_log(folder)).figures()
+        self.status = published.model_copy(
+            update={"estimates": live.estimates, "totals": live.totals}
+        )
         return list(standing.problems)
 
     def _folder(self) -> Folder:

@@ -1,7 +1,9 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 
@@ -107,13 +109,14 @@ def test_bad_data_exits_2_with_the_file_the_row_and_the_mend(prefect_server, tmp
 
 
 def test_help_and_status_load_no_heavy_library(tmp_path):
-    write_study(tmp_path)
+    stored = Path(__file__).parents[1] / "audit/stored/format-1/signed"
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
     script = (
         "import atexit, sys; from linkqa.cli.main import main; "
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
     )
-    for arguments in (["--help"], ["status", "study.yaml"]):
+    for arguments, more in ((["--help"], {"pydantic"}), (["status", "study.yaml"], set())):
         command = [sys.executable, "-c", script, *arguments]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-        heavy = {"prefect", "great_expectations", "pandas", "duckdb", "scipy", "matplotlib"}
+        heavy = {"prefect", "great_expectations", "numpy", "duckdb", "matplotlib"} | more
         assert heavy & set(done.stderr.split()) == set()

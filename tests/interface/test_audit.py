@@ -68,6 +68,8 @@ def test_the_default_audit_gives_what_a_study_file_gives_and_leaves_nothing(
     audit = linkqa.Audit(pairs, links=links, left=left, right=right, seed=1)
     results = finish(audit, files, library.DataFrame)
     assert results.precision.low == from_a_study_file["estimates"]["precision"]["low"]
+    low, high = results.recall_overall.interval(0.99)
+    assert low < results.recall_overall.low and results.recall_overall.high <= high
     for key in ("estimates", "strata", "search"):
         assert results.as_json()[key] == from_a_study_file[key]
     assert results.review.searches > 0 and results.review.repeats > 0
