@@ -22,7 +22,7 @@ def look_at(path: Path, study: Study, *, quiet_seconds: float) -> str:
         return "an input is still being written"
     if not nothing_new(study):
         return dispatch(path, study)
-    if last_run(folder).get("refusal"):
+    if last_run(folder).refusal:
         return "refused, and nothing has changed since"
     # Someone may have finished the release from the command line while its run was suspended.
     if (folder / RESULTS).exists() and open_runs(study):

@@ -76,7 +76,7 @@ def _needs_attention(earlier: Study) -> bool:
 
 
 def _is_due(study: Study, truth: Path | None = None) -> bool:
-    refused = last_run(Folder(study.release_dir)).get("refusal")
+    refused = last_run(Folder(study.release_dir)).refusal
     return not nothing_new(study) or bool(refused) or (truth is not None and _is_waiting(study))
 
 

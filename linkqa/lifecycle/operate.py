@@ -53,7 +53,7 @@ def sign_off(release: Release, *, name: str, note: str, read: int | None = None)
         raise InputError("The inbox has changed since the last run. Run the release, then sign.")
     require_intact(folder, log)
     # A refused run notes the inbox as seen, though it may have stopped before reading it.
-    if last_run(folder).get("refusal"):
+    if last_run(folder).refusal:
         raise InputError("The last run was refused. See `linkqa status`, run again, then sign.")
     revision = len(log.state.revisions)
     if read not in (None, revision):

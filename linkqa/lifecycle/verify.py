@@ -1,5 +1,6 @@
 """Whether a release folder is what its log says, and its figures follow from its verdicts."""
 
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.frame.model import DRAW_VERSION, RESERVE
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.redraw import redraw_differences
-from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, read_json, revision_file
+from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, revision_file
 from linkqa.release.integrity import differences, manifest_differences
 from linkqa.release.log import Log, read_log
 from linkqa.release.pins import read_pins
@@ -33,6 +34,7 @@ class Verification:
     differences: list[str] = field(default_factory=list)
 
     def check(self, claim: str, found: list[str]) -> bool:
+        """Note a claim as held unless something was `found` against it, and say whether it held."""
         self.differences.extend(found)
         if not found:
             self.held.append(claim)
@@ -40,7 +42,18 @@ class Verification:
 
 
 def verify(root: Path, *, digest: str | None = None) -> Verification:
-    """Check a release. `digest` is a manifest's SHA-256 that was kept outside the folder."""
+    """Check a release's record against its log, and recompute each revision from the verdicts.
+
+    Args:
+        root: A release folder, or a copy of one. Nothing is written to it.
+        digest: A manifest's SHA-256 that was kept outside the folder.
+
+    Returns:
+        The claims that held and the differences found. With no differences, the release verifies.
+
+    Raises:
+        InputError: The folder is no release, is being written, or needs a newer linkqa.
+    """
     folder, result = Folder(root), Verification()
     if not any((folder / name).exists() for name in (LOG, LOG_HEAD, PINS)):
         raise InputError(f"{root} is not a release folder. Give WORKSPACE/STUDY/RELEASE.")
@@ -89,7 +102,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
         completed, evidence = then.state.revisions[-1], Evidence(folder, then)
         number = completed.revision
         name = revision_file(number, RESULTS)
-        published, figures = read_json(folder / name), evidence.figures().as_json()
+        published, figures = json.loads((folder / name).read_bytes()), evidence.figures().as_json()
         recomputed = {key: figures[key] for key in ("estimates", "totals")}
         gate = evidence.gate()
         recomputed["gate"] = gate and {"result": gate.result}

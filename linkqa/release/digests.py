@@ -50,5 +50,5 @@ def fingerprint(files: Iterable[Path]) -> str:
         # Editors' lock files come and go while the inbox is being listed.
         with suppress(FileNotFoundError):
             stats.append((file.name, file.stat()))
-    marks = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats]
-    return digest_bytes(repr(marks).encode())
+    facts = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats]
+    return digest_bytes(repr(facts).encode())

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import Field, ValidationError
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
+from linkqa.core.saved import Saved
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint
-from linkqa.release.folder import WORK_AREA, Folder, read_json, write_json
+from linkqa.release.folder import WORK_AREA, Folder, write_json
 from linkqa.release.pins import input_files, snapshot
 from linkqa.release.transaction import interrupted
 from linkqa.study.model import Study
@@ -21,77 +24,102 @@ from linkqa.tables.folders import parts
 _LAST_RUN = "last-run.json"
 _DIGESTS = "input-digests.json"
 
+_Notes = TypeVar("_Notes", bound=Saved)
 
-def surroundings(study: Study) -> Json:
-    """Marks of all that a run reacts to: the settings, the inputs and the inbox."""
+
+class Surroundings(Saved):
+    """Fingerprints of all that a run reacts to."""
+
+    settings: str
+    inputs: list[str | None]
+    inbox: str
+
+
+class LastRun(Saved):
+    """What a run saw as it began, what it could not accept, and a fingerprint of what it left."""
+
+    seen: Surroundings | None = None
+    left: str = ""
+    problems: list[str] = Field(default_factory=list)
+    refusal: str | None = None
+
+
+class _KnownDigests(Saved):
+    by_fingerprint: dict[str, str] = Field(default_factory=dict)
+
+
+def surroundings(study: Study) -> Surroundings:
+    """The settings, the inputs and the inbox as they are now."""
     files = input_files(study).values()
-    return {
-        "settings": digest_bytes(json.dumps(snapshot(study)).encode()),
-        "resources": study.resources.model_dump(mode="json"),
-        "inputs": [fingerprint(parts(path)) if path.exists() else None for path in files],
-        "inbox": _inbox(Folder(study.release_dir)),
-    }
+    settings = json.dumps(snapshot(study)) + study.resources.model_dump_json()
+    return Surroundings(
+        settings=digest_bytes(settings.encode()),
+        inputs=[fingerprint(parts(path)) if path.exists() else None for path in files],
+        inbox=_inbox(Folder(study.release_dir)),
+    )
 
 
-def note_run(folder: Folder, seen: Json, *, problems: list[str], refusal: str | None) -> None:
+def note_run(folder: Folder, seen: Surroundings, problems: list[str], refusal: str | None) -> None:
     """Remember a run that began in the surroundings `seen`, and what it could not accept."""
-    notes = {"seen": seen, "left": _left_behind(folder), "problems": problems, "refusal": refusal}
+    notes = LastRun(seen=seen, left=_left_behind(folder), problems=problems, refusal=refusal)
     _remember(folder.private / _LAST_RUN, notes)
 
 
-def last_run(folder: Folder) -> Json:
-    return _recall(folder.private / _LAST_RUN)
+def last_run(folder: Folder) -> LastRun:
+    """The last run's notes, which are empty if there was none."""
+    return _recall(folder.private / _LAST_RUN, LastRun)
 
 
 def nothing_new(study: Study) -> bool:
     """Whether a run now would find exactly what the last one found."""
     folder = Folder(study.release_dir)
     notes = last_run(folder)
-    return (
-        not interrupted(folder)
-        and notes.get("left") == _left_behind(folder)
-        and notes.get("seen") == surroundings(study)
-    )
+    if interrupted(folder) or notes.left != _left_behind(folder):
+        return False
+    return notes.seen == surroundings(study)
 
 
 def inbox_has_changed(folder: Folder) -> bool:
-    return bool(last_run(folder).get("seen", {}).get("inbox") != _inbox(folder))
+    """Whether the inbox may hold something that no run has read."""
+    seen = last_run(folder).seen
+    return seen is None or seen.inbox != _inbox(folder)
 
 
 @contextmanager
 def keeping_idle(folder: Folder) -> Iterator[None]:
     """Make a change to the record that gives the next run nothing to do."""
     notes = last_run(folder)
-    current = notes.get("left") == _left_behind(folder)
+    current = notes.left == _left_behind(folder)
     yield
-    if current:
-        _remember(folder.private / _LAST_RUN, notes | {"left": _left_behind(folder)})
+    if current and notes.seen:
+        note_run(folder, notes.seen, notes.problems, notes.refusal)
 
 
 def input_digests(study: Study) -> dict[str, str]:
     """The SHA-256 of each input, by role. A file is read again only if it was touched."""
-    found = _marked_digests(study)
-    _remember(Folder(study.release_dir).private / _DIGESTS, dict(found.values()))
+    found = _fingerprints_and_digests(study)
+    known = _KnownDigests(by_fingerprint=dict(found.values()))
+    _remember(Folder(study.release_dir).private / _DIGESTS, known)
     return {role: digest for role, (_, digest) in found.items()}
 
 
 def digest_ahead(study: Study) -> None:
     """Read now any input that a run in this process would have to. The run reports any fault."""
     with suppress(InputError, OSError):
-        _marked_digests(study)
+        _fingerprints_and_digests(study)
 
 
-def _marked_digests(study: Study) -> dict[str, tuple[str, str]]:
-    known = _recall(Folder(study.release_dir).private / _DIGESTS)
-    marks = {role: (fingerprint(parts(path)), path) for role, path in input_files(study).items()}
+def _fingerprints_and_digests(study: Study) -> dict[str, tuple[str, str]]:
+    known = _recall(Folder(study.release_dir).private / _DIGESTS, _KnownDigests).by_fingerprint
+    files = {role: (fingerprint(parts(path)), path) for role, path in input_files(study).items()}
     return {
-        role: (mark, known.get(mark) or _digest_as_marked(path, mark))
-        for role, (mark, path) in marks.items()
+        role: (current, known.get(current) or _digest_once(path, current))
+        for role, (current, path) in files.items()
     }
 
 
 @lru_cache
-def _digest_as_marked(path: Path, mark: str) -> str:
+def _digest_once(path: Path, fingerprinted: str) -> str:
     return digest_input(path)
 
 
@@ -100,18 +128,21 @@ def _inbox(folder: Folder) -> str:
 
 
 def _left_behind(folder: Folder) -> str:
-    """A mark of the record, and of the outbox, where a clerk may fill in a sheet as it lies."""
+    """A fingerprint of the record and of the outbox, since a clerk may fill in a sheet there."""
     tops = [*folder.root.glob("*"), folder.outbox]
     paths = (path for top in tops if top.name != WORK_AREA for path in [top, *top.rglob("*")])
     return fingerprint(sorted(paths))
 
 
-def _recall(path: Path) -> Json:
-    return read_json(path) if path.exists() else {}
+def _recall(path: Path, model: type[_Notes]) -> _Notes:
+    # Notes that another version of linkqa wrote count as lost.
+    with suppress(FileNotFoundError, ValidationError):
+        return model.model_validate_json(path.read_bytes())
+    return model()
 
 
-def _remember(path: Path, content: Json) -> None:
-    if _recall(path) != content:
+def _remember(path: Path, content: Saved) -> None:
+    if _recall(path, type(content)) != content:
         draft = path.with_suffix(".draft")
         write_json(draft, content)
         draft.replace(path)

@@ -29,7 +29,12 @@ def has_damaged_results(root: Path) -> bool:
 
 
 def load_release(path: Path, release: str | None) -> Study:
-    """The named release, or else the latest, with the settings that the study file has now."""
+    """The named release, or else the latest, as the study file and its own defaults describe it."""
+    study = _as_written(path, release)
+    return _readable_log(Folder(study.release_dir)).state.as_begun(study)
+
+
+def _as_written(path: Path, release: str | None) -> Study:
     if release is None and (arrived := _arrived(path)):
         return arrived[-1]
     return load_study(path, release)
@@ -43,7 +48,7 @@ def releases_to_advance(path: Path) -> list[Study]:
 
 def release_to_advance(path: Path, release: str | None) -> Study:
     """The named release, or else the latest. Even a finished one takes the file's regressions."""
-    study = load_release(path, release)
+    study = _as_written(path, release)
     if study.release not in [earlier.release for earlier in _arrived(path)[:-1]]:
         return study
     return _as_finished(study).model_copy(update={"regressions": study.regressions})

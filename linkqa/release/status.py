@@ -42,8 +42,8 @@ def read_status(study: Study) -> Standing:
         release_dir=str(folder.root),
         published=published,
         sign_off=seal,
-        problems=notes.get("problems", []),
-        refusal=notes.get("refusal"),
+        problems=notes.problems,
+        refusal=notes.refusal,
     )
 
 
