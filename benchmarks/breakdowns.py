@@ -21,12 +21,8 @@ import pandas as pd
 from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.breakdowns.build import break_down, divide
 from linkqa.breakdowns.grouping import group_labels
-from linkqa.breakdowns.linked import who_is_missed
 from linkqa.breakdowns.partition import Partition
-from linkqa.frame import cut_off, draw, ingest, stratify, validate
-from linkqa.frame.model import DOMAINS, Frame
-from linkqa.frame.session import open_session
-from linkqa.frame.truth import labelled_pairs
+from linkqa.frame.model import Frame
 from linkqa.results.breakdowns import Breakdowns
 from linkqa.results.estimates import Interval
 from linkqa.results.link_rates import WhoIsMissed
@@ -34,6 +30,7 @@ from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 from linkqa.study.reporting import POOLED
+from tests.support.frames import after_cut_off
 from tests.support.linkage import shared_inputs
 
 SUBGROUPS = {
@@ -74,14 +71,11 @@ class Known:
 
 
 def known_linkage(study: Study, truth: Path) -> Known:
-    with tempfile.TemporaryDirectory() as name, open_session(study, Path(name)) as session:
-        ingest.ingest(session)
-        validate.validate(session)
-        cut_off.cut_off(session)
-        stratify.stratify(session, 0)
-        frame = draw.draw(session, 0, 1, Path(name))
-        domains = pd.read_parquet(Path(name) / DOMAINS)
-        missed, pairs = WhoIsMissed(**who_is_missed(session)), labelled_pairs(session, truth)
+    with after_cut_off(study, Path(tempfile.gettempdir())) as builder:
+        builder.stratify(0)
+        frame = builder.draw(None, depth=1)
+        domains, missed = frame.domains(), frame.who_is_missed()
+        pairs = builder.label_every_pair(truth)
     pairs = pairs.sort_values(["id_l", "id_r"], ignore_index=True)
     is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
     pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])

@@ -20,19 +20,13 @@ from benchmarks.regression_chain import audit
 from benchmarks.regression_scoring import score, summarise
 from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.cut_off import cut_off
-from linkqa.frame.draw import draw
-from linkqa.frame.ingest import ingest
-from linkqa.frame.session import open_session
-from linkqa.frame.stratify import stratify
-from linkqa.frame.truth import labelled_pairs
-from linkqa.frame.validate import validate
-from linkqa.regression.handoff import FALSE_LINKS, join_records
+from linkqa.frame.links import FALSE_LINKS, join_records
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.release import Published, fit_release
 from linkqa.results.estimates import EstimatedMeasure
 from linkqa.sampling.estimates import sample_estimates
 from linkqa.study.model import Study
+from tests.support.frames import after_cut_off
 
 
 @dataclass(frozen=True)
@@ -80,12 +74,10 @@ class Linked:
         folder = linkages / case.data
         self.study = study = Study(name="case", release="1", **case.settings(folder))
         self.regression = study.regressions["model"]
-        with open_session(study, scratch) as session:
-            for stage in (ingest, validate, cut_off):
-                stage(session)
-            stratify(session, 1, None)
-            self.strata = draw(session, 1, 1, scratch / "frame").strata
-            self.pairs = labelled_pairs(session, folder / "truth.csv")
+        with after_cut_off(study, scratch) as builder:
+            builder.stratify(1)
+            self.strata = builder.draw(None, depth=1, link_rates=False).strata
+            self.pairs = builder.label_every_pair(folder / "truth.csv")
         wanted = self.pairs[(self.pairs["side"] == "link") | self.pairs["error"]]
         wanted = wanted.sort_values(["source_l", "id_l", "source_r", "id_r"])
         links = wanted[[*IDENTITY, "stratum"]].assign(

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkqa.search.propose import propose
+from linkqa.frame.proposals import propose
 from linkqa.study.load import load_study
 from tests.support.linkage import write_study
 from tests.support.search import draw_frame, units_of
@@ -66,10 +66,10 @@ def main(size: int) -> None:
         write_files(folder, size)
         inputs = {"links": "links.csv", "left": "left.csv", "right": "right.csv"}
         study = load_study(write_study(folder, inputs=inputs))
-        draw_frame(study, folder)
-        units = units_of(folder / "frame", SEARCHED)
+        frame, _ = draw_frame(study, folder)
+        units = units_of(frame, SEARCHED)
         wall, cpu = time.perf_counter(), time.process_time()
-        proposals = propose(study, units, folder / "frame", folder).merge(units, on="unit")
+        proposals = propose(study, units, frame, folder).merge(units, on="unit")
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{len(units)} records against {size:,}: {wall:.1f} s (limit {LIMIT_SECONDS} s)")

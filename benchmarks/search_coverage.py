@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.sampling_runs import print_heading, print_row
-from linkqa.search.propose import propose
+from linkqa.frame.proposals import propose
 from linkqa.study.load import load_study
 from tests.support.linkage import shared_inputs, write_study
 from tests.support.search import Census, audit, search_everything
@@ -36,7 +36,7 @@ def share_proposed(census: Census, *, lost: bool, rng: np.random.Generator) -> s
     partners = {a.unit: set(a.lost if lost else a.partners) for a in census.answers}
     units = census.units[[bool(partners[unit]) for unit in census.units["unit"]]]
     units = units.sample(min(len(units), PROPOSED_FOR), random_state=rng)
-    proposals = propose(census.study, units, census.frame_dir, census.frame_dir.parent)
+    proposals = propose(census.study, units, census.frame, census.frame_dir.parent)
     hits = sum((row.source, row.id) in partners[row.unit] for row in proposals.itertuples())
     total = sum(len(partners[unit]) for unit in units["unit"])
     return f"{hits / total:.1%} of {total:,}"

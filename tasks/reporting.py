@@ -17,9 +17,7 @@ from linkqa.lifecycle.runner import Result
 from linkqa.predictors.prior import Prior
 from linkqa.release.events import (
     Allocated,
-    CheckedInputs,
     Completed,
-    CutOffSize,
     Ingested,
     Issued,
     Stopped,
@@ -31,7 +29,7 @@ from linkqa.report import charts
 from linkqa.report import regression_plots as plots
 from linkqa.report.images import png_data_uri
 from linkqa.results.estimates import ESTIMATE_COLUMNS
-from linkqa.results.inputs import CorrectedLinks
+from linkqa.results.inputs import CheckedInputs, CorrectedLinks, CutOffSize
 from linkqa.results.predictors import Predictors
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
 from linkqa.results.release import Assessment, Seal, Status
@@ -66,7 +64,7 @@ def _inputs(ingested: Ingested, pairs: Framing) -> None:
 def _validation(checked: CheckedInputs, pairs: Framing) -> None:
     say(f"Every row meets the {len(checked.rules)} rules of its data contracts")
     tables = [(t.source, t.suite, t.rows, ", ".join(t.rules)) for t in checked.tables]
-    counts = dict(checked.counts) | checked.findings
+    counts = dict(checked.counts) | checked.findings.as_json()
     show(
         pairs.run.given,
         "Validation",

@@ -38,7 +38,7 @@ class AsTasks(Runner):
             with ExitStack() as watching:
                 if step in _LONG_STAGES and isinstance(pairs := args[0], framing.Framing):
                     stage = _LONG_STAGES[step]
-                    watching.enter_context(showing_progress(stage, pairs.session.progress))
+                    watching.enter_context(showing_progress(stage, pairs.builder.progress))
                 result = step(*args, **kwargs)
             if step in REPORTERS:
                 REPORTERS[step](result, *args)

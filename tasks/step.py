@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-import duckdb
 from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
@@ -91,6 +90,4 @@ def say(message: str) -> None:
 
 
 def _is_passing(failure: Exception) -> bool:
-    if isinstance(failure, duckdb.IOException):
-        return "No space left" not in str(failure)
     return isinstance(failure, OSError) and failure.errno in _PASSING

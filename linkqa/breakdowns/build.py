@@ -9,8 +9,7 @@ from linkqa.breakdowns.grouping import AS_TEXT, group_labels, in_order
 from linkqa.breakdowns.groups import group_rows, without_counts
 from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.scores import calibration, thresholds
-from linkqa.core.pairs import MISSING
-from linkqa.frame.attributes import BUILT_IN
+from linkqa.core.pairs import BUILT_IN, MISSING
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
 from linkqa.results.link_rates import VariableLinkRates, WhoIsMissed
 from linkqa.sampling.strata import Stratum, tally_outcomes

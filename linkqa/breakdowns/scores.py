@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from scipy.special import expit
 
-from linkqa.core.pairs import MISSING
+from linkqa.core.pairs import MISSING, SCORE_EDGES
 from linkqa.estimation.domains import (
     Domain,
     DomainErrors,
@@ -20,7 +20,6 @@ from linkqa.estimation.domains import (
     domain_measures,
 )
 from linkqa.estimation.sample import Tally
-from linkqa.frame.score_bins import SCORE_EDGES
 from linkqa.results.breakdowns import Calibration, Threshold
 from linkqa.results.estimates import Interval
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
+from linkqa.frame.preview.tables import read_linked_file
 from linkqa.regression.estimators.registry import estimator_name
 from linkqa.regression.formulas.formula import parse_formula
 from linkqa.regression.linkage import Linkage, PerLink
-from linkqa.regression.linked_file import read_linked_file
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.disclosure import shown_terms
 from linkqa.regression.publishing.side_by_side import fit_side_by_side

@@ -1,5 +1,6 @@
 """A pair: the columns that identify it, its side, and what its review can show."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Literal
@@ -34,3 +35,12 @@ class Outcome(IntEnum):
 
 Outcomes = Sequence[NDArray[np.int8]]
 """For each stratum, the Outcome of every pair issued so far, in draw order."""
+
+
+BUILT_IN = ("pass", "match_key", "score")
+"""The variables that every report is broken down by."""
+
+_PROBABILITIES = (0.001, 0.01, 0.05, *(tenths / 10 for tenths in range(1, 10)), 0.95, 0.99, 0.999)
+_WEIGHTS = (-30.0, -20.0, -15.0, -12.0, -8.0, 8.0, 12.0, 16.0, 20.0, 25.0, 30.0, 40.0)
+SCORE_EDGES = tuple(sorted((*_WEIGHTS, *(math.log2(p / (1 - p)) for p in _PROBABILITIES))))
+"""The lower edges of the bins of a weight, in log2 odds."""

@@ -112,3 +112,8 @@ class RecordSample:
         plan, record = self.plan, answer.record
         swapped = partner < record if plan.linkage.one_file else plan.side == "right"
         return (partner, record) if swapped else (record, partner)
+
+
+def partner_file(linkage: LinkageKind, side: str) -> File:
+    """The file that holds the partners of a record of `side`."""
+    return "right" if side == "left" and not linkage.one_file else "left"

@@ -1,1 +1,20 @@
-"""The frame: every pair of a linkage, checked, placed in a stratum and drawn from."""
+"""The frame: every pair of a linkage, checked, placed in a stratum and drawn from.
+
+The modules at this level are its interface. They take and give models, DataFrames and paths.
+
+build
+    The one pass over the pairs, stage by stage, which gives a `Frame`.
+model
+    `Frame`: the strata, reserves, domains and findings of a release.
+records, proposals, blinding
+    The records behind a sample, likely partners for a search, and the fields that clerks see.
+truth
+    Simulated verdicts, from a table of true pairs.
+links
+    The corrected links, and the records joined across them.
+preview, likeness
+    Tables that are read without a study, and a test of whether ids lead to the right records.
+
+The folders are private. Each imports only from those before it: `engine`, `reading`, `inputs`,
+`intake`, `strata`, `drawing` and `known`.
+"""

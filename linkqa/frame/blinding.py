@@ -7,10 +7,9 @@ judges by that, which biases any analysis of it. So by default clerks see identi
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from linkqa.core.json_object import Json
-from linkqa.frame.files import InputFile, no_such_column
+from linkqa.results.review import ClerkFields
 from linkqa.study.model import Study
-from linkqa.tables.header import fold
+from linkqa.tables.header import Header, fold, no_such_column
 
 # Why a field is withheld, as a frame and a status state it.
 LINKER = "linker"
@@ -35,7 +34,7 @@ _LINKERS_NAME = re.compile(
 
 
 def fields_for_clerks(
-    study: Study, fields: Iterable[str], reasons: Reasons | None, files: Sequence[InputFile] = ()
+    study: Study, fields: Iterable[str], reasons: Reasons | None, files: Sequence[Header] = ()
 ) -> list[str]:
     """Choose the fields that clerks see.
 
@@ -73,11 +72,13 @@ def withheld(study: Study, fields: Iterable[str], reasons: Reasons | None) -> di
     return {field: found[fold(field)] for field in fields if fold(field) in found}
 
 
-def clerks_view(study: Study, reasons: Reasons) -> Json:
+def clerks_view(study: Study, reasons: Reasons) -> ClerkFields:
     """For a status: the fields that clerks are `shown`, and those `withheld` with their reasons."""
     chosen = study.review.fields
     shown = fields_for_clerks(study, reasons, reasons) if chosen is None else list(chosen)
-    return {"shown": shown, "withheld": withheld(study, reasons, reasons) if chosen is None else {}}
+    return ClerkFields(
+        shown=shown, withheld=withheld(study, reasons, reasons) if chosen is None else {}
+    )
 
 
 def is_named_by_a_linker(study: Study, field: str) -> bool:

@@ -1,16 +1,151 @@
-"""The stages that pass over all pairs, in a row."""
+"""The one pass over all pairs: ingest, validate, cut off, stratify and draw."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from linkqa.frame.cut_off import cut_off
-from linkqa.frame.draw import draw
-from linkqa.frame.ingest import ingest
-from linkqa.frame.model import DRAW_VERSION, Frame
-from linkqa.frame.risk import Risk
-from linkqa.frame.session import open_session
-from linkqa.frame.stratify import stratify
-from linkqa.frame.validate import validate
+import pandas as pd
+
+from linkqa.core.saved import Saved
+from linkqa.frame.drawing.draw import draw
+from linkqa.frame.drawing.link_rates import who_is_missed
+from linkqa.frame.drawing.search import draw_records
+from linkqa.frame.engine.database import plain_failures
+from linkqa.frame.inputs.session import Session, open_session
+from linkqa.frame.intake.ingest import ingest
+from linkqa.frame.intake.validate import validate
+from linkqa.frame.known.labels import join_labels
+from linkqa.frame.known.truth import label_every_pair, true_errors
+from linkqa.frame.model import DRAW_VERSION, FRAME, PLAN, WHO_IS_MISSED, Frame, Labels, TrueErrors
+from linkqa.frame.strata.cut_off import cut_off
+from linkqa.frame.strata.stratify import Stratification, stratify
+from linkqa.predictors.prior import Prior
+from linkqa.results.inputs import CheckedInputs, CutOffSize, InputRows
+from linkqa.sampling.rates import with_supplied_rates
 from linkqa.study.model import Study
+
+
+class FrameBuilder:
+    """The stages of the pass. Call each in turn; `stratify` and `draw` may be repeated.
+
+    Attributes:
+        study: The study whose inputs are read.
+        checked: What `validate` found.
+    """
+
+    checked: CheckedInputs
+    _stratified: Stratification
+    _prior: Prior
+
+    def __init__(self, session: Session) -> None:
+        self._session, self.study = session, session.study
+
+    def ingest(self) -> dict[str, InputRows]:
+        """Open every input, and give the file and the rows of each by its role."""
+        with plain_failures(self._session.scratch):
+            return ingest(self._session)
+
+    def validate(self) -> CheckedInputs:
+        """Check every row against its data contract, and tell the links from the non-links.
+
+        Raises:
+            InputError: An input breaks its contract, or its ids lead to the wrong records.
+        """
+        with plain_failures(self._session.scratch):
+            self.checked = validate(self._session)
+        return self.checked
+
+    def cut_off(self) -> CutOffSize:
+        """Set apart the non-links that are never sampled, and count them."""
+        with plain_failures(self._session.scratch):
+            return cut_off(self._session)
+
+    def columns(self) -> set[str]:
+        """The columns that a model of error can use. They are known after the cut-off."""
+        return set(self._session.connection.table("frame.placed_pairs").columns)
+
+    def join_labels(self, labels: pd.DataFrame, name: str) -> Labels:
+        """Find labelled pairs among the study's, between the cut-off and `stratify`.
+
+        Args:
+            labels: What `read_splink_labels` gives.
+            name: The name of their file, for messages.
+
+        Returns:
+            The pairs with their scores, covariates, `side`, `error` and `sampling_weight`.
+        """
+        with plain_failures(self._session.scratch):
+            return join_labels(self._session, labels, name)
+
+    def stratify(self, seed: int, prior: Prior | None = None) -> None:
+        """Put every pair outside the cut-off in a stratum.
+
+        Args:
+            seed: It decides the order within each stratum, and any twins, but not the bands.
+            prior: Its models may split the strata, and it gives them their prior rates.
+        """
+        self._prior = prior or Prior()
+        with plain_failures(self._session.scratch):
+            self._stratified = stratify(self._session, seed, self._prior.splitting)
+
+    def draw(
+        self, out: Path | None, *, depth: int, search_depth: int = 0, link_rates: bool = True
+    ) -> Frame:
+        """Draw the reserves, and write all that a release needs of its inputs.
+
+        Args:
+            out: The frame's folder. With None, its tables last only as long as the builder.
+            depth: How many pairs of each stratum are kept in reserve.
+            search_depth: The same for each stratum of records. With 0 there is no search.
+            link_rates: Whether to count the linked records, which only a report needs.
+
+        Returns:
+            The frame, as `read_frame(out)` would give it.
+        """
+        session, stratified = self._session, self._stratified
+        out = out or session.scratch / "frame"
+        with plain_failures(session.scratch):
+            frame = draw(session, stratified, self.checked, depth, out)
+            strata = self._prior.with_rates(frame.strata, frame.reserve())
+            strata = with_supplied_rates(self.study.design, strata)
+            frame = frame.model_copy(update={"strata": strata})
+            _save(frame, out / FRAME)
+            if link_rates:
+                _save(who_is_missed(session), out / WHO_IS_MISSED)
+            if search_depth and frame.records:
+                _save(draw_records(session, frame, stratified.seed, search_depth), out / PLAN)
+        return frame
+
+    def true_errors(self, truth: Path) -> TrueErrors:
+        """Count the errors in each stratum, by a table of true pairs."""
+        return true_errors(self._session, self._stratified, truth)
+
+    def label_every_pair(self, truth: Path) -> pd.DataFrame:
+        """Every pair in a stratum, with its `side` and whether the truth shows an `error`."""
+        return label_every_pair(self._session, self._stratified, truth)
+
+    def progress(self) -> float | None:
+        """The fraction of the running pass that is done, if known. Any thread may ask."""
+        return self._session.progress()
+
+
+@contextmanager
+def open_builder(
+    study: Study, scratch: Path, *, first: Frame | None = None, draw_version: int = DRAW_VERSION
+) -> Iterator[FrameBuilder]:
+    """Begin a pass over a study's pairs.
+
+    Args:
+        study: The study.
+        scratch: The folder under which temporary files are kept, unless the study names another.
+        first: To draw a release again, its frame. What that made of the inputs still stands.
+        draw_version: The draw rule, where there is no `first` frame to keep that of.
+
+    Yields:
+        The builder, on which no stage has run. Its temporary files go when the block ends.
+    """
+    with open_session(study, scratch, first, draw_version) as session:
+        yield FrameBuilder(session)
 
 
 def build_frame(
@@ -20,19 +155,18 @@ def build_frame(
     *,
     seed: int,
     depth: int,
-    risk: Risk | None = None,
+    prior: Prior | None = None,
+    first: Frame | None = None,
     draw_version: int = DRAW_VERSION,
-    first_frame: Frame | None = None,
 ) -> Frame:
-    """Check a study's inputs, and write its frame in `out`.
+    """Run every stage, and draw only the pairs. See `open_builder` and `FrameBuilder`."""
+    with open_builder(study, scratch, first=first, draw_version=draw_version) as builder:
+        builder.ingest()
+        builder.validate()
+        builder.cut_off()
+        builder.stratify(seed, prior)
+        return builder.draw(out, depth=depth, link_rates=False)
 
-    To draw a release again, give its frame as `first_frame`.
-    """
-    with open_session(study, scratch) as session:
-        session.draw_version = draw_version
-        session.first_frame = first_frame
-        ingest(session)
-        validate(session)
-        cut_off(session)
-        stratify(session, seed, risk)
-        return draw(session, seed, depth, out)
+
+def _save(model: Saved, path: Path) -> None:
+    path.write_text(f"{model.model_dump_json(indent=2)}\n", "utf-8")

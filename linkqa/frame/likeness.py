@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 from scipy.special import bdtrc
 
-from linkqa.frame.features import plain_words, record_features
+from linkqa.frame.engine.features import plain_words, record_features
 from linkqa.tables.header import fold
 
 SAMPLE_SIZE = 400

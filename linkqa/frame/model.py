@@ -1,14 +1,21 @@
 """What is known of a linkage's pairs once they are drawn from, so that none is read again."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from linkqa.core.json_object import Json
+import pandas as pd
+from pydantic import Field
+
+from linkqa.core.saved import Saved
+from linkqa.estimation.records import Record, SearchPlan
+from linkqa.results.inputs import Findings, Validation
+from linkqa.results.link_rates import WhoIsMissed
 from linkqa.sampling.strata import Stratum
 
-FORMAT_VERSION = 1
 DRAW_VERSION = 3
 """The rule that draws a new release. Rule 2 has the same order, and reads some cells otherwise."""
 FRAME = "frame.json"
@@ -20,13 +27,33 @@ FIELDS = "fields.parquet"
 LARGE_CLUSTERS = "large_clusters.parquet"
 """The members of clusters whose implied links are too many to list in LINKS."""
 IMPLAUSIBLE_LINKS = "implausible_links.csv"
+WHO_IS_MISSED = "who_is_missed.json"
+PLAN = "search.json"
+RECORDS = "search_records.parquet"
+CANDIDATES = "search_candidates.parquet"
 
 PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
 """What shows that the linker dropped its low-scoring pairs."""
 
 
 @dataclass(frozen=True)
-class Frame:
+class TrueErrors:
+    """The errors in each stratum, and the matches in the cut-off and outside the candidates."""
+
+    strata: tuple[int, ...]
+    cut_off: int
+    outside: int
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labelled pairs that this release can sample, and a sentence on any that it cannot."""
+
+    pairs: pd.DataFrame
+    remarks: tuple[str, ...]
+
+
+class Frame(Saved):
     """The strata of a release, links first, and the counts behind them.
 
     `non_links` includes the `cut_off`, and is None with links only. The reserve holds the first
@@ -39,6 +66,7 @@ class Frame:
     "links" or the "non_links" were found to belong to the other side.
     """
 
+    format_version: int = 1
     strata: tuple[Stratum, ...]
     links: int
     non_links: int | None
@@ -46,31 +74,64 @@ class Frame:
     depth: int
     draw_version: int
     id_names: tuple[str, str]
-    records: dict[str, int] = field(default_factory=dict)
-    validation: Json = field(default_factory=dict)
-    findings: Json = field(default_factory=dict)
+    records: dict[str, int]
+    validation: Validation
+    findings: Findings
     score_edges: list[float] | None = None
     pairs_cut: PairsCut | None = None
     doubts_one_partner: bool = False
     clerk_fields: dict[str, str] | None = None
-    relabelled: dict[str, str] = field(default_factory=dict)
+    relabelled: dict[str, str] = Field(default_factory=dict)
+    folder: Path = Field(exclude=True)
+    """Where the frame's tables are. It is not saved, so that a release can be moved."""
 
-    def to_dict(self) -> Json:
-        lists = {"strata": [*map(asdict, self.strata)], "id_names": list(self.id_names)}
-        return {"format_version": FORMAT_VERSION} | asdict(self) | lists
+    def reserve(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """The first `depth` pairs of each stratum, by `stratum` and by `position` in the draw."""
+        return pd.read_parquet(self.folder / RESERVE, columns=list(columns or ()) or None)
 
-    @classmethod
-    def from_dict(cls, saved: Json) -> Self:
-        values = {key: value for key, value in saved.items() if key != "format_version"}
-        values["strata"] = tuple(Stratum(**stratum) for stratum in saved["strata"])
-        values["id_names"] = tuple(saved["id_names"])
-        return cls(**values)
+    def domains(self) -> pd.DataFrame:
+        """The `size` of each `category` of each `variable` in each `stratum`."""
+        return pd.read_parquet(self.folder / DOMAINS)
+
+    def who_is_missed(self) -> WhoIsMissed:
+        """The link rates of the records, overall and by subgroup."""
+        return WhoIsMissed.model_validate_json((self.folder / WHO_IS_MISSED).read_bytes())
+
+    def search_plan(self) -> SearchPlan | None:
+        """The strata of the record search, or None if there is no search."""
+        path = self.folder / PLAN
+        return SearchPlan.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def record_reserve(self) -> pd.DataFrame:
+        """The first records of each stratum of the search, with their `id` and `source`."""
+        return pd.read_parquet(self.folder / RECORDS)
+
+    def candidates(self, units: pd.DataFrame) -> dict[str, Mapping[Record, str]]:
+        """For each searched unit, the records that it is paired with, and each pair's place.
+
+        A place is "link", "non_link" or "cut_off". `units` has `unit`, `source_l` and `id_l`.
+        """
+        table = pd.read_parquet(self.folder / CANDIDATES)
+        listed: dict[str, dict[Record, str]] = {unit: {} for unit in units["unit"]}
+        kept = table.loc[table["unit"].isin(listed), ["unit", "source", "id", "place"]]
+        for unit, source, id_, place in kept.itertuples(index=False):
+            listed[unit][source, id_] = place
+        clusters = self._large_clusters()
+        return {
+            unit: ChainMap(clusters.get((source, id_), {}), listed[unit])
+            for unit, source, id_ in units[["unit", "source_l", "id_l"]].itertuples(index=False)
+        }
+
+    def _large_clusters(self) -> dict[Record, dict[Record, str]]:
+        """The links of each member of a cluster whose links the frame does not list."""
+        clusters: dict[Record, dict[Record, str]] = {}
+        if (self.folder / LARGE_CLUSTERS).exists():
+            for _, members in pd.read_parquet(self.folder / LARGE_CLUSTERS).groupby("cluster"):
+                links = dict.fromkeys(zip(members["source"], members["id"], strict=True), "link")
+                clusters |= dict.fromkeys(links, links)
+        return clusters
 
 
 def read_frame(folder: Path) -> Frame:
-    return Frame.from_dict(json.loads((folder / FRAME).read_text("utf-8")))
-
-
-def write_frame(frame: Frame, folder: Path) -> None:
-    text = json.dumps(frame.to_dict(), indent=2, allow_nan=False)
-    (folder / FRAME).write_text(f"{text}\n", "utf-8")
+    """Read the frame that was drawn into `folder`, by this or any earlier version of linkqa."""
+    return Frame(**json.loads((folder / FRAME).read_text("utf-8")), folder=folder)

@@ -6,7 +6,6 @@ It is read from the record alone, so a run and an auditor reach their figures by
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -23,7 +22,7 @@ from linkqa.estimation.one_partner import refute_one_partner
 from linkqa.estimation.records import RecordSample
 from linkqa.estimation.sample import Sample, Units
 from linkqa.estimation.totals import Total
-from linkqa.frame.model import RESERVE, Frame, read_frame
+from linkqa.frame.model import Frame, read_frame
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
 from linkqa.release.pins import read_pins
@@ -39,7 +38,6 @@ from linkqa.sampling.estimates import sample_estimates
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.records import search_units
 from linkqa.sampling.strata import safest_non_links, stratified_sample
-from linkqa.search.reserve import RECORDS, read_candidates, read_plan
 from linkqa.study.model import Study
 
 # Stands for the lost matches when a search went unanswered, or the pairs were cut at a threshold.
@@ -66,13 +64,9 @@ class Evidence:
         """The version that the release recorded when it began, which all its figures follow."""
         return read_pins(self.folder).estimator_version
 
-    @property
-    def frame_dir(self) -> Path:
-        return self.folder / self.log.state.frame_name
-
     @cached_property
     def frame(self) -> Frame:
-        return read_frame(self.frame_dir)
+        return read_frame(self.folder / self.log.state.frame_name)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -113,12 +107,12 @@ class Evidence:
         parts, issued, rounds = [], self.issued, self.log.state.rounds
         wanted = np.array(rounds[-1]) if rounds else issued
         if (wanted > issued).any():
-            reserve = pd.read_parquet(self.frame_dir / RESERVE, columns=_UNIT)
+            reserve = self.frame.reserve(_UNIT)
             stratum, position = reserve["stratum"], reserve["position"]
             new = (issued[stratum] <= position) & (position < wanted[stratum])
             parts.append(reserve[new].assign(kind="pair"))
-        if (size := self.study.design.search_records) and (plan := read_plan(self.frame_dir)):
-            records = search_units(plan, pd.read_parquet(self.frame_dir / RECORDS), size=size)
+        if (size := self.study.design.search_records) and (plan := self.frame.search_plan()):
+            records = search_units(plan, self.frame.record_reserve(), size=size)
             parts.append(records[~records["unit"].isin(self.records["unit"])])
         columns = [*_UNIT, "kind"]
         filled = [part[columns] for part in parts if len(part)]
@@ -127,13 +121,13 @@ class Evidence:
     @cached_property
     def _described(self) -> pd.DataFrame:
         """The reserve's row for each issued pair."""
-        reserve = pd.read_parquet(self.frame_dir / RESERVE)
+        reserve = self.frame.reserve()
         described = self.pairs[["unit"]].merge(reserve, "left", on="unit", validate="one_to_one")
         return described[reserve.columns]
 
     @cached_property
     def _sample(self) -> Sample:
-        pairs, plan = self.pairs, read_plan(self.frame_dir)
+        pairs, plan = self.pairs, self.frame.search_plan()
         votes = unit_votes(self.ledger)[pairs.index.to_numpy()]
         outcome = pairs["outcome"].to_numpy(np.int8)
         return replace(
@@ -141,7 +135,7 @@ class Evidence:
             pairs=Units(pairs["stratum"].to_numpy(), outcome, votes, dict(self._described)),
             has_non_links=self.frame.non_links is not None,
             records=plan
-            and RecordSample.of(plan, self.records, read_candidates(self.frame_dir, self.records)),
+            and RecordSample.of(plan, self.records, self.frame.candidates(self.records)),
         )
 
     @cached_property
@@ -171,7 +165,7 @@ class Evidence:
         """What shows that a linkage which the study calls one to one is not."""
         if not self.study.linkage.one_to_one:
             return None
-        twice = self.frame.findings.get("records_linked_twice", 0)
+        twice = self.frame.findings.records_linked_twice or 0
         return refute_one_partner(
             self.accuracy, linked_twice=twice, most_matches=self._most_matches
         )

@@ -1,31 +1,25 @@
 """The one pass over all pairs, from ingest to an ordered reserve for each stratum.
 
-Its steps share a DuckDB session and a transaction. So a release whose inputs fail validation has
+Its steps share a frame builder and a transaction. So a release whose inputs fail validation has
 pinned nothing, and starts afresh once they are mended.
 """
 
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from linkqa.breakdowns.linked import who_is_missed
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.estimators import ESTIMATOR_VERSION
-from linkqa.frame import cut_off as cut_offs
-from linkqa.frame import draw as draws
-from linkqa.frame import ingest as ingests
-from linkqa.frame import stratify as strata
-from linkqa.frame import validate as validation
-from linkqa.frame.model import RESERVE, Frame, write_frame
-from linkqa.frame.session import Session, open_session
+from linkqa.frame.build import FrameBuilder, open_builder
+from linkqa.frame.model import RESERVE, Frame
+from linkqa.lifecycle.prior import learn
 from linkqa.lifecycle.run import Run
-from linkqa.predictors.learn import learn
 from linkqa.predictors.prior import Prior
 from linkqa.release import events, formats, pins
 from linkqa.release.digests import digest_bytes
@@ -33,13 +27,10 @@ from linkqa.release.folder import PINS, Folder, Pins, numbered, read_json, write
 from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Event, Transaction
-from linkqa.results.inputs import InputDigest
+from linkqa.results.inputs import CheckedInputs, CutOffSize, InputDigest
 from linkqa.results.predictors import PriorUsed
-from linkqa.sampling.rates import with_supplied_rates
-from linkqa.search.draw import draw_records
 
 PRIOR = "prior.json"
-WHO_IS_MISSED = "who_is_missed.json"
 # The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
 _RESERVE_FACTOR = 2
 
@@ -49,7 +40,7 @@ class Framing:
     """A frame in the making. `inputs` are the digests of the files that it is made from."""
 
     run: Run
-    session: Session
+    builder: FrameBuilder
     writes: Transaction
     seed: int
     inputs: dict[str, str]
@@ -78,12 +69,13 @@ def open_framing(run: Run) -> Iterator[Framing]:
     """Pin the study, if this is its first run, and commit the frame if every step succeeds."""
     study, inputs = run.study, input_digests(run.given)
     seed = secrets.randbits(48) if study.design.seed is None else study.design.seed
-    with run.transaction() as writes, open_session(study, run.folder.scratch) as session:
-        framing = Framing(run, session, writes, seed, inputs)
-        if run.folder.started:
-            session.draw_version = run.evidence.frame.draw_version
-            session.first_frame = run.evidence.frame
-        else:
+    first = run.evidence.frame if run.folder.started else None
+    with (
+        run.transaction() as writes,
+        open_builder(study, run.folder.scratch, first=first) as builder,
+    ):
+        framing = Framing(run, builder, writes, seed, inputs)
+        if first is None:
             framing.record(pins.pinned(run.given, seed))
         yield framing
         if input_digests(run.given) != inputs:
@@ -94,51 +86,46 @@ def open_framing(run: Run) -> Iterator[Framing]:
 
 def ingest(framing: Framing) -> events.Ingested:
     """Open the links, the non-links and the records."""
-    return framing.record(events.Ingested.model_validate(ingests.ingest(framing.session)))
+    return framing.record(events.Ingested.model_validate(framing.builder.ingest()))
 
 
-def validate(framing: Framing) -> events.CheckedInputs:
+def validate(framing: Framing) -> CheckedInputs:
     """Check every row against its data contract."""
-    return framing.record(events.CheckedInputs(**validation.validate(framing.session)))
+    return framing.record(framing.builder.validate())
 
 
-def cut_off(framing: Framing) -> events.CutOffSize:
+def cut_off(framing: Framing) -> CutOffSize:
     """Set apart the non-links that are never sampled."""
-    return framing.record(events.CutOffSize(**cut_offs.cut_off(framing.session)))
+    return framing.record(framing.builder.cut_off())
 
 
 def fit_predictors(framing: Framing) -> Prior:
     """Learn from earlier releases. A deeper reserve keeps the first one's strata."""
     run = framing.run
     if run.folder.started:
-        return Prior.from_dict(read_json(run.evidence.frame_dir / PRIOR))
-    prior = learn(framing.session, earlier_releases(run.study))
+        return Prior.from_dict(read_json(run.evidence.frame.folder / PRIOR))
+    prior = learn(framing.builder, earlier_releases(run.study))
     framing.record(PriorUsed.model_validate(prior.summary()))
     return prior
 
 
 def stratify(framing: Framing, prior: Prior) -> None:
     """Rank the pairs and cut them into strata."""
-    found = framing.session.decision
+    found = framing.builder.checked.counts
     pins.check_budget(framing.run.study.design.budget, found.links, found.non_links)
     seed = _draw_seed(framing, prior)
-    strata.stratify(framing.session, seed, prior.risk)
+    framing.builder.stratify(seed, prior)
     framing.record(events.Stratified(seed=seed))
 
 
 def draw(framing: Framing, prior: Prior) -> Frame:
     """Draw the reserves of pairs and of records, and keep all that later rounds will need."""
-    session, seed, design = framing.session, _draw_seed(framing, prior), framing.run.study.design
+    seed, design = _draw_seed(framing, prior), framing.run.study.design
     out = framing.writes.directory(numbered("frames", len(framing.run.state.draws) + 1))
     depth = min(_RESERVE_FACTOR * design.budget, pins.MOST_REVIEWS)
     search_depth = _RESERVE_FACTOR * design.search_records
-    frame = prior.with_rates(draws.draw(session, seed, depth, out), out)
-    frame = replace(frame, strata=tuple(with_supplied_rates(design, frame.strata)))
-    write_frame(frame, out)
+    frame = framing.builder.draw(out, depth=depth, search_depth=search_depth)
     write_json(out / PRIOR, prior.to_dict())
-    write_json(out / WHO_IS_MISSED, who_is_missed(session))
-    if search_depth:
-        draw_records(session, frame, seed, search_depth, out)
     if not framing.run.folder.started:
         write_json(framing.writes.path(PINS), _pins(framing, frame, out))
     depths = {"depth": depth, "search_depth": search_depth}

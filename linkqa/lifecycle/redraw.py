@@ -4,12 +4,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.build import build_frame
-from linkqa.frame.model import RESERVE
+from linkqa.frame.model import Frame
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.framing import PRIOR
 from linkqa.predictors.prior import Prior
@@ -58,18 +56,16 @@ def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]
             Path(out),
             seed=evidence.log.state.draws[-1].seed,
             depth=evidence.frame.depth,
-            draw_version=evidence.frame.draw_version,
-            first_frame=evidence.frame,
-            risk=Prior.from_dict(read_json(evidence.frame_dir / PRIOR)).risk,
+            first=evidence.frame,
+            prior=Prior.from_dict(read_json(evidence.frame.folder / PRIOR)),
         )
-        redrawn = _reserve(Path(out))
+        redrawn = _reserve(frame)
     sizes = [[stratum.population for stratum in one.strata] for one in (frame, evidence.frame)]
     if sizes[0] != sizes[1]:
         return ["The inputs give strata of other sizes than the release's."]
-    differing = len(redrawn ^ _reserve(evidence.frame_dir))
+    differing = len(redrawn ^ _reserve(evidence.frame))
     return [f"{differing:,} pairs are in only one of the two draws."] if differing else []
 
 
-def _reserve(frame_dir: Path) -> set[tuple[object, ...]]:
-    reserve = pd.read_parquet(frame_dir / RESERVE, columns=_DRAWN)
-    return set(reserve.itertuples(index=False, name=None))
+def _reserve(frame: Frame) -> set[tuple[object, ...]]:
+    return set(frame.reserve(_DRAWN).itertuples(index=False, name=None))

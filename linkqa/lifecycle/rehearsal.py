@@ -5,21 +5,13 @@ Nothing is pinned, and nothing is left in the release folder.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from linkqa.frame.cut_off import cut_off
-from linkqa.frame.draw import draw
-from linkqa.frame.ingest import ingest
+from linkqa.frame.build import FrameBuilder, open_builder
 from linkqa.frame.model import Frame
-from linkqa.frame.session import Session, open_session
-from linkqa.frame.stratify import stratify
-from linkqa.frame.truth import true_errors
-from linkqa.frame.validate import validate
-from linkqa.predictors.learn import learn
+from linkqa.lifecycle.prior import learn
 from linkqa.release.series import earlier_releases
 from linkqa.sampling.methods import METHODS
-from linkqa.sampling.rates import with_supplied_rates
 from linkqa.simulation.population import Population
 from linkqa.study.design import Rates
 from linkqa.study.model import Study
@@ -38,8 +30,8 @@ def rehearse_frame(study: Study) -> Frame:
 
 def rehearse_population(study: Study, truth: Path) -> Population:
     """The study's strata, with the errors that a table of true pairs shows in each."""
-    with _framed(study) as (session, frame):
-        errors = true_errors(session, truth)
+    with _framed(study) as (builder, frame):
+        errors = builder.true_errors(truth)
         return Population(frame.strata, errors.strata, frame.non_links is not None)
 
 
@@ -63,17 +55,13 @@ def rehearse_methods(
 
 
 @contextmanager
-def _framed(study: Study) -> Iterator[tuple[Session, Frame]]:
+def _framed(study: Study) -> Iterator[tuple[FrameBuilder, Frame]]:
     seed = rehearsal_seed(study)
     # Copies of personal data go where the study keeps its own, not to a shared temporary folder.
     nearest = next(path for path in (study.workspace, *study.workspace.parents) if path.is_dir())
-    with open_session(study, nearest) as session:
-        ingest(session)
-        validate(session)
-        cut_off(session)
-        prior = learn(session, earlier_releases(study))
-        stratify(session, seed, prior.risk)
-        out = session.scratch / "frame"
-        out.mkdir()
-        frame = prior.with_rates(draw(session, seed, 1, out), out)
-        yield session, replace(frame, strata=with_supplied_rates(study.design, frame.strata))
+    with open_builder(study, nearest) as builder:
+        builder.ingest()
+        builder.validate()
+        builder.cut_off()
+        builder.stratify(seed, learn(builder, earlier_releases(study)))
+        yield builder, builder.draw(None, depth=1, link_rates=False)

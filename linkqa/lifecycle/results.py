@@ -9,9 +9,7 @@ from linkqa.core.pairs import Outcome
 from linkqa.core.version import __version__
 from linkqa.estimation.trend import trend
 from linkqa.frame.blinding import clerks_view
-from linkqa.frame.model import DOMAINS, RESERVE
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.lifecycle.framing import WHO_IS_MISSED
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
 from linkqa.release.folder import REPORT, RESULTS, STATUS, read_json, write_json
@@ -48,7 +46,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
     state, frame, shown = evidence.log.state, evidence.frame, _who_is_missed(evidence)
     breakdowns = break_down(
         frame.strata,
-        divide(pd.read_parquet(evidence.frame_dir / DOMAINS), shown, strata=len(frame.strata)),
+        divide(frame.domains(), shown, strata=len(frame.strata)),
         sample,
         shown=shown,
         with_recall=frame.non_links is not None,
@@ -74,11 +72,11 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
 
 
 def _who_is_missed(evidence: Evidence) -> WhoIsMissed:
-    missed = WhoIsMissed.model_validate(read_json(evidence.frame_dir / WHO_IS_MISSED))
+    missed = evidence.frame.who_is_missed()
     if missed.nameable is not None:
         return missed
     # A frame from linkqa 0.1.0 has no count of the records behind its passes and match keys.
-    reserve = pd.read_parquet(evidence.frame_dir / RESERVE)
+    reserve = evidence.frame.reserve()
     minimum = evidence.study.report.minimum_cell
     nameable = {
         name: common_values(reserve, f"domain:{name}", minimum) for name in ("pass", "match_key")

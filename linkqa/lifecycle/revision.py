@@ -12,12 +12,12 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.lifecycle.corrected import CORRECTED_LINKS, write_corrected_links
+from linkqa.frame.links import CORRECTED_LINKS, join_records
+from linkqa.lifecycle.corrected import write_corrected_links
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.results import assess
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.explain import explain
-from linkqa.regression.handoff import join_records
 from linkqa.regression.publishing.release import fit_release
 from linkqa.release import events
 from linkqa.release.failures import keep_traceback
@@ -124,7 +124,7 @@ def robust_regression(revision: Revision, name: str) -> RegressionDetails | Fail
         links = revision.out / CORRECTED_LINKS
         revision.regressions[name], details = fit_release(
             regression,
-            join_records(run.study, regression, links, run.folder.scratch),
+            join_records(run.study, regression, links, run.folder.scratch, run.evidence.frame),
             audits=_audits(revision.evidence),
             precision=revision.assessment.precision,
             minimum_cell=run.study.report.minimum_cell,

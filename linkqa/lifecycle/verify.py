@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from linkqa.core.errors import DamagedReleaseError, InputError
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.estimators import ESTIMATOR_VERSION
-from linkqa.frame.model import DRAW_VERSION, RESERVE
+from linkqa.frame.model import DRAW_VERSION
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.redraw import redraw_differences
 from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, revision_file
@@ -116,7 +114,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
 
 def _undrawn_pairs(evidence: Evidence) -> list[str]:
     """The reviewed pairs must be the first of each stratum's reserve, with none passed over."""
-    reserve = pd.read_parquet(evidence.frame_dir / RESERVE)
+    reserve = evidence.frame.reserve()
     issued = evidence.issued[reserve["stratum"]]
     drawn = set(reserve.loc[reserve["position"] < issued, _PAIR].itertuples(index=False))
     strangers = set(evidence.pairs[_PAIR].itertuples(index=False)) - drawn

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,10 +11,8 @@ from linkqa.core.arrays import Floats
 from linkqa.core.json_object import Json
 from linkqa.core.pairs import Side
 from linkqa.core.wording import listed
-from linkqa.frame.model import RESERVE, Frame
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.rates import stratum_keys, with_floor
-from linkqa.predictors.risk import ModelRisk
 from linkqa.sampling.strata import Stratum
 
 _PAIRS_FOR_A_RATE = 1000
@@ -40,20 +37,16 @@ class Prior:
         return bool(self.models or self.carried)
 
     @property
-    def risk(self) -> ModelRisk | None:
-        """Classes of risk for the strata, if a model has any that are worth having."""
-        return ModelRisk(self._splitting) if self._splitting else None
-
-    @property
-    def _splitting(self) -> dict[Side, ErrorModel]:
+    def splitting(self) -> dict[Side, ErrorModel]:
+        """The models that have classes of risk worth their own strata."""
         return {side: model for side, model in self.models.items() if model.split is not None}
 
-    def with_rates(self, frame: Frame, frame_dir: Path) -> Frame:
-        """The frame with a prior rate for each stratum of every side that has a source for them."""
+    def with_rates(self, given: Sequence[Stratum], reserve: pd.DataFrame) -> tuple[Stratum, ...]:
+        """The strata, with a prior rate on every side that has a source for them."""
         strata: list[Stratum] = []
         for side in ERROR_NAMES:
-            own = [stratum for stratum in frame.strata if stratum.side == side]
-            rates = self._rates(own, len(strata), frame_dir) if own else None
+            own = [stratum for stratum in given if stratum.side == side]
+            rates = self._rates(own, len(strata), reserve) if own else None
             if rates is not None:
                 floored = with_floor(rates, np.array([each.population for each in own], float))
                 own = [
@@ -61,14 +54,14 @@ class Prior:
                     for stratum, rate in zip(own, floored, strict=True)
                 ]
             strata += own
-        return replace(frame, strata=tuple(strata))
+        return tuple(strata)
 
-    def _rates(self, strata: Sequence[Stratum], first: int, frame_dir: Path) -> Floats | None:
+    def _rates(self, strata: Sequence[Stratum], first: int, reserve: pd.DataFrame) -> Floats | None:
         """Each stratum's last rate, unless it had none or a model has redrawn the strata."""
         model = self.models.get(strata[0].side)
         rates = np.array([self.carried.get(key, np.nan) for key in stratum_keys(strata)])
         if model is not None:
-            predicted = _predicted(model, range(first, first + len(strata)), frame_dir)
+            predicted = _predicted(model, range(first, first + len(strata)), reserve)
             return np.where(np.isnan(rates) | (model.split is not None), predicted, rates)
         if np.isnan(rates).all():
             return None
@@ -78,7 +71,7 @@ class Prior:
     def summary(self) -> Json:
         split_by = {
             ERROR_NAMES[side]: [term.variable.name for term in model.covariates]
-            for side, model in self._splitting.items()
+            for side, model in self.splitting.items()
         }
         return {
             "message": " ".join([*self._sentences(split_by), *self.remarks]),
@@ -123,9 +116,9 @@ class Prior:
         )
 
 
-def _predicted(model: ErrorModel, numbers: range, frame_dir: Path) -> Floats:
+def _predicted(model: ErrorModel, numbers: range, reserve: pd.DataFrame) -> Floats:
     """The reserve is a random sample of each stratum, so its mean stands for the stratum's."""
-    wanted = [("stratum", "in", list(numbers)), ("position", "<", _PAIRS_FOR_A_RATE)]
-    reserve = pd.read_parquet(frame_dir / RESERVE, filters=wanted)
+    wanted = reserve["stratum"].isin(numbers) & (reserve["position"] < _PAIRS_FOR_A_RATE)
+    reserve = reserve[wanted].reset_index(drop=True)
     rates = pd.Series(model.rates(reserve)).groupby(reserve["stratum"].to_numpy()).mean()
     return np.asarray(rates.reindex(numbers, fill_value=0.0), dtype=np.float64)

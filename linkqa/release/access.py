@@ -3,11 +3,10 @@
 import shutil
 import stat
 import sys
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from linkqa.core.errors import InputError
+from linkqa.core.file_modes import require_file_modes, takes_mode
 from linkqa.release.folder import Folder
 
 
@@ -20,25 +19,13 @@ def require_posix() -> None:
         )
 
 
-def require_file_modes(parent: Path, setting: str) -> None:
-    """Refuse a folder, named by the study's `setting`, on a disk that does not keep file modes."""
-    with tempfile.NamedTemporaryFile(dir=parent) as file:
-        # A disk that ignores modes shows one for every file, and that one may look private.
-        if not all(_takes_mode(Path(file.name), mode) for mode in (0o640, 0o600)):
-            raise InputError(
-                f"{parent} is on a disk that ignores file modes, as Windows drives and some "
-                "network shares do, so records could not be kept private there. "
-                f"Set {setting} in the study file to a folder on another disk."
-            )
-
-
 def make_folder(folder: Folder) -> None:
     """Create the release folder and its work area, if need be, for the owner alone."""
     require_posix()
     # Clerks must pass through the folders above a release. They need not list them.
     for parent in reversed([path for path in folder.root.parents if not path.exists()]):
         parent.mkdir(exist_ok=True)
-        _takes_mode(parent, 0o711)
+        takes_mode(parent, 0o711)
     for path in (folder.root, folder.private.parent, folder.private, folder.outbox, folder.inbox):
         path.mkdir(mode=0o700, exist_ok=True)
     require_file_modes(folder.private, "workspace")
@@ -72,13 +59,6 @@ def _set(path: Path, mode: int, group: str | None) -> None:
             ) from None
     if stat.S_IMODE(path.stat().st_mode) != mode:
         path.chmod(mode)
-
-
-def _takes_mode(path: Path, mode: int) -> bool:
-    # Some disks refuse a change of mode, and others accept it and do nothing.
-    with suppress(OSError):
-        path.chmod(mode)
-    return stat.S_IMODE(path.stat().st_mode) == mode
 
 
 def _belongs_to(path: Path, group: str) -> bool:

@@ -8,24 +8,10 @@ from pydantic import ConfigDict, Field, JsonValue
 
 from linkqa.core.saved import Omitted, Saved
 from linkqa.results.estimates import EstimatedMeasure, MeasureName
-from linkqa.results.inputs import CorrectedLinks, Validation
+from linkqa.results.inputs import CheckedInputs, CorrectedLinks, CutOffSize, InputRows
 from linkqa.results.predictors import PriorUsed
 from linkqa.results.release import Seal
 from linkqa.study.design import Design
-
-
-class InputRows(Saved):
-    file: str
-    rows: int
-
-
-class CheckedInputs(Validation):
-    findings: dict[str, int]
-
-
-class CutOffSize(Saved):
-    size: int
-    rules: list[str]
 
 
 class Pinned(Saved):

@@ -10,6 +10,13 @@ class InputDigest(Saved):
     sha256: str
 
 
+class InputRows(Saved):
+    """An input file, as it was ingested."""
+
+    file: str
+    rows: int
+
+
 class CheckedTable(Saved):
     """A file, and the rules of one suite that all its rows met."""
 
@@ -34,7 +41,7 @@ class Validation(Saved):
     counts: PairCounts
 
 
-class Findings(Saved):
+class InputFindings(Saved):
     """Counts of oddities in the inputs. They are reported, and never refused."""
 
     links_without_score: int
@@ -46,6 +53,24 @@ class Findings(Saved):
     mirrored_pairs: Omitted[int] = None
     mirrors_that_disagree: Omitted[int] = None
     records_linked_twice: Omitted[int] = None
+
+
+class CheckedInputs(Validation):
+    """All that validation reports, before any pair is ranked."""
+
+    findings: InputFindings
+
+
+class CutOffSize(Saved):
+    """The number of non-links that are never sampled, and the rules that set them apart."""
+
+    size: int
+    rules: list[str]
+
+
+class Findings(InputFindings):
+    """The oddities in the inputs, and the links that look wrong without any review."""
+
     implausible_links: int
     implausible_by_reason: dict[str, int]
     implausible_file: str | None

@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY
+from linkqa.frame.model import read_frame
+from linkqa.frame.proposals import propose
 from linkqa.frame.records import pair_fields
 from linkqa.release.folder import Folder
 from linkqa.review.ledger import Partner, batch_name
-from linkqa.search.propose import propose
 from linkqa.study.model import Study
 
 CARDS_FILE = "cards.parquet"
@@ -27,7 +28,7 @@ def make_cards(
     records = assignments[assignments["kind"] == "record"]
     parts = [pairs, *(_search_cards(study, records, frame_dir, scratch) if len(records) else [])]
     cards = pd.concat(parts).sort_values(["review_id", "proposal"], ignore_index=True)
-    fields = pair_fields(study, cards, frame_dir, scratch).reset_index(drop=True)
+    fields = pair_fields(study, cards, read_frame(frame_dir), scratch).reset_index(drop=True)
     shown = fields.fillna("").astype("str").add_prefix(_FIELD)
     return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown], axis=1)
 
@@ -78,7 +79,7 @@ def ends(side: str) -> tuple[str, str]:
 def _search_cards(
     study: Study, records: pd.DataFrame, frame_dir: Path, scratch: Path
 ) -> list[pd.DataFrame]:
-    proposals = propose(study, records, frame_dir, scratch)
+    proposals = propose(study, records, read_frame(frame_dir), scratch)
     proposed = records.drop(columns=["id_r", "source_r"]).merge(
         proposals.rename(columns={"rank": "proposal", "id": "id_r", "source": "source_r"}),
         on="unit",

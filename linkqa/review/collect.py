@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.truth import is_match
+from linkqa.frame.model import read_frame
+from linkqa.frame.truth import is_match, true_partners
 from linkqa.release import events
 from linkqa.release.digests import digest_input
+from linkqa.release.folder import numbered
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.changes import news
@@ -32,7 +34,6 @@ from linkqa.review.ledger import (
 from linkqa.review.outcomes import awaited
 from linkqa.review.returns import Issued, read_return
 from linkqa.review.typed_ids import identify_partners
-from linkqa.search.partners import true_partners
 from linkqa.tables.contracts import check_table
 
 
@@ -76,11 +77,14 @@ def answer_from_truth(release: Release, truth: Path) -> int:
     if waiting.empty:
         return 0
     searches = waiting["kind"] == "record"
+    first = read_frame(release.folder / numbered("frames", 1))
     if not searches.all():
-        matches = is_match(study, truth, waiting[~searches].reset_index(drop=True), scratch)
+        matches = is_match(study, truth, waiting[~searches].reset_index(drop=True), first, scratch)
         waiting.loc[~searches, "verdict"] = [MATCH if match else NON_MATCH for match in matches]
     if searches.any():
-        found = true_partners(study, truth, waiting[searches].reset_index(drop=True), scratch)
+        found = true_partners(
+            study, truth, waiting[searches].reset_index(drop=True), first, scratch
+        )
         partners = [encode_partners(found.get(unit, ())) for unit in waiting.loc[searches, "unit"]]
         waiting.loc[searches, "partners"] = partners
         waiting.loc[searches, "verdict"] = [FOUND if some else NONE for some in partners]

@@ -1,44 +1,19 @@
 """Ids that a clerk typed in as partners, checked against the record file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from linkqa.frame.records import records_sql
-from linkqa.frame.sources import open_records
+from linkqa.estimation.records import partner_file
+from linkqa.frame.model import read_frame
+from linkqa.frame.records import RecordValues, find_records
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
 from linkqa.review.ledger import FOUND, Ledger, Partner, decode_partners, encode_partners
-from linkqa.search.reserve import File, partner_file
-from linkqa.study.model import Study
-
-RecordValues = dict[str, str]
-"""A record's id, source and fields."""
-
-_FIND_RECORDS = """
-    SELECT * FROM ({records})
-    WHERE id IN (SELECT unnest($typed)) OR source || ':' || id IN (SELECT unnest($typed))
-"""
 
 
 class UnknownPartnerError(Exception):
     """A typed id names no one record. The message says how to mend it, and does not quote it."""
-
-
-def find_records(
-    study: Study, side: File, typed: Collection[str], scratch: Path
-) -> dict[str, list[RecordValues]]:
-    """The records that each text could name, as an id or as source:id."""
-    with open_records(study, scratch) as session:
-        query = _FIND_RECORDS.format(records=records_sql(session, side))
-        table = session.connection.execute(query, {"typed": list(typed)}).df()
-    found = defaultdict(list)
-    for values in table.fillna("").to_numpy().tolist():
-        record = dict(zip(table.columns, map(str, values), strict=True))
-        found[record["id"]].append(record)
-        found[f"{record['source']}:{record['id']}"].append(record)
-    return found
 
 
 def one_partner(candidates: Sequence[RecordValues], *, itself: Partner | None) -> RecordValues:
@@ -80,8 +55,8 @@ def identify_partners(
         for partner in set(decode_partners(answer.partners)) - known.get(answer.review_id, set()):
             side = partner_file(study.linkage, searches[answer.review_id]["side"])
             wanted[side].add(as_typed(partner))
-    scratch = release.folder.scratch
-    records = {side: find_records(study, side, ids, scratch) for side, ids in wanted.items()}
+    scratch, frame = release.folder.scratch, read_frame(release.folder / release.state.frame_name)
+    records = {side: find_records(study, side, ids, frame, scratch) for side, ids in wanted.items()}
 
     def identify(partner: Partner, review_id: str) -> Partner:
         if partner in known[review_id]:

@@ -1,5 +1,14 @@
 """Errors crowd at the risky end of a ranking, so bands are narrow there and wide in the tail."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkqa.core.arrays import Counts
+from linkqa.core.pairs import Side
+from linkqa.sampling.strata import Stratum
+
 GROWTH = 2
 MOST_BANDS = 12
 SMALLEST_BAND = 30
@@ -20,3 +29,48 @@ def band_edges(size: int, *, smallest: int = SMALLEST_BAND) -> tuple[int, ...]:
     while len(edges) < MOST_BANDS and edges[-1] // GROWTH >= smallest:
         edges.append(edges[-1] // GROWTH)
     return tuple(reversed(edges))
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The distinct risks of a cell, in descending order, and the number of pairs at each."""
+
+    name: str
+    risks: Counts
+    counts: Counts
+    banded: bool
+
+    @property
+    def size(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def mean_risk(self) -> float:
+        return int(self.risks @ self.counts) / self.size
+
+
+def band_floors(cell: Cell) -> list[int]:
+    """The lowest risk in each band but the last. Each edge moves to the nearest end of a tie."""
+    if not cell.banded:
+        return []
+    ends = np.cumsum(cell.counts)
+    floors, taken = [], 0
+    for edge in band_edges(cell.size)[:-1]:
+        nearest = int(np.argmin(np.maximum(ends / edge, edge / ends)))
+        end = int(ends[nearest])
+        if min(end - taken, cell.size - end) >= SMALLEST_BAND // 2:
+            floors.append(int(cell.risks[nearest]))
+            taken = end
+    return floors
+
+
+def band_strata(side: Side, cell: Cell, floors: Sequence[int], *, group: str) -> list[Stratum]:
+    """A cell's strata, riskiest first."""
+    ends = [0, *(int(cell.counts[cell.risks >= floor].sum()) for floor in floors), cell.size]
+    labels = [cell.name or "all"]
+    if floors:
+        labels = [f"{cell.name}, band {band}".removeprefix(", ") for band in range(1, len(ends))]
+    return [
+        Stratum(side, label, int(size), group)
+        for label, size in zip(labels, np.diff(ends), strict=True)
+    ]

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame import cells
-from linkqa.frame.files import InputFile
-from linkqa.frame.session import Session
+from linkqa.frame.preview.records import Records
+from linkqa.frame.preview.tables import Table, Tables
 from linkqa.starter import kinds, survey
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import OTHER, Convention, looks_like_an_id, recognise
 from linkqa.starter.record_ids import NO_RECORDS, Referring, join_records, name_records
-from linkqa.starter.records import Records, identifies, open_records
 from linkqa.study.inputs import ROW_NUMBER
 from linkqa.tables.header import fold
 
@@ -34,26 +32,25 @@ class Clusters:
     links: pd.DataFrame
 
 
-def cluster_column(file: InputFile, given: Given) -> str | None:
+def cluster_column(file: Table, given: Given) -> str | None:
     """The column of clusters, if the file is a table of them and not of pairs."""
     if given.cluster:
-        survey.named_column(file, given.cluster, "--cluster")
-        return given.cluster
+        return survey.named_column(file, given.cluster, "--cluster")
     return None if recognise(file) else next(filter(None, map(file.find, _CLUSTERS)), None)
 
 
 def add_clusters(
-    session: Session, file: InputFile, pairs: Referring | None, given: Given, draft: Draft
+    tables: Tables, file: Table, pairs: Referring | None, given: Given, draft: Draft
 ) -> None:
     """Put in the draft the clusters in `file`, the kind of linkage and the records.
 
     `pairs` are the linker's candidates, if they were given too.
     """
-    table = open_records(session, file.source)
-    files = [open_records(session, path) for path in (given.left, given.right) if path]
+    table = Records(tables.open(file.source))
+    files = [Records(tables.open(path)) for path in (given.left, given.right) if path]
     if len(files) == 2 and files[0].file.source.samefile(files[1].file.source):
         files, given = files[:1], replace(given, right=None)
-    clusters = _survey(session, table, pairs, given)
+    clusters = _survey(table, pairs, given)
     draft.inputs["clusters"] = file.source
     draft.columns |= {"cluster": clusters.cluster, "record_id": clusters.record_id}
     if table.source and fold(table.source) != "source_dataset":
@@ -72,49 +69,31 @@ def add_clusters(
         else f"A record's id is in the column {clusters.record_id}."
     )
     if len(files) == 2 and not dedupe and clusters.record_id != ROW_NUMBER:
-        _add_two_files(session, clusters, pairs, files, draft)
+        _add_two_files(clusters, pairs, files, draft)
     else:
-        _add_one_file(session, clusters, files, draft)
+        _add_one_file(clusters, files, draft)
 
 
-def _survey(session: Session, table: Records, pairs: Referring | None, given: Given) -> Clusters:
+def _survey(table: Records, pairs: Referring | None, given: Given) -> Clusters:
     cluster = table.spelt(cluster_column(table.file, given) or "") or ""
-    record_id = _record_id(session, table, cluster, pairs, given)
-    source = table.sql(table.source) if table.source else cells.NO_TEXT
-    members = (
-        f"SELECT {table.sql(record_id)} AS id, {source} AS source, "
-        f"{cells.category(table.sql(cluster))} AS cluster FROM ({table.query})"
-    )
-    sources = session.rows(
-        f"SELECT DISTINCT source FROM ({members}) WHERE source NOT NULL ORDER BY 1 LIMIT 3"
-    )
-    # Each member with the next one: all the links of a large cluster would be far too many.
-    links = survey.opening_rows(
-        session,
-        f"""SELECT id AS id_l, source AS source_l,
-            lead(id) OVER members AS id_r, lead(source) OVER members AS source_r
-        FROM ({members}) WHERE cluster NOT NULL
-        WINDOW members AS (PARTITION BY cluster ORDER BY source, id)
-        QUALIFY id_r NOT NULL ORDER BY ALL""",
-    )
-    return Clusters(table, cluster, record_id, [source for (source,) in sources], links)
+    record_id = _record_id(table, cluster, pairs, given)
+    links = table.cluster_links(record_id, cluster)
+    return Clusters(table, cluster, record_id, table.first_sources(), links)
 
 
-def _record_id(
-    session: Session, table: Records, cluster: str, pairs: Referring | None, given: Given
-) -> str:
+def _record_id(table: Records, cluster: str, pairs: Referring | None, given: Given) -> str:
     if given.record_id:
         if name := table.spelt(given.record_id):
             return name
         survey.named_column(table.file, given.record_id, "--record-id")
     if pairs:
-        return join_records(session, pairs, table, table, None)[0].record_id
+        return join_records(pairs, table, table, None)[0].record_id
     if name := table.spelt("unique_id"):
         return name
     names = [name for name in table.names if name != cluster and fold(name).endswith("id")]
     # Zingg's own number for a record is in no other file.
     names.sort(key=lambda name: (fold(name) != "id", name == "z_zid", not looks_like_an_id(name)))
-    return next((name for name in names if identifies(session, table, name)), ROW_NUMBER)
+    return next((name for name in names if table.identifies(name)), ROW_NUMBER)
 
 
 def _spans_two_files(clusters: Clusters, pairs: Referring | None, given: Given) -> bool:
@@ -139,7 +118,6 @@ def _across(clusters: Clusters, pairs: Referring | None) -> pd.DataFrame:
 
 
 def _add_two_files(
-    session: Session,
     clusters: Clusters,
     pairs: Referring | None,
     files: list[Records],
@@ -158,15 +136,15 @@ def _add_two_files(
     has_sides = pairs and pairs.pairs["source_l"].notna().any()
     if pairs:
         best = links if has_sides and clusters.sources else pairs.links
-        join = join_records(session, replace(pairs, links=best), left, right, name)
+        join = join_records(replace(pairs, links=best), left, right, name)
         name_records(join, left, draft)
     if len(clusters.sources) == 2 and not has_sides and not links.empty:
         referring = Referring(table.name, Convention(OTHER, name, name), links, links)
-        first = join_records(session, referring, left, right, name)[0].records.file.source
+        first = join_records(referring, left, right, name)[0].records.file.source
         draft.inputs["left_source"] = clusters.sources[first != draft.inputs["left"]]
 
 
-def _add_one_file(session: Session, clusters: Clusters, files: list[Records], draft: Draft) -> None:
+def _add_one_file(clusters: Clusters, files: list[Records], draft: Draft) -> None:
     """The records of a dedupe, or those of two files in one table."""
     table, dedupe = clusters.table, draft.linkage.one_file
     records = files[0] if files else table
@@ -186,7 +164,7 @@ def _add_one_file(session: Session, clusters: Clusters, files: list[Records], dr
     if not files and not _has_fields(clusters):
         draft.assumptions.append(NO_RECORDS)
         return
-    if not files and not _has_unlinked_records(session, clusters):
+    if not files and not table.has_unlinked(clusters.cluster):
         raise InputError(
             f"Every record in {table.name} is linked, so it may not hold them all. Give the files "
             f"that were linked as --left and --right, or if it does hold all, --left {table.name}."
@@ -205,10 +183,3 @@ def _has_fields(clusters: Clusters) -> bool:
     table = clusters.table
     known = (clusters.cluster, clusters.record_id, table.source, "(column 1)")
     return any(name not in known and fold(name) not in _SCORES for name in table.names)
-
-
-def _has_unlinked_records(session: Session, clusters: Clusters) -> bool:
-    table = clusters.table
-    cluster = cells.category(table.sql(clusters.cluster))
-    alone = f"SELECT {cluster} AS cluster FROM ({table.query}) GROUP BY 1"
-    return bool(session.rows(f"{alone} HAVING count(*) = 1 OR cluster IS NULL LIMIT 1"))

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from linkqa.core.errors import InputError
-from linkqa.frame.ingest import ingest
-from linkqa.frame.session import open_session
-from linkqa.frame.validate import validate
+from linkqa.frame.build import open_builder
 from linkqa.study.model import Study
 
 MOST_CHECKED_ROWS = 5_000_000
@@ -33,14 +31,12 @@ def count(study: Study, scratch: Path) -> Counts:
     nouns = _NOUNS | ({"left": "records"} if study.linkage.one_file else {})
     numbers: dict[str, int] = {}
     try:
-        with open_session(study, scratch) as session:
-            ingest(session)
-            rows = session.ingested.rows
+        with open_builder(study, scratch) as builder:
+            rows = {role: file.rows for role, file in builder.ingest().items()}
             numbers = {noun: rows[role] for role, noun in nouns.items() if role in rows}
             if sum(rows.values()) <= MOST_CHECKED_ROWS:
-                validate(session)
-                numbers["links"] = session.decision.links
-                numbers["non-links"] = session.decision.non_links or 0
+                counts = builder.validate().counts
+                numbers |= {"links": counts.links, "non-links": counts.non_links or 0}
     except InputError as fault:
         return Counts(numbers, str(fault))
     return Counts(numbers)

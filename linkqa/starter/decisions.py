@@ -1,17 +1,12 @@
 """Which of a linker's pairs are its links."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame import cells
-from linkqa.frame.files import InputFile
-from linkqa.frame.labelled import find_label
-from linkqa.frame.pair_tables import HAS_BOTH_IDS, is_link
-from linkqa.frame.session import Session
-from linkqa.frame.sql import quote
+from linkqa.frame.preview.pairs import SAMPLE_ROWS
+from linkqa.frame.preview.tables import Table, Tables
 from linkqa.starter import survey
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import Convention
@@ -32,22 +27,19 @@ _MOST_CLASSES = 5
 _SETTINGS = {"probability": "threshold", "weight": "weight_threshold", "score": "score_threshold"}
 
 
-def decision_cells(file: InputFile, convention: Convention, given: Given) -> dict[str, str]:
-    """SQL for "text:<name>" and "is_link:<name>", for each column that may be the decision."""
-    wanted = {}
-    for name in [given.decision] if given.decision else _candidates(file, convention):
-        column = survey.named_column(file, name, "--decision")
-        wanted[f"text:{name}"] = cells.text(column)
-        wanted[f"is_link:{name}"] = is_link(column, given.link_value)
-    return wanted
+def possible_decisions(file: Table, convention: Convention, given: Given) -> list[str]:
+    """The columns that may be the decision."""
+    if given.decision:
+        return [survey.named_column(file, given.decision, "--decision")]
+    return _candidates(file, convention)
 
 
-def links_in_file(session: Session, pairs: Pairs, path: Path, draft: Draft) -> pd.DataFrame:
+def links_in_file(tables: Tables, pairs: Pairs, path: Path, draft: Draft) -> pd.DataFrame:
     """Take the links from a file of their own, and return its opening rows."""
     convention = pairs.convention
     ids = convention.id_l, convention.id_r
     try:
-        file = survey.open_table(session, path, ids)
+        file = survey.open_table(tables, path, ids)
         is_alike = all(_same_name(file, pairs.file, name) for name in ids)
     except InputError:
         is_alike = False
@@ -58,18 +50,16 @@ def links_in_file(session: Session, pairs: Pairs, path: Path, draft: Draft) -> p
         )
     draft.inputs |= {"pairs": pairs.file.source, "links": path}
     draft.assumptions.append(f"The links are the pairs in {path.name}, whatever their scores.")
-    return _listed_links(session, survey.survey_pairs(session, file, convention, {}), draft)
+    return _listed_links(Pairs(file, convention), draft)
 
 
-def links_among(
-    session: Session, pairs: Pairs, scores: Scores, given: Given, draft: Draft
-) -> pd.DataFrame:
+def links_among(pairs: Pairs, scores: Scores, given: Given, draft: Draft) -> pd.DataFrame:
     """Find the decision in the pairs themselves, and return those of their rows that are links."""
     if given.threshold is not None:
         return _links_by_threshold(pairs, scores, given.threshold, draft)
     if not given.links_only:
         if column := _decision_column(pairs, given):
-            return _links_by_decision(session, pairs, column, given, draft)
+            return _links_by_decision(pairs, column, given, draft)
         if scores and pairs.convention.linker != "fastLink":
             return _links_by_threshold(pairs, scores, None, draft)
         if pairs.convention.linker != "fastLink" and not _lists_only_links(pairs):
@@ -79,16 +69,16 @@ def links_among(
         f"Every pair in {pairs.name} is a link. With no non-links, the sample measures precision, "
         "and recall can come only from a search of the records."
     )
-    return _listed_links(session, pairs, draft)
+    return _listed_links(pairs, draft)
 
 
-def _same_name(file: InputFile, other: InputFile, column: str) -> bool:
+def _same_name(file: Table, other: Table, column: str) -> bool:
     """A column that is given by its place must have the same heading in both files."""
     names = [each.find(column) for each in (file, other)]
     return None not in names and len({fold(name or "") for name in names}) == 1
 
 
-def _candidates(file: InputFile, convention: Convention) -> list[str]:
+def _candidates(file: Table, convention: Convention) -> list[str]:
     names = [fold(column) for column in file.columns]
     scores = [place for place, name in enumerate(names) if name in _RECLIN2_SCORES]
     # reclin2's comparisons are logical too, but it adds them before the scores.
@@ -131,9 +121,7 @@ def _has_classes(pairs: Pairs, name: str) -> bool:
     return values <= _CLASSES and (values != {"N"} or fold(name) == "class")
 
 
-def _links_by_decision(
-    session: Session, pairs: Pairs, name: str, given: Given, draft: Draft
-) -> pd.DataFrame:
+def _links_by_decision(pairs: Pairs, name: str, given: Given, draft: Draft) -> pd.DataFrame:
     rows, value = pairs.rows, given.link_value
     sentence = f"The links are the pairs where {name} is {value or 'true'}."
     if value is None and _has_classes(pairs, name):
@@ -141,23 +129,19 @@ def _links_by_decision(
         sentence = f"The links are the pairs where {name} is L. A possible link, P, is a non-link."
     else:
         linked = rows[f"is_link:{name}"].astype(bool)
-    if given.link_value and pairs.is_whole and not linked.any():
+    if given.link_value and len(rows) < SAMPLE_ROWS and not linked.any():
         raise InputError(f"{pairs.name}: {name} is never {value}. Check --link-value.")
     if pairs.convention.linker == "hlink" and fold(name) == "prediction" and not given.decision:
-        _refuse_hlink_before_its_last_step(session, pairs, name)
+        _refuse_hlink_before_its_last_step(pairs, name)
     draft.inputs |= {"pairs": pairs.file.source, "decision": name}
     draft.inputs |= {"link_value": value} if value else {}
     draft.assumptions.append(sentence)
     return rows[linked]
 
 
-def _refuse_hlink_before_its_last_step(session: Session, pairs: Pairs, name: str) -> None:
+def _refuse_hlink_before_its_last_step(pairs: Pairs, name: str) -> None:
     """hlink drops every link of a right record that has several. Without any, it drops none."""
-    linked_twice = session.count(
-        f"SELECT count(*) FROM (SELECT id_r FROM ({pairs.query}) "
-        f"WHERE {quote(f'is_link:{name}')} GROUP BY id_r HAVING count(*) > 1)"
-    )
-    if linked_twice:
+    if linked_twice := pairs.count_linked_twice(name):
         raise InputError(
             f"{pairs.name}: {name} links {linked_twice:,} of the right records more than once, and "
             "hlink drops those links in its last step. Save its table predicted_matches and give "
@@ -220,20 +204,14 @@ def _no_decision(
     )
 
 
-def _listed_links(session: Session, links: Pairs, draft: Draft) -> pd.DataFrame:
+def _listed_links(links: Pairs, draft: Draft) -> pd.DataFrame:
     """The opening rows of a file of links, without any that the run will not take for links."""
-    if (label := find_label(session, links.file, of_linker=True)) and label.noes:
-        draft.assumptions.append(f"But a row whose {label.name} says no is not a link.")
-        links = survey.survey_pairs(session, links.file, links.convention, {"yes": label.sql})
-        links = replace(links, rows=links.rows[links.rows["yes"].astype(bool)])
+    if label := links.drop_labelled_no():
+        draft.assumptions.append(f"But a row whose {label} says no is not a link.")
     # csvlink, and a merge that keeps every record, give an unlinked record a row to itself.
-    unlinked = session.count(
-        f"SELECT count(*) FROM ({links.query}) WHERE ({HAS_BOTH_IDS}) IS NOT TRUE"
-    )
-    if not unlinked:
-        return links.rows
-    draft.inputs["outer_join"] = True
-    draft.assumptions.append(
-        f"A row of {links.name} that lacks an id is a record with no link. It has {unlinked:,}."
-    )
-    return survey.opening_rows(session, f"FROM ({links.query}) WHERE {HAS_BOTH_IDS}")
+    if unlinked := links.drop_unpaired():
+        draft.inputs["outer_join"] = True
+        draft.assumptions.append(
+            f"A row of {links.name} that lacks an id is a record with no link. It has {unlinked:,}."
+        )
+    return links.rows

@@ -3,47 +3,44 @@
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.files import InputFile
-from linkqa.frame.session import Session
+from linkqa.frame.preview.records import Records
+from linkqa.frame.preview.tables import Table, Tables
 from linkqa.starter import decisions, kinds, record_ids, scores, survey
 from linkqa.starter.clusters import add_clusters, cluster_column
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import OTHER, Convention, recognise
 from linkqa.starter.record_ids import Referring
-from linkqa.starter.records import open_records
 from linkqa.starter.survey import Pairs
 from linkqa.study.inputs import ROW_NUMBER
 
 
-def guess(session: Session, given: Given) -> Draft:
+def guess(tables: Tables, given: Given) -> Draft:
     """Work out the inputs, the columns and the kind of linkage from the `given` files."""
     draft = Draft()
-    file = survey.open_table(session, given.pairs, given.ids)
+    file = survey.open_table(tables, given.pairs, given.ids)
     if not (given.links or given.ids) and cluster_column(file, given):
-        add_clusters(session, file, None, given, draft)
+        add_clusters(tables, file, None, given, draft)
         return draft
-    pairs, scored = _read_pairs(session, file, given, draft)
+    pairs, scored = _read_pairs(file, given, draft)
     if given.links is None:
-        links = decisions.links_among(session, pairs, scored, given, draft)
-    elif cluster_column(table := survey.open_table(session, given.links), given):
+        links = decisions.links_among(pairs, scored, given, draft)
+    elif cluster_column(table := survey.open_table(tables, given.links), given):
         draft.inputs["pairs"] = file.source
         best = _best_first(pairs.rows, scored).head(len(pairs.rows) // 4 + 1)
         referring = Referring(pairs.name, pairs.convention, pairs.rows, best)
-        add_clusters(session, table, referring, given, draft)
+        add_clusters(tables, table, referring, given, draft)
         return draft
     else:
-        links = decisions.links_in_file(session, pairs, given.links, draft)
-    _add_records(session, pairs, _best_first(links, scored), given, draft)
+        links = decisions.links_in_file(tables, pairs, given.links, draft)
+    _add_records(tables, pairs, _best_first(links, scored), given, draft)
     return draft
 
 
-def _read_pairs(
-    session: Session, file: InputFile, given: Given, draft: Draft
-) -> tuple[Pairs, scores.Scores]:
+def _read_pairs(file: Table, given: Given, draft: Draft) -> tuple[Pairs, scores.Scores]:
     convention = _convention(file, given)
-    further = scores.score_cells(file, convention, given)
-    further |= decisions.decision_cells(file, convention, given)
-    pairs = survey.survey_pairs(session, file, convention, further)
+    numbers = scores.possible_scores(file, convention, given)
+    choices = decisions.possible_decisions(file, convention, given)
+    pairs = Pairs(file, convention, numbers, choices, given.link_value)
     draft.columns |= {"id_l": convention.id_l, "id_r": convention.id_r}
     scored = scores.choose_scores(pairs, given, draft)
     left, right = (mark.removeprefix("{}") for mark in convention.marks)
@@ -58,7 +55,7 @@ def _read_pairs(
     return pairs, scored
 
 
-def _convention(file: InputFile, given: Given) -> Convention:
+def _convention(file: Table, given: Given) -> Convention:
     fits, name = recognise(file, given.ids), file.source.name
     if len(fits) == 1:
         return fits[0]
@@ -86,12 +83,12 @@ def _best_first(rows: pd.DataFrame, scored: scores.Scores) -> pd.DataFrame:
 
 
 def _add_records(
-    session: Session, pairs: Pairs, links: pd.DataFrame, given: Given, draft: Draft
+    tables: Tables, pairs: Pairs, links: pd.DataFrame, given: Given, draft: Draft
 ) -> None:
     convention = pairs.convention
     rows = links if draft.inputs.get("links") == pairs.file.source else pairs.rows
-    files = [open_records(session, path) for path in (given.left, given.right) if path]
-    stacked = len(files) == 1 and bool(files[0].file.column("source_dataset"))
+    files = [Records(tables.open(path)) for path in (given.left, given.right) if path]
+    stacked = len(files) == 1 and bool(files[0].file.find("source_dataset"))
     dedupe = kinds.is_dedupe(pairs.name, rows, given, stacked=stacked)
     kinds.settle_linkage(links, given, draft, dedupe=dedupe)
     if not files:
@@ -107,6 +104,6 @@ def _add_records(
         # A record is like itself however its id is read.
         links = links[links["id_l"] != links["id_r"]]
     referring = Referring(pairs.name, convention, rows, links)
-    join = record_ids.join_records(session, referring, files[0], files[-1], given.record_id)
+    join = record_ids.join_records(referring, files[0], files[-1], given.record_id)
     record_ids.name_records(join, files[0], draft)
     draft.assumptions.append(record_ids.describe(join))

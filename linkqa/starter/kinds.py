@@ -6,8 +6,8 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.core.linkage import LinkageKind
+from linkqa.frame.preview.pairs import SAMPLE_ROWS
 from linkqa.starter.draft import Draft, Given
-from linkqa.starter.survey import SAMPLE_ROWS
 
 _MANY_LINKS = 1.5
 """Links to a linked record past which repeats cannot be the odd error of a one-to-one linkage."""

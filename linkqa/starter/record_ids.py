@@ -14,10 +14,9 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.likeness import SAMPLE_SIZE, likeness
-from linkqa.frame.session import Session
+from linkqa.frame.preview.records import Records
 from linkqa.starter.draft import Draft
 from linkqa.starter.linkers import Convention, looks_like_an_id
-from linkqa.starter.records import Records, id_shares, identifies, look_up
 from linkqa.study.inputs import FIRST_ROW, ROW_FROM_ZERO, ROW_NUMBER
 from linkqa.tables.header import fold
 
@@ -60,12 +59,11 @@ Join = tuple[Reading, Reading]
 
 
 def join_records(
-    session: Session, referring: Referring, left: Records, right: Records, record_id: str | None
+    referring: Referring, left: Records, right: Records, record_id: str | None
 ) -> Join:
     """Find the records of the pairs' left and right ids.
 
     Args:
-        session: An open session.
         referring: The pairs.
         left: The records that were given as the left ones.
         right: Those given as the right ones. In a dedupe they are `left` itself.
@@ -77,7 +75,7 @@ def join_records(
     joins: list[Join] = []
     for files in [(left, right)] if left is right else [(left, right), (right, left)]:
         sides = (
-            _readings(session, referring, records, side, record_id)
+            _readings(referring, records, side, record_id)
             for records, side in zip(files, "lr", strict=True)
         )
         joins += [
@@ -127,12 +125,12 @@ def describe(join: Join) -> str:
 
 
 def _readings(
-    session: Session, referring: Referring, records: Records, side: str, record_id: str | None
+    referring: Referring, records: Records, side: str, record_id: str | None
 ) -> list[Reading]:
     convention = referring.convention
     own = convention.id_l if side == "l" else convention.id_r
     expected = {records.spelt(name) for name in (convention.record_id, own) if name}
-    shares = id_shares(session, records, referring.pairs[f"id_{side}"])
+    shares = records.id_shares(referring.pairs[f"id_{side}"])
     if said := record_id and records.spelt(record_id):
         expected, shares = {said}, {said: shares.get(said, 0)}
     readings = []
@@ -141,10 +139,10 @@ def _readings(
         # An id column that lacks a few of the ids must not give way to one that has them by chance.
         if share < (0.5 if doubt <= _ID_COLUMN else 1):
             continue
-        if doubt == _OTHER_COLUMN and not identifies(session, records, name):
+        if doubt == _OTHER_COLUMN and not records.identifies(name):
             continue
         pairs, links = (rows.head(SAMPLE_SIZE) for rows in (referring.pairs, referring.links))
-        found = look_up(session, records, name, _of_side(pd.concat([pairs, links]), side))
+        found = records.look_up(name, _of_side(pd.concat([pairs, links]), side))
         agreement = _agreement(pairs, side, found.iloc[: len(pairs)])
         readings.append(
             Reading(records, name, doubt, share == 1, found.iloc[len(pairs) :], agreement)

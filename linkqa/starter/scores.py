@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame import cells
-from linkqa.frame.files import InputFile
+from linkqa.frame.preview.tables import Table
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import Convention
 from linkqa.starter.survey import Pairs, named_column
@@ -27,14 +26,15 @@ _SCORE = re.compile(r"(score|similarity|confidence|simsum)$")
 _NOT_THE_LINKERS = re.compile(r"^(clerical|gamma|tf|bf|mw)_")
 
 
-def score_cells(file: InputFile, convention: Convention, given: Given) -> dict[str, str]:
-    """SQL for "number:<name>", for each column that may be the score."""
-    names = [given.score] if given.score else _candidates(file, convention)
-    return {f"number:{name}": cells.number(named_column(file, name, "--score")) for name in names}
+def possible_scores(file: Table, convention: Convention, given: Given) -> list[str]:
+    """The columns that may be the score."""
+    if given.score:
+        return [named_column(file, given.score, "--score")]
+    return _candidates(file, convention)
 
 
 def choose_scores(pairs: Pairs, given: Given, draft: Draft) -> Scores:
-    """Choose among the columns of `score_cells`, and note the choice in the draft."""
+    """Choose among the columns of `possible_scores`, and note the choice in the draft."""
     numbers = {
         str(name).removeprefix("number:"): column.dropna()
         for name, column in pairs.rows.filter(regex="^number:").items()
@@ -73,7 +73,7 @@ def describe(scores: Scores) -> str:
     return " and ".join(parts) or "no score"
 
 
-def _candidates(file: InputFile, convention: Convention) -> list[str]:
+def _candidates(file: Table, convention: Convention) -> list[str]:
     """The usual names come first, in order of preference."""
     fields = {name for both in convention.fields(file).values() for name in both}
     spelt = {fold(name): name for name in file.columns if name not in fields}

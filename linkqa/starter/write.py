@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from linkqa.core.errors import InputError
-from linkqa.frame.session import open_session
+from linkqa.frame.preview.tables import open_tables
 from linkqa.starter.counts import Counts, count
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.guess import guess
 from linkqa.starter.template import render
 from linkqa.study.load import load_study
-from linkqa.study.model import Study
 from linkqa.tables.text import code_page
 
 
@@ -46,12 +45,8 @@ def write_starter(given: Given, path: Path) -> Understood:
 def draft_study(given: Given, scratch: Path) -> Draft:
     """Guess the settings that the `given` files imply. Temporary files go under `scratch`."""
     encoding = {"encoding": code_page(given.encoding)} if given.encoding else {}
-    # A session needs a study, though only for its limits on memory and its encoding.
-    stand_in = Study.model_validate(
-        {"name": "draft", "release": "1", "inputs": {"links": given.pairs, **encoding}}
-    )
-    with open_session(stand_in, scratch) as session:
-        draft = guess(session, given)
+    with open_tables(given.encoding, scratch) as tables:
+        draft = guess(tables, given)
     draft.inputs.update(encoding)
     return draft
 

@@ -17,15 +17,17 @@ from typing import Any
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.core.json_object import Json
 
 FIRST_ROWS = 3
 
 _ONE_AT_A_TIME = threading.Lock()
 
+_Config = dict[str, Any]
+"""An expectation, or its result, as Great Expectations takes and gives them."""
+
 
 @dataclass(frozen=True)
-class Evidence:
+class Diagnosis:
     """Where a rule is first broken and, if it is known, why. A cause replaces the suite's mend."""
 
     rows: Sequence[str] = ()
@@ -47,8 +49,8 @@ def check_table(suite: str, table: pd.DataFrame, *, source: str) -> None:
     faults = []
     for expectation, result in _broken(expectations, table, "SUMMARY"):
         places = result.get("partial_unexpected_index_list") or []
-        evidence = Evidence([f"row {place + 1:,}" for place in places[:FIRST_ROWS]])
-        faults.append(_describe(expectation, source, result.get("unexpected_count"), evidence))
+        diagnosis = Diagnosis([f"row {place + 1:,}" for place in places[:FIRST_ROWS]])
+        faults.append(_describe(expectation, source, result.get("unexpected_count"), diagnosis))
     raise InputError("\n".join(faults))
 
 
@@ -57,33 +59,32 @@ def judge_counts(
     counts: Mapping[str, int],
     *,
     source: str,
-    explain: Callable[[str], Evidence] = lambda _: Evidence(),
-) -> Json:
+    explain: Callable[[str], Diagnosis] = lambda _: Diagnosis(),
+) -> list[str]:
     """Judge the number of `rows`, and of those that break each rule, or raise InputError.
 
     A rule that is not in `counts` does not apply to this table. `explain` is asked about each
-    broken rule.
+    broken rule. The result names the rules that were met.
     """
     faults = []
     for expectation in _broken_by_counts(suite, tuple(counts.items())):
         name = expectation["kwargs"]["column"]
-        evidence = explain(name) if counts[name] else Evidence()
-        faults.append(_describe(expectation, source, counts[name], evidence))
+        diagnosis = explain(name) if counts[name] else Diagnosis()
+        faults.append(_describe(expectation, source, counts[name], diagnosis))
     if faults:
         raise InputError("\n".join(faults))
-    rules = [each["meta"]["rule"] for each in _rules_for(suite, counts)]
-    return {"suite": suite, "source": source, "rows": counts["rows"], "rules": rules}
+    return [each["meta"]["rule"] for each in _rules_for(suite, counts)]
 
 
 # The verdict follows from the counts alone, and one process may frame the same inputs many times.
 @lru_cache(maxsize=1024)
-def _broken_by_counts(suite: str, counts: tuple[tuple[str, int], ...]) -> list[Json]:
+def _broken_by_counts(suite: str, counts: tuple[tuple[str, int], ...]) -> list[_Config]:
     row = dict(counts)
     broken = _broken(_rules_for(suite, row), pd.DataFrame([row]), "BOOLEAN_ONLY")
     return [expectation for expectation, _ in broken]
 
 
-def _rules_for(suite: str, counts: Mapping[str, int]) -> list[Json]:
+def _rules_for(suite: str, counts: Mapping[str, int]) -> list[_Config]:
     expectations = [each for each in _read_suite(suite) if each["kwargs"]["column"] in counts]
     if unjudged := set(counts) - {each["kwargs"]["column"] for each in expectations}:
         raise LookupError(f"The suite {suite} has no rule for {sorted(unjudged)}.")
@@ -91,7 +92,7 @@ def _rules_for(suite: str, counts: Mapping[str, int]) -> list[Json]:
 
 
 @cache
-def _read_suite(suite: str) -> list[Json]:
+def _read_suite(suite: str) -> list[_Config]:
     text = (resources.files("linkqa.data_contracts") / f"{suite}.json").read_text("utf-8")
     return list(json.loads(text)["expectations"])
 
@@ -108,8 +109,8 @@ def _batches() -> Any:
 
 
 def _broken(
-    expectations: Sequence[Json], table: pd.DataFrame, result_format: str
-) -> list[tuple[Json, Json]]:
+    expectations: Sequence[_Config], table: pd.DataFrame, result_format: str
+) -> list[tuple[_Config, _Config]]:
     """The expectations that the table does not meet, in their order, each with its result."""
     from great_expectations import ExpectationSuite
 
@@ -122,9 +123,9 @@ def _broken(
     return [(expectations[place], failed[place]) for place in sorted(failed)]
 
 
-def _describe(expectation: Json, source: str, count: int | None, evidence: Evidence) -> str:
+def _describe(expectation: _Config, source: str, count: int | None, diagnosis: Diagnosis) -> str:
     meta = expectation["meta"]
     subject = "it has" if not count else "1 row has" if count == 1 else f"{count:,} rows have"
-    first = f" (first: {', '.join(evidence.rows)})" if evidence.rows else ""
-    mend = evidence.cause or meta["mend"]
+    first = f" (first: {', '.join(diagnosis.rows)})" if diagnosis.rows else ""
+    mend = diagnosis.cause or meta["mend"]
     return f"{source}: {subject} {meta['problem']}{first}. Rule: {meta['rule']}.\n{mend}"

@@ -130,3 +130,20 @@ def _why_no_header(path: Path, rows: Rows, expected: Sequence[str]) -> str:
         f"{path.name} has no column named {' or '.join(missing)} in its first {HEAD_ROWS} rows."
         f"{hint} Check that it has a header row, and that the names there are the study's."
     )
+
+
+def no_such_column(name: str, setting: str, files: Sequence[Header]) -> InputError:
+    """The error for a column that a `setting` names, and that the files cannot give it."""
+    known = {fold(column): column for file in files for column in file.columns}
+    if holder := next((file for file in files if file.find(name)), None):
+        return InputError(
+            f"{holder.source.name} has a column named {name}, but it is not a field that "
+            f"{setting} can use: it may be an id, a source, or in the wrong file. Remove it from "
+            f"{setting}, or copy it under another name in the file that should hold it."
+        )
+    similar = difflib.get_close_matches(fold(name), known, 1, 0.7)
+    hint = f" Did you mean {known[similar[0]]}?" if similar else ""
+    where = " or ".join(dict.fromkeys(file.source.name for file in files)) or "the inputs"
+    return InputError(
+        f"There is no column named {name} in {where}.{hint} Check {setting} in the study file."
+    )

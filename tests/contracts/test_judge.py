@@ -5,18 +5,20 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.tables.contracts import Evidence, check_table, judge_counts
+from linkqa.tables.contracts import Diagnosis, check_table, judge_counts
 
 
 def test_counts_that_meet_a_contract_name_the_rules_that_were_checked():
     passed = judge_counts("pairs", {"rows": 5, "missing_id": 0}, source="pairs.csv")
-    assert passed["rules"] == ["not_empty", "missing_id"]
+    assert passed == ["not_empty", "missing_id"]
 
 
 def test_every_broken_rule_is_reported_with_its_own_count_and_evidence():
     counts = {"rows": 9000, "missing_id": 1, "self_pair": 0, "repeated_pair": 1200}
     with pytest.raises(InputError) as error:
-        judge_counts("pairs", counts, source="a.csv", explain=lambda rule: Evidence([rule.upper()]))
+        judge_counts(
+            "pairs", counts, source="a.csv", explain=lambda rule: Diagnosis([rule.upper()])
+        )
     assert "a.csv: 1 row has a missing id (first: MISSING_ID)" in str(error.value)
     assert "a.csv: 1,200 rows have the same pair as an earlier row" in str(error.value)
     assert "itself" not in str(error.value)

@@ -8,6 +8,7 @@ import pytest
 
 from linkqa.cli.describe import describe
 from linkqa.frame.blinding import clerks_view
+from linkqa.frame.model import read_frame
 from linkqa.frame.records import pair_fields
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
@@ -40,13 +41,13 @@ LINKED = np.arange(N) < 30
 
 def shown(built):
     reserve = built.read("reserve")
-    return pair_fields(built.study, reserve, built.folder, built.folder), reserve
+    return pair_fields(built.study, reserve, read_frame(built.folder), built.folder), reserve
 
 
 def view(folder, left, right, **settings):
     inputs = {"pairs": PAIRS, "threshold": 0.5, "left": left, "right": right}
     built = build(folder, inputs, **settings)
-    seen = clerks_view(built.study, built.frame.clerk_fields)
+    seen = clerks_view(built.study, built.frame.clerk_fields).as_json()
     assert list(shown(built)[0]) == [f"{name}_{end}" for name in seen["shown"] for end in "lr"]
     return seen
 
@@ -136,7 +137,7 @@ def test_fields_marked_as_the_ids_are_need_not_share_a_name(tmp_path):
     pairs = with_fields(("census_{}", "deaths_{}"), right=right)
     pairs = pairs.rename(columns=dict(zip(IDS, ids.values(), strict=True)))
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5}, columns=ids)
-    assert clerks_view(built.study, built.frame.clerk_fields) == {
+    assert clerks_view(built.study, built.frame.clerk_fields).as_json() == {
         "shown": ["vorname", "nom", "ort", "lieu", "jahr", "an"],
         "withheld": {"cause": "one_file"},
     }
@@ -146,7 +147,7 @@ def test_a_withheld_field_can_be_added_once_the_release_has_begun(tmp_path):
     pairs = with_fields(("{}_l", "{}_r"), right=PEOPLE.assign(cause=words()))
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5})
     study = make_study(tmp_path, {"pairs": pairs, "threshold": 0.5}, review={"fields": ["cause"]})
-    fields = pair_fields(study, built.read("reserve"), built.folder, tmp_path)
+    fields = pair_fields(study, built.read("reserve"), built.frame, tmp_path)
     assert list(fields) == ["cause_l", "cause_r"]
     assert set(fields["cause_r"]) == set(pairs["cause_r"])
 
@@ -154,7 +155,7 @@ def test_a_withheld_field_can_be_added_once_the_release_has_begun(tmp_path):
 def test_a_frame_from_the_first_version_shows_what_it_began_with(tmp_path):
     right = RIGHT.assign(cause=words(), cluster_id=1)
     built = build(tmp_path, {"pairs": PAIRS, "threshold": 0.5, "left": LEFT, "right": right})
-    saved = built.frame.to_dict()
+    saved = built.frame.as_json()
     del saved["clerk_fields"]
     (built.folder / "frame.json").write_text(json.dumps(saved))
     assert list(shown(built)[0])[::2] == ["vorname_l", "ort_l", "jahr_l", "cause_l"]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.frame import cells
-from linkqa.frame.files import Column
+from linkqa.frame.reading import cells
+from linkqa.frame.reading.input_file import Column
 from linkqa.tables.missing import MISSING_WORDS, SPACES, is_missing, trim
 from linkqa.tables.numbers import AMBIGUOUS, MINUS, parse_number, parse_numbers
 

@@ -3,7 +3,7 @@ from itertools import combinations
 import pandas as pd
 import pytest
 
-from linkqa.frame import clusters
+from linkqa.frame.inputs import clusters
 from tests.support.frames import IDS, build, true_errors_of
 
 
@@ -22,7 +22,7 @@ def test_every_two_members_of_a_cluster_are_a_link(tmp_path):
     built = build(tmp_path, {"pairs": PAIRS, "clusters": members}, linkage="dedupe")
     links = built.read("links")
     assert (links["id_l"] + links["id_r"]).tolist() == ["01", "02", "12", "45"]
-    assert (built.frame.non_links, built.frame.findings["links_not_in_pairs"]) == (1, 2)
+    assert (built.frame.non_links, built.frame.findings.links_not_in_pairs) == (1, 2)
 
 
 def test_a_giant_cluster_is_counted_and_drawn_from_without_listing_its_links(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from linkqa.core.errors import InputError
-from linkqa.frame.murmur import hash_texts
-from linkqa.frame.order import DEEPEST_LEVEL, digests, draw_numbers, levels, twins
+from linkqa.frame.engine.murmur import hash_texts
+from linkqa.frame.engine.order import DEEPEST_LEVEL, digests, draw_numbers, levels, twins
 from tests.support.draw_rule import digest
 from tests.support.frames import IDS, build, scored_pairs
 
@@ -54,7 +54,7 @@ def test_threads_and_row_order_change_nothing(tmp_path, whole):
     path = tmp_path / "pairs.parquet"
     PAIRS.sample(frac=1, random_state=0).to_parquet(path, row_group_size=300)
     built = build(tmp_path, {"pairs": path, "threshold": 0.5}, seed=7, resources={"threads": 4})
-    assert built.frame == whole.frame
+    assert built.frame.as_json() == whole.frame.as_json()
     for table in ("reserve", "domains", "fields", "links"):
         pd.testing.assert_frame_equal(built.read(table), whole.read(table), check_exact=True)
 

@@ -108,7 +108,7 @@ def test_weights_in_natural_logs_and_ids_that_count_rows(tmp_path):
     reserve = built.read("reserve")
     assert reserve["side"].tolist() == ["link", "non_link"]
     assert reserve["weight"].tolist() == pytest.approx([2.1 / math.log(2), 1.9 / math.log(2)])
-    fields = pair_fields(built.study, reserve, built.folder, tmp_path)
+    fields = pair_fields(built.study, reserve, built.frame, tmp_path)
     assert fields[["name_l", "name_r"]].to_numpy().tolist() == [
         ["left one", "right one"],
         ["left two", "right one"],
@@ -144,7 +144,7 @@ def test_links_without_a_score_or_outside_the_pairs_keep_a_stratum_for_each_pass
         ("no score, pass: exact", 35),
     ]
     findings = built.frame.findings
-    assert (findings["links_without_score"], findings["links_not_in_pairs"]) == (71, 70)
+    assert (findings.links_without_score, findings.links_not_in_pairs) == (71, 70)
 
 
 def test_links_alone_have_no_non_links(tmp_path):
@@ -169,7 +169,7 @@ def test_a_source_is_part_of_a_records_identity(tmp_path):
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5, "left": records}, linkage="dedupe")
     non_link = built.read("reserve").query("side == 'non_link'")
     assert non_link[["source_l", "source_r"]].to_numpy().tolist() == [["a", "c"]]
-    fields = pair_fields(built.study, non_link, built.folder, tmp_path)
+    fields = pair_fields(built.study, non_link, built.frame, tmp_path)
     assert fields.to_dict("records") == [{"id_2_l": "A", "id_2_r": "C"}]
 
 
@@ -184,7 +184,7 @@ def test_clerks_see_the_records_fields_and_nothing_of_the_linkers(tmp_path):
     pairs = PAIRS.assign(tf_sex_l=0.5, tf_sex_r=0.5, cluster_id_l=1, cluster_id_r=1)
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5})
     asked = built.read("reserve").iloc[[7, 3, 7]]
-    fields = pair_fields(built.study, asked, built.folder, tmp_path)
+    fields = pair_fields(built.study, asked, built.frame, tmp_path)
     expected = PAIRS.set_index(IDS).loc[list(zip(asked["id_l"], asked["id_r"], strict=True))]
     pd.testing.assert_frame_equal(fields, expected[["sex_l", "sex_r"]].set_axis(asked.index))
 

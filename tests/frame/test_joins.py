@@ -142,7 +142,7 @@ def test_records_with_nothing_to_compare_are_accepted(tmp_path):
 def drawn_again(built, tmp_path, **changes):
     study = built.study.model_copy(update=changes)
     out = tmp_path / "again"
-    return build_frame(study, tmp_path / "scratch", out, seed=1, depth=9, first_frame=built.frame)
+    return build_frame(study, tmp_path / "scratch", out, seed=1, depth=9, first=built.frame)
 
 
 def test_a_release_that_has_started_is_not_refused(tmp_path):
@@ -164,7 +164,10 @@ def test_links_listed_the_other_way_round_give_the_same_frame(tmp_path, form):
     built = build(tmp_path / "b", {"pairs": pairs, "links": turned(links)})
     assert built.drawn == right.drawn
     assert (
-        built.frame.findings["reversed_by_source" if form == "sources" else "reversed_by_id"] == 60
+        built.frame.findings.as_json()[
+            "reversed_by_source" if form == "sources" else "reversed_by_id"
+        ]
+        == 60
     )
     assert drawn_again(built, tmp_path).strata == right.frame.strata
 
@@ -174,7 +177,7 @@ def test_a_release_that_began_with_reversed_links_keeps_its_frame(tmp_path):
     links = pd.concat([turned(pairs[:SIZE]), pairs[:1]])[IDS]
     built = build(tmp_path, {"pairs": pairs, "links": links}, columns={"check_ids": False})
     checked = built.study.columns.model_copy(update={"check_ids": True})
-    assert built.frame.findings["links_not_in_pairs"] > 50
+    assert built.frame.findings.links_not_in_pairs > 50
     assert drawn_again(built, tmp_path, columns=checked).strata == built.frame.strata
 
 
@@ -205,7 +208,7 @@ def test_non_links_listed_the_other_way_round_give_the_same_frame(tmp_path, show
     right = build(tmp_path / "a", given | {"non_links": pairs[SIZE:]})
     built = build(tmp_path / "b", given | {"non_links": turned(pairs[SIZE:])})
     assert built.drawn == right.drawn
-    assert "reversed_by_id" not in right.frame.findings
+    assert right.frame.findings.reversed_by_id is None
 
 
 def self_join():
@@ -236,7 +239,7 @@ def test_a_dedupe_sets_aside_self_pairs_and_mirrors(tmp_path, decision):
     assert built.drawn == clean.drawn
     found = built.frame.findings
     rows = (40, 29) if decision == "links" else (20, 19)
-    assert (found["self_pairs"], found["mirrored_pairs"]) == rows
+    assert (found.self_pairs, found.mirrored_pairs) == rows
 
 
 def test_the_report_of_a_self_join_counts_what_was_set_aside(tmp_path):
@@ -261,7 +264,7 @@ def test_a_pair_that_is_a_link_in_either_order_is_a_link(tmp_path, apart):
         inputs = {"links": pairs[linked], "non_links": pairs[~linked]}
     built = build(tmp_path, inputs, linkage="dedupe")
     assert counts(built) == (11, 8)
-    assert built.frame.findings["mirrors_that_disagree"] == 1
+    assert built.frame.findings.mirrors_that_disagree == 1
 
 
 def test_self_pairs_whose_fields_differ_are_two_files_and_no_dedupe(tmp_path):

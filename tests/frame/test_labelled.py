@@ -4,13 +4,9 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.cut_off import cut_off
-from linkqa.frame.ingest import ingest
-from linkqa.frame.session import open_session
 from linkqa.frame.truth import is_match
-from linkqa.frame.validate import validate
-from linkqa.predictors.labels import labelled_pairs
-from tests.support.frames import IDS, build, make_study, scored_pairs, true_errors_of
+from linkqa.review.labels import read_splink_labels
+from tests.support.frames import IDS, after_cut_off, build, make_study, scored_pairs, true_errors_of
 
 # Both files number their records from 1, so a pair read backwards names real records.
 PAIRS = scored_pairs(40)[["match_weight", *IDS]]
@@ -29,10 +25,13 @@ def turned(table):
 
 def assert_read_rightly(folder, truth, pairs=PAIRS):
     truth.to_csv(folder / "truth.csv", index=False)
-    study = make_study(folder, {"pairs": pairs, "threshold": 0.5})
+    built = build(folder, {"pairs": pairs, "threshold": 0.5})
+    study = built.study
     asked = pairs.reindex(columns=[*IDS, "source_dataset_l", "source_dataset_r"], fill_value="")
     asked.columns = ["id_l", "id_r", "source_l", "source_r"]
-    assert is_match(study, folder / "truth.csv", asked, folder).tolist() == TRUE.tolist()
+    assert (
+        is_match(study, folder / "truth.csv", asked, built.frame, folder).tolist() == TRUE.tolist()
+    )
     errors = true_errors_of(study, folder / "truth.csv", folder)
     assert (sum(errors.strata), errors.outside) == ((TRUE != LINKED).sum(), 0)
 
@@ -101,12 +100,9 @@ def test_a_truth_that_stands_both_ways_round_without_sources_is_refused(tmp_path
 def test_labels_to_learn_from_are_turned_too(tmp_path, pairs):
     labels = turned(pairs.drop(columns="match_weight")).assign(label=TRUE)
     labels.to_csv(tmp_path / "labels.csv", index=False)
-    with open_session(
-        make_study(tmp_path, {"pairs": pairs, "threshold": 0.5}), tmp_path
-    ) as session:
-        for stage in (ingest, validate, cut_off):
-            stage(session)
-        found = labelled_pairs(session, tmp_path / "labels.csv").pairs
+    study = make_study(tmp_path, {"pairs": pairs, "threshold": 0.5})
+    with after_cut_off(study, tmp_path) as builder:
+        found = builder.join_labels(read_splink_labels(tmp_path / "labels.csv"), "labels.csv").pairs
     assert (len(found), found["error"].sum()) == (len(PAIRS), (TRUE != LINKED).sum())
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame import link_rows, outlines, repeats, rivals, spools, tally
-from linkqa.frame.fingerprints import Index, distinct
-from linkqa.frame.row_numbers import RowNumbers, runs
+from linkqa.frame.engine import outlines, repeats, spools
+from linkqa.frame.engine.fingerprints import Index, distinct
+from linkqa.frame.engine.spools import RowNumbers, runs
+from linkqa.frame.strata import rivals, tally
 from tests.support.frames import build, links_of, scored_pairs
 
 PAIRS = scored_pairs(400, 5)
@@ -18,7 +19,7 @@ INPUTS = {"pairs": PAIRS, "links": links_of(PAIRS)}
 def use_small_pieces(monkeypatch):
     for module in (outlines, rivals, spools):
         monkeypatch.setattr(module, "BLOCK_ROWS", 64)
-    monkeypatch.setattr(link_rows, "LINKS_AT_ONCE", 150)
+    monkeypatch.setattr(repeats, "LINKS_AT_ONCE", 150)
     monkeypatch.setattr(repeats, "ROWS_AT_ONCE", 300)
     monkeypatch.setattr(rivals, "RECORDS_AT_ONCE", 100)
     monkeypatch.setattr(tally, "BLOCKS_AT_ONCE", 7)
@@ -36,7 +37,7 @@ def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch, settings)
     whole = build(tmp_path, INPUTS, depth=40, **settings)
     use_small_pieces(monkeypatch)
     pieces = build(tmp_path, INPUTS, depth=40, **settings)
-    assert pieces.frame == whole.frame
+    assert pieces.frame.as_json() == whole.frame.as_json()
     for table in ("reserve", "domains", "links"):
         pd.testing.assert_frame_equal(pieces.read(table), whole.read(table), check_exact=True)
 
@@ -65,7 +66,7 @@ def test_records_with_one_fingerprint_are_not_taken_for_repeats(tmp_path, monkey
     monkeypatch.setattr(outlines, "hash_texts", lambda texts: np.ones(len(texts), np.uint64))
     frame = build(tmp_path, {"pairs": PAIRS.dropna(subset="match_weight"), "threshold": 0.5}).frame
     twice = sum((ids.value_counts() > 1).sum() for _, ids in INPUTS["links"].items())
-    assert frame.findings["records_linked_twice"] == twice
+    assert frame.findings.records_linked_twice == twice
     assert sum(stratum.population for stratum in frame.strata) == PAIRS["match_weight"].count()
 
 

@@ -85,7 +85,7 @@ def test_cuts_and_the_cut_off_are_on_the_same_scale(tmp_path):
 def test_a_release_that_began_without_these_checks_is_drawn_again_without_them(tmp_path):
     built = on_scale(tmp_path, "percent", column="weight", limit="weight_threshold")
     new = ("score_edges", "pairs_cut", "doubts_one_partner")
-    old = Frame.from_dict({k: v for k, v in built.frame.to_dict().items() if k not in new})
-    again = build_frame(built.study, tmp_path, tmp_path / "again", seed=1, depth=9, first_frame=old)
+    old = Frame(**built.frame.model_dump(exclude=set(new)), folder=built.folder)
+    again = build_frame(built.study, tmp_path, tmp_path / "again", seed=1, depth=9, first=old)
     assert [getattr(again, name) for name in new] == [None, None, False]
     assert again.strata != built.frame.strata

@@ -10,10 +10,10 @@ import pytest
 from pydantic import ValidationError
 
 from linkqa.core.errors import InputError
-from linkqa.frame import spools
-from linkqa.frame.ingest import ingest
-from linkqa.frame.session import open_session
-from linkqa.frame.validate import validate
+from linkqa.frame.engine import spools
+from linkqa.frame.inputs.session import open_session
+from linkqa.frame.intake.ingest import ingest
+from linkqa.frame.intake.validate import validate
 from tests.support.frames import make_study, scored_pairs
 
 INPUTS = {"links": "links.csv"}

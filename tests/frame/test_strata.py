@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.frame.banding import Cell, band_floors
-from linkqa.sampling.bands import band_edges
+from linkqa.predictors.model import ErrorModel, Term
+from linkqa.predictors.prior import Prior
+from linkqa.predictors.variables import Variable
+from linkqa.sampling.bands import Cell, band_edges, band_floors
 from tests.support.frames import IDS, build, scored_pairs
 
 PAIRS = scored_pairs(500)
@@ -117,7 +119,7 @@ def test_records_that_disagree_are_a_category_and_small_cells_lose_their_labels(
     assert set(shown.sizes("non_link")) == {"sex: F", "sex: M", "sex: conflict", "sex: missing"}
     hidden = build(tmp_path, INPUTS, design=design, report={"minimum_cell": 5000})
     assert hidden.drawn == shown.drawn
-    assert "sex" not in str(hidden.frame.to_dict()["strata"])
+    assert "sex" not in str(hidden.frame.as_json()["strata"])
 
 
 def test_twins_halve_each_stratum_whatever_the_draw_order(tmp_path):
@@ -136,19 +138,16 @@ def test_twins_halve_each_stratum_whatever_the_draw_order(tmp_path):
     assert (both.query("position_x < 20")["stratum_y"] % 2).mean() == pytest.approx(0.5, abs=0.1)
 
 
-class WomenAreRisky:
-    def class_sql(self, side):
-        return "(\"covariate:sex_l\" IS DISTINCT FROM 'F')::INTEGER"
-
-    def class_labels(self, side):
-        return ["high risk", "low risk"]
+SEX = Variable("sex", "category", ("covariate:sex_l",), values=("F",))
+WOMEN_ARE_RISKY = ErrorModel(-3.0, (Term(SEX, (1.0, 0.0, 0.0)),), split=0.5)
 
 
 @pytest.mark.parametrize("inputs", [INPUTS, {"links": PAIRS[[*IDS, "sex_l", "sex_r"]]}])
 def test_classes_of_predicted_risk_split_scored_and_unscored_pairs(tmp_path, inputs):
-    built = build(tmp_path, inputs, risk=WomenAreRisky(), predictors={"columns": ["sex"]})
+    prior = Prior({"link": WOMEN_ARE_RISKY, "non_link": WOMEN_ARE_RISKY})
+    built = build(tmp_path, inputs, prior=prior, predictors={"columns": ["sex"]})
     reserve = built.read("reserve")
-    classed = ["high risk" in built.frame.strata[number].label for number in reserve["stratum"]]
+    classed = ["higher risk" in built.frame.strata[number].label for number in reserve["stratum"]]
     assert classed == (reserve["covariate:sex_l"] == "F").tolist()
     assert classed[0]
 

@@ -31,7 +31,7 @@ def test_a_review_of_the_whole_frame_gives_the_known_counts(tmp_path, linkages, 
         )
     built = build(tmp_path, depth=10**6, **settings)
     reserve = built.read("reserve")
-    matches = is_match(built.study, folder / "truth.csv", reserve, tmp_path)
+    matches = is_match(built.study, folder / "truth.csv", reserve, built.frame, tmp_path)
     links = (reserve["side"] == "link").to_numpy()
     assert (built.frame.links, built.frame.non_links) == (facts["n_links"], facts["n_nonlinks"])
     assert (links.sum(), (~links).sum()) == (facts["n_links"], facts["n_nonlinks"])
@@ -56,4 +56,4 @@ def test_a_truth_that_would_make_true_links_look_false_is_refused(tmp_path, rows
     built = build(tmp_path, {"pairs": scored_pairs(), "threshold": 0.5})
     (tmp_path / "truth.csv").write_text(f"id_l,id_r\n{rows}\n")
     with pytest.raises(InputError, match=words):
-        is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), tmp_path)
+        is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), built.frame, tmp_path)

@@ -108,9 +108,7 @@ def test_a_column_that_the_study_names_must_exist(tmp_path, settings, words):
 def test_ids_that_differ_only_by_zeros_may_both_be_real(tmp_path):
     pairs = pd.DataFrame([("007", "1"), ("7", "2")], columns=IDS)
     links = pd.DataFrame([("7", "1"), ("7", "2")], columns=IDS)
-    assert (
-        build(tmp_path, {"pairs": pairs, "links": links}).frame.findings["links_not_in_pairs"] == 1
-    )
+    assert build(tmp_path, {"pairs": pairs, "links": links}).frame.findings.links_not_in_pairs == 1
 
 
 TEXT = PAIRS.to_csv(index=False).encode()
@@ -139,8 +137,8 @@ def test_implausible_links_are_listed_and_not_refused(tmp_path):
         [*rows, ("c", "w", 9, "M", "M")], columns=[*IDS, "match_weight", "sex_l", "sex_r"]
     )
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5}, cut_off={"differ": ["sex"]})
-    assert built.frame.findings["records_linked_twice"] == 1
-    path = built.folder / built.frame.findings["implausible_file"]
+    assert built.frame.findings.records_linked_twice == 1
+    path = built.folder / built.frame.findings.implausible_file
     assert path.read_text("utf-8").startswith("\ufeffid_l,id_r,")
     listed = pd.read_csv(path)
     assert dict(zip(listed["id_r"], listed["reason"], strict=True)) == {

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame import files
+from linkqa.frame.reading import files
 from linkqa.lifecycle.advance import advance
 from linkqa.release import last_run
 from linkqa.release.folder import Folder
@@ -80,7 +80,7 @@ def test_later_rounds_searches_and_regressions_never_open_the_pairs(study, tmp_p
         opened.append(path.name)
         return files.open_file(session, path, expected)
 
-    monkeypatch.setattr("linkqa.frame.sources.open_file", open_file)
+    monkeypatch.setattr("linkqa.frame.inputs.sources.open_file", open_file)
     status = advance(settings, truth=tmp_path / "truth.csv")
     assert status["estimates"]["recall_overall"]["estimate"] < 1
     assert status["regressions"]["income"]["corrected"]["age_l"]["estimate"] > 0

@@ -7,14 +7,15 @@ import pytest
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.bounds import cut_off_what_if, recall_bounds
 from linkqa.estimation.lost import estimate_lost
-from linkqa.frame import clusters
+from linkqa.frame.inputs import clusters
+from linkqa.frame.model import read_frame
+from linkqa.frame.proposals import PROPOSALS, propose
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Stratum, safest_non_links
-from linkqa.search.propose import PROPOSALS, propose
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design, Requirement
 from linkqa.study.load import load_study
@@ -131,8 +132,8 @@ def test_the_draw_depends_on_the_seed_and_not_on_row_order_or_depth(small, tmp_p
     drawn = []
     for seed in (1, 2):
         draw_frame(study, tmp_path / str(seed), seed=seed, depth=30)
-        drawn.append(units_of(tmp_path / f"{seed}/frame", 30))
-    assert drawn[0].equals(units_of(small.frame_dir, 30))
+        drawn.append(units_of(read_frame(tmp_path / f"{seed}/frame"), 30))
+    assert drawn[0].equals(units_of(small.frame, 30))
     assert set(drawn[0]["id_l"]) != set(drawn[1]["id_l"])
 
 
@@ -160,7 +161,7 @@ def test_an_unanswered_record_is_left_out_and_an_unsure_one_widens_the_interval(
     def lost(outcome, rows):
         units = small.units.copy()
         units.loc[rows, ["outcome", "partners"]] = outcome, None
-        return lost_of(small.frame_dir, units)
+        return lost_of(small.frame, units)
 
     assert lost(Outcome.UNREVIEWED, small.units.index) is None
     assert lost(Outcome.UNREVIEWED, [0, 1]).summary().searched == 398
@@ -174,7 +175,7 @@ def test_the_results_are_strict_json_at_any_stage(small, answered, reviewed):
     accuracy = review_everything(small)
     if not reviewed:
         accuracy = Replicate(small.population, np.random.default_rng(0)).accuracy(Design())
-    records = lost_of(small.frame_dir, small.units.head(answered)).records
+    records = lost_of(small.frame, small.units.head(answered)).records
     lost = estimate_lost(records, accuracy.false_links, True)
     recall = accuracy.overall(lost.total)["recall"].as_measure()
     bounds = recall_bounds(accuracy, most_matches=400, require=Requirement(recall=0.8, f=0.8))
@@ -204,18 +205,18 @@ def test_bounds_break_even_and_the_cut_off_follow_from_the_counts():
 
 def test_proposals_hold_the_partner_and_ignore_the_decision(small, tmp_path):
     units = small.units.head(60)
-    proposals = propose(small.study, units, small.frame_dir, tmp_path)
+    proposals = propose(small.study, units, small.frame, tmp_path)
     assert proposals.groupby("unit").size().eq(PROPOSALS).all()
     firsts = proposals[proposals["rank"] == 1]
     assert list(firsts["id"]) == [partners[0][1] for partners in units["partners"]]
     other = census_of(write_linkage(tmp_path), inputs={**INPUTS, "links": None, "threshold": 0.999})
     same = other.units.set_index("id_l").loc[units["id_l"]].reset_index()
-    assert propose(other.study, same, other.frame_dir, tmp_path)["id"].equals(proposals["id"])
+    assert propose(other.study, same, other.frame, tmp_path)["id"].equals(proposals["id"])
 
 
 def test_a_dedupe_proposes_lost_partners_and_never_the_record_itself(tmp_path):
     census = census_of(tmp_path, **write_dedupe(tmp_path))
-    proposed = propose(census.study, census.units, census.frame_dir, tmp_path).groupby("unit")["id"]
+    proposed = propose(census.study, census.units, census.frame, tmp_path).groupby("unit")["id"]
     for answer in census.answers:
         ids = list(proposed.get_group(answer.unit))
         assert {id_ for _, id_ in answer.lost} <= set(ids)
@@ -250,5 +251,5 @@ def test_overall_recall_is_covered_on_a_real_linkage(tmp_path, linkages, name):
         assert (recall["high"] - recall["low"]).max() <= 0.03
         lost = {answer.unit: answer.lost[0] for answer in census.answers if answer.lost}
         units = census.units[census.units["unit"].isin(lost)].sample(200, random_state=0)
-        proposals = propose(study, units, census.frame_dir, tmp_path).itertuples()
+        proposals = propose(study, units, census.frame, tmp_path).itertuples()
         assert sum(lost[row.unit] == (row.source, row.id) for row in proposals) >= 190

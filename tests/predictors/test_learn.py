@@ -7,17 +7,11 @@ import pytest
 
 from linkqa.core.errors import InputError
 from linkqa.demo.population import make_linkage
-from linkqa.frame.cut_off import cut_off
-from linkqa.frame.draw import draw
-from linkqa.frame.ingest import ingest
-from linkqa.frame.session import open_session
-from linkqa.frame.stratify import stratify
-from linkqa.frame.truth import true_errors
-from linkqa.frame.validate import validate
 from linkqa.lifecycle.advance import advance
-from linkqa.predictors.learn import learn
+from linkqa.lifecycle.prior import learn
 from linkqa.predictors.prior import Prior
 from linkqa.study.load import load_study
+from tests.support.frames import after_cut_off
 from tests.support.linkage import INPUTS, write_linkage, write_study
 
 COLUMNS = {"columns": ["region", "collection"]}
@@ -31,14 +25,11 @@ def audit(folder, **settings):
 def framed(folder, earlier=(), **settings):
     """The prior, the strata with their prior rates, and each stratum's true errors."""
     study = load_study(write_study(folder, **settings))
-    (folder / "frame").mkdir(exist_ok=True)
-    with open_session(study, folder / "scratch") as session:
-        for step in (ingest, validate, cut_off):
-            step(session)
-        prior = learn(session, earlier)
-        stratify(session, 1, prior.risk)
-        frame = prior.with_rates(draw(session, 1, 500, folder / "frame"), folder / "frame")
-        return prior, frame.strata, true_errors(session, folder / "truth.csv").strata
+    with after_cut_off(study, folder / "scratch") as builder:
+        prior = learn(builder, earlier)
+        builder.stratify(1, prior)
+        frame = builder.draw(None, depth=500, link_rates=False)
+        return prior, frame.strata, builder.true_errors(folder / "truth.csv").strata
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +75,7 @@ def test_the_next_release_takes_its_strata_and_rates_from_the_kept_model(first, 
 )
 def test_strata_that_the_design_sets_are_left_alone_and_still_get_rates(first, second, design):
     prior, strata, _ = framed(second, [first], predictors=COLUMNS, design=design)
-    assert prior.risk is None
+    assert not prior.splitting
     assert all(stratum.prior_rate > 0 for stratum in strata)
 
 

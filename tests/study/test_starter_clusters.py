@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame import clusters
+from linkqa.frame.inputs import clusters
 from linkqa.lifecycle.advance import advance
 from tests.support.starting import (
     CHANCE,

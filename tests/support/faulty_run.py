@@ -8,8 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import duckdb
-
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
 from tests.support.returns import finish, return_sheets
@@ -67,7 +65,7 @@ def fill_the_disk(study, truth):
             filler.write_bytes(bytes(max(0, shutil.disk_usage(disk).free - room * 1024)))
             try:
                 return advance(study)
-            except (OSError, duckdb.IOException) as failure:
+            except OSError as failure:
                 assert "No space left" in str(failure)
                 failures.append(failure)
             finally:

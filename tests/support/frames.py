@@ -1,19 +1,14 @@
 """Frames of small tables, for tests of the stages that pass over all pairs."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from linkqa.frame.build import build_frame
-from linkqa.frame.cut_off import cut_off
-from linkqa.frame.ingest import ingest
+from linkqa.frame.build import build_frame, open_builder
 from linkqa.frame.model import DRAW_VERSION, Frame
-from linkqa.frame.session import open_session
-from linkqa.frame.stratify import stratify
-from linkqa.frame.truth import true_errors
-from linkqa.frame.validate import validate
 from linkqa.study.model import Study
 
 IDS = ["unique_id_l", "unique_id_r"]
@@ -76,19 +71,33 @@ def make_study(folder, inputs, **settings):
 
 
 def build(
-    folder, inputs, *, seed=1, depth=10_000, risk=None, draw_version=DRAW_VERSION, **settings
+    folder, inputs, *, seed=1, depth=10_000, prior=None, draw_version=DRAW_VERSION, **settings
 ):
     study = make_study(folder, inputs, **settings)
     out = folder / f"frame-{len(list(folder.glob('frame-*')))}"
     frame = build_frame(
-        study, folder / "scratch", out, seed=seed, depth=depth, risk=risk, draw_version=draw_version
+        study,
+        folder / "scratch",
+        out,
+        seed=seed,
+        depth=depth,
+        prior=prior,
+        draw_version=draw_version,
     )
     return Built(study, frame, out)
 
 
+@contextmanager
+def after_cut_off(study, scratch):
+    """A builder that is ready to stratify."""
+    with open_builder(study, scratch) as builder:
+        builder.ingest()
+        builder.validate()
+        builder.cut_off()
+        yield builder
+
+
 def true_errors_of(study, truth, scratch):
-    with open_session(study, scratch) as session:
-        for stage in (ingest, validate, cut_off):
-            stage(session)
-        stratify(session, 1)
-        return true_errors(session, truth)
+    with after_cut_off(study, scratch) as builder:
+        builder.stratify(1)
+        return builder.true_errors(truth)

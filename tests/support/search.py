@@ -10,18 +10,14 @@ from linkqa.core.pairs import Outcome
 from linkqa.estimation.lost import Lost, estimate_lost
 from linkqa.estimation.records import RecordSample
 from linkqa.estimation.totals import NO_ERRORS
-from linkqa.frame import cut_off, draw, ingest, stratify, validate
 from linkqa.frame.model import Frame
-from linkqa.frame.session import open_session
-from linkqa.frame.truth import true_errors
+from linkqa.frame.truth import true_partners
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.records import allocate_records, search_units
-from linkqa.search.draw import draw_records
-from linkqa.search.partners import true_partners
-from linkqa.search.reserve import RECORDS, read_candidates, read_plan
 from linkqa.simulation.population import Population
 from linkqa.simulation.replicate import Replicate
 from linkqa.study.model import Study
+from tests.support.frames import after_cut_off
 
 EVERY_RECORD = 10**6
 
@@ -60,33 +56,28 @@ class Census:
 
 def draw_frame(study, work, *, seed=1, depth=EVERY_RECORD, truth=None):
     """Draw into work/frame. Returns the frame, and its true errors if `truth` is given."""
-    (work / "frame").mkdir(parents=True)
-    with open_session(study, work) as session:
-        ingest.ingest(session)
-        validate.validate(session)
-        cut_off.cut_off(session)
-        stratify.stratify(session, seed)
-        frame = draw.draw(session, seed, 10, work / "frame")
-        draw_records(session, frame, seed, depth, work / "frame")
-        return frame, truth and true_errors(session, truth)
+    with after_cut_off(study, work) as builder:
+        builder.stratify(seed)
+        frame = builder.draw(work / "frame", depth=10, search_depth=depth, link_rates=False)
+        return frame, truth and builder.true_errors(truth)
 
 
-def units_of(frame_dir, size):
-    return search_units(read_plan(frame_dir), pd.read_parquet(frame_dir / RECORDS), size=size)
+def units_of(frame, size):
+    return search_units(frame.search_plan(), frame.record_reserve(), size=size)
 
 
-def lost_of(frame_dir, units):
-    records = RecordSample.of(read_plan(frame_dir), units, read_candidates(frame_dir, units))
+def lost_of(frame, units):
+    records = RecordSample.of(frame.search_plan(), units, frame.candidates(units))
     return records and estimate_lost(records, NO_ERRORS, records.plan.linkage.one_to_one)
 
 
 def search_everything(study, truth, work):
     frame, errors = draw_frame(study, work, truth=truth)
-    units = units_of(work / "frame", EVERY_RECORD)
-    partners = true_partners(study, truth, units, work)
+    units = units_of(frame, EVERY_RECORD)
+    partners = true_partners(study, truth, units, frame, work)
     units = units.assign(outcome=Outcome.CORRECT, partners=[partners[u] for u in units["unit"]])
     population = Population(frame.strata, errors.strata, frame.non_links is not None)
-    lost = lost_of(work / "frame", units)
+    lost = lost_of(frame, units)
     return Census(study, work / "frame", frame, population, units, lost, len(pd.read_csv(truth)))
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from linkqa.core.errors import InputError
 from linkqa.frame.build import build_frame
+from linkqa.frame.model import read_frame
 from linkqa.frame.records import pair_fields
 from linkqa.frame.truth import is_match
 from linkqa.study.load import load_study
@@ -34,8 +35,8 @@ def audited(folder, save, tables=TABLES):
     study = load_study(write_study(folder, inputs={role: p.name for role, p in paths.items()}))
     frame = build_frame(study, folder / "scratch", folder / "frame", seed=1, depth=20)
     reserve = pd.read_parquet(folder / "frame/reserve.parquet")
-    fields = pair_fields(study, reserve, folder / "frame", folder / "scratch")
-    matches = is_match(study, truth, reserve, folder / "scratch")
+    fields = pair_fields(study, reserve, read_frame(folder / "frame"), folder / "scratch")
+    matches = is_match(study, truth, reserve, read_frame(folder / "frame"), folder / "scratch")
     table = reserve.join(fields.rename(columns=str.lower)).assign(match=matches)
     return (frame.strata, frame.links, frame.non_links, frame.records), table
 

@@ -6,14 +6,16 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from linkqa.release.folder import Folder
+from linkqa.estimation.records import partner_file
+from linkqa.frame.model import read_frame
+from linkqa.frame.records import RecordValues, find_records
+from linkqa.release.folder import Folder, numbered
 from linkqa.review.answers import Answer, suits
 from linkqa.review.ledger import Partner, encode_partners
 from linkqa.review.page.desk import Desk
 from linkqa.review.page.snapshot import Task
 from linkqa.review.page.views import CandidateView, Screen, candidate_view, search_view
-from linkqa.review.typed_ids import RecordValues, as_typed, find_records, one_partner
-from linkqa.search.reserve import partner_file
+from linkqa.review.typed_ids import as_typed, one_partner
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
 
@@ -70,9 +72,12 @@ def look_up(desk: Desk, reviewer: str, sent: Lookup) -> CandidateView:
 def _records(study: Study, task: Task, typed: list[str]) -> list[RecordValues]:
     if not typed:
         return []
+    frame = read_frame(study.release_dir / numbered("frames", 1))
     # A run empties the release's own scratch folder whenever it starts.
     with tempfile.TemporaryDirectory(dir=Folder(study.release_dir).private) as scratch:
-        found = find_records(study, partner_file(study.linkage, task.side), typed, Path(scratch))
+        found = find_records(
+            study, partner_file(study.linkage, task.side), typed, frame, Path(scratch)
+        )
     itself = (task.source_l, task.id_l) if study.linkage.one_file else None
     return [one_partner(found[text], itself=itself) for text in typed]
 

@@ -1,0 +1,110 @@
+"""The first pairs of each stratum in draw order, with all that later rounds need of them."""
+
+from pathlib import Path
+
+from linkqa.core.pairs import IDENTITY
+from linkqa.frame.engine.order import draw_numbers, order_sql
+from linkqa.frame.engine.sql import aliased, literal, quote
+from linkqa.frame.inputs.clusters import numbered_links
+from linkqa.frame.inputs.decision import IMPLIED, non_link_role
+from linkqa.frame.inputs.session import Session
+from linkqa.frame.model import FIELDS, RESERVE
+from linkqa.frame.reading import cells
+from linkqa.frame.reading.files import read_errors
+from linkqa.frame.strata.domains import described, public_columns
+from linkqa.frame.strata.placing import Placing
+from linkqa.frame.strata.stratify import Stratification, with_strata
+
+
+def write_reserve(session: Session, stratified: Stratification, depth: int, out: Path) -> None:
+    """Needs `frame.<side>_counts`. It reads the pairs once more, for the drawn rows alone."""
+    placings = stratified.placings
+    for placing in placings:
+        _shortlist(session, placing, depth)
+    _fetch(session, stratified)
+    selects = [_listed(session, stratified, placing) for placing in placings]
+    if session.decision.unlisted:
+        selects.append(_unlisted(session, stratified, depth))
+    session.store(
+        "reserve", f"FROM ({' UNION ALL BY NAME '.join(selects)}) WHERE position < {depth}"
+    )
+    session.save(
+        f"""SELECT 'p' || stratum || '-' || position AS unit, stratum::INTEGER AS stratum, position,
+            side, {public_columns(session)}, margin::DOUBLE AS margin, rank_group
+        FROM frame.reserve ORDER BY stratum, position""",
+        out / RESERVE,
+    )
+    if session.study.inputs.left is None:
+        session.save(_clerk_fields(session), out / FIELDS)
+
+
+def _shortlist(session: Session, placing: Placing, depth: int) -> None:
+    """Keep each stratum's highest levels, as many as it takes to hold `depth` pairs."""
+    lowest = f"""
+        SELECT stratum, min(level) AS lowest FROM (
+            SELECT stratum, level,
+                sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
+            FROM frame.{placing.side}_counts GROUP BY stratum, level
+        ) WHERE above < {depth} GROUP BY stratum"""
+    shortlist = f"""
+        SELECT {"mark" if placing.tally else "row"}, stratum, {placing.margin_sql()} AS margin,
+            {placing.rank_group_sql()} AS rank_group
+        FROM ({with_strata(placing)}) JOIN ({lowest}) USING (stratum) WHERE level >= lowest"""
+    if placing.tally:
+        session.store("wanted_marks", f"SELECT DISTINCT * FROM ({shortlist})")
+        rows = placing.tally.rows_sql(session, "SELECT mark FROM frame.wanted_marks")
+        shortlist = f"SELECT * EXCLUDE (mark) FROM ({rows}) JOIN frame.wanted_marks USING (mark)"
+    session.store(f"{placing.side}_shortlist", shortlist)
+
+
+def _fetch(session: Session, stratified: Stratification) -> None:
+    if (role := non_link_role(session)) is None:
+        return
+    rows = "SELECT pair_row AS row FROM frame.links SEMI JOIN frame.link_shortlist USING (row)"
+    if len(stratified.placings) > 1:
+        rows += " UNION ALL SELECT row FROM frame.non_link_shortlist"
+    session.store("wanted_rows", rows)
+    with read_errors(session.files[role].source):
+        session.store("fetched", f"FROM frame.{role}_file SEMI JOIN frame.wanted_rows USING (row)")
+
+
+def _listed(session: Session, stratified: Stratification, placing: Placing) -> str:
+    side = placing.side
+    table = "frame.links" if side == "link" else "frame.fetched"
+    # Stored first, so that the digests are worked out for full batches of rows.
+    session.store(f"{side}_shortlisted", f"FROM {table} JOIN frame.{side}_shortlist USING (row)")
+    pairs = described(session, f"FROM frame.{side}_shortlisted", side)
+    order = order_sql(session, stratified.seed)
+    rows = "pair_row, link_row" if side == "link" else "row AS pair_row"
+    return f"""SELECT stratum,
+        row_number() OVER (PARTITION BY stratum ORDER BY {order}) - 1 AS position,
+        '{side}' AS side, {public_columns(session)}, margin, rank_group, {rows} FROM ({pairs})"""
+
+
+def _unlisted(session: Session, stratified: Stratification, depth: int) -> str:
+    # Twins share one sequence, and each holds very nearly half of the links.
+    size = 3 * depth + 300 if session.study.design.twins else depth
+    numbers = draw_numbers(stratified.seed, session.decision.unlisted, size)
+    links = (
+        f"SELECT * REPLACE ({literal(IMPLIED)} AS pass) FROM ({numbered_links(session, numbers)})"
+    )
+    return f"""SELECT {stratified.first_unlisted} + half AS stratum,
+        row_number() OVER (PARTITION BY half ORDER BY turn) - 1 AS position, 'link' AS side,
+        {public_columns(session)}, '' AS rank_group FROM ({described(session, links, "link")})"""
+
+
+def _clerk_fields(session: Session) -> str:
+    joins = {}
+    if non_link_role(session):
+        joins["pair"] = "LEFT JOIN frame.fetched AS pair ON pair.row = reserve.pair_row"
+    if session.study.inputs.links:
+        joins["link"] = "LEFT JOIN frame.links_file AS link ON link.row = reserve.link_row"
+    columns = {name: f"reserve.{name}" for name in IDENTITY}
+    for field in session.ingested.clerk_fields:
+        for side in ("left", "right"):
+            stated = [f"{table}.{quote(f'{side}:{field}')}" for table in joins]
+            columns[f"field:{field}_{side[0]}"] = f"coalesce({', '.join([*stated, cells.NO_TEXT])})"
+    return (
+        f"SELECT {aliased(columns)} FROM frame.reserve AS reserve {' '.join(joins.values())} "
+        "ORDER BY reserve.stratum, reserve.position"
+    )

@@ -1,0 +1,164 @@
+"""The strata of the record search, and its reserve, which is drawn while the pairs are at hand.
+
+Records are grouped by how many matches blocking is likely to have lost them. The groups come from
+the shape of the linkage alone, so they need no scores and no earlier review. Records follow the
+draw rule of pairs, with `record:<source>` and the id as their two keys.
+"""
+
+from dataclasses import dataclass
+
+from linkqa.core.linkage import LinkageKind
+from linkqa.core.pairs import IDENTITY
+from linkqa.estimation.records import File, RecordStratum, SearchPlan
+from linkqa.frame.engine.order import order_sql
+from linkqa.frame.engine.sql import literal, names
+from linkqa.frame.inputs.clusters import large_members_sql
+from linkqa.frame.inputs.records import records_sql
+from linkqa.frame.inputs.session import LINKS_SQL, Session
+from linkqa.frame.model import CANDIDATES, RECORDS, Frame
+
+_PAIRS = f"SELECT {names(IDENTITY)}, place FROM frame.placed_pairs"
+_SIZES = "SELECT record_group, count(*) FROM frame.grouped_records GROUP BY ALL ORDER BY ALL"
+_RESERVE = """
+    WITH numbered AS (
+        SELECT record_group, (row_number() OVER (ORDER BY record_group) - 1)::INTEGER AS stratum
+        FROM (SELECT DISTINCT record_group FROM frame.grouped_records)
+    ),
+    drawn AS (
+        SELECT record_group, id, source,
+               row_number() OVER (PARTITION BY record_group ORDER BY {order}) AS turn
+        FROM (SELECT *, 'record:' || source AS key_l, id AS key_r FROM frame.grouped_records)
+        QUALIFY turn <= {depth}
+    )
+    SELECT concat('r', stratum, '-', turn - 1) AS unit, stratum, turn - 1 AS position, id, source
+    FROM drawn JOIN numbered USING (record_group)
+"""
+_CANDIDATES = """
+    SELECT unit, other_id AS id, other_source AS source, place::VARCHAR AS place
+    FROM ({ends}) JOIN frame.search_reserve USING (id, source) ORDER BY ALL
+"""
+
+
+@dataclass(frozen=True)
+class Group:
+    """The records that meet `rule` and no earlier group's.
+
+    A rule may use a record's number of `links`, its sampled non-links (`candidates`), those of them
+    whose other record is unlinked (`free`), and the most links that a record linked to it has
+    (`neighbour_links`). `spread` is the standard deviation of lost partners that is assumed when
+    searches are shared out. A wrong one widens the interval, and biases nothing.
+    """
+
+    label: str
+    rule: str
+    linked: bool
+    spread: float
+
+
+_NO_CANDIDATE = "links = 0 AND candidates = 0"
+
+GROUPS: dict[LinkageKind, tuple[Group, ...]] = {
+    # Links get few searches, since the review of pairs bounds what they can hide.
+    LinkageKind.ONE_TO_ONE: (
+        Group("unlinked, no candidate", _NO_CANDIDATE, False, 0.5),
+        Group("unlinked, every candidate is linked", "links = 0 AND free = 0", False, 0.5),
+        Group("unlinked, with an unlinked candidate", "links = 0", False, 0.4),
+        Group("linked", "true", True, 0.02),
+    ),
+    # A record with fewer links than its neighbour is probably cut off from part of its cluster.
+    LinkageKind.DEDUPE: (
+        Group("unlinked", "links = 0", False, 2),
+        Group("over 3 links fewer than a neighbour", "neighbour_links > links + 3", True, 3),
+        Group("1 to 3 links fewer than a neighbour", "neighbour_links > links", True, 1.5),
+        Group("as many links as any neighbour", "true", True, 1),
+    ),
+    LinkageKind.MANY_TO_MANY: (
+        Group("unlinked, no candidate", _NO_CANDIDATE, False, 1.5),
+        Group("unlinked, with a candidate", "links = 0", False, 1.5),
+        Group("linked", "true", True, 1),
+    ),
+}
+
+_ENDS = """
+    SELECT id_{this} AS id, source_{this} AS source,
+           id_{that} AS other_id, source_{that} AS other_source, * FROM ({pairs})
+"""
+_GROUPED = """
+    WITH link_ends AS ({link_ends}),
+    other_links AS (
+        SELECT id AS other_id, source AS other_source, count(*) AS links
+        FROM ({other_link_ends}) GROUP BY ALL
+    ),
+    linked AS (
+        SELECT id, source, count(*) AS links, max(other_links.links) AS neighbour_links
+        FROM link_ends JOIN other_links USING (other_id, other_source) GROUP BY ALL
+        {large_clusters}
+    ),
+    unlinked AS (
+        SELECT id, source, count(*) AS candidates, count_if(other_links.links IS NULL) AS free
+        FROM (FROM ({pair_ends}) ANTI JOIN linked USING (id, source) WHERE place = 'non_link')
+        LEFT JOIN other_links USING (other_id, other_source) GROUP BY ALL
+    ),
+    described AS (
+        SELECT id, source, coalesce(links, 0) AS links, neighbour_links,
+               coalesce(candidates, 0) AS candidates, coalesce(free, 0) AS free
+        FROM (SELECT id, source FROM ({records}))
+        LEFT JOIN linked USING (id, source) LEFT JOIN unlinked USING (id, source)
+    )
+    SELECT id, source, CASE {cases} END AS record_group FROM described
+"""
+_LARGE_CLUSTERS = """
+    UNION ALL SELECT id, source, count(*) OVER (PARTITION BY cluster) - 1, 0 FROM ({members})
+"""
+
+
+def ends_sql(pairs: str, linkage: LinkageKind, side: str) -> str:
+    """Pairs as a record of `side` sees them: `id`, `source`, `other_id` and `other_source`.
+
+    In a dedupe each pair is seen from both of its ends.
+    """
+    from_left, from_right = ("l", "r"), ("r", "l")
+    ends = [from_left if side == "left" else from_right]
+    if linkage.one_file:
+        ends = [from_left, from_right]
+    return " UNION ALL ".join(
+        _ENDS.format(this=this, that=that, pairs=pairs) for this, that in ends
+    )
+
+
+def _grouped_sql(session: Session, side: File) -> str:
+    """A query for each record's `id`, `source` and `record_group`, its index in GROUPS."""
+    linkage, members = session.study.linkage, large_members_sql(session)
+    cases = (f"WHEN {group.rule} THEN {number}" for number, group in enumerate(GROUPS[linkage]))
+    return _GROUPED.format(
+        records=records_sql(session, side),
+        link_ends=ends_sql(LINKS_SQL, linkage, side),
+        other_link_ends=ends_sql(LINKS_SQL, linkage, "right" if side == "left" else "left"),
+        pair_ends=ends_sql(_PAIRS, linkage, side),
+        large_clusters=_LARGE_CLUSTERS.format(members=members) if members else "",
+        cases=" ".join(cases),
+    )
+
+
+def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> SearchPlan:
+    """Write the first `depth` records of each stratum, each with the pairs that it is in."""
+    linkage, side = session.study.linkage, _searched_file(frame)
+    session.store("grouped_records", _grouped_sql(session, side))
+    reserve = _RESERVE.format(order=order_sql(session, seed), depth=literal(depth))
+    session.store("search_reserve", reserve)
+    session.save("FROM frame.search_reserve ORDER BY stratum, position", frame.folder / RECORDS)
+    session.save(
+        _CANDIDATES.format(ends=ends_sql(_PAIRS, linkage, side)), frame.folder / CANDIDATES
+    )
+    groups = [(GROUPS[linkage][number], size) for number, size in session.rows(_SIZES)]
+    strata = tuple(
+        RecordStratum(label=one.label, population=size, linked=one.linked, spread=one.spread)
+        for one, size in groups
+    )
+    return SearchPlan(linkage=linkage, side=side, strata=strata)
+
+
+def _searched_file(frame: Frame) -> File:
+    """Every match has a record in the smaller file, where fewer records have no partner."""
+    left = frame.records["left"]
+    return "right" if frame.records.get("right", left) < left else "left"

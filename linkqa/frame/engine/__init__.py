@@ -1,0 +1,1 @@
+"""The DuckDB connection, and NumPy's passes over hashed keys. It knows no study."""

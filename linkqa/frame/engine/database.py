@@ -1,0 +1,211 @@
+"""One DuckDB connection, with a private scratch folder and threads for NumPy.
+
+Its tables and views are kept in the schema `frame`.
+"""
+
+import errno
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+from duckdb.func import PythonUDFType
+
+from linkqa.core.errors import InputError
+from linkqa.core.file_modes import require_file_modes
+from linkqa.frame.engine.spools import SUFFIX
+from linkqa.frame.engine.sql import literal
+from linkqa.frame.model import DRAW_VERSION
+from linkqa.study.inputs import Resources
+
+_WORKERS = 2
+"""Threads for NumPy. Each holds up to 0.5 GB, outside DuckDB's limit."""
+
+
+# How DuckDB reports Ctrl-C or SIGTERM: as an error in the query, or in a function of ours.
+_SIGNALLED = re.compile(r"Query interrupted|[\w :]+ the UDF: (KeyboardInterrupt|SystemExit)")
+
+_BIT = "(1::UBIGINT << (row & 63)::UBIGINT)"
+
+
+@dataclass(eq=False)
+class Database:
+    """The connection, and how it reads files: their `encoding`, and the draw rule's version."""
+
+    connection: duckdb.DuckDBPyConnection
+    scratch: Path
+    workers: Executor
+    encoding: str | None
+    draw_version: int
+    functions: set[str]
+
+    def define(self, name: str, select: str) -> None:
+        """Make or replace a view in the schema `frame`."""
+        self.connection.execute(f"CREATE OR REPLACE VIEW frame.{name} AS {select}")
+
+    def store(self, name: str, select: str) -> int:
+        """Make or replace a table in the schema `frame`, and count its rows."""
+        return self.count(f"CREATE OR REPLACE TABLE frame.{name} AS {select}")
+
+    def provide(
+        self, name: str, function: Callable[..., Any], takes: list[Any], gives: Any
+    ) -> None:
+        """Make or replace a SQL function, which takes and gives Arrow arrays."""
+        if name in self.functions:
+            self.connection.remove_function(name)
+        self.connection.create_function(name, function, takes, gives, type=PythonUDFType.ARROW)
+        self.functions.add(name)
+
+    @contextmanager
+    def joins_as_written(self) -> Iterator[None]:
+        """Always hold the right table of a join in memory, and stream the left past it.
+
+        After a few filters DuckDB takes the pairs for the smaller table, and would hold them all.
+        """
+        self.connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        yield
+        self.connection.execute("RESET disabled_optimizers")
+
+    def save(self, select: str, path: Path) -> None:
+        """Write a query's rows as Parquet."""
+        self.rows(f"COPY ({select}) TO {literal(path)} (FORMAT parquet)")
+
+    def rows(self, select: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        try:
+            return self.connection.execute(select, values).fetchall()
+        except (RuntimeError, duckdb.InvalidInputException) as error:
+            if _SIGNALLED.match(str(error)):
+                raise KeyboardInterrupt from None
+            raise
+
+    def count(self, select: str) -> int:
+        """The one number that a statement gives, or 0 for NULL."""
+        return int(self.rows(select)[0][0] or 0)
+
+    def exists(self, select: str) -> bool:
+        """Whether a query gives any row."""
+        return bool(self.rows(f"{select} LIMIT 1"))
+
+    def table(self, select: str, values: object = ()) -> pd.DataFrame:
+        return self.connection.execute(select, values).df()
+
+    @contextmanager
+    def in_file_order(self) -> Iterator[None]:
+        """Keep rows in the order of their files, which is slower."""
+        self.connection.execute("SET preserve_insertion_order = true")
+        yield
+        self.connection.execute("SET preserve_insertion_order = false")
+
+    def head(self, select: str, most: int) -> pd.DataFrame:
+        """The first rows of a query, which are the same on every run."""
+        with self.in_file_order():
+            return self.table(f"FROM ({select}) LIMIT {most}")
+
+    def without_rows(self, pairs: str, rows: str, bitmap: str) -> str:
+        """A query for `pairs`, less those whose `row` is in the table `rows`.
+
+        The rows are stored as the table `bitmap`. That is small enough for every later pass to
+        hold, and neighbouring rows look up the same word of it.
+        """
+        self.store(
+            bitmap, f"SELECT row >> 6 AS word, bit_or({_BIT}) AS bits FROM {rows} GROUP BY 1"
+        )
+        return (
+            f"SELECT pair.* FROM {pairs} AS pair LEFT JOIN frame.{bitmap} "
+            f"ON word = row >> 6 WHERE coalesce(bits, 0) & {_BIT} = 0"
+        )
+
+
+@contextmanager
+def open_database(
+    scratch: Path, resources: Resources, encoding: str | None, draw_version: int = DRAW_VERSION
+) -> Iterator[Database]:
+    """Copies and spilled data go in a private folder under `scratch`, which is removed at the end.
+
+    `resources.spill` takes the place of `scratch`.
+    """
+    _keep_freed_memory()
+    with _private_folder(resources.spill or scratch) as folder:
+        if resources.spill:
+            require_file_modes(resources.spill, "resources.spill")
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,
+            "memory_limit": resources.memory,
+            "preserve_insertion_order": False,
+            "temp_directory": str(folder / "spill"),
+        }
+        if resources.threads:
+            settings["threads"] = resources.threads
+        with closing(duckdb.connect(config=settings)) as connection, plain_failures(folder):
+            connection.execute(
+                "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
+                "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
+            )
+            with _workers(resources.threads, folder) as workers:
+                yield Database(connection, folder, workers, encoding, draw_version, set())
+
+
+@contextmanager
+def _workers(threads: int | None, folder: Path) -> Iterator[Executor]:
+    pool = ThreadPoolExecutor(min(threads or _WORKERS, _WORKERS))
+    try:
+        yield pool
+    finally:
+        # After an error or Ctrl-C, a pass that is still running ends at its next read.
+        pool.shutdown(wait=False, cancel_futures=True)
+        for path in folder.glob(f"*{SUFFIX}"):
+            path.unlink(missing_ok=True)
+        pool.shutdown()
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a large block, it reuses smaller ones instead of asking the system.
+
+    That spares a page fault for every 4 kB of every array in a pass.
+    """
+    np.empty(30 * 2**20, np.uint8)
+
+
+@contextmanager
+def _private_folder(parent: Path) -> Iterator[Path]:
+    try:
+        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(prefix="linkqa-", dir=parent)
+    except (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        raise InputError(
+            f"{parent} cannot hold temporary files: {error.strerror}. "
+            "Set resources.spill to a folder that can."
+        ) from None
+    with folder as name:
+        yield Path(name).absolute()
+
+
+@contextmanager
+def plain_failures(folder: Path) -> Iterator[None]:
+    """Turn a lack of memory or disk, or a disk's fault, into an error that quotes no cell."""
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, duckdb.IOException, OSError) as error:
+        if "No space left" in str(error) or "max_temp_directory_size" in str(error):
+            # This is no fault of the input, so a sweep must try again.
+            raise OSError(
+                errno.ENOSPC,
+                f"No space left on the disk that holds {folder.parent}. "
+                "Make room, or set resources.spill to a folder on another disk",
+            ) from None
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise InputError(
+                "The pairs do not fit in the memory allowed, even when spilled to disk. "
+                "Raise resources.memory, or lower resources.threads."
+            ) from None
+        if isinstance(error, duckdb.IOException):
+            raise OSError(errno.EIO, "A file could not be read or written") from error
+        raise

@@ -1,0 +1,1 @@
+"""A study's files as views of pairs, links, clusters and records."""

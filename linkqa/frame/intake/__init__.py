@@ -1,0 +1,1 @@
+"""The first two stages: ingest the inputs, and validate them."""

@@ -1,0 +1,190 @@
+"""Check every row of every input against its data contract, before anything is drawn.
+
+DuckDB counts the rows that break each rule, and the contract's suite judges the counts.
+"""
+
+from linkqa.frame.engine.repeats import store_suspects
+from linkqa.frame.inputs.clusters import members_of
+from linkqa.frame.inputs.decision import decide
+from linkqa.frame.inputs.records import record_role
+from linkqa.frame.inputs.session import Session
+from linkqa.frame.inputs.sources import PAIR_ROLES
+from linkqa.frame.intake.ingest import restate
+from linkqa.frame.intake.joins import better_join, check_joins
+from linkqa.frame.intake.orientation import in_order_of_ids, second_role
+from linkqa.frame.intake.rules import (
+    Broken,
+    judge_rows,
+    keyed_records,
+    pair_rules,
+    record_rules,
+    why_ids_differ,
+)
+from linkqa.frame.intake.self_join import check_two_files, set_aside
+from linkqa.frame.reading import cells
+from linkqa.frame.reading.files import read_errors
+from linkqa.results.inputs import CheckedInputs, CheckedTable, InputFindings, PairCounts
+
+
+def validate(session: Session) -> CheckedInputs:
+    """The contracts that were met, the counts of links and non-links, and what the report notes.
+
+    Raises InputError for the first input that breaks its contract.
+    """
+    views = session.ingested.views
+    tables = [_check_file(session, role) for role in views]
+    if (second := second_role(session)) and (turned := in_order_of_ids(session, second)):
+        restate(session, second, turned, session.ingested.rows[second])
+        _check_file(session, second)
+    decision = session.decision = decide(session)
+    if "left" in views:
+        roles = [role for role in views if role not in ("left", "right")]
+        tables += [_check_against_records(session, role) for role in roles]
+    tables.append(_check_decision(session))
+    check_two_files(session)
+    check_joins(session)
+    return CheckedInputs(
+        tables=tables,
+        rules=sorted({rule for table in tables for rule in table.rules}),
+        counts=PairCounts(links=decision.links, non_links=decision.non_links),
+        findings=InputFindings(
+            links_without_score=decision.unscored,
+            links_not_in_pairs=decision.absent,
+            links_in_large_clusters=decision.unlisted,
+            records_linked_twice=_count_records_linked_twice(session),
+            **+session.adjusted,
+        ),
+    )
+
+
+def _check_file(session: Session, role: str) -> CheckedTable:
+    file, rows = session.files[role], session.ingested.rows[role]
+    suite, rules = ("pairs", _pair_rules) if role in PAIR_ROLES else ("records", record_rules)
+    with read_errors(file.source):
+        return judge_rows(session, suite, file, rules(session, role), rows=rows)
+
+
+def _pair_rules(session: Session, role: str) -> Broken:
+    """The rules for a file of pairs, once a dedupe's self-pairs and mirrors are set aside."""
+    broken = pair_rules(session, role)
+    if session.study.linkage.one_file and (remaining := set_aside(session, role, broken)):
+        restate(session, role, *remaining)
+        return pair_rules(session, role)
+    return broken
+
+
+def _check_against_records(session: Session, role: str) -> CheckedTable:
+    view = session.ingested.views[role]
+    stated = {
+        "left": f"SELECT row, id_l AS id, key_l AS key FROM {view}",
+        "right": f"SELECT row, id_r AS id, key_r AS key FROM {view}",
+    }
+    if role == "clusters":
+        stated = {"left": keyed_records(session, role)}
+        if not session.study.linkage.one_file:
+            members = {side: members_of(session, side) for side in ("left", "right")}
+            stated = {side: f"SELECT row, id, id AS key FROM ({members[side]})" for side in members}
+    roles = {side: record_role(session, side) for side in ("left", "right")}
+    known = {side: keyed_records(session, role) for side, role in roles.items()}
+    unknown = {
+        side: f"FROM ({stated[side]}) ANTI JOIN ({known[side]}) USING (key)" for side in stated
+    }
+
+    def cause(rule: str) -> str:
+        side, other = ("left", "right") if rule == "unknown_left_id" else ("right", "left")
+        name = session.files[roles[side]].source.name
+        if not session.exists(f"FROM ({stated[side]}) ANTI JOIN ({known[other]}) USING (key)"):
+            return "Every one is in the other record file: exchange inputs.left and inputs.right."
+        return (
+            why_ids_differ(session, unknown[side], known[side], name)
+            or better_join(session)
+            or (
+                f"Check that {name} is the file that the linker read, and that columns.record_id "
+                "names its id."
+            )
+        )
+
+    broken: Broken = {f"unknown_{side}_id": query for side, query in unknown.items()}
+    file, rows = session.files[role], session.ingested.rows[role]
+    return judge_rows(session, "pair_records", file, broken, rows=rows, cause=cause)
+
+
+def _check_decision(session: Session) -> CheckedTable:
+    views, decision = session.ingested.views, session.decision
+    role = next(role for role in ("links", "clusters", "pairs") if role in views)
+    other = "non_links" if "non_links" in views else "pairs"
+    broken: Broken = {}
+    if other == "non_links":
+        broken["on_both_sides"] = (
+            f"SELECT row FROM {views[role]} SEMI JOIN {views[other]} USING (key_l, key_r)"
+        )
+    elif role != other and other in views:
+        altered = bool(decision.absent) and _find_altered_ids(session)
+        unrelated = decision.non_links == session.ingested.rows[other] and not altered
+        broken["altered_id"] = "SELECT row FROM frame.altered_ids" if altered else None
+        broken["unrelated_link"] = "SELECT link_row AS row FROM frame.links" if unrelated else None
+
+    def cause(rule: str) -> str:
+        if rule != "altered_id":
+            return ""
+        ids = "SELECT unnest([{0}_l, {0}_r]) AS id FROM frame.altered_ids"
+        name = session.files[other].source.name
+        return why_ids_differ(session, ids.format("id"), ids.format("pair"), name)
+
+    file = session.files[role]
+    return judge_rows(session, "linkage", file, broken, rows=decision.links, cause=cause)
+
+
+def _find_altered_ids(session: Session) -> bool:
+    """Look for links that would be among the pairs, but for leading zeros or a decimal point.
+
+    Unnoticed, each would be counted twice: as a link with no score, and as a missed match.
+    """
+    numeric = r"regexp_full_match({}, '\d+(\.0)?')"
+    absent = (
+        "FROM frame.links WHERE pair_row IS NULL "
+        f"AND ({numeric.format('id_l')} OR {numeric.format('id_r')})"
+    )
+    if not session.exists(absent):
+        return False
+    same = " AND ".join(
+        f"{_loose_pair('link', end, session)} = {_loose_pair('pair', end, session)}" for end in "lr"
+    )
+    # Where the pairs hold both 7 and 007, those are two records and nothing was altered.
+    ends = "unnest([key_l, key_r])" if session.study.linkage.one_file else "key_{end}"
+    strange = " OR ".join(
+        f"link.key_{end} NOT IN (SELECT {ends.format(end=end)} FROM frame.pairs_file)"
+        for end in "lr"
+    )
+    alike = session.store(
+        "altered_ids",
+        "SELECT link.link_row AS row, link.id_l, link.id_r, link.key_l, link.key_r, "
+        f"pair.id_l AS pair_l, pair.id_r AS pair_r FROM ({absent}) AS link "
+        f"JOIN frame.pairs_file AS pair ON {same}",
+    )
+    return bool(
+        alike and session.store("altered_ids", f"FROM frame.altered_ids link WHERE {strange}")
+    )
+
+
+def _loose_pair(table: str, end: str, session: Session) -> str:
+    """Losing zeros can change which id of a dedupe's pair comes first."""
+    loose = {side: cells.loose(f"{table}.id_{side}") for side in "lr"}
+    if not session.study.linkage.one_file:
+        return loose[end]
+    return f"{'least' if end == 'l' else 'greatest'}({loose['l']}, {loose['r']})"
+
+
+def _count_records_linked_twice(session: Session) -> int | None:
+    """Count the records with more than one link, where the linkage allows them one."""
+    if not session.study.linkage.one_to_one:
+        return None
+    found = []
+    for end in "lr":
+        store_suspects(session, "suspects", session.decision.outlines["link"], [f"key_{end}"])
+        twice = (
+            f"SELECT key_{end} FROM frame.links SEMI JOIN frame.suspects USING (row) "
+            "GROUP BY ALL HAVING count(*) > 1"
+        )
+        found.append(session.store(f"linked_twice_{end}", twice))
+    return sum(found)

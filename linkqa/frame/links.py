@@ -1,0 +1,209 @@
+"""The links after review, and the records joined across them for an analysis."""
+
+import glob
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.core.arrays import Floats
+from linkqa.core.errors import InputError
+from linkqa.estimation.records import File
+from linkqa.frame.engine.sql import aliased, quote
+from linkqa.frame.inputs.records import record_fields, record_role, records_view
+from linkqa.frame.inputs.session import Session, open_session
+from linkqa.frame.inputs.sources import FILES, input_file, open_records
+from linkqa.frame.model import LINKS, Frame
+from linkqa.frame.reading.files import typed_column
+from linkqa.regression.formulas.formula import find_column, parse_formula
+from linkqa.regression.publishing.release import BLOCK, RECORDS
+from linkqa.results.inputs import CorrectedLinks
+from linkqa.study.model import Study
+from linkqa.study.regressions import Regression
+from linkqa.tables.contracts import judge_counts
+
+CORRECTED_LINKS = "corrected_links.parquet"
+FALSE_LINKS = "false_links.parquet"
+
+_STATUSES = ("confirmed", "unreviewed", "unsure", "found", "false")
+_NO_BLOCK = "(missing)"
+
+_JOIN = """
+SELECT l.row AS row_l, r.row AS row_r, links.stratum::DOUBLE AS stratum, links.review_status,
+       links.probability_right::DOUBLE AS probability_right, {fields}
+FROM read_parquet($files, union_by_name = true) AS links
+LEFT JOIN {left} AS l ON l.id = links.id_l AND l.source = links.source_l
+LEFT JOIN {right} AS r ON r.id = links.id_r AND r.source = links.source_r
+ORDER BY links.source_l, links.id_l, links.source_r, links.id_r
+"""
+
+
+_JUDGED = """
+CREATE TEMP VIEW judged AS
+SELECT id_l, id_r, source_l, source_r, stratum, pass,
+       coalesce(reviewed.status::VARCHAR, 'unreviewed') AS review_status,
+       coalesce(reviewed.probability::DOUBLE, 1 - rates.rate) AS probability_right
+FROM links
+LEFT JOIN reviewed USING (id_l, id_r, source_l, source_r)
+LEFT JOIN rates USING (stratum)
+UNION ALL
+SELECT id_l, id_r, source_l, source_r, NULL, NULL, 'found', 1.0 FROM found
+"""
+
+
+_CORRECTED = """
+WITH kept AS NOT MATERIALIZED (SELECT * FROM judged WHERE review_status != 'false'),
+left_twice AS (SELECT id_l, source_l FROM kept WHERE $one_to_one GROUP BY ALL HAVING count(*) > 1),
+right_twice AS (SELECT id_r, source_r FROM kept WHERE $one_to_one GROUP BY ALL HAVING count(*) > 1)
+SELECT kept.*, left_twice.id_l IS NOT NULL OR right_twice.id_r IS NOT NULL AS conflict
+FROM kept
+LEFT JOIN left_twice USING (id_l, source_l)
+LEFT JOIN right_twice USING (id_r, source_r)
+ORDER BY kept.source_l, kept.id_l, kept.source_r, kept.id_r
+"""
+
+
+_FALSE = "SELECT *, false AS conflict FROM judged WHERE review_status = 'false' ORDER BY ALL"
+
+
+_COUNTS = """
+SELECT count(*) AS links,
+       count(*) FILTER (review_status = 'confirmed') AS confirmed,
+       count(*) FILTER (review_status = 'unsure') AS unsure,
+       count(*) FILTER (review_status = 'found') AS found,
+       count(*) FILTER (conflict) AS conflicts,
+       count(*) FILTER (id_l IS NULL OR id_r IS NULL) AS missing_ids,
+       count(*) FILTER (probability_right NOT BETWEEN 0 AND 1) AS probabilities_out_of_range
+FROM read_parquet($path)
+"""
+
+
+def correct_links(
+    study: Study,
+    frame: Frame,
+    out: Path,
+    *,
+    reviewed: pd.DataFrame,
+    found: pd.DataFrame,
+    rates: Floats,
+    scratch: Path,
+) -> CorrectedLinks:
+    """Write the corrected links, and beside them the links confirmed false.
+
+    Args:
+        study: The study. Where a record has one partner, two links of a record are a conflict.
+        frame: The frame that lists the links.
+        out: The folder for both files.
+        reviewed: The reviewed links, each with its `status` and any `probability` of being right.
+        found: The matches that were not linked.
+        rates: Each stratum's error rate, which gives the other links their probability.
+        scratch: A folder for temporary files.
+
+    Returns:
+        The links' counts, by their review.
+    """
+    with open_session(study, scratch) as session:
+        database = session.connection
+        database.read_parquet(str(frame.folder / LINKS)).create_view("links")
+        listed = session.count("SELECT count(*) FROM links")
+        database.register("reviewed", reviewed)
+        database.register("found", found)
+        database.register("rates", pd.DataFrame({"stratum": range(len(rates)), "rate": rates}))
+        database.execute(_JUDGED)
+        one_to_one = {"one_to_one": study.linkage.one_to_one}
+        database.sql(_CORRECTED, params=one_to_one).write_parquet(str(out / CORRECTED_LINKS))
+        database.sql(_FALSE).write_parquet(str(out / FALSE_LINKS))
+        written = database.execute(_COUNTS, {"path": str(out / CORRECTED_LINKS)}).df()
+    counts = {name: int(written[name].item()) for name in written.columns}
+    removed = int((reviewed["status"] == "false").sum())
+    unaccounted = counts["links"] - (listed - removed + len(found))
+    faults = {name: counts.pop(name) for name in ("missing_ids", "probabilities_out_of_range")}
+    faults |= {"rows": counts["links"], "links_lost_or_gained": abs(unaccounted)}
+    judge_counts("corrected_links", faults, source=CORRECTED_LINKS)
+    # The links that a giant cluster implies are too many to list.
+    return CorrectedLinks(**counts, removed=removed, unlisted=frame.links - listed)
+
+
+def join_records(
+    study: Study,
+    regression: Regression,
+    corrected_links: Path,
+    scratch: Path,
+    frame: Frame | None = None,
+) -> pd.DataFrame:
+    """Join the records across the corrected links, for a regression.
+
+    The links confirmed false come too, since they show how false links behave.
+
+    Args:
+        study: The study, whose record files are read.
+        regression: Its formula and its blocks name the columns.
+        corrected_links: The file of corrected links, with the false links beside it.
+        scratch: A folder for temporary files.
+        frame: The release's frame, without which the pairs are opened for their sources.
+
+    Returns:
+        One row a link: the formula's columns, stratum, review_status and probability_right.
+        Records are numbered, not named, so the table holds no id.
+    """
+    if study.inputs.left is None:
+        raise InputError("A regression needs the records. Give inputs.left and inputs.right.")
+    wanted = parse_formula(regression.formula).columns()
+    with open_records(study, scratch, frame) as session:
+        fields = _find_fields(session, [*wanted, *filter(None, [regression.blocks])])
+        joined = _join(session, fields, corrected_links)
+        _check_contract(joined, corrected_links.name)
+        table = joined[["stratum", "review_status", "probability_right"]]
+
+        def read(name: str, *, as_labels: bool) -> "pd.Series[str]":
+            side, field = fields[name]
+            role = record_role(session, side)
+            file, column = input_file(session, role), record_fields(session, role)[field]
+            texts, rows = joined[f"field_{list(fields).index(name)}"], joined[f"row_{side[0]}"]
+            return typed_column(file, column, name, texts, rows, as_labels=as_labels)
+
+        columns = {name: read(name, as_labels=labels) for name, labels in wanted.items()}
+        if regression.blocks:
+            columns[BLOCK] = read(regression.blocks, as_labels=True).fillna(_NO_BLOCK)
+    # In a dedupe the two sides are one file, so a row number is the same record on either.
+    second_file = int(not study.linkage.one_file)
+    numbers = (2 * joined["row_l"], 2 * joined["row_r"] + second_file)
+    return table.assign(**columns, **dict(zip(RECORDS, numbers, strict=True)))
+
+
+def _find_fields(session: Session, names: list[str]) -> dict[str, tuple[File, str]]:
+    known = {
+        f"{field}_{side[0]}": (side, field)
+        for side in FILES
+        for field in record_fields(session, record_role(session, side))
+    }
+    hint = " A formula names the records' columns with _l for the left file or _r for the right."
+    return {name: known[find_column(name, known, hint=hint)] for name in names}
+
+
+def _join(session: Session, fields: dict[str, tuple[File, str]], links: Path) -> pd.DataFrame:
+    selected = {
+        f"field_{place}": f"{side[0]}.{quote(field)}"
+        for place, (side, field) in enumerate(fields.values())
+    }
+    views = {side: records_view(session, record_role(session, side)) for side in FILES}
+    files = [glob.escape(str(path)) for path in (links, links.with_name(FALSE_LINKS))]
+    statement = _JOIN.format(fields=aliased(selected), **views)
+    joined = session.connection.sql(statement, params={"files": files}).to_arrow_table()
+    table: pd.DataFrame = joined.to_pandas()
+    return table
+
+
+def _check_contract(joined: pd.DataFrame, source: str) -> None:
+    status, chance = joined["review_status"], joined["probability_right"]
+    known = joined[["row_l", "row_r"]].notna().all(axis=1)
+    broken = {
+        "unknown_record": ~known,
+        "repeated_link": joined.duplicated(["row_l", "row_r"]) & known,
+        "unknown_status": ~status.isin(_STATUSES),
+        "probability_out_of_range": (chance < 0) | (chance > 1),
+        "probability_against_verdict": (status.isin(["confirmed", "found"]) & (chance != 1))
+        | ((status == "false") & (chance != 0)),
+        "no_stratum": joined["stratum"].isna() & (status != "found"),
+    }
+    counts = {rule: int(rows.sum()) for rule, rows in broken.items()}
+    judge_counts("regression_input", {"rows": len(joined)} | counts, source=source)

@@ -1,0 +1,1 @@
+"""Tables that are read without a study, for `linkqa init` and `linkqa regress`."""

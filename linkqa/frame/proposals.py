@@ -1,0 +1,128 @@
+"""The few records that a clerk should look at first, whatever the blocking was."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import lil_array
+
+from linkqa.estimation.records import File, Record, partner_file
+from linkqa.frame.blinding import LINKER, withheld
+from linkqa.frame.engine.similarity import KEY, most_similar
+from linkqa.frame.engine.sql import names
+from linkqa.frame.inputs.records import records_sql
+from linkqa.frame.inputs.session import Session
+from linkqa.frame.inputs.sources import open_records
+from linkqa.frame.model import Frame
+from linkqa.study.model import Study
+
+PROPOSALS = 5
+"""The most similar records of all."""
+FURTHER_PROPOSALS = 10
+"""Where a record may have several partners: the next most similar that are in no sampled pair."""
+
+_BATCH_ROWS = 25_000
+_RANKED_FOR_FURTHER = 200
+
+_WANTED = "SELECT {columns} FROM ({records}) SEMI JOIN searched USING (id, source) ORDER BY ALL"
+# A hash gives an order that is random, and the same however the file is sorted.
+_SHUFFLED = "SELECT {columns} FROM ({records}) ORDER BY md5(source || id), source, id"
+
+
+def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:
+    """Propose partners for searched records, from the whole of the other file.
+
+    Neither the choice nor the order depends on which candidate pairs were linked.
+
+    Args:
+        study: The study, whose record files are read.
+        units: Each record's `unit`, `side`, `id_l` and `source_l`.
+        frame: The frame that they were drawn from.
+        scratch: A folder for temporary files.
+
+    Returns:
+        For each `unit`, the `rank`, `id` and `source` of the records most like it.
+    """
+    proposals: list[list[Record]] = []
+    if not units.empty:
+        side = units["side"].iloc[0]
+        records = list(zip(units["source_l"], units["id_l"], strict=True))
+        with open_records(study, scratch, frame) as session:
+            proposals = _rank(session, side, [[record] for record in records])
+            if not study.linkage.one_to_one:
+                places = frame.candidates(units).values()
+                proposals = _with_further(session, side, records, proposals, list(places))
+    rows = [
+        (unit, rank, id_, source)
+        for unit, ranked in zip(units["unit"], proposals, strict=True)
+        for rank, (source, id_) in enumerate(ranked[: _most_proposals(study)], 1)
+    ]
+    return pd.DataFrame(rows, columns=["unit", "rank", "id", "source"]).astype({"rank": "int64"})
+
+
+def _most_proposals(study: Study) -> int:
+    return PROPOSALS + (0 if study.linkage.one_to_one else FURTHER_PROPOSALS)
+
+
+def _with_further(
+    session: Session,
+    side: File,
+    records: Sequence[Record],
+    rankings: Sequence[list[Record]],
+    places: Sequence[Mapping[Record, str]],
+) -> list[list[Record]]:
+    """Partners in the frame are counted by the review of pairs, and would crowd out the lost."""
+    firsts = [ranked[:PROPOSALS] for ranked in rankings]
+    if session.study.linkage.one_file:
+        # A lost duplicate may be little like the record, and much like its other duplicates.
+        blends = [[record, *first] for record, first in zip(records, firsts, strict=True)]
+        rankings = _rank(session, side, blends)
+    return [
+        first + [one for one in ranked if one not in first and place.get(one) in (None, "cut_off")]
+        for first, ranked, place in zip(firsts, rankings, places, strict=True)
+    ]
+
+
+def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> list[list[Record]]:
+    """The partners' file by likeness to each blend of records, whose first counts for half."""
+    linkage = session.study.linkage
+    wanted = _look_up(session, side, {record for blend in blends for record in blend})
+    keys = zip(wanted["source"].to_pylist(), wanted["id"].to_pylist(), strict=True)
+    column = {record: place for place, record in enumerate(keys)}
+    shares = lil_array((len(blends), wanted.num_rows))
+    for row, (first, *others) in enumerate(blends):
+        shares[row, column[first]] = 1
+        for other in others:
+            shares[row, column[other]] = 1 / len(others)
+    most = PROPOSALS if linkage.one_to_one else _RANKED_FOR_FURTHER
+    batches = _batches(session, partner_file(linkage, side))
+    similar = most_similar(wanted, batches, most=most, blend=shares.tocsr())
+    rankings: list[list[Record]] = [[] for _ in blends]
+    for row, id_, source in similar.itertuples(index=False):
+        if not linkage.one_file or (source, id_) != blends[row][0]:
+            rankings[row].append((source, id_))
+    return rankings
+
+
+def _look_up(session: Session, side: File, records: set[Record]) -> pa.Table:
+    session.connection.register("searched", pd.DataFrame(list(records), columns=["source", "id"]))
+    return session.connection.sql(_WANTED.format(**_records(session, side))).to_arrow_table()
+
+
+def _batches(session: Session, side: File) -> Iterator[pa.Table]:
+    query = _SHUFFLED.format(**_records(session, side))
+    for batch in session.connection.sql(query).to_arrow_reader(_BATCH_ROWS):
+        yield pa.Table.from_batches([batch])
+
+
+def _records(session: Session, side: File) -> dict[str, str]:
+    """A file's records, and their columns but for those that the linker added."""
+    records = records_sql(session, side)
+    columns = [row[0] for row in session.rows(f"DESCRIBE {records}")]
+    fields = [name for name in columns if name not in KEY]
+    # Any field that the linker did not add helps to find a partner, whichever the clerks are shown.
+    reasons = session.first_frame.clerk_fields if session.first_frame else None
+    hidden = withheld(session.study, fields, reasons)
+    fields = [name for name in fields if hidden.get(name) != LINKER]
+    return {"records": records, "columns": names([*KEY, *fields])}

@@ -1,0 +1,1 @@
+"""The middle stages: set the cut-off apart, rank the pairs and form the strata."""

@@ -1,0 +1,119 @@
+"""Which labels of the pairs have enough records behind them to be named outside the release.
+
+A label is counted only until it has `minimum_cell` records, so most are settled by the first batch
+that holds them.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from linkqa.core.arrays import Codes
+from linkqa.core.disclosure import records_behind
+from linkqa.frame.engine.outlines import KEYS, Outline
+from linkqa.frame.engine.spools import BLOCK_ROWS, Block
+from linkqa.frame.inputs.decision import IMPLIED
+from linkqa.frame.inputs.session import Session
+
+
+def nameable(session: Session, labels: Iterable[str], pairs: str) -> set[str]:
+    """Those of `labels` that may be named, from a query for each pair's `label` and identity."""
+    count = _RecordCount(session, labels)
+    ends = "hash(id_l, source_l), hash(id_r, source_r)"
+    for codes, left, right in _batches(session, count, pairs, ends):
+        count.add(codes, left, right)
+    return count.nameable()
+
+
+def nameable_in_outline(
+    session: Session, labels: Iterable[str], pairs: str, outline: Outline
+) -> set[str]:
+    """As `nameable`, from a query that has only each pair's `label` and its `row` in an outline."""
+    count = _RecordCount(session, labels)
+    for codes, rows in _batches(session, count, pairs, "row"):
+        count.add_from(outline, codes, outline.rows.places(rows))
+    return count.nameable()
+
+
+def nameable_passes(session: Session) -> set[str]:
+    """The passes that may be named. That of the links which clusters imply is our own label."""
+    links = "SELECT pass AS label, * FROM frame.links"
+    common = session.rows(
+        f"SELECT label FROM ({links}) WHERE label IS NOT NULL GROUP BY label HAVING count(*) >= ?",
+        [session.study.report.minimum_cell],
+    )
+    return nameable(session, [label for (label,) in common], links) | {IMPLIED}
+
+
+def nameable_match_keys(session: Session) -> set[str]:
+    """The match keys that may be named. The outlines hold them, so no input is read again."""
+    outlines = session.decision.outlines.values()
+    count = _RecordCount(session, (key for outline in outlines for key in outline.match_keys))
+    for outline in outlines:
+        # Key code 0, for no match key, becomes -1.
+        codes = np.append(-1, count.labels.get_indexer(pd.Index(outline.match_keys, dtype=str)))
+        for block in outline.blocks:
+            if not count.short.any():
+                break
+            key_codes = outline["key_code"][block]
+            found = np.flatnonzero((count.short[codes] & (codes >= 0)).take(key_codes))
+            count.add_from(outline, codes[key_codes[found]], block * BLOCK_ROWS + found)
+    return count.nameable()
+
+
+class _RecordCount:
+    """Labels, numbered by their places, and the pairs so far of those still `short` of records."""
+
+    def __init__(self, session: Session, labels: Iterable[str]) -> None:
+        self.labels = pd.Index(sorted(set(labels)), dtype=str)
+        self.short = np.ones(len(self.labels), bool)
+        self._minimum = session.study.report.minimum_cell
+        self._pairs: list[Codes] = []
+        self._uncounted = 0
+
+    def add(self, codes: Codes, left: Block, right: Block) -> None:
+        wanted = self.short[codes]
+        self._pairs.append(np.column_stack([codes, left.view("i8"), right.view("i8")])[wanted])
+        self._uncounted += int(wanted.sum())
+        if self._uncounted >= BLOCK_ROWS:
+            self._count()
+
+    def add_from(self, outline: Outline, codes: Codes, places: Codes) -> None:
+        if (wanted := self.short[codes]).any():
+            left, right = (outline[key].mapped()[places[wanted]] for key in KEYS)
+            self.add(codes[wanted], left, right)
+
+    def nameable(self) -> set[str]:
+        if self._uncounted:
+            self._count()
+        return set(self.labels[~self.short])
+
+    def _count(self) -> None:
+        pairs = np.concatenate(self._pairs)
+        self.short[np.flatnonzero(records_behind(*pairs.T) >= self._minimum)] = False
+        kept = pd.DataFrame(pairs[self.short[pairs[:, 0]]], columns=["label", *KEYS])
+        kept = kept.drop_duplicates()
+        # More pairs of one record than this cannot change whether a label reaches the minimum.
+        for key in KEYS:
+            kept = kept.groupby(["label", key]).head(self._minimum)
+        self._pairs, self._uncounted = [kept.to_numpy()], 0
+
+
+def _batches(
+    session: Session, count: _RecordCount, pairs: str, columns: str
+) -> Iterator[list[Block]]:
+    """Each pair's label, as its number, and its `columns`, for as long as any label is short."""
+    if not count.short.any():
+        return
+    numbered = pd.DataFrame({"label": count.labels, "label_code": range(len(count.labels))})
+    session.connection.register("wanted_labels", numbered)
+    query = f"SELECT label_code, {columns} FROM ({pairs}) JOIN wanted_labels USING (label)"
+    with (
+        session.joins_as_written(),
+        session.connection.sql(query).to_arrow_reader(BLOCK_ROWS) as batches,
+    ):
+        for batch in batches:
+            yield [column.to_numpy() for column in batch.columns]
+            if not count.short.any():
+                break

@@ -1,0 +1,134 @@
+"""One pass over a side's pairs, which keeps a few bytes of each: enough to band it and to draw it.
+
+A pair's `kind` is one small number for its rank group, its class of predicted risk, and what it is
+ranked by. Its `category` joins the labels of the study's own variables. Its `risk` is in hundredths
+of log2 odds that the decision is wrong.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+from linkqa.core.pairs import Side
+from linkqa.frame.engine.outlines import key_code_sql
+from linkqa.frame.engine.sql import aliased, literals, names
+from linkqa.frame.inputs.session import Session
+from linkqa.frame.strata.marks import Marks, unpacked
+from linkqa.frame.strata.risk import RISK_CLASSES, risk_class_sql
+from linkqa.frame.strata.tally import NonLinkTally, tally
+from linkqa.frame.strata.variables import Variables, read_variables
+from linkqa.predictors.model import ErrorModel
+
+_BASE = 32
+
+
+class Basis(IntEnum):
+    """What a pair is ranked by."""
+
+    CLUSTER_SIZE = 0
+    SCORE = 1
+    NOTHING = 2
+
+
+@dataclass(frozen=True)
+class Placing:
+    """How to read the table `frame.<side>_places`."""
+
+    side: Side
+    variables: Variables
+    groups: tuple[str, ...]
+    classes: tuple[str, ...]
+    match_keys: tuple[str, ...]
+    keys: tuple[str, ...]
+    """The columns that say which cell a pair is in."""
+    tally: NonLinkTally | None
+    """With a tally, a place stands for the `size` pairs that have its `mark`, not for one `row`."""
+
+    @property
+    def table(self) -> str:
+        return f"frame.{self.side}_places"
+
+    def basis(self, kind: int) -> Basis:
+        return Basis(kind // _BASE**2)
+
+    def names(self, kind: int) -> list[str]:
+        """The parts of a label that a kind stands for."""
+        basis = self.basis(kind)
+        return [
+            {Basis.CLUSTER_SIZE: "implied by clusters", Basis.NOTHING: "no score"}.get(basis, ""),
+            self.groups[kind // _BASE % _BASE],
+            self.classes[kind % _BASE] if self.classes else "",
+        ]
+
+    def margin_sql(self) -> str:
+        """A scored pair's margin, rounded as it was for banding."""
+        return f"if(score_bin = 0, NULL, {'-risk' if self.side == 'link' else 'risk'} / 100)"
+
+    def match_key_sql(self) -> str:
+        return f"([{literals(self.match_keys)}]::VARCHAR[])[nullif(key_code, 0)]"
+
+    def rank_group_sql(self) -> str:
+        return f"[{literals(self.groups)}][kind // {_BASE} % {_BASE} + 1]"
+
+
+def place(session: Session, marks: Marks, model: ErrorModel | None) -> Placing:
+    """Define the view `frame.<side>_ranked`, and keep the narrow table of places."""
+    side, match_keys = marks.side, marks.outline.match_keys
+    variables = read_variables(session, side)
+    class_sql = risk_class_sql(model) if variables.banded else None
+    classes = RISK_CLASSES if class_sql else ()
+    columns = _kind_and_risk(side, variables, class_sql)
+    if category := _category(side, variables):
+        columns["category"] = category
+    keys = ("kind", "category") if category else ("kind",)
+    subgroups = [f"domain:{name}" for name in session.study.report.subgroups]
+
+    pairs = (
+        f"SELECT *, {marks.sql()} AS mark, {key_code_sql(match_keys)} AS key_code, "
+        f"1::TINYINT AS size FROM frame.{side}_side {'' if side == 'link' else 'WHERE NOT is_cut'}"
+    )
+    session.define(f"{side}_ranked", _ranked(pairs, marks, columns))
+    tallied = None
+    if side == "link":
+        sources = ["source_l", "source_r"] * session.ingested.several_sources
+        kept = ["row", "id_l", "id_r", *sources, "pass", "contested"]
+    elif category or class_sql or subgroups:
+        kept = ["row"]
+    else:
+        tallied = tally(session, marks)
+        pairs, kept = tallied.sizes_sql(session), ["mark"]
+    kept += [*keys, "risk", "twin", "level", "score_bin", "key_code", *subgroups, "size"]
+    with session.joins_as_written():
+        session.store(
+            f"{side}_places", f"SELECT {names(kept)} FROM ({_ranked(pairs, marks, columns)})"
+        )
+    return Placing(side, variables, marks.groups, classes, match_keys, keys, tallied)
+
+
+def _ranked(pairs: str, marks: Marks, columns: Mapping[str, str]) -> str:
+    rank = "0" if marks.side == "link" else "contested::INTEGER"
+    grouped = (
+        f"SELECT *, {rank} AS rank, [{literals(marks.groups)}][{rank} + 1] AS rank_group "
+        f"FROM ({unpacked(pairs)})"
+    )
+    return f"SELECT *, {aliased(columns)} FROM ({grouped})"
+
+
+def _kind_and_risk(side: Side, variables: Variables, class_sql: str | None) -> dict[str, str]:
+    implied = "cluster_size IS NOT NULL" if side == "link" else "false"
+    basis = f"""CASE WHEN margin IS NOT NULL THEN {Basis.SCORE:d}
+        WHEN {implied} THEN {Basis.CLUSTER_SIZE:d} ELSE {Basis.NOTHING:d} END"""
+    kind = f"({basis}) * {_BASE**2} + rank * {_BASE} + ({class_sql or 0})"
+    # The larger a cluster, the less likely it is that any two of its members are a match.
+    risk = "-margin, log2(cluster_size)" if side == "link" else "margin"
+    return {
+        "kind": f"({kind if variables.banded else Basis.SCORE * _BASE**2})::SMALLINT",
+        "risk": f"(coalesce({risk}, 0) * 100)::SMALLINT",
+    }
+
+
+def _category(side: Side, variables: Variables) -> str | None:
+    labels = list(variables.labels)
+    if side == "link" and variables.banded and not variables.by_pass:
+        labels.append("CASE WHEN margin IS NULL AND cluster_size IS NULL THEN 'pass: ' || pass END")
+    return f"concat_ws(', ', {', '.join(labels)})" if labels else None

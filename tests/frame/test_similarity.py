@@ -1,0 +1,65 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from linkqa.frame.engine.similarity import most_similar
+
+
+def table(**fields):
+    size = len(next(iter(fields.values())))
+    columns = {"id": [str(row) for row in range(size)], "source": [""] * size} | fields
+    return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+
+
+def best(wanted, records):
+    return most_similar(wanted, [records], most=1)["id"].tolist()
+
+
+PEOPLE = table(
+    first=["Ann", "Zoë", "Пётр", "李", None], last=["Smith", "O'Neil", "Иванов", "小龙", "Jones"]
+)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "partner"),
+    [
+        ("anne", "smiht", "0"),
+        ("ONEIL", "ZOE", "1"),
+        ("Петр", "Иваноф", "2"),
+        (None, "小龙", "3"),
+        ("Bob", "Jones\n", "4"),
+    ],
+)
+def test_a_partner_is_found_through_slips_swaps_and_scripts(first, last, partner):
+    assert best(table(first=[first], last=[last]), PEOPLE) == [partner]
+
+
+def test_the_files_need_not_share_a_column_name():
+    assert best(table(full_name=["Smith, Ann"]), PEOPLE) == ["0"]
+
+
+def test_near_amounts_and_dates_are_alike():
+    records = table(amount=["199.10", "701.55", "99.99"], day=["2021-12-31", "2022-06-15", None])
+    wanted = table(amount=["100,02", None], day=[None, "2022-01-01"])
+    assert best(wanted, records) == ["2", "0"]
+
+
+def test_a_record_with_nothing_to_compare_has_no_proposal():
+    assert best(table(first=[None], last=["--"]), PEOPLE) == []
+    assert most_similar(PEOPLE, [], most=1).empty
+
+
+def test_batches_after_the_first_may_be_of_any_size():
+    rng = np.random.default_rng(0)
+    records = table(name=["".join(letters) for letters in rng.choice(list("abcd"), (900, 5))])
+    wanted, most = records.slice(0, 300), 7
+    found = [
+        most_similar(
+            wanted,
+            [records.slice(0, 100), *(records.slice(at, size) for at in range(100, 900, size))],
+            most=most,
+        )
+        for size in (800, 200)
+    ]
+    assert found[0].equals(found[1])
+    assert found[0].groupby("row").size().tolist() == [most] * 300
