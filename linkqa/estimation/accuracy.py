@@ -49,7 +49,7 @@ class Accuracy:
     def lost(self, *, one_partner: bool) -> Lost | None:
         """The matches outside the frame, if records were searched."""
         records = self.sample.records
-        return records and self.estimator.lost(records, self.false_links, one_partner)
+        return self.estimator.lost(records, self.false_links, one_partner) if records else None
 
     def overall(self, lost: Total) -> dict[Measure, Estimate]:
         """The measures over all matches. With links only, every missed match is a lost one."""

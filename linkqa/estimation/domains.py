@@ -88,7 +88,11 @@ def _total(tally: Tally, domain: Domain, held: Mask) -> Total:
         return total
     rates = decided_rates(reviewed - tally.unsure[held], tally.errors[held])
     estimate = (population / reviewed) @ (errors + pending_errors + unsure * rates)
-    return derived(partial(replace, estimate=min(float(estimate), most)), total)
+    return derived(partial(_with_estimate, min(float(estimate), most)), total)
+
+
+def _with_estimate(estimate: float, total: Total) -> Total:
+    return replace(total, estimate=estimate)
 
 
 def correct_pairs(errors: DomainErrors) -> Total:

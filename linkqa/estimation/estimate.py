@@ -92,21 +92,16 @@ class Estimate:
 
     def as_total(self) -> EstimatedTotal:
         """As results hold a number of pairs."""
-        return EstimatedTotal(**self._figures()).with_limits(self.interval)
+        return EstimatedTotal.model_validate(self._figures()).with_limits(self.interval)
 
     def as_measure(self) -> EstimatedMeasure:
         """As results hold precision, recall or F."""
-        measure = EstimatedMeasure(**self._figures(), error_cv=self.error_cv)
+        measure = EstimatedMeasure.model_validate(self._figures() | {"error_cv": self.error_cv})
         return measure.with_limits(self.interval)
 
     def _figures(self) -> dict[str, float]:
-        cases = dict(zip(("best_case", "worst_case"), self.cases, strict=True))
-        return {
-            **dict(self.as_interval()),
-            "se": self.se,
-            "cv": ratio(self.se, self.estimate),
-            **cases,
-        }
+        figures = dict(self.as_interval(), se=self.se, cv=ratio(self.se, self.estimate))
+        return figures | {"best_case": self.cases[0], "worst_case": self.cases[1]}
 
 
 _E = TypeVar("_E", bound=Estimate)

@@ -46,7 +46,7 @@ class Lost:
             found_in_cut_off=len(records.matches_in_cut_off),
             contradict_one_to_one=sum(one.surplus for one in strata if plan.linkage.one_to_one),
             lost=self.total.as_total(),
-            behind_links=self.behind_links and self.behind_links.as_total(),
+            behind_links=self.behind_links.as_total() if self.behind_links else None,
             strata=[
                 SearchedStratum(
                     label=planned.label,

@@ -4,7 +4,7 @@ from typing import Literal
 
 from linkqa.core.pairs import Side
 from linkqa.core.saved import Number, Omitted, Saved
-from linkqa.results.estimates import GateResult
+from linkqa.results.estimates import MEASURE_NAMES, GateResult, MeasureName
 from linkqa.study.design import MethodName
 
 RateSource = Literal["assumed", "stated", "by stratum"]
@@ -44,9 +44,9 @@ class Simulation(Saved):
     gate: dict[GateResult, float] | None
 
     @property
-    def measures(self) -> dict[str, AgainstTruth]:
+    def measures(self) -> dict[MeasureName, AgainstTruth]:
         """The measures that were estimated, by name."""
-        return {name: found for name, found in self if isinstance(found, AgainstTruth)}
+        return {name: found for name in MEASURE_NAMES if (found := getattr(self, name, None))}
 
 
 class SimulatedStudy(Simulation):

@@ -36,7 +36,7 @@ def sample_estimates(
         totals=Totals(
             false_links=false_links.as_total(),
             true_links=false_links.complement(accuracy.tally.links).as_total(),
-            missed_matches=missed and missed.as_total(),
+            missed_matches=missed.as_total() if missed else None,
         ),
         strata=[_stratum_estimate(accuracy, *numbered) for numbered in enumerate(strata)],
         target=_target(design, accuracy),

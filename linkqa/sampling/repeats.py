@@ -42,7 +42,7 @@ class Adjudication:
 
 def _decide(votes: tuple[Outcome, ...], repeats: bool) -> tuple[Outcome, int, bool, bool]:
     """One pair's outcome and number of reviews, and whether it is unsettled and disputed."""
-    given = [vote for vote in votes if vote != Outcome.UNREVIEWED]
+    given: list[Outcome] = [vote for vote in votes if vote != Outcome.UNREVIEWED]
     # With no majority, this is the first vote.
     leading = max(given, key=given.count, default=Outcome.UNREVIEWED)
     tied = len(given) > 1 and given.count(leading) == 1
@@ -112,5 +112,6 @@ def choose_repeats(
         # A lone reviewer may remember a pair. If most repeats were of verdicts that contradicted
         # the linker, meeting one again would be a hint to answer the other way.
         checks = max(checks, int((unsettled & (reviews == 1)).sum()) - new_pairs)
-    lowest = np.argsort(draws[unchecked])[:checks] if checks else []
-    return np.append(np.flatnonzero(unsettled), unchecked[lowest])
+    # Most calls need no check, and are spared the sort.
+    lowest = unchecked[np.argsort(draws[unchecked])] if checks else unchecked
+    return np.append(np.flatnonzero(unsettled), lowest[:checks])
