@@ -1,5 +1,6 @@
 """Estimates from a stratified sample that was drawn and reviewed elsewhere."""
 
+import math
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -15,7 +16,7 @@ from linkqa.sampling.estimates import sample_estimates
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.study.design import Design
-from linkqa.tables.numbers import parse_count
+from linkqa.tables.numbers import parse_number
 
 _MIXED = "puts links and non-links in one stratum, where each needs its own"
 
@@ -49,13 +50,13 @@ def estimate(sample: Tabular, strata: Tabular) -> SampleEstimates:
         >>> estimate(sample, strata).recall.estimate
         0.95
     """
-    sizes = _read(strata, "strata", {"pairs": _count})
+    sizes = _read(strata, "strata", {"pairs": _number})
     reviews = _read(sample, "sample", {"link": parse_verdict, "verdict": parse_verdict})
     by_stratum = reviews.groupby("stratum")
     reviewed = sizes["stratum"].map(by_stratum.size()).fillna(0)
     for table, fault, rows in (
         (sizes, "repeats a stratum", sizes["stratum"].duplicated()),
-        (sizes, "has no whole number of pairs", sizes["pairs"] < 0),
+        (sizes, "has no whole number of pairs in plain digits", sizes["pairs"] % 1 != 0),
         (reviews, "is in none of the strata", ~reviews["stratum"].isin(sizes["stratum"])),
         (reviews, "has no yes or no as its link", ~reviews["link"].isin([MATCH, NON_MATCH])),
         (reviews, "has no verdict", ~reviews["verdict"].isin([MATCH, NON_MATCH, UNSURE])),
@@ -72,6 +73,7 @@ def estimate(sample: Tabular, strata: Tabular) -> SampleEstimates:
         Stratum("link" if label in linked else "non_link", label, int(pairs))
         for label, pairs in sizes[reviewed > 0].to_numpy()
     ]
+    found.sort(key=lambda stratum: stratum.side != "link")
     outcomes = np.where(reviews["verdict"] == reviews["link"], Outcome.CORRECT, Outcome.ERROR)
     outcomes[reviews["verdict"] == UNSURE] = Outcome.UNSURE
     drawn = stratified_sample(found, [outcomes[by_stratum.indices[one.label]] for one in found])
@@ -91,8 +93,8 @@ def _read(
     return parsed
 
 
-def _count(cell: str) -> int:
+def _number(cell: str) -> float:
     try:
-        return parse_count(cell)
+        return math.nan if (number := parse_number(cell)) is None else number
     except ValueError:
-        return -1
+        return math.nan

@@ -70,10 +70,11 @@ def guess_study(
         for key, value in settings.items()
     }
     options = {one.name: stated.pop(one.name) for one in fields(Given) if one.name in stated}
+    options |= files
     if kind := options.get("linkage"):
         options["linkage"] = LinkageKind(kind)
     try:
-        draft = draft_study(Given(**files, **options), scratch)
+        draft = draft_study(Given(**options), scratch)
     except InputError as fault:
         raise InputError(_as_keywords(str(fault))) from None
     design = {"seed": seed} | ({} if "pairs" in draft.inputs else {"measure": "precision"})

@@ -35,48 +35,56 @@ class StratumVariable(Section):
 class Rates(Section):
     """Expected error rates: one for a whole side, a list in stratum order, or a map by name."""
 
-    links: SideRates | None = Field(None, description="The share of links that are false.")
-    non_links: SideRates | None = Field(None, description="The share of non-links that match.")
+    links: SideRates | None = Field(default=None, description="The share of links that are false.")
+    non_links: SideRates | None = Field(
+        default=None, description="The share of non-links that match."
+    )
 
 
 class Design(Section):
     """How many pairs are reviewed, and in which strata."""
 
-    method: MethodName = Field("adaptive", description="How reviews are shared among strata.")
+    method: MethodName = Field(
+        default="adaptive", description="How reviews are shared among strata."
+    )
     measure: Literal["f", "precision", "recall", "both"] = Field(
-        "f", description="What the target is for; both means precision and recall."
+        default="f", description="What the target is for; both means precision and recall."
     )
     target_cv: float | None = Field(
-        0.1,
+        default=0.1,
         ge=0.0001,
         le=1,
         description="The cv to reach on the error, such as 1 - F; null spends the whole budget.",
     )
-    budget: int = Field(6000, ge=1, description="The most pairs to review, repeats apart.")
+    budget: int = Field(default=6000, ge=1, description="The most pairs to review, repeats apart.")
     search_records: int = Field(
-        200, ge=0, description="Records to search for partners that blocking lost."
+        default=200, ge=0, description="Records to search for partners that blocking lost."
     )
-    seed: int | None = Field(None, ge=0, description="Drawn and recorded when left out.")
+    seed: int | None = Field(default=None, ge=0, description="Drawn and recorded when left out.")
     strata: tuple[StratumVariable, ...] | None = Field(
-        None, description="Variables that form the strata, in place of the automatic ones."
+        default=None, description="Variables that form the strata, in place of the automatic ones."
     )
     rates: Rates = Field(
         default_factory=Rates.model_construct, description="Error rates expected before any review."
     )
     twins: bool = Field(
-        False, description="Adaptive: allocate each half of a stratum from the other's verdicts."
+        default=False,
+        description="Adaptive: allocate each half of a stratum from the other's verdicts.",
     )
     minimum_errors: int = Field(
-        5, ge=3, description="Stratified inverse: the errors to find in every stratum at first."
+        default=5,
+        ge=3,
+        description="Stratified inverse: the errors to find in every stratum at first.",
     )
     most_consecutive: int = Field(
-        10, ge=1, description="Stratified inverse: the most steps running in one stratum."
+        default=10, ge=1, description="Stratified inverse: the most steps running in one stratum."
     )
     gain: Literal["per_error", "per_review"] = Field(
-        "per_error", description="Stratified inverse: what each step's gain is measured against."
+        default="per_error",
+        description="Stratified inverse: what each step's gain is measured against.",
     )
     stratum_cap: int | None = Field(
-        None, ge=2, description="Inverse designs: the most pairs to review in one stratum."
+        default=None, ge=2, description="Inverse designs: the most pairs to review in one stratum."
     )
 
     @model_validator(mode="after")
@@ -95,12 +103,12 @@ class Design(Section):
 class Requirement(Section):
     """The least accuracy at which a release passes its gate."""
 
-    precision: float | None = Field(None, gt=0, lt=1, description="The least precision.")
+    precision: float | None = Field(default=None, gt=0, lt=1, description="The least precision.")
     recall: float | None = Field(
-        None, gt=0, lt=1, description="The least recall, overall if records are searched."
+        default=None, gt=0, lt=1, description="The least recall, overall if records are searched."
     )
     f: float | None = Field(
-        None, gt=0, lt=1, description="The least F, overall if records are searched."
+        default=None, gt=0, lt=1, description="The least F, overall if records are searched."
     )
 
     @model_validator(mode="after")

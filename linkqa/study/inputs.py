@@ -22,42 +22,48 @@ _GOES_WITH = {"link_value": "decision", "left_source": "clusters", "outer_join":
 class Inputs(Section):
     """The linker's output, and where its decision is to be found."""
 
-    pairs: StudyPath | None = Field(None, description="Every candidate pair that was scored.")
+    pairs: StudyPath | None = Field(
+        default=None, description="Every candidate pair that was scored."
+    )
     links: StudyPath | None = Field(
-        None, description="The pairs that were linked. They need not be among the pairs."
+        default=None, description="The pairs that were linked. They need not be among the pairs."
     )
     non_links: StudyPath | None = Field(
-        None, description="The candidates that were not linked: with links, in place of pairs."
+        default=None,
+        description="The candidates that were not linked: with links, in place of pairs.",
     )
     clusters: StudyPath | None = Field(
-        None, description="Each record's cluster. Two members of one cluster are a link."
+        default=None, description="Each record's cluster. Two members of one cluster are a link."
     )
     left_source: str | None = Field(
-        None, description="In clusters over two files, the source of the left records."
+        default=None, description="In clusters over two files, the source of the left records."
     )
-    decision: str | None = Field(None, description="A yes-or-no column of the pairs.")
+    decision: str | None = Field(default=None, description="A yes-or-no column of the pairs.")
     link_value: str | None = Field(
-        None, description="The decision's value for a link. Any other is then a non-link."
+        default=None, description="The decision's value for a link. Any other is then a non-link."
     )
     outer_join: bool = Field(
-        False, description="The links also list unlinked records, as rows with only one id."
+        default=False, description="The links also list unlinked records, as rows with only one id."
     )
     threshold: float | None = Field(
-        None, ge=0, le=1, description="A pair with at least this probability is a link."
+        default=None, ge=0, le=1, description="A pair with at least this probability is a link."
     )
     weight_threshold: float | None = Field(
-        None, description="A pair with at least this weight is a link."
+        default=None, description="A pair with at least this weight is a link."
     )
     score_threshold: float | None = Field(
-        None, description="A pair with at least this score, in columns.score, is a link."
+        default=None, description="A pair with at least this score, in columns.score, is a link."
     )
     every_candidate: bool | None = Field(
-        None, description="Whether no scored pair was dropped. Left out, the scores tell."
+        default=None, description="Whether no scored pair was dropped. Left out, the scores tell."
     )
-    left: StudyPath | None = Field(None, description="The left records, or all of a dedupe's.")
-    right: StudyPath | None = Field(None, description="The right records.")
+    left: StudyPath | None = Field(
+        default=None, description="The left records, or all of a dedupe's."
+    )
+    right: StudyPath | None = Field(default=None, description="The right records.")
     encoding: str | None = Field(
-        None, description="The code page of inputs that are not Unicode. Left out, it is guessed."
+        default=None,
+        description="The code page of inputs that are not Unicode. Left out, it is guessed.",
     )
 
     @field_validator("encoding")
@@ -98,35 +104,43 @@ class Columns(Section):
     pass (or else match_key), source_dataset_l and source_dataset_r. A name that is set must exist.
     """
 
-    id_l: str = Field("unique_id_l", description="The left record's id, in the pairs and links.")
-    id_r: str = Field("unique_id_r", description="The right record's id.")
-    probability: str | None = Field(None, description="A score from 0 to 1.")
-    weight: str | None = Field(None, description="A score in log odds.")
-    weight_base: Literal["2", "e"] = Field("2", description="The base of the weight's logarithm.")
+    id_l: str = Field(
+        default="unique_id_l", description="The left record's id, in the pairs and links."
+    )
+    id_r: str = Field(default="unique_id_r", description="The right record's id.")
+    probability: str | None = Field(default=None, description="A score from 0 to 1.")
+    weight: str | None = Field(default=None, description="A score in log odds.")
+    weight_base: Literal["2", "e"] = Field(
+        default="2", description="The base of the weight's logarithm."
+    )
     score: str | None = Field(
-        None, description="A score on any other scale, such as a similarity. Higher is more alike."
+        default=None,
+        description="A score on any other scale, such as a similarity. Higher is more alike.",
     )
-    pass_: str | None = Field(None, alias="pass", description="The pass that made a link.")
+    pass_: str | None = Field(default=None, alias="pass", description="The pass that made a link.")
     source_l: str | None = Field(
-        None, description='The source of the left record, or "" to ignore sources.'
+        default=None, description='The source of the left record, or "" to ignore sources.'
     )
-    source_r: str | None = Field(None, description="The source of the right record.")
+    source_r: str | None = Field(default=None, description="The source of the right record.")
     record_id: str = Field(
-        "unique_id",
+        default="unique_id",
         description=f"The id in the records and clusters, or {ROW_NUMBER} or {ROW_FROM_ZERO}.",
     )
     record_id_right: str | None = Field(
-        None, description="The id in the right records, if it has another name."
+        default=None, description="The id in the right records, if it has another name."
     )
     record_source: str | None = Field(
-        None, description="The source in the records and clusters, if it is not source_dataset."
+        default=None,
+        description="The source in the records and clusters, if it is not source_dataset.",
     )
-    cluster: str = Field("cluster_id", description="A record's cluster, in the clusters.")
+    cluster: str = Field(default="cluster_id", description="A record's cluster, in the clusters.")
     check_ids: bool = Field(
-        True, description="Test on a sample that the ids lead to the records that were linked."
+        default=True,
+        description="Test on a sample that the ids lead to the records that were linked.",
     )
     suffixes: tuple[str, str] = Field(
-        ("_l", "_r"), description="How the pairs mark a field of the left and of the right record."
+        default=("_l", "_r"),
+        description="How the pairs mark a field of the left and of the right record.",
     )
 
     @model_validator(mode="after")
@@ -140,12 +154,16 @@ class CutOff(Section):
     """Non-links that are never sampled: those that meet any of these rules."""
 
     below_probability: float | None = Field(
-        None, ge=0, le=1, description="Leave out non-links with a lower probability."
+        default=None, ge=0, le=1, description="Leave out non-links with a lower probability."
     )
-    below_weight: float | None = Field(None, description="Leave out non-links with a lower weight.")
-    below_score: float | None = Field(None, description="Leave out non-links with a lower score.")
+    below_weight: float | None = Field(
+        default=None, description="Leave out non-links with a lower weight."
+    )
+    below_score: float | None = Field(
+        default=None, description="Leave out non-links with a lower score."
+    )
     differ: tuple[str, ...] = Field(
-        (), description="Leave out non-links whose records differ in any of these fields."
+        default=(), description="Leave out non-links whose records differ in any of these fields."
     )
 
 
@@ -153,11 +171,15 @@ class Resources(Section):
     """What the pass over the pairs may use. None of these changes a result."""
 
     memory: str = Field(
-        "1.7GB", description="The memory for pairs, beyond which they spill to disk: 500MB, 8GB."
+        default="1.7GB",
+        description="The memory for pairs, beyond which they spill to disk: 500MB, 8GB.",
     )
-    threads: int | None = Field(None, ge=1, le=1024, description="Left out, one for each core.")
+    threads: int | None = Field(
+        default=None, ge=1, le=1024, description="Left out, one for each core."
+    )
     spill: StudyPath | None = Field(
-        None, description="The folder for temporary files. Left out, it is in the release folder."
+        default=None,
+        description="The folder for temporary files. Left out, it is in the release folder.",
     )
 
     @field_validator("memory")

@@ -22,7 +22,7 @@ class Study(Section):
 
     name: FolderName
     release: FolderName
-    workspace: StudyPath = Field(Path("qa"), validate_default=True)
+    workspace: StudyPath = Field(default=Path("qa"), validate_default=True)
     linkage: LinkageKind = LinkageKind.ONE_TO_ONE
     inputs: Inputs
     columns: Columns = Field(default_factory=Columns.model_construct)

@@ -14,13 +14,13 @@ class Regression(Section):
         description="Such as income_r ~ age_l + C(sex_l). Record columns take the suffix _l or _r."
     )
     family: Literal["gaussian", "logistic", "poisson"] = Field(
-        "gaussian", description="The kind of response: continuous, 0 or 1, or a count."
+        default="gaussian", description="The kind of response: continuous, 0 or 1, or a count."
     )
     estimators: tuple[str, ...] = Field(
-        (), description="Estimators to report beside naive, corrected and robust."
+        default=(), description="Estimators to report beside naive, corrected and robust."
     )
     blocks: str | None = Field(
-        None,
+        default=None,
         description="A record column, such as region_l, that false links never cross. Estimators "
         "that draw a false link's response from its block use it; by default there is one block.",
     )

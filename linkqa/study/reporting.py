@@ -12,12 +12,12 @@ class Reporting(Section):
     """Subgroups, and the smallest group of people whose label or count may be shown."""
 
     subgroups: tuple[str, ...] = Field(
-        (),
+        default=(),
         description="Columns by which to give link rates, precision and recall. "
         "Numbers and dates are banded.",
     )
     minimum_cell: int = Field(
-        10,
+        default=10,
         ge=1,
         description="The fewest records behind any category that is named or counted. "
         "Smaller ones are pooled.",

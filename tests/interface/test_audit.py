@@ -79,6 +79,7 @@ def test_the_default_audit_gives_what_a_study_file_gives_and_leaves_nothing(
     assert home.stat().st_mode & 0o077 == 0
     del audit
     gc.collect()
+    assert results.f.interval(0.99)[0] <= results.f.low <= results.f.interval(0.5)[0]
     assert list(scratch.iterdir()) == []
 
 
@@ -100,6 +101,7 @@ def test_a_folder_can_be_resumed_and_moved_and_it_verifies(files, tmp_path):
 
     resumed = linkqa.Audit.resume((tmp_path / "a").rename(tmp_path / "b"))
     assert finish(resumed, files).gate.result == "pass"
+    assert resumed.results.f.interval(0.999)[0] < resumed.results.f.low
     checked = verify(resumed.study.release_dir)
     check_draw(resumed.study.release_dir, resumed.study.inputs.files(), checked)
     assert checked.differences == [] and "give this sample" in checked.held[-1]

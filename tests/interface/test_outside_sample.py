@@ -27,7 +27,7 @@ SAMPLE = pd.DataFrame(
 @pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
 def test_the_estimates_are_those_of_a_release(library):
     shuffled = SAMPLE.sample(frac=1, random_state=0)
-    found = linkqa.estimate(library.DataFrame(shuffled), library.DataFrame(STRATA))
+    found = linkqa.estimate(library.DataFrame(shuffled), library.DataFrame(STRATA[::-1]))
     assert found.recall.estimate == pytest.approx(49830 / (49830 + 300 + 247.5))
     assert (found.totals.false_links.low, found.totals.false_links.high) == (102, 647)
     assert (round(found.f.low, 4), round(found.f.high, 4)) == (0.9813, 0.9966)
@@ -54,6 +54,8 @@ def test_files_of_links_alone_give_precision_and_unsure_verdicts_widen_it(tmp_pa
         ("sample", "verdict", None, "sample: row 3 has no verdict"),
         ("strata", "stratum", 1, "strata: row 3 repeats a stratum"),
         ("strata", "pairs", 400.5, "strata: row 3 has no whole number"),
+        ("strata", "pairs", 400.125, "strata: row 3 has no whole number"),
+        ("strata", "pairs", None, "strata: row 3 has no whole number"),
         ("strata", "pairs", 349, "strata: row 3 has fewer pairs"),
     ],
 )
