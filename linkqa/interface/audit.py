@@ -169,7 +169,9 @@ class Audit:
                 rows as a spreadsheet does, so the first is row 2.
         """
         table = as_rows(sheet, "sheet", [REVIEW_ID, VERDICT])
-        write_csv(self._folder().inbox / _RETURNED, table.columns, (r.cells for r in table.rows))
+        path = self._folder().inbox / _RETURNED
+        path.unlink(missing_ok=True)  # Clerks share the inbox, so a link there is never followed.
+        write_csv(path, table.columns, (row.cells for row in table.rows))
         if problems := [problem for problem in self._run() if problem.startswith(_RETURNED)]:
             raise InputError("\n".join(problems))
 
