@@ -66,7 +66,7 @@ def _validation(checked: CheckedInputs, pairs: Framing) -> None:
     tables = [(t.source, t.suite, t.rows, ", ".join(t.rules)) for t in checked.tables]
     counts = dict(checked.counts) | checked.findings.as_json()
     show(
-        pairs.run.given,
+        pairs.builder.study,
         "Validation",
         table(("File", "Contract", "Rows", "Rules met"), tables),
         table(("Found", ""), ((name.replace("_", " "), n) for name, n in counts.items())),

@@ -148,25 +148,5 @@ def open_builder(
         yield FrameBuilder(session)
 
 
-def build_frame(
-    study: Study,
-    scratch: Path,
-    out: Path,
-    *,
-    seed: int,
-    depth: int,
-    prior: Prior | None = None,
-    first: Frame | None = None,
-    draw_version: int = DRAW_VERSION,
-) -> Frame:
-    """Run every stage, and draw only the pairs. See `open_builder` and `FrameBuilder`."""
-    with open_builder(study, scratch, first=first, draw_version=draw_version) as builder:
-        builder.ingest()
-        builder.validate()
-        builder.cut_off()
-        builder.stratify(seed, prior)
-        return builder.draw(out, depth=depth, link_rates=False)
-
-
 def _save(model: Saved, path: Path) -> None:
     path.write_text(f"{model.model_dump_json(indent=2)}\n", "utf-8")

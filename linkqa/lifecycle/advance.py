@@ -31,12 +31,7 @@ def advance(
         runner(check_pins, run)
         if framing.frame_is_due(run):
             with framing.open_framing(run) as pairs:
-                runner(framing.ingest, pairs)
-                runner(framing.validate, pairs)
-                runner(framing.cut_off, pairs)
-                prior = runner(framing.fit_predictors, pairs)
-                runner(framing.stratify, pairs, prior)
-                runner(framing.draw, pairs, prior)
+                framing.form_frame(pairs, runner)
         while True:
             runner(rounds.collect_verdicts, run)
             if rounds.allocation_is_due(run):

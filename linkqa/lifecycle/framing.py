@@ -1,14 +1,13 @@
 """The one pass over all pairs, from ingest to an ordered reserve for each stratum.
 
-Its steps share a frame builder and a transaction. So a release whose inputs fail validation has
-pinned nothing, and starts afresh once they are mended.
+A run, a plan, a simulation and `verify` all take these steps. In a run they share a transaction, so
+a release whose inputs fail validation has pinned nothing, and starts afresh once they are mended.
 """
 
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -20,10 +19,11 @@ from linkqa.frame.build import FrameBuilder, open_builder
 from linkqa.frame.model import RESERVE, Frame
 from linkqa.lifecycle.prior import learn
 from linkqa.lifecycle.run import Run
+from linkqa.lifecycle.runner import DIRECTLY, Runner
 from linkqa.predictors.prior import Prior
 from linkqa.release import events, formats, pins
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import PINS, Folder, Pins, numbered, read_json, write_json
+from linkqa.release.folder import PINS, Pins, numbered, read_json, write_json
 from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Event, Transaction
@@ -37,20 +37,44 @@ _RESERVE_FACTOR = 2
 
 @dataclass(frozen=True)
 class Framing:
-    """A frame in the making. `inputs` are the digests of the files that it is made from."""
+    """A frame in the making.
 
-    run: Run
+    Attributes:
+        builder: The pass over the study's pairs.
+        seed: The release's seed.
+        depth: How many pairs of each stratum to keep in reserve.
+        search_depth: The same for each stratum of records.
+        prior: To draw a release again, the prior that steered its first frame.
+        writes: The transaction that keeps the frame. Without one, it goes with the builder.
+        inputs: The digests of the inputs, for the log.
+    """
+
     builder: FrameBuilder
-    writes: Transaction
     seed: int
-    inputs: dict[str, str]
-
-    @property
-    def folder(self) -> Folder:
-        return self.run.folder
+    depth: int
+    search_depth: int = 0
+    prior: Prior | None = None
+    writes: Transaction | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
 
     def record(self, event: Event) -> Event:
-        return self.writes.record(event, inputs=self.inputs)
+        """Log a step, if the frame is kept."""
+        return self.writes.record(event, inputs=self.inputs) if self.writes else event
+
+
+def form_frame(pairs: Framing, runner: Runner = DIRECTLY) -> Frame:
+    """Take the steps that lead from a study's inputs to its strata and their reserves."""
+    runner(ingest, pairs)
+    runner(validate, pairs)
+    runner(cut_off, pairs)
+    prior = runner(fit_predictors, pairs)
+    runner(stratify, pairs, prior)
+    return runner(draw, pairs, prior)
+
+
+def read_prior(frame: Frame) -> Prior:
+    """The prior that steered a release's frame."""
+    return Prior.from_dict(read_json(frame.folder / PRIOR))
 
 
 def frame_is_due(run: Run) -> bool:
@@ -74,7 +98,15 @@ def open_framing(run: Run) -> Iterator[Framing]:
         run.transaction() as writes,
         open_builder(study, run.folder.scratch, first=first) as builder,
     ):
-        framing = Framing(run, builder, writes, seed, inputs)
+        framing = Framing(
+            builder,
+            seed,
+            depth=min(_RESERVE_FACTOR * study.design.budget, pins.MOST_REVIEWS),
+            search_depth=_RESERVE_FACTOR * study.design.search_records,
+            prior=read_prior(first) if first else None,
+            writes=writes,
+            inputs=inputs,
+        )
         if first is None:
             framing.record(pins.pinned(run.given, seed))
         yield framing
@@ -101,10 +133,9 @@ def cut_off(framing: Framing) -> CutOffSize:
 
 def fit_predictors(framing: Framing) -> Prior:
     """Learn from earlier releases. A deeper reserve keeps the first one's strata."""
-    run = framing.run
-    if run.folder.started:
-        return Prior.from_dict(read_json(run.evidence.frame.folder / PRIOR))
-    prior = learn(framing.builder, earlier_releases(run.study))
+    if framing.prior is not None:
+        return framing.prior
+    prior = learn(framing.builder, earlier_releases(framing.builder.study))
     framing.record(PriorUsed.model_validate(prior.summary()))
     return prior
 
@@ -112,7 +143,8 @@ def fit_predictors(framing: Framing) -> Prior:
 def stratify(framing: Framing, prior: Prior) -> None:
     """Rank the pairs and cut them into strata."""
     found = framing.builder.checked.counts
-    pins.check_budget(framing.run.study.design.budget, found.links, found.non_links)
+    if framing.writes:
+        pins.check_budget(framing.builder.study.design.budget, found.links, found.non_links)
     seed = _draw_seed(framing, prior)
     framing.builder.stratify(seed, prior)
     framing.record(events.Stratified(seed=seed))
@@ -120,15 +152,17 @@ def stratify(framing: Framing, prior: Prior) -> None:
 
 def draw(framing: Framing, prior: Prior) -> Frame:
     """Draw the reserves of pairs and of records, and keep all that later rounds will need."""
-    seed, design = _draw_seed(framing, prior), framing.run.study.design
-    out = framing.writes.directory(numbered("frames", len(framing.run.state.draws) + 1))
-    depth = min(_RESERVE_FACTOR * design.budget, pins.MOST_REVIEWS)
-    search_depth = _RESERVE_FACTOR * design.search_records
-    frame = framing.builder.draw(out, depth=depth, search_depth=search_depth)
-    write_json(out / PRIOR, prior.to_dict())
-    if not framing.run.folder.started:
-        write_json(framing.writes.path(PINS), _pins(framing, frame, out))
-    depths = {"depth": depth, "search_depth": search_depth}
+    writes, seed = framing.writes, _draw_seed(framing, prior)
+    depths = {"depth": framing.depth, "search_depth": framing.search_depth}
+    if writes is None:
+        return framing.builder.draw(None, link_rates=False, **depths)
+    number = len(writes.log.state.draws) + 1
+    frame = framing.builder.draw(
+        writes.directory(numbered("frames", number)), link_rates=True, **depths
+    )
+    write_json(frame.folder / PRIOR, prior.to_dict())
+    if number == 1:
+        write_json(writes.path(PINS), _pins(framing, frame))
     framing.record(events.Drawn(seed=seed, draw_version=frame.draw_version, **depths))
     return frame
 
@@ -140,11 +174,11 @@ def _draw_seed(framing: Framing, prior: Prior) -> int:
     """
     if not prior.informed:
         return framing.seed
-    return int(digest_bytes(f"{framing.seed}/{framing.run.given.release}".encode())[:12], 16)
+    return int(digest_bytes(f"{framing.seed}/{framing.builder.study.release}".encode())[:12], 16)
 
 
-def _pins(framing: Framing, frame: Frame, out: Path) -> Pins:
-    study = framing.run.given
+def _pins(framing: Framing, frame: Frame) -> Pins:
+    study = framing.builder.study
     return Pins(
         format_version=formats.FORMAT_VERSION,
         name=study.name,
@@ -152,7 +186,7 @@ def _pins(framing: Framing, frame: Frame, out: Path) -> Pins:
         seed=framing.seed,
         draw_version=frame.draw_version,
         estimator_version=ESTIMATOR_VERSION,
-        review_key=_review_key(framing, out),
+        review_key=_review_key(framing, frame),
         inputs={
             role: InputDigest(name=path.name, sha256=framing.inputs[role])
             for role, path in pins.input_files(study).items()
@@ -160,9 +194,9 @@ def _pins(framing: Framing, frame: Frame, out: Path) -> Pins:
     )
 
 
-def _review_key(framing: Framing, out: Path) -> str:
+def _review_key(framing: Framing, frame: Frame) -> str:
     """What review ids derive from. A sheet from any other sample can never pass for one of ours."""
-    study = framing.run.given
-    reserve = pq.read_table(out / RESERVE, columns=["unit", *IDENTITY])
+    study = framing.builder.study
+    reserve = pq.read_table(frame.folder / RESERVE, columns=["unit", *IDENTITY])
     drawn = "\x1e".join(pc.binary_join_element_wise(*reserve.columns, "\x1f").to_pylist())
     return digest_bytes(repr((study.name, study.release, framing.seed, drawn)).encode())

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.build import build_frame
+from linkqa.frame.build import open_builder
 from linkqa.frame.model import Frame
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.lifecycle.framing import PRIOR
-from linkqa.predictors.prior import Prior
+from linkqa.lifecycle.framing import Framing, form_frame, read_prior
 from linkqa.release.digests import is_pinned
-from linkqa.release.folder import Folder, read_json
+from linkqa.release.folder import Folder
 from linkqa.release.pins import read_pins
 from linkqa.results.inputs import InputDigest
 
@@ -38,32 +37,27 @@ def _find(role: str, pinned: InputDigest, folders: Sequence[Path]) -> Path:
 
 def redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
     """Each input that is not the pinned one or, if all are, how a fresh draw differs."""
-    pinned = read_pins(evidence.folder).inputs
-    roles = evidence.study.inputs.files()
+    pins, roles = read_pins(evidence.folder), evidence.study.inputs.files()
     altered = [
-        f"The {role} file is not the {pinned[role].name} that the release pinned."
+        f"The {role} file is not the {pins.inputs[role].name} that the release pinned."
         for role in roles
-        if role not in inputs or not is_pinned(inputs[role], pinned[role].sha256)
+        if role not in inputs or not is_pinned(inputs[role], pins.inputs[role].sha256)
     ]
     if altered:
         return altered
     located = evidence.study.inputs.model_copy(update={role: inputs[role] for role in roles})
+    study, first = evidence.study.model_copy(update={"inputs": located}), evidence.frame
     # The copy under audit may be read-only, and a temporary folder is its owner's alone.
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as out:
-        frame = build_frame(
-            evidence.study.model_copy(update={"inputs": located}),
-            Path(scratch),
-            Path(out),
-            seed=evidence.log.state.draws[-1].seed,
-            depth=evidence.frame.depth,
-            first=evidence.frame,
-            prior=Prior.from_dict(read_json(evidence.frame.folder / PRIOR)),
-        )
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        open_builder(study, Path(scratch), first=first) as builder,
+    ):
+        frame = form_frame(Framing(builder, pins.seed, first.depth, prior=read_prior(first)))
         redrawn = _reserve(frame)
-    sizes = [[stratum.population for stratum in one.strata] for one in (frame, evidence.frame)]
+    sizes = [[stratum.population for stratum in one.strata] for one in (frame, first)]
     if sizes[0] != sizes[1]:
         return ["The inputs give strata of other sizes than the release's."]
-    differing = len(redrawn ^ _reserve(evidence.frame))
+    differing = len(redrawn ^ _reserve(first))
     return [f"{differing:,} pairs are in only one of the two draws."] if differing else []
 
 

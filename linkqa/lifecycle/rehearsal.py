@@ -9,8 +9,7 @@ from pathlib import Path
 
 from linkqa.frame.build import FrameBuilder, open_builder
 from linkqa.frame.model import Frame
-from linkqa.lifecycle.prior import learn
-from linkqa.release.series import earlier_releases
+from linkqa.lifecycle.framing import Framing, form_frame
 from linkqa.sampling.methods import METHODS
 from linkqa.simulation.population import Population
 from linkqa.study.design import Rates
@@ -56,12 +55,7 @@ def rehearse_methods(
 
 @contextmanager
 def _framed(study: Study) -> Iterator[tuple[FrameBuilder, Frame]]:
-    seed = rehearsal_seed(study)
     # Copies of personal data go where the study keeps its own, not to a shared temporary folder.
     nearest = next(path for path in (study.workspace, *study.workspace.parents) if path.is_dir())
     with open_builder(study, nearest) as builder:
-        builder.ingest()
-        builder.validate()
-        builder.cut_off()
-        builder.stratify(seed, learn(builder, earlier_releases(study)))
-        yield builder, builder.draw(None, depth=1, link_rates=False)
+        yield builder, form_frame(Framing(builder, rehearsal_seed(study), depth=1))

@@ -1,5 +1,7 @@
 """A release's figures, gathered into its status while it waits, and then into its results."""
 
+import json
+
 import pandas as pd
 
 from linkqa.breakdowns.build import break_down, divide
@@ -12,7 +14,7 @@ from linkqa.frame.blinding import clerks_view
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
-from linkqa.release.folder import REPORT, RESULTS, STATUS, read_json, write_json
+from linkqa.release.folder import REPORT, RESULTS, STATUS, write_json
 from linkqa.release.series import earlier_releases, has_damaged_results
 from linkqa.release.status import read_results
 from linkqa.results.link_rates import WhoIsMissed
@@ -33,7 +35,8 @@ def wait_for_clerks(run: Run) -> Status:
     if run.state.batch_is_unanswered and run.state.batches[-1].simulated:
         raise InputError("A run with --truth was cut off, and wrote no sheets. Run it again.")
     status = _status(evidence, revision=None)
-    if not (run.folder / STATUS).exists() or read_json(run.folder / STATUS) != status.as_json():
+    published = run.folder / STATUS
+    if not published.exists() or json.loads(published.read_bytes()) != status.as_json():
         with run.transaction() as writes:
             write_json(writes.path(STATUS), status)
             counts = status.model_dump(include={"round", "reviewed", "outstanding"})

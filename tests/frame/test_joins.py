@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.build import build_frame
 from linkqa.lifecycle.advance import advance
-from tests.support.frames import IDS, build, make_study
+from tests.support.frames import IDS, build, build_frame, make_study
 
 SIZE = 60
 SOURCES = {"source_dataset_l": "admin", "source_dataset_r": "survey"}

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.build import build_frame
 from linkqa.frame.model import Frame
-from tests.support.frames import IDS, build, scored_pairs
+from tests.support.frames import IDS, build, build_frame, scored_pairs
 
 PAIRS = scored_pairs(300)
 WEIGHT = PAIRS["match_weight"]

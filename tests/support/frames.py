@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkqa.frame.build import build_frame, open_builder
+from linkqa.frame.build import open_builder
 from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.study.model import Study
 
@@ -101,3 +101,13 @@ def true_errors_of(study, truth, scratch):
     with after_cut_off(study, scratch) as builder:
         builder.stratify(1)
         return builder.true_errors(truth)
+
+
+def build_frame(study, scratch, out, *, seed, depth, prior=None, **rules):
+    """Run every stage of the builder, and draw only the pairs."""
+    with open_builder(study, scratch, **rules) as builder:
+        builder.ingest()
+        builder.validate()
+        builder.cut_off()
+        builder.stratify(seed, prior)
+        return builder.draw(out, depth=depth, link_rates=False)
