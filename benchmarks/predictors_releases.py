@@ -81,9 +81,8 @@ def _audit_and_learn(
         position=np.arange(len(sample)),
         sampling_weight=weights[sample["stratum"]],
     )
-    fits = explain(sample, study, int(rng.integers(2**32))).fits
-    models = {side: fit.model for side, fit in fits.items() if fit.model}
-    return Prior(models, observed_rates(strata, decided_pairs(sample)))
+    _, kept = explain(sample, study, int(rng.integers(2**32)))
+    return Prior(models=kept.models, carried=observed_rates(strata, decided_pairs(sample)))
 
 
 def _audits(

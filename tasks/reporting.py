@@ -80,7 +80,7 @@ def _cut_off(cut: CutOffSize, pairs: Framing) -> None:
 
 @_after(framing.fit_predictors)
 def _prior(prior: Prior, pairs: Framing) -> None:
-    say(prior.summary()["message"])
+    say(prior.summary().message)
 
 
 @_after(framing.draw)

@@ -127,15 +127,14 @@ class Evidence:
 
     @cached_property
     def _sample(self) -> Sample:
-        pairs, plan = self.pairs, self.frame.search_plan()
+        frame, pairs, records, plan = self.frame, self.pairs, self.records, self.frame.search_plan()
         votes = unit_votes(self.ledger)[pairs.index.to_numpy()]
         outcome = pairs["outcome"].to_numpy(np.int8)
         return replace(
             stratified_sample(self.frame.strata, []),
             pairs=Units(pairs["stratum"].to_numpy(), outcome, votes, dict(self._described)),
             has_non_links=self.frame.non_links is not None,
-            records=plan
-            and RecordSample.of(plan, self.records, self.frame.candidates(self.records)),
+            records=RecordSample.of(plan, records, frame.candidates(records)) if plan else None,
         )
 
     @cached_property
@@ -182,8 +181,8 @@ class Evidence:
             accuracy, size=frame.cut_off, safest=safest_non_links(frame.strata)
         )
         return Figures(
-            **dict(within) | {"estimates": estimates},
-            search=lost and lost.summary(),
+            **dict(within.model_copy(update={"estimates": estimates})),
+            search=lost.summary() if lost else None,
             bounds=recall_bounds(
                 accuracy,
                 most_matches=self._most_matches,

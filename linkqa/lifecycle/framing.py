@@ -28,7 +28,6 @@ from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Event, Transaction
 from linkqa.results.inputs import CheckedInputs, CutOffSize, InputDigest
-from linkqa.results.predictors import PriorUsed
 
 PRIOR = "prior.json"
 # The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
@@ -74,7 +73,7 @@ def form_frame(pairs: Framing, runner: Runner = DIRECTLY) -> Frame:
 
 def read_prior(frame: Frame) -> Prior:
     """The prior that steered a release's frame."""
-    return Prior.from_dict(read_json(frame.folder / PRIOR))
+    return Prior.model_validate(read_json(frame.folder / PRIOR))
 
 
 def frame_is_due(run: Run) -> bool:
@@ -136,7 +135,7 @@ def fit_predictors(framing: Framing) -> Prior:
     if framing.prior is not None:
         return framing.prior
     prior = learn(framing.builder, earlier_releases(framing.builder.study))
-    framing.record(PriorUsed.model_validate(prior.summary()))
+    framing.record(prior.summary())
     return prior
 
 
@@ -160,7 +159,7 @@ def draw(framing: Framing, prior: Prior) -> Frame:
     frame = framing.builder.draw(
         writes.directory(numbered("frames", number)), link_rates=True, **depths
     )
-    write_json(frame.folder / PRIOR, prior.to_dict())
+    write_json(frame.folder / PRIOR, prior)
     if number == 1:
         write_json(writes.path(PINS), _pins(framing, frame))
     framing.record(events.Drawn(seed=seed, draw_version=frame.draw_version, **depths))

@@ -5,7 +5,7 @@ releases or a labels file, so a wrong model can cost reviews but cannot move an 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from linkqa.core.errors import InputError
 from linkqa.core.pairs import Side
 from linkqa.frame.build import FrameBuilder
 from linkqa.frame.model import FRAME, read_frame
-from linkqa.predictors.explain import decided_pairs, fit_side, fitted_under, side_note
-from linkqa.predictors.model import ERROR_NAMES, ErrorModel
+from linkqa.predictors.explain import KeptModels, decided_pairs, fit_sides, fitted_under, side_note
+from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.prior import Prior
 from linkqa.predictors.rates import observed_rates
 from linkqa.release.folder import PREDICTORS, RESULTS, SAMPLE, Folder, numbered, read_json
@@ -46,12 +46,15 @@ class EarlierRelease:
     def rates(self) -> dict[str, float]:
         return observed_rates(read_frame(self.frame_dir).strata, self.pairs)
 
-    def models(self, study: Study) -> dict[Side, ErrorModel]:
-        """The kept models, unless the study has since changed a setting that they depend on."""
-        saved = read_json(self.revision_dir / PREDICTORS)
-        if saved["fitted_under"] != fitted_under(study):
-            return {}
-        return {side: ErrorModel.from_dict(model) for side, model in saved["models"].items()}
+    def models(self, study: Study, columns: set[str]) -> dict[Side, ErrorModel]:
+        """The kept models that still suit the study, and need no column but these."""
+        kept = KeptModels.model_validate(read_json(self.revision_dir / PREDICTORS))
+        return {
+            side: model
+            for side, model in kept.models.items()
+            if kept.fitted_under == fitted_under(study)
+            and all(set(term.columns) <= columns for term in model.covariates)
+        }
 
 
 def open_earlier(root: Path) -> EarlierRelease | None:
@@ -88,7 +91,7 @@ def learn(builder: FrameBuilder, earlier: Sequence[Path]) -> Prior:
     columns = builder.columns()
     samples, labelled = [release.pairs for release in releases], 0
     if study.predictors.labels is None:
-        models = _kept_models(study, releases[-1], columns)
+        models = releases[-1].models(study, columns)
     else:
         path = study.predictors.labels
         labels = builder.join_labels(read_splink_labels(path), path.name)
@@ -101,17 +104,20 @@ def learn(builder: FrameBuilder, earlier: Sequence[Path]) -> Prior:
             )
         samples.append(labels.pairs)
         remarks += labels.remarks
-    refitted, notes = _refit(study, _pooled(samples, columns), skip=set(models))
+    pairs = _pooled(samples, columns)
+    fits = fit_sides(pairs[~pairs["side"].isin(models)], study, _SEED)
+    refitted = {side: fit.model for side, fit in fits.items() if fit.model}
+    remarks += [side_note(side, fit) for side, fit in fits.items() if not fit.model]
     used = releases if refitted else releases[-1:]
     models |= refitted
     if not _takes_new_strata(study.design):
-        models = {side: replace(model, split=None) for side, model in models.items()}
+        models = {side: one.model_copy(update={"split": None}) for side, one in models.items()}
     return Prior(
-        models,
-        releases[-1].rates() if releases else {},
-        tuple(release.name for release in used),
-        labelled if refitted else 0,
-        (*remarks, *notes),
+        models=models,
+        carried=releases[-1].rates() if releases else {},
+        releases=tuple(release.name for release in used),
+        labelled_pairs=labelled if refitted else 0,
+        remarks=tuple(remarks),
     )
 
 
@@ -125,34 +131,12 @@ def _why_none(study: Study, earlier: Sequence[Path]) -> str:
     return f"No predictors were used: {reason}."
 
 
-def _kept_models(study: Study, last: EarlierRelease, columns: set[str]) -> dict[Side, ErrorModel]:
-    return {
-        side: model
-        for side, model in last.models(study).items()
-        if all(set(term.variable.columns) <= columns for term in model.covariates)
-    }
-
-
 def _pooled(samples: Sequence[pd.DataFrame], columns: set[str]) -> pd.DataFrame:
     """Only covariates that this release and every sample have: a gap would pass for "missing"."""
     shared = columns.intersection(*(sample.columns for sample in samples))
     pairs = pd.concat(samples, ignore_index=True)
     named = [name for name in pairs.columns if name.startswith(("covariate:", "domain:"))]
     return pairs.drop(columns=[name for name in named if name not in shared])
-
-
-def _refit(
-    study: Study, pairs: pd.DataFrame, *, skip: set[Side]
-) -> tuple[dict[Side, ErrorModel], list[str]]:
-    models, notes = {}, []
-    for side in ERROR_NAMES:
-        if side not in skip and (pairs["side"] == side).any():
-            fit = fit_side(pairs, side, study, _SEED)
-            if fit.model is None:
-                notes.append(side_note(side, fit))
-            else:
-                models[side] = fit.model
-    return models, notes
 
 
 def _takes_new_strata(design: Design) -> bool:

@@ -100,10 +100,10 @@ def estimate(revision: Revision) -> Assessment:
 def explain_errors(revision: Revision) -> Predictors:
     """Find what predicted this release's errors, and keep the model for the next."""
     sample = pd.read_parquet(revision.out / SAMPLE)
-    explanation = explain(sample, revision.run.study, revision.assessment.seed)
-    write_json(revision.out / PREDICTORS, explanation.to_dict())
+    learned, kept = explain(sample, revision.run.study, revision.assessment.seed)
+    write_json(revision.out / PREDICTORS, kept)
     used = PriorUsed.model_validate(revision.run.state.prior)
-    revision.predictors = Predictors(used=used, learned=explanation.summary())
+    revision.predictors = Predictors(used=used, learned=learned)
     revision.writes.record(events.Explained())
     return revision.predictors
 

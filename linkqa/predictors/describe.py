@@ -4,18 +4,19 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.arrays import Codes, Floats, Mask
-from linkqa.core.json_object import Json
+from linkqa.core.pairs import MISSING
 from linkqa.core.wording import listed
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.select import Labelled, Selection
-from linkqa.predictors.variables import MISSING, Variable, covariate_columns
+from linkqa.predictors.variables import Variable, covariate_columns
+from linkqa.results.predictors import Conflict, Effect, Predictor
 
 _FEW_ERRORS = 50
 
 
 def findings(model: ErrorModel, errors: int) -> str:
     """One or two sentences on what the model found."""
-    names = listed([term.variable.name for term in model.covariates])
+    names = listed([term.name for term in model.covariates])
     if names:
         found = f"Predicted by {names}"
         found += ", over and above the score." if model.covariates != model.terms else "."
@@ -28,12 +29,12 @@ def findings(model: ErrorModel, errors: int) -> str:
 
 def describe_variables(
     selection: Selection, pairs: Labelled, weights: Floats, *, minimum_cell: int
-) -> list[Json]:
+) -> list[Predictor]:
     """Each variable that was tried, most often chosen first, with its merged categories."""
     final = selection.final
     effects = dict(zip(final.groupings, final.logistic.effects, strict=True))
 
-    def categories(number: int) -> list[Json]:
+    def categories(number: int) -> list[Effect]:
         group_of, codes = final.groupings[number].group_of, pairs.codes[number]
         banded = pairs.variables[number].kind == "band"
         order = list(dict.fromkeys(group_of) if banded else range(len(effects[number])))
@@ -41,29 +42,27 @@ def describe_variables(
         for group in order:
             rows = group_of[codes] == group
             rate = np.average(pairs.errors[rows], weights=weights[rows])
-            log_odds_ratio = effects[number][group] - effects[number][order[0]]
-            described.append(
-                {
-                    "label": _label(pairs.variables[number], group_of == group, codes[rows]),
-                    "odds_ratio": _rounded(np.exp(log_odds_ratio)),
-                    "error_rate": _rounded(rate) if rows.sum() >= minimum_cell else None,
-                }
-            )
+            odds_ratio = np.exp(effects[number][group] - effects[number][order[0]])
+            label = _label(pairs.variables[number], group_of == group, codes[rows])
+            shown = _rounded(rate) if rows.sum() >= minimum_cell else None
+            described.append(Effect(label=label, odds_ratio=_rounded(odds_ratio), error_rate=shown))
         return described
 
     variables = [
-        {
-            "name": variable.name,
-            "times_chosen": selection.times_chosen[number],
-            "in_model": number in effects,
-            "categories": categories(number) if number in effects else [],
-        }
+        Predictor(
+            name=variable.name,
+            times_chosen=selection.times_chosen[number],
+            in_model=number in effects,
+            categories=categories(number) if number in effects else [],
+        )
         for number, variable in enumerate(pairs.variables)
     ]
-    return sorted(variables, key=lambda variable: variable["times_chosen"], reverse=True)
+    return sorted(variables, key=lambda variable: variable.times_chosen, reverse=True)
 
 
-def conflicts(pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell: int) -> list[Json]:
+def conflicts(
+    pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell: int
+) -> list[Conflict]:
     """For each field of both records, the share of pairs that differ on it where both have it.
 
     A model takes the left record's value, which says little about a pair where this share is high.
@@ -72,12 +71,11 @@ def conflicts(pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell:
     for name in covariates:
         columns = covariate_columns(name)[1:]
         if set(columns) <= set(pairs.columns):
-            codes = Variable(name, "conflict", columns).codes(pairs)
+            codes = Variable(name=name, kind="conflict", columns=columns).codes(pairs)
             agree, differ, _ = np.bincount(codes, pairs["sampling_weight"], minlength=3)
             shown = (codes < 2).sum() >= minimum_cell
-            found.append(
-                {"name": name, "share": _rounded(differ / (agree + differ)) if shown else None}
-            )
+            share = _rounded(differ / (agree + differ)) if shown else None
+            found.append(Conflict(name=name, share=share))
     return found
 
 

@@ -1,72 +1,88 @@
 """What predicted a finished release's errors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import Outcome, Side
+from linkqa.core.saved import Saved
 from linkqa.predictors.fit import Fit, fit_predictors
-from linkqa.predictors.model import ERROR_NAMES
+from linkqa.predictors.model import ERROR_NAMES, ErrorModel
+from linkqa.results.predictors import Learned
 from linkqa.study.model import Study
 
 MODEL_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """A fit for each side that had reviews, and the settings that the fits depend on."""
+class FitSettings(Saved):
+    """What must be unchanged for a kept model to serve a later release."""
 
-    fits: Mapping[Side, Fit]
-    settings: Json
-
-    def summary(self) -> Json:
-        sides = {ERROR_NAMES[side]: fit.summary for side, fit in self.fits.items()}
-        notes = [side_note(side, fit) for side, fit in self.fits.items()]
-        return {"message": " ".join(notes) or "There were no verdicts to learn from.", **sides}
-
-    def to_dict(self) -> Json:
-        return {
-            "fitted_under": self.settings,
-            "models": {side: fit.model.to_dict() for side, fit in self.fits.items() if fit.model},
-        }
+    model_version: int
+    covariates: list[str]
+    minimum_cell: int
 
 
-def explain(sample: pd.DataFrame, study: Study, seed: int) -> Explanation:
-    """Fit both sides of a release's sample. Its own estimates never use the result."""
-    pairs = decided_pairs(sample)
-    sides = [side for side in ERROR_NAMES if (pairs["side"] == side).any()]
-    fits = {side: fit_side(pairs, side, study, seed) for side in sides}
-    return Explanation(fits, fitted_under(study))
+class KeptModels(Saved):
+    """predictors.json: the models that a release leaves for the next."""
+
+    fitted_under: FitSettings
+    models: dict[Side, ErrorModel]
 
 
-def fitted_under(study: Study) -> Json:
-    """What must be unchanged for a kept model to serve."""
-    return {
-        "model_version": MODEL_VERSION,
-        "covariates": sorted(study.predictors.covariates(study.report.subgroups)),
-        "minimum_cell": study.report.minimum_cell,
-    }
+def explain(sample: pd.DataFrame, study: Study, seed: int) -> tuple[Learned, KeptModels]:
+    """Fit both sides of a release's sample, for its report and for the next release.
+
+    The release's own estimates never use the result.
+    """
+    fits = fit_sides(decided_pairs(sample), study, seed)
+    notes = " ".join(side_note(side, fit) for side, fit in fits.items())
+    results = {ERROR_NAMES[side]: fit.result for side, fit in fits.items()}
+    learned = Learned(message=notes or "There were no verdicts to learn from.", **results)
+    models = {side: fit.model for side, fit in fits.items() if fit.model}
+    return learned, KeptModels(fitted_under=fitted_under(study), models=models)
+
+
+def fitted_under(study: Study) -> FitSettings:
+    """The settings of a study that its models depend on."""
+    covariates = sorted(study.predictors.covariates(study.report.subgroups))
+    cell = study.report.minimum_cell
+    return FitSettings(model_version=MODEL_VERSION, covariates=covariates, minimum_cell=cell)
 
 
 def decided_pairs(sample: pd.DataFrame) -> pd.DataFrame:
-    """The pairs whose verdicts are settled, with `error`. An unsure pair teaches nothing."""
+    """The pairs of a sample whose verdicts are settled. An unsure pair teaches nothing.
+
+    Args:
+        sample: A revision's sample.parquet.
+
+    Returns:
+        Its settled pairs, by stratum and in draw order, with `error` true where the linker erred.
+
+    Examples:
+        The second pair is unsure, and is left out:
+
+        >>> sample = pd.DataFrame({"stratum": 0, "position": [0, 1, 2], "outcome": [1, 2, 0]})
+        >>> decided_pairs(sample)["error"].tolist()
+        [True, False]
+    """
     pairs = sample[sample["outcome"].isin([Outcome.CORRECT, Outcome.ERROR])]
     pairs = pairs.sort_values(["stratum", "position"], ignore_index=True)
     return pairs.assign(error=pairs["outcome"] == Outcome.ERROR)
 
 
-def fit_side(pairs: pd.DataFrame, side: Side, study: Study, seed: int) -> Fit:
-    return fit_predictors(
-        pairs[pairs["side"] == side].reset_index(drop=True),
-        study.predictors.covariates(study.report.subgroups),
-        minimum_cell=study.report.minimum_cell,
-        rng=np.random.default_rng([seed, side == "link"]),
-    )
+def fit_sides(pairs: pd.DataFrame, study: Study, seed: int) -> dict[Side, Fit]:
+    """A fit for each side that has any of these decided pairs."""
+    return {
+        side: fit_predictors(
+            own.reset_index(drop=True),
+            study.predictors.covariates(study.report.subgroups),
+            minimum_cell=study.report.minimum_cell,
+            rng=np.random.default_rng([seed, side == "link"]),
+        )
+        for side in ERROR_NAMES
+        if len(own := pairs[pairs["side"] == side])
+    }
 
 
 def side_note(side: Side, fit: Fit) -> str:
     """A fit's note, headed by the errors that it is about."""
-    return f"{ERROR_NAMES[side].replace('_', ' ').capitalize()}: {fit.summary['note']}"
+    return f"{ERROR_NAMES[side].replace('_', ' ').capitalize()}: {fit.result.note}"

@@ -1,15 +1,12 @@
 """A fitted model of one side's errors, in the form that a release keeps for the next."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from linkqa.core.arrays import Floats
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import Side
+from linkqa.core.saved import Saved
 from linkqa.predictors.variables import Variable
 
 ERROR_NAMES: dict[Side, str] = {"link": "false_links", "non_link": "missed_matches"}
@@ -17,19 +14,17 @@ DECIMALS = 6
 """Log odds are rounded, so that the last digits of one machine's arithmetic decide nothing."""
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(Variable):
     """A variable, and what each of its categories adds to the log odds of error."""
 
-    variable: Variable
     effects: tuple[float, ...]
 
     def of(self, pairs: pd.DataFrame) -> Floats:
-        return np.array(self.effects)[self.variable.codes(pairs)]
+        """The effect of each pair's category."""
+        return np.array(self.effects)[self.codes(pairs)]
 
 
-@dataclass(frozen=True)
-class ErrorModel:
+class ErrorModel(Saved):
     """Log odds of error, and whether they are worth new strata.
 
     Pairs whose covariates add `split` or more to the log odds get strata of their own. It is None
@@ -43,24 +38,21 @@ class ErrorModel:
     @property
     def covariates(self) -> tuple[Term, ...]:
         """The terms that the default strata do not already follow."""
-        return tuple(term for term in self.terms if not term.variable.ranking)
+        return tuple(term for term in self.terms if not term.ranking)
 
     def rates(self, pairs: pd.DataFrame) -> Floats:
-        """Each pair's chance of being an error."""
+        """Each pair's chance of being an error.
+
+        Args:
+            pairs: Pairs of the side that was fitted, with a sample's columns. A column that is
+                lacking counts as missing.
+
+        Returns:
+            A probability for each row.
+        """
         return np.asarray(expit(self.intercept + summed_effects(self.terms, pairs)))
-
-    def to_dict(self) -> Json:
-        terms = [term.variable.to_dict() | {"effects": list(term.effects)} for term in self.terms]
-        return {"intercept": self.intercept, "terms": terms, "split": self.split}
-
-    @classmethod
-    def from_dict(cls, saved: Json) -> Self:
-        terms = []
-        for term in map(dict, saved["terms"]):
-            effects = tuple(term.pop("effects"))
-            terms.append(Term(Variable.from_dict(term), effects))
-        return cls(saved["intercept"], tuple(terms), saved["split"])
 
 
 def summed_effects(terms: tuple[Term, ...], pairs: pd.DataFrame) -> Floats:
+    """What these terms add to each pair's log odds of error."""
     return sum((term.of(pairs) for term in terms), np.zeros(len(pairs)))

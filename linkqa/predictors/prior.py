@@ -1,32 +1,32 @@
 """What a release knows of its errors before any of its pairs is reviewed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from linkqa.core.arrays import Floats
-from linkqa.core.json_object import Json
 from linkqa.core.pairs import Side
+from linkqa.core.saved import Saved
 from linkqa.core.wording import listed
 from linkqa.predictors.model import ERROR_NAMES, ErrorModel
 from linkqa.predictors.rates import stratum_keys, with_floor
+from linkqa.results.predictors import PriorUsed
 from linkqa.sampling.strata import Stratum
 
 _PAIRS_FOR_A_RATE = 1000
 
 
-@dataclass(frozen=True)
-class Prior:
+class Prior(Saved):
     """Models of error, the last release's rates by stratum, and where they came from.
 
     `remarks` are sentences for the user, such as why there is no model.
     """
 
-    models: Mapping[Side, ErrorModel] = field(default_factory=dict)
-    carried: Mapping[str, float] = field(default_factory=dict)
+    models: dict[Side, ErrorModel] = Field(default_factory=dict)
+    carried: dict[str, float] = Field(default_factory=dict)
     releases: tuple[str, ...] = ()
     labelled_pairs: int = 0
     remarks: tuple[str, ...] = ()
@@ -68,17 +68,18 @@ class Prior:
         # A stratum that is new is taken to be like the next safer one, or else the last known.
         return pd.Series(rates).bfill().ffill().to_numpy()
 
-    def summary(self) -> Json:
+    def summary(self) -> PriorUsed:
+        """What the log and the results say of this prior."""
         split_by = {
-            ERROR_NAMES[side]: [term.variable.name for term in model.covariates]
+            ERROR_NAMES[side]: [term.name for term in model.covariates]
             for side, model in self.splitting.items()
         }
-        return {
-            "message": " ".join([*self._sentences(split_by), *self.remarks]),
-            "releases": list(self.releases),
-            "labelled_pairs": self.labelled_pairs,
-            "strata_split_by": split_by,
-        }
+        return PriorUsed(
+            message=" ".join([*self._sentences(split_by), *self.remarks]),
+            releases=list(self.releases),
+            labelled_pairs=self.labelled_pairs,
+            strata_split_by=split_by,
+        )
 
     def _sentences(self, split_by: dict[str, list[str]]) -> list[str]:
         if not self.informed:
@@ -95,25 +96,6 @@ class Prior:
             if splits
             else "No predictor splits the strata.",
         ]
-
-    def to_dict(self) -> Json:
-        return {
-            "models": {side: model.to_dict() for side, model in self.models.items()},
-            "carried": dict(self.carried),
-            "releases": list(self.releases),
-            "labelled_pairs": self.labelled_pairs,
-            "remarks": list(self.remarks),
-        }
-
-    @classmethod
-    def from_dict(cls, saved: Json) -> Self:
-        return cls(
-            {side: ErrorModel.from_dict(model) for side, model in saved["models"].items()},
-            saved["carried"],
-            tuple(saved["releases"]),
-            saved["labelled_pairs"],
-            tuple(saved["remarks"]),
-        )
 
 
 def _predicted(model: ErrorModel, numbers: range, reserve: pd.DataFrame) -> Floats:

@@ -30,7 +30,7 @@ def best_split(model: ErrorModel, pairs: pd.DataFrame, weights: Floats) -> float
 
 def _default_strata(model: ErrorModel, pairs: pd.DataFrame) -> Codes:
     """As near as the model can tell them: bands of the ranking, and passes that have no score."""
-    ranking = [term.variable.codes(pairs) for term in model.terms if term.variable.ranking]
+    ranking = [term.codes(pairs) for term in model.terms if term.ranking]
     known = pairs.reindex(columns=["margin", "domain:pass"])
     passes, _ = pd.factorize(known["domain:pass"].where(known["margin"].isna()))
     return find_cells([*ranking, passes + 1], len(pairs))[1]

@@ -5,19 +5,18 @@ so its label reaches no model, stratum or report.
 """
 
 import math
-from dataclasses import asdict, dataclass
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from linkqa.core.arrays import Codes, Floats
 from linkqa.core.disclosure import common_values
-from linkqa.core.json_object import Json
+from linkqa.core.pairs import MISSING
+from linkqa.core.saved import Saved
 from linkqa.tables.numbers import PLAIN
 
-MISSING = "missing"
 OTHER = "other"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
 _BUILT_IN = {"other links": "rank_group", "pass": "domain:pass", "match_key": "domain:match_key"}
@@ -28,8 +27,7 @@ _MOST_CODES = 12
 _SMALLEST_CATEGORY = 5
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(Saved):
     """A rule that gives any pair a category, numbered from 0. The last category is "missing".
 
     `ranking` marks what the default strata already use: the score, and the group it ranks within.
@@ -72,17 +70,6 @@ class Variable:
         places = pd.Index(self.values, dtype="str").get_indexer(pd.Index(text))
         return np.select([text.isna(), places < 0], [missing, len(self.values)], places)
 
-    def to_dict(self) -> Json:
-        return {
-            key: list(value) if isinstance(value, tuple) else value
-            for key, value in asdict(self).items()
-        }
-
-    @classmethod
-    def from_dict(cls, saved: Json) -> Self:
-        lists: Json = {key: tuple(saved[key]) for key in ("columns", "values", "cuts")}
-        return cls(**saved | lists)
-
 
 def find_variables(
     pairs: pd.DataFrame, covariates: tuple[str, ...], *, minimum_cell: int
@@ -97,18 +84,18 @@ def find_variables(
     variables = []
     if "margin" in present:
         cuts = _cuts(pairs["margin"].to_numpy(float), _SCORE_BANDS)
-        variables.append(Variable("score", "band", ("margin",), cuts=cuts, ranking=True))
+        variables.append(
+            Variable(name="score", kind="band", columns=("margin",), cuts=cuts, ranking=True)
+        )
     for name, column in _BUILT_IN.items():
         if column in present and pairs[column].nunique() > 1:
-            values = _common_values(pairs, column, smallest)
-            ranking = column == "rank_group"
-            variables.append(Variable(name, "category", (column,), values, ranking=ranking))
+            variables.append(_categories(pairs, name, column, smallest))
     for name in covariates:
         columns = tuple(column for column in covariate_columns(name) if column in present)
         if columns:
             variables.append(_covariate(pairs, name, columns[0], smallest))
         if len(columns) == 2:
-            variables.append(Variable(f"{name} conflict", "conflict", columns))
+            variables.append(Variable(name=f"{name} conflict", kind="conflict", columns=columns))
     return variables
 
 
@@ -122,13 +109,14 @@ def _covariate(pairs: pd.DataFrame, name: str, column: str, smallest: int) -> Va
     if text.nunique() > _MOST_CODES and text.str.fullmatch(f"{PLAIN}|{_DATE}").mean() >= 0.9:
         records = _one_row_a_record(pairs, column)
         cuts = _cuts(_numbers(records), min(_BANDS, records.count() // smallest))
-        return Variable(name, "band", (column,), cuts=cuts)
-    return Variable(name, "category", (column,), _common_values(pairs, column, smallest))
+        return Variable(name=name, kind="band", columns=(column,), cuts=cuts)
+    return _categories(pairs, name, column, smallest)
 
 
-def _common_values(pairs: pd.DataFrame, column: str, smallest: int) -> tuple[str, ...]:
+def _categories(pairs: pd.DataFrame, name: str, column: str, smallest: int) -> Variable:
     common = [value for value in common_values(pairs, column, smallest) if value != MISSING]
-    return tuple(sorted(common[:_MOST_CATEGORIES]))
+    values, ranking = tuple(sorted(common[:_MOST_CATEGORIES])), column == "rank_group"
+    return Variable(name=name, kind="category", columns=(column,), values=values, ranking=ranking)
 
 
 def _one_row_a_record(pairs: pd.DataFrame, column: str) -> pd.Series:

@@ -4,7 +4,6 @@ import pytest
 
 from linkqa.predictors.model import ErrorModel, Term
 from linkqa.predictors.prior import Prior
-from linkqa.predictors.variables import Variable
 from linkqa.sampling.bands import Cell, band_edges, band_floors
 from tests.support.frames import IDS, build, scored_pairs
 
@@ -138,13 +137,15 @@ def test_twins_halve_each_stratum_whatever_the_draw_order(tmp_path):
     assert (both.query("position_x < 20")["stratum_y"] % 2).mean() == pytest.approx(0.5, abs=0.1)
 
 
-SEX = Variable("sex", "category", ("covariate:sex_l",), values=("F",))
-WOMEN_ARE_RISKY = ErrorModel(-3.0, (Term(SEX, (1.0, 0.0, 0.0)),), split=0.5)
+SEX = Term(
+    name="sex", kind="category", columns=["covariate:sex_l"], values=["F"], effects=[1, 0, 0]
+)
+WOMEN_ARE_RISKY = ErrorModel(intercept=-3.0, terms=[SEX], split=0.5)
 
 
 @pytest.mark.parametrize("inputs", [INPUTS, {"links": PAIRS[[*IDS, "sex_l", "sex_r"]]}])
 def test_classes_of_predicted_risk_split_scored_and_unscored_pairs(tmp_path, inputs):
-    prior = Prior({"link": WOMEN_ARE_RISKY, "non_link": WOMEN_ARE_RISKY})
+    prior = Prior(models={"link": WOMEN_ARE_RISKY, "non_link": WOMEN_ARE_RISKY})
     built = build(tmp_path, inputs, prior=prior, predictors={"columns": ["sex"]})
     reserve = built.read("reserve")
     classed = ["higher risk" in built.frame.strata[number].label for number in reserve["stratum"]]

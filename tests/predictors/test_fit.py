@@ -42,7 +42,7 @@ def test_numbers_and_dates_are_banded_and_only_neighbouring_bands_merge(as_dates
         pairs["covariate:age_l"] = (2026 - ages).astype(str) + "-06-15"
     (term,) = fit(pairs).model.covariates
     by_age = pd.Series(term.of(pairs)).groupby(ages).max()
-    assert term.variable.kind == "band"
+    assert term.kind == "band"
     assert by_age.is_monotonic_increasing
     assert by_age[80] - by_age[40] == pytest.approx(2.5, abs=0.4)
 
@@ -115,7 +115,7 @@ def test_a_label_that_few_records_share_is_never_kept_however_many_pairs_they_ar
     pairs.loc[:59, ["covariate:region_l", "error"]] = ["Lighthouse", True]
     pairs.loc[:59, column] = [f"keeper{row % 9}" for row in range(60)]
     hidden, shown = fit(pairs, minimum_cell=10), fit(pairs, minimum_cell=9)
-    assert "Lighthouse" not in json.dumps([hidden.summary, hidden.model.to_dict()])
+    assert "Lighthouse" not in json.dumps([hidden.summary, hidden.model.as_json()])
     assert "other" in json.dumps(hidden.summary)
     assert "Lighthouse" in json.dumps(shown.summary)
 
@@ -123,7 +123,9 @@ def test_a_label_that_few_records_share_is_never_kept_however_many_pairs_they_ar
 def test_a_model_survives_json_and_takes_an_unseen_category_for_the_commonest():
     pairs = reviewed_pairs(1000, np.random.default_rng(0), island=3)
     model = fit(pairs).model
-    assert ErrorModel.from_dict(json.loads(json.dumps(model.to_dict(), allow_nan=False))) == model
+    assert (
+        ErrorModel.model_validate(json.loads(json.dumps(model.as_json(), allow_nan=False))) == model
+    )
     new, north = (pairs.assign(**{"covariate:region_l": name}) for name in ("Moon", "North"))
     assert model.rates(new).tolist() == model.rates(north).tolist()
 
@@ -131,7 +133,7 @@ def test_a_model_survives_json_and_takes_an_unseen_category_for_the_commonest():
 @pytest.mark.parametrize(("island", "splits"), [(1.0, False), (5.0, True)])
 def test_only_a_predictor_that_would_save_reviews_splits_the_strata(island, splits):
     model = fit(reviewed_pairs(20_000, np.random.default_rng(0), island=island, intercept=-4)).model
-    assert [term.variable.name for term in model.covariates] == ["region"]
+    assert [term.name for term in model.covariates] == ["region"]
     assert (model.split is not None) == splits
 
 
@@ -142,4 +144,4 @@ def test_the_edges_of_bands_are_round_numbers_and_no_records_own_value():
     pairs["covariate:income_r"] = incomes.astype(str)
     pairs["error"] |= incomes > 70_000
     (term,) = fit(pairs, ("income",)).model.covariates
-    assert [cut % 1000 for cut in term.variable.cuts] == [0] * 8
+    assert [cut % 1000 for cut in term.cuts] == [0] * 8

@@ -58,9 +58,9 @@ def test_a_first_release_has_no_prior_and_says_so_and_keeps_its_model(first):
 def test_the_next_release_takes_its_strata_and_rates_from_the_kept_model(first, second):
     prior, strata, errors = framed(second, [first], predictors=COLUMNS)
     kept = json.loads((first / "revisions" / "0001" / "predictors.json").read_text())
-    assert prior.to_dict()["models"] == kept["models"]
-    assert Prior.from_dict(json.loads(json.dumps(prior.to_dict(), allow_nan=False))) == prior
-    assert prior.summary()["strata_split_by"]["missed_matches"] == ["collection"]
+    assert prior.as_json()["models"] == kept["models"]
+    assert Prior.model_validate(json.loads(json.dumps(prior.as_json(), allow_nan=False))) == prior
+    assert prior.summary().strata_split_by["missed_matches"] == ["collection"]
     risky = np.array(["higher risk" in stratum.label for stratum in strata])
     population = np.array([stratum.population for stratum in strata])
     rates = np.array([stratum.prior_rate for stratum in strata])
@@ -81,13 +81,13 @@ def test_strata_that_the_design_sets_are_left_alone_and_still_get_rates(first, s
 
 def test_a_covariate_that_the_study_has_dropped_is_not_asked_of_the_pairs(first, second):
     prior, _, _ = framed(second, [first], report={"subgroups": ["collection"]})
-    assert "region" not in json.dumps(prior.to_dict())
-    assert prior.summary()["strata_split_by"]["missed_matches"] == ["collection"]
+    assert "region" not in json.dumps(prior.as_json())
+    assert prior.summary().strata_split_by["missed_matches"] == ["collection"]
 
 
 def test_earlier_releases_can_be_ignored(first, second):
     prior, strata, _ = framed(second, [first], predictors={"use_earlier_releases": False})
-    assert "use_earlier_releases is off" in prior.summary()["message"]
+    assert "use_earlier_releases is off" in prior.summary().message
     assert all(stratum.prior_rate is None for stratum in strata)
 
 
@@ -96,7 +96,7 @@ def test_a_release_whose_sample_was_deleted_is_passed_over_by_name(first, second
     (copy / "revisions" / "0001" / "sample.parquet").unlink()
     prior, _, _ = framed(second, [copy], predictors=COLUMNS)
     assert not prior.informed
-    assert "Release r1 was passed over" in prior.summary()["message"]
+    assert "Release r1 was passed over" in prior.summary().message
 
 
 def test_with_too_few_errors_rates_are_carried_and_then_releases_are_pooled(tmp_path):
@@ -110,7 +110,7 @@ def test_with_too_few_errors_rates_are_carried_and_then_releases_are_pooled(tmp_
     release = folder / "qa" / "small" / "r1"
     prior, strata, errors = framed(folder, [release], design=every_pair)
     assert not prior.models
-    assert "No model was fitted" in prior.summary()["message"]
+    assert "No model was fitted" in prior.summary().message
     for stratum, count in zip(strata, errors, strict=True):
         assert stratum.prior_rate * (stratum.population + 1) == pytest.approx(count + 0.5, abs=0.1)
     twice = [shutil.copytree(release, release.with_name("r0")), release]
@@ -133,8 +133,8 @@ def with_labels(folder, labels, **options):
 
 def test_labels_inform_a_first_release_however_they_are_written(second, labels):
     prior = with_labels(second, labels)
-    assert prior.summary()["strata_split_by"]["missed_matches"] == ["collection"]
-    assert "6,000 labelled pairs" in prior.summary()["message"]
+    assert prior.summary().strata_split_by["missed_matches"] == ["collection"]
+    assert "6,000 labelled pairs" in prior.summary().message
     plain = labels.set_axis(["id_l", "id_r", "verdict"], axis="columns").iloc[::-1]
     plain["verdict"] = plain["verdict"].map({1: "Match", 0: "non-match"})
     assert with_labels(second, plain, sep=";", encoding="utf-16") == prior
@@ -146,8 +146,8 @@ def test_labels_that_are_unsure_contradictory_or_of_unknown_pairs_are_left_out(s
     unsure = labels.tail(4).assign(clerical_match_score=0.5)
     prior = with_labels(second, pd.concat([labels.head(-4), stray, opposite, unsure]))
     assert prior.labelled_pairs == 6000 - 2 - 4
-    assert "3 rows of labels.csv name no pair" in prior.summary()["message"]
-    assert "4 rows of labels.csv contradict" in prior.summary()["message"]
+    assert "3 rows of labels.csv name no pair" in prior.summary().message
+    assert "4 rows of labels.csv contradict" in prior.summary().message
 
 
 @pytest.mark.parametrize("change", [{"unique_id_l": "nobody"}, {"clerical_match_score": 0.5}])

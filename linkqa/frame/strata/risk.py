@@ -1,8 +1,9 @@
 """A model of error as SQL, so that the pairs that it finds riskier can have their own strata."""
 
+from linkqa.core.pairs import MISSING
 from linkqa.frame.engine.sql import literal, quote
 from linkqa.predictors.model import ErrorModel, Term
-from linkqa.predictors.variables import MISSING, Variable
+from linkqa.predictors.variables import Variable
 from linkqa.tables.numbers import PLAIN
 
 RISK_CLASSES = ("higher risk", "lower risk")
@@ -19,7 +20,7 @@ def risk_class_sql(model: ErrorModel | None) -> str | None:
 def effect_sql(term: Term) -> str:
     """What `Term.of` gives, as an expression over the frame's columns."""
     effects = [literal(effect) for effect in term.effects]
-    known, tests = _tests(term.variable)
+    known, tests = _tests(term)
     cases = "".join(
         f" WHEN {test} THEN {effect}" for test, effect in zip(tests, effects, strict=False)
     )
