@@ -1,7 +1,6 @@
 """From a column's values to the groups that a report shows: bands, categories and one pool."""
 
 import math
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from linkqa.core.pairs import MISSING
 from linkqa.results.link_rates import Grouping
 from linkqa.study.reporting import POOLED
+from linkqa.tables.bands import band_label
 from linkqa.tables.dates import ISO_DATE, YEAR_FIRST, YEAR_LAST
 from linkqa.tables.missing import MISSING_WORDS
 from linkqa.tables.numbers import Mark, decimal_mark, parse_numbers
@@ -46,8 +46,7 @@ def band_labels(grouping: Grouping) -> list[str]:
     if not grouping.edges:
         return []
     edges = [f"{edge:.12g}" if abs(edge) < 1e4 else f"{edge:,.12g}" for edge in grouping.edges]
-    between = [f"{low} to under {high}" for low, high in pairwise(edges)]
-    return [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
+    return [band_label(edges, band, band) for band in range(len(edges) + 1)]
 
 
 def in_order(grouping: Grouping, labels: "pd.Index[str]") -> list[str]:

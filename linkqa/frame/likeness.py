@@ -123,10 +123,10 @@ def _cosines(left: pa.Table, right: pa.Table) -> NDArray[np.float64]:
     others = set(map(fold, right.column_names))
     shared = [name for name in left.column_names if fold(name) in others]
     features = vstack([record_features(side, shared) for side in (left, right)], format="csr")
-    _, places, holders = np.unique(features.indices, return_inverse=True, return_counts=True)
+    _, positions, holders = np.unique(features.indices, return_inverse=True, return_counts=True)
     rarity = np.log((2 * size + 1) / holders)
     weighted = csr_array(
-        (np.sqrt(rarity)[places], places, features.indptr), shape=(2 * size, len(holders) + 1)
+        (np.sqrt(rarity)[positions], positions, features.indptr), shape=(2 * size, len(holders) + 1)
     )
     lengths = np.sqrt(weighted.power(2).sum(axis=1))
     lengths[lengths == 0] = np.nan

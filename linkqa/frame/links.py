@@ -182,8 +182,8 @@ def _find_fields(session: Session, names: list[str]) -> dict[str, tuple[File, st
 
 def _join(session: Session, fields: dict[str, tuple[File, str]], links: Path) -> pd.DataFrame:
     selected = {
-        f"field_{place}": f"{side[0]}.{quote(field)}"
-        for place, (side, field) in enumerate(fields.values())
+        f"field_{position}": f"{side[0]}.{quote(field)}"
+        for position, (side, field) in enumerate(fields.values())
     }
     views = {side: records_view(session, record_role(session, side)) for side in FILES}
     files = [glob.escape(str(path)) for path in (links, links.with_name(FALSE_LINKS))]

@@ -9,12 +9,12 @@ from typing import Self, Unpack, cast
 import pandas as pd
 
 from linkqa.core.errors import InputError
+from linkqa.core.file_modes import require_file_modes
 from linkqa.frame.model import read_frame
 from linkqa.interface.dataframes import FilePath, Tabular, as_file, as_rows
 from linkqa.interface.settings import HEADER, Settings, guess_study, write_study
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.release.access import require_file_modes
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
 from linkqa.release.status import read_status

@@ -15,6 +15,7 @@ from linkqa.core.arrays import Codes, Floats
 from linkqa.core.disclosure import common_values
 from linkqa.core.pairs import MISSING
 from linkqa.core.saved import Saved
+from linkqa.tables.bands import band_label
 from linkqa.tables.numbers import PLAIN
 
 OTHER = "other"
@@ -50,10 +51,7 @@ class Variable(Saved):
 
     def span(self, first: int, last: int) -> str:
         """The label of a run of bands."""
-        cuts = [f"{cut:.12g}" for cut in self.cuts]
-        if last == len(cuts):
-            return f"{cuts[first - 1]} and over" if first else "any value"
-        return f"{cuts[first - 1]} to under {cuts[last]}" if first else f"under {cuts[last]}"
+        return band_label([f"{cut:.12g}" for cut in self.cuts], first, last)
 
     def codes(self, pairs: pd.DataFrame) -> Codes:
         """Each pair's category. A column that `pairs` lacks is missing throughout."""

@@ -1,4 +1,8 @@
-"""Errors crowd at the risky end of a ranking, so bands are narrow there and wide in the tail."""
+"""Errors crowd at the risky end of a ranking, so bands are narrow there and wide in the tail.
+
+A *cell* is a set of pairs that is banded on its own. Tied pairs stay in one band, since nothing
+says that some of them are riskier than the others. So the strata do not depend on the seed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

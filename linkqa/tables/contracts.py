@@ -48,8 +48,8 @@ def check_table(suite: str, table: pd.DataFrame, *, source: str) -> None:
         return
     faults = []
     for expectation, result in _broken(expectations, table, "SUMMARY"):
-        places = result.get("partial_unexpected_index_list") or []
-        diagnosis = Diagnosis([f"row {place + 1:,}" for place in places[:FIRST_ROWS]])
+        positions = result.get("partial_unexpected_index_list") or []
+        diagnosis = Diagnosis([f"row {position + 1:,}" for position in positions[:FIRST_ROWS]])
         faults.append(_describe(expectation, source, result.get("unexpected_count"), diagnosis))
     raise InputError("\n".join(faults))
 
@@ -114,13 +114,15 @@ def _broken(
     """The expectations that the table does not meet, in their order, each with its result."""
     from great_expectations import ExpectationSuite
 
-    numbered = [each | {"meta": {"place": place}} for place, each in enumerate(expectations)]
+    numbered = [
+        each | {"meta": {"position": position}} for position, each in enumerate(expectations)
+    ]
     with _ONE_AT_A_TIME:
         batch = _batches().get_batch(batch_parameters={"dataframe": table})
         suite = ExpectationSuite(name="contract", expectations=numbered)
         results = batch.validate(suite, result_format=result_format).results
-    failed = {r.expectation_config.meta["place"]: r.result for r in results if not r.success}
-    return [(expectations[place], failed[place]) for place in sorted(failed)]
+    failed = {r.expectation_config.meta["position"]: r.result for r in results if not r.success}
+    return [(expectations[position], failed[position]) for position in sorted(failed)]
 
 
 def _describe(expectation: _Config, source: str, count: int | None, diagnosis: Diagnosis) -> str:

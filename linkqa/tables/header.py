@@ -11,14 +11,14 @@ from itertools import islice
 from pathlib import Path
 
 from linkqa.core.errors import InputError
-from linkqa.tables.header_row import Rows, filled, header_doubt, header_place
+from linkqa.tables.header_row import Rows, filled, header_doubt, header_position
 
 HEAD_ROWS = 100
 """The header must be among a file's first rows."""
 
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
-_BY_PLACE = re.compile(r"\(column_([1-9]\d{0,5})\)")
+_BY_POSITION = re.compile(r"\(column_([1-9]\d{0,5})\)")
 
 
 @dataclass(frozen=True)
@@ -31,35 +31,35 @@ class Header:
     """Why the header may be the wrong row, where no name was expected by which to know it."""
 
     def index(self, name: str) -> int | None:
-        """The place of a column from 0, whatever its letter case and spacing.
+        """The position of a column from 0, whatever its letter case and spacing.
 
         "(column 1)" is the first column, whose name may be empty or repeated.
         """
-        if numbered := _BY_PLACE.fullmatch(fold(name)):
+        if numbered := _BY_POSITION.fullmatch(fold(name)):
             return int(numbered[1]) - 1 if int(numbered[1]) <= len(self.columns) else None
-        places = [i for i, column in enumerate(self.columns) if fold(column) == fold(name)]
-        if len(places) > 1:
+        positions = [i for i, column in enumerate(self.columns) if fold(column) == fold(name)]
+        if len(positions) > 1:
             raise InputError(
-                f"{self.source.name} has {len(places)} columns named {name} (columns "
-                f"{' and '.join(str(place + 1) for place in places)}). Rename all but one."
+                f"{self.source.name} has {len(positions)} columns named {name} (columns "
+                f"{' and '.join(str(position + 1) for position in positions)}). Rename all but one."
             )
-        return places[0] if places else None
+        return positions[0] if positions else None
 
     def find(self, name: str) -> str | None:
         """A column's name as the file spells it."""
-        place = self.index(name)
-        return None if place is None else self.columns[place]
+        position = self.index(name)
+        return None if position is None else self.columns[position]
 
-    def name_at(self, place: int) -> str:
-        """What a study calls the column in a place from 0: its name, if that identifies it."""
-        name = self.columns[place]
+    def name_at(self, position: int) -> str:
+        """What a study calls the column in a position from 0: its name, if that identifies it."""
+        name = self.columns[position]
         is_unique = name and list(map(fold, self.columns)).count(fold(name)) == 1
-        return name if is_unique else f"(column {place + 1})"
+        return name if is_unique else f"(column {position + 1})"
 
 
-def is_by_place(name: str) -> bool:
-    """Whether a study gives a column by its place, which means nothing in any other table."""
-    return bool(_BY_PLACE.fullmatch(fold(name)))
+def is_by_position(name: str) -> bool:
+    """Whether a study gives a column by its position, which means nothing in any other table."""
+    return bool(_BY_POSITION.fullmatch(fold(name)))
 
 
 def fold(name: str) -> str:
@@ -90,13 +90,13 @@ def find_header(
     A reading is a separator or a worksheet. With no names expected, the header is told from
     the rows below it.
     """
-    expected = [name for name in expected if not is_by_place(name)]
+    expected = [name for name in expected if not is_by_position(name)]
     wanted = {fold(name) for name in expected}
     # A worksheet of notes has one column, and may stand before the table.
     notes_last = sorted(readings.items(), key=lambda item: max(map(filled, item[1]), default=0) < 2)
     for reading, rows in notes_last:
-        named = (place for place, row in enumerate(rows) if wanted <= set(map(fold, row)))
-        above = next(named, None) if wanted else header_place(rows)
+        named = (position for position, row in enumerate(rows) if wanted <= set(map(fold, row)))
+        above = next(named, None) if wanted else header_position(rows)
         if above is not None:
             columns = tuple(cell.strip() for cell in rows[above])
             header = Header(path, columns, doubt=None if wanted else header_doubt(rows, above))

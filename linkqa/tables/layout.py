@@ -1,7 +1,7 @@
 """Where the table lies in an input file, so that DuckDB need not guess.
 
 An input may be many gigabytes. UTF-8 text is read where it is; anything else is streamed into a
-UTF-8 copy that keeps the rows in their places.
+UTF-8 copy that keeps the rows in their positions.
 """
 
 import csv
@@ -32,7 +32,7 @@ class Layout(Header):
     """A table in UTF-8 text at `path`, which is `source` itself or a copy of it.
 
     Cells are quoted with `"`, `skip` lines stand above the header, and the file is gzipped exactly
-    when its name ends in `.gz`. Names may be empty or repeated, so read the columns by place.
+    when its name ends in `.gz`. Names may be empty or repeated, so read the columns by position.
     """
 
     path: Path

@@ -1,4 +1,4 @@
-"""What counts as a space, and as a missing value, in every table. `frame.cells` makes SQL of it."""
+"""What counts as a space, and as a missing value, in every table. The frame makes SQL of it."""
 
 import re
 from collections.abc import Iterable

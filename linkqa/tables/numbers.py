@@ -1,4 +1,4 @@
-"""What counts as a number in every table and setting. `frame.cells` makes SQL of the patterns.
+"""What counts as a number in every table and setting. The frame makes SQL of the patterns.
 
 The decimal mark is a point or a comma, and the other one may group thousands. So 1.474 and 1,474
 each have two readings. The other numbers in the column decide between them, or else the rest of

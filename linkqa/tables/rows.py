@@ -38,8 +38,8 @@ class Table(Header):
 
     def column(self, name: str) -> list[str]:
         """A column's cells, one for each row. They are empty if there is no such column."""
-        place = self.index(name)
-        return ["" if place is None else row.cells[place] for row in self.rows]
+        position = self.index(name)
+        return ["" if position is None else row.cells[position] for row in self.rows]
 
 
 def read_rows(path: Path, expected: Sequence[str]) -> Table:

@@ -107,7 +107,7 @@ class _Data:
 def find_totals(
     rows: Iterable[Cells], marks: Sequence[ColumnMark], *, of_sample: bool = False
 ) -> list[int]:
-    """The places, from 0, of the totals and subtotals among the rows below a header.
+    """The positions, from 0, of the totals and subtotals among the rows below a header.
 
     `marks` has each column's decimal mark. With `of_sample`, the rows are only the table's first
     and last, and the result is those that could be totals of the whole.
@@ -132,18 +132,18 @@ def find_totals(
     totals = [first[0]] if below_first.is_summed_by(first[1]) else []
     if not totals:
         data.add(first[1])
-    for place, cells in last:
+    for position, cells in last:
         if data.is_summed_by(cells):
-            totals.append(place)
+            totals.append(position)
         else:
             data.add(cells)
-    return sorted(totals + [place for place, cells in labelled if data.is_summed_by(cells)])
+    return sorted(totals + [position for position, cells in labelled if data.is_summed_by(cells)])
 
 
 def _filled(rows: Iterable[Cells], width: int) -> Iterator[tuple[int, Cells]]:
-    for place, row in enumerate(rows):
+    for position, row in enumerate(rows):
         if any(cells := [*map(trim, row[:width]), *[""] * (width - len(row))]):
-            yield place, cells
+            yield position, cells
 
 
 def _is_labelled(cells: Cells) -> bool:

@@ -37,11 +37,11 @@ def open_worksheet(
         with closing(book):
             sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
             heads = {
-                str(place): list(islice(_rows(sheet, path), HEAD_ROWS))
-                for place, sheet in enumerate(sheets)
+                str(position): list(islice(_rows(sheet, path), HEAD_ROWS))
+                for position, sheet in enumerate(sheets)
             }
-            place, above, header = find_header(path, heads, expected)
-            yield header, above, _rows(sheets[int(place)], path)
+            position, above, header = find_header(path, heads, expected)
+            yield header, above, _rows(sheets[int(position)], path)
 
 
 def _check_archive(path: Path, max_bytes: int) -> None:

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from linkqa.core.errors import InputError
-from linkqa.frame.engine.murmur import hash_texts
+from linkqa.frame.engine.fingerprints import hash_texts
 from linkqa.frame.engine.order import DEEPEST_LEVEL, digests, draw_numbers, levels, twins
 from tests.support.draw_rule import digest
 from tests.support.frames import IDS, build, scored_pairs

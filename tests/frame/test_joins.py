@@ -103,6 +103,8 @@ def test_row_positions_from_0_are_named_as_such(tmp_path, said, lowest):
 @pytest.mark.parametrize("sort", [False, True], ids=["any order", "neighbours are alike"])
 def test_a_first_record_that_was_read_as_the_header_is_named(tmp_path, sort):
     inputs = two_files(sort=sort)
+    # With a surname that recurs below it, the reader alone would know the row for a record.
+    inputs["left"].loc[0, "surname"] = "unrepeated"
     inputs["left"].drop(columns="unique_id").to_csv(tmp_path / "a.csv", index=False, header=False)
     inputs["pairs"] = inputs["pairs"].query("unique_id_l < @SIZE")
     message = refusal(

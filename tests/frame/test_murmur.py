@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from linkqa.frame.engine.murmur import hash_texts, hash_words
+from linkqa.frame.engine.fingerprints import hash_texts, hash_words
 from tests.support.draw_rule import murmur
 
 # From 64-bit libstdc++, whose std::_Hash_bytes(text, length, 0) is MurmurHash64A.

@@ -10,7 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from linkqa.core.errors import InputError
-from linkqa.frame.engine import spools
+from linkqa.frame.engine import disk_columns
 from linkqa.frame.inputs.session import open_session
 from linkqa.frame.intake.ingest import ingest
 from linkqa.frame.intake.validate import validate
@@ -58,13 +58,13 @@ def test_another_thread_sees_a_statements_progress(tmp_path):
     assert session.progress() is None
 
 
-def test_progress_follows_a_pass_over_an_outline(tmp_path, monkeypatch):
+def test_progress_follows_a_pass_over_hashed_pairs(tmp_path, monkeypatch):
     study = make_study(tmp_path, {"pairs": scored_pairs(50, 4), "threshold": 0.5})
     with open_session(study, tmp_path) as session:
         ingest(session)
         validate(session)
-        monkeypatch.setattr(spools, "BLOCK_ROWS", 50)
-        assert [session.progress() for _ in session.outlines["pairs"]["key_l"]] == [
+        monkeypatch.setattr(disk_columns, "BLOCK_ROWS", 50)
+        assert [session.progress() for _ in session.hashed["pairs"]["key_l"]] == [
             0.25,
             0.5,
             0.75,
@@ -77,7 +77,7 @@ def test_a_full_disk_names_the_setting(tmp_path):
         pytest.raises(OSError, match=r"resources\.spill") as failure,
         open_session(make_study(tmp_path, INPUTS), tmp_path) as session,
     ):
-        column = spools.Spool(session.scratch, "u8")
+        column = disk_columns.DiskColumn(session.scratch, "u8")
         column.path = Path("/dev/full")
         column.append(np.arange(10))
     assert failure.value.errno == errno.ENOSPC
@@ -95,7 +95,7 @@ def test_ctrl_c_within_a_sql_function_is_no_error_in_the_query(tmp_path):
 
 def test_a_session_that_ends_stops_the_passes_that_are_running(tmp_path):
     with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
-        column = spools.spool([np.arange(10)], session.scratch, "u8")
+        column = disk_columns.write_column([np.arange(10)], session.scratch, "u8")
         passes = [
             session.workers.submit(deque, map(column.__getitem__, repeat(0)), 0) for _ in range(3)
         ]

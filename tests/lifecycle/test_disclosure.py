@@ -6,7 +6,7 @@ import pytest
 
 from linkqa.core.disclosure import records_behind
 from linkqa.core.errors import InputError
-from linkqa.frame.engine.spools import BLOCK_ROWS
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
 from tests.support.frames import IDS, build

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from linkqa.core.pairs import IDENTITY, MISSING
-from linkqa.frame.drawing.cut_pairs import find_cut
 from linkqa.frame.drawing.field_sample import judge_fields
-from linkqa.frame.drawing.implausible import list_implausible_links
+from linkqa.frame.drawing.findings import find_cut, list_implausible_links
 from linkqa.frame.drawing.reserve import write_reserve
 from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import large_members_sql, members_as_links
@@ -13,11 +12,11 @@ from linkqa.frame.inputs.decision import IMPLIED
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import FILES, first_role, first_sources
 from linkqa.frame.model import DOMAINS, LARGE_CLUSTERS, LINKS, Frame
+from linkqa.frame.strata.classify import Classification
 from linkqa.frame.strata.domains import described, domain_variables
-from linkqa.frame.strata.placing import Placing
 from linkqa.frame.strata.stratify import Stratification, with_strata
 from linkqa.results.inputs import CheckedInputs, Validation
-from linkqa.tables.header import is_by_place
+from linkqa.tables.header import is_by_position
 
 
 def draw(
@@ -25,8 +24,8 @@ def draw(
 ) -> Frame:
     """Write the frame's files in `out`, with the first `depth` pairs of each stratum in reserve."""
     out.mkdir(parents=True, exist_ok=True)
-    for placing in stratified.placings:
-        _count(session, placing)
+    for classified in stratified.classifications:
+        _count(session, classified)
     write_reserve(session, stratified, depth, out)
     session.save(_domain_sizes(session, stratified), out / DOMAINS)
     session.save(_every_link(session, stratified), out / LINKS)
@@ -53,13 +52,13 @@ def draw(
     )
 
 
-def _count(session: Session, placing: Placing) -> None:
+def _count(session: Session, classified: Classification) -> None:
     """One small table serves the draw and the domains that every study has."""
-    own_pass = "pass" if placing.side == "link" else "NULL AS pass"
+    own_pass = "pass" if classified.side == "link" else "NULL AS pass"
     session.store(
-        f"{placing.side}_counts",
+        f"{classified.side}_counts",
         f"SELECT stratum, level, score_bin, key_code, {own_pass}, sum(size) AS size "
-        f"FROM ({with_strata(placing)}) GROUP BY ALL",
+        f"FROM ({with_strata(classified)}) GROUP BY ALL",
     )
 
 
@@ -72,15 +71,15 @@ def _domain_sizes(session: Session, stratified: Stratification) -> str:
         )
 
     selects = [sizes("pass", "pass", "frame.link_counts")]
-    for placing in stratified.placings:
-        counts = f"frame.{placing.side}_counts"
+    for classified in stratified.classifications:
+        counts = f"frame.{classified.side}_counts"
         selects += [
-            sizes("match_key", placing.match_key_sql(), counts),
+            sizes("match_key", classified.match_key_sql(), counts),
             sizes("score", session.score_bins.label_sql("score_bin"), counts),
         ]
-        places = f"({with_strata(placing)})"
+        pairs = f"({with_strata(classified)})"
         selects += [
-            sizes(name, quote(f"domain:{name}"), places) for name in session.study.report.subgroups
+            sizes(name, quote(f"domain:{name}"), pairs) for name in session.study.report.subgroups
         ]
     if session.decision.unlisted:
         members = (
@@ -100,7 +99,7 @@ def _every_link(session: Session, stratified: Stratification) -> str:
     columns = {name: name for name in (*IDENTITY, "stratum", "pass")}
     if not session.ingested.several_sources:
         columns["source_l"], columns["source_r"] = map(literal, first_sources(session))
-    links = f"SELECT {aliased(columns)} FROM ({with_strata(stratified.placings[0])})"
+    links = f"SELECT {aliased(columns)} FROM ({with_strata(stratified.classifications[0])})"
     if session.decision.unlisted:
         links += (
             f" UNION ALL SELECT {names(IDENTITY)}, stratum::INTEGER, pass FROM frame.reserve "
@@ -111,6 +110,6 @@ def _every_link(session: Session, stratified: Stratification) -> str:
 
 def _id_names(session: Session) -> tuple[str, str]:
     columns, file = session.study.columns, session.files[first_role(session)]
-    if is_by_place(columns.id_l) or is_by_place(columns.id_r):
+    if is_by_position(columns.id_l) or is_by_position(columns.id_r):
         return "id_l", "id_r"
     return file.find(columns.id_l) or columns.id_l, file.find(columns.id_r) or columns.id_r

@@ -11,18 +11,18 @@ from linkqa.frame.inputs.session import Session
 from linkqa.frame.model import FIELDS, RESERVE
 from linkqa.frame.reading import cells
 from linkqa.frame.reading.files import read_errors
+from linkqa.frame.strata.classify import Classification
 from linkqa.frame.strata.domains import described, public_columns
-from linkqa.frame.strata.placing import Placing
 from linkqa.frame.strata.stratify import Stratification, with_strata
 
 
 def write_reserve(session: Session, stratified: Stratification, depth: int, out: Path) -> None:
     """Needs `frame.<side>_counts`. It reads the pairs once more, for the drawn rows alone."""
-    placings = stratified.placings
-    for placing in placings:
-        _shortlist(session, placing, depth)
+    classifications = stratified.classifications
+    for classified in classifications:
+        _shortlist(session, classified, depth)
     _fetch(session, stratified)
-    selects = [_listed(session, stratified, placing) for placing in placings]
+    selects = [_listed(session, stratified, classified) for classified in classifications]
     if session.decision.unlisted:
         selects.append(_unlisted(session, stratified, depth))
     session.store(
@@ -38,38 +38,39 @@ def write_reserve(session: Session, stratified: Stratification, depth: int, out:
         session.save(_clerk_fields(session), out / FIELDS)
 
 
-def _shortlist(session: Session, placing: Placing, depth: int) -> None:
+def _shortlist(session: Session, classified: Classification, depth: int) -> None:
     """Keep each stratum's highest levels, as many as it takes to hold `depth` pairs."""
     lowest = f"""
         SELECT stratum, min(level) AS lowest FROM (
             SELECT stratum, level,
                 sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
-            FROM frame.{placing.side}_counts GROUP BY stratum, level
+            FROM frame.{classified.side}_counts GROUP BY stratum, level
         ) WHERE above < {depth} GROUP BY stratum"""
     shortlist = f"""
-        SELECT {"mark" if placing.tally else "row"}, stratum, {placing.margin_sql()} AS margin,
-            {placing.rank_group_sql()} AS rank_group
-        FROM ({with_strata(placing)}) JOIN ({lowest}) USING (stratum) WHERE level >= lowest"""
-    if placing.tally:
-        session.store("wanted_marks", f"SELECT DISTINCT * FROM ({shortlist})")
-        rows = placing.tally.rows_sql(session, "SELECT mark FROM frame.wanted_marks")
-        shortlist = f"SELECT * EXCLUDE (mark) FROM ({rows}) JOIN frame.wanted_marks USING (mark)"
-    session.store(f"{placing.side}_shortlist", shortlist)
+        SELECT {"rank_code" if classified.tally else "row"}, stratum,
+            {classified.margin_sql()} AS margin, {classified.rank_group_sql()} AS rank_group
+        FROM ({with_strata(classified)}) JOIN ({lowest}) USING (stratum) WHERE level >= lowest"""
+    if classified.tally:
+        session.store("wanted", f"SELECT DISTINCT * FROM ({shortlist})")
+        rows = classified.tally.rows_sql(session, "SELECT rank_code FROM frame.wanted")
+        joined = f"({rows}) JOIN frame.wanted USING (rank_code)"
+        shortlist = f"SELECT * EXCLUDE (rank_code) FROM {joined}"
+    session.store(f"{classified.side}_shortlist", shortlist)
 
 
 def _fetch(session: Session, stratified: Stratification) -> None:
     if (role := non_link_role(session)) is None:
         return
     rows = "SELECT pair_row AS row FROM frame.links SEMI JOIN frame.link_shortlist USING (row)"
-    if len(stratified.placings) > 1:
+    if len(stratified.classifications) > 1:
         rows += " UNION ALL SELECT row FROM frame.non_link_shortlist"
     session.store("wanted_rows", rows)
     with read_errors(session.files[role].source):
         session.store("fetched", f"FROM frame.{role}_file SEMI JOIN frame.wanted_rows USING (row)")
 
 
-def _listed(session: Session, stratified: Stratification, placing: Placing) -> str:
-    side = placing.side
+def _listed(session: Session, stratified: Stratification, classified: Classification) -> str:
+    side = classified.side
     table = "frame.links" if side == "link" else "frame.fetched"
     # Stored first, so that the digests are worked out for full batches of rows.
     session.store(f"{side}_shortlisted", f"FROM {table} JOIN frame.{side}_shortlist USING (row)")

@@ -20,7 +20,7 @@ from duckdb.func import PythonUDFType
 
 from linkqa.core.errors import InputError
 from linkqa.core.file_modes import require_file_modes
-from linkqa.frame.engine.spools import SUFFIX
+from linkqa.frame.engine.disk_columns import SUFFIX
 from linkqa.frame.engine.sql import literal
 from linkqa.frame.model import DRAW_VERSION
 from linkqa.study.inputs import Resources

@@ -35,15 +35,15 @@ def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
 
     `shared` names the fields that both files have.
     """
-    places = {fold(name): place for place, name in enumerate(shared)}
+    positions = {fold(name): position for position, name in enumerate(shared)}
     found: list[Features] = [(np.zeros(0, np.intp), np.zeros(0, np.uint64))]
     for name in records.column_names:
         values = pc.fill_null(records[name], "").combine_chunks()
         words = plain_words(values)
         found.append(_trigrams(words))
-        if fold(name) in places:
+        if fold(name) in positions:
             for kind, (rows, codes) in enumerate([_whole(words), *_near(values)]):
-                tag = np.uint64(1 + 64 * places[fold(name)] + kind)
+                tag = np.uint64(1 + 64 * positions[fold(name)] + kind)
                 found.append((rows, codes * _MIX + tag))
     rows, codes = (np.concatenate(part) for part in zip(*found, strict=True))
     columns = ((codes * _MIX) >> np.uint64(64 - FEATURE_BITS)).astype(np.int32)

@@ -13,8 +13,7 @@ import pyarrow as pa
 
 from linkqa.core.arrays import Counts, Mask
 from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.fingerprints import Fingerprints
-from linkqa.frame.engine.murmur import hash_texts, hash_words
+from linkqa.frame.engine.fingerprints import Fingerprints, hash_texts, hash_words
 
 DEEPEST_LEVEL = 31
 

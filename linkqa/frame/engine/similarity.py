@@ -47,9 +47,9 @@ def most_similar(
     for batch in chain([first], batches):
         features = record_features(batch.drop_columns(KEY), shared)
         for start, scores in _cosines(queries, features, rarity):
-            rows, places = _contenders(scores, floors[start : start + len(scores)], most)
-            found = batch.select(KEY).take(places).to_pandas()
-            best.append(found.assign(row=rows + start, score=scores[rows, places]))
+            rows, positions = _contenders(scores, floors[start : start + len(scores)], most)
+            found = batch.select(KEY).take(positions).to_pandas()
+            best.append(found.assign(row=rows + start, score=scores[rows, positions]))
         best = [_keep_best(pd.concat(best), most, floors)]
     return best[0][["row", *KEY]].reset_index(drop=True)
 
@@ -79,14 +79,14 @@ def _rarity(features: csr_array) -> NDArray[np.float32]:
 def _contenders(
     scores: NDArray[np.float32], floors: NDArray[np.float32], most: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows and places of the scores that may be among a row's best."""
+    """The rows and positions of the scores that may be among a row's best."""
     above = scores > floors[:, None]
     for row in np.flatnonzero(above.sum(axis=1) > most):
         least = np.partition(scores[row], -most)[-most]
         above[row] = scores[row] > least
         above[row, np.flatnonzero(scores[row] == least)[:most]] = True
-    rows, places = np.nonzero(above)
-    return rows, places
+    rows, positions = np.nonzero(above)
+    return rows, positions
 
 
 def _keep_best(found: pd.DataFrame, most: int, floors: NDArray[np.float32]) -> pd.DataFrame:

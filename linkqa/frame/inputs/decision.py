@@ -7,7 +7,7 @@ identifies a pair, and a link's `pair_row` and `link_row` say where it stands in
 import numpy as np
 
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.outlines import Outline, outline
+from linkqa.frame.engine.hashed_pairs import HashedPairs, hash_pairs
 from linkqa.frame.engine.repeats import store_link_rows
 from linkqa.frame.engine.sql import aliased, literal, quote
 from linkqa.frame.inputs.clusters import imply_links, pairs_in_large_clusters
@@ -29,15 +29,15 @@ def decide(session: Session) -> Decision:
     listed, unscored, absent = session.rows(
         "SELECT count(*), count(*) - count(weight), count(*) - count(pair_row) FROM frame.links"
     )[0]
-    outlines: dict[Side, Outline] = {
-        "link": outline(session, "frame.links", flag="scored_in_pairs")
+    hashed: dict[Side, HashedPairs] = {
+        "link": hash_pairs(session, "frame.links", flag="scored_in_pairs")
     }
     non_links = None
     if role := non_link_role(session):
-        outlines["non_link"] = session.outlines[role]
+        hashed["non_link"] = session.hashed[role]
         non_links = rows[role] - _define_non_links(session, role, unlisted=bool(unlisted))
     absent = absent if inputs.pairs else 0
-    return Decision(listed + unlisted, non_links, unscored, absent, unlisted, outlines)
+    return Decision(listed + unlisted, non_links, unscored, absent, unlisted, hashed)
 
 
 def non_link_role(session: Session) -> str | None:
@@ -83,8 +83,8 @@ def _links_from_list(session: Session) -> None:
         _store_links(session, "frame.links_file AS link", ["link"])
         return
     joined = "frame.pairs_file AS pair RIGHT JOIN frame.links_file AS link USING (key_l, key_r)"
-    if "links" in session.outlines:
-        store_link_rows(session, session.outlines["links"], session.outlines["pairs"])
+    if "links" in session.hashed:
+        store_link_rows(session, session.hashed["links"], session.hashed["pairs"])
         joined = """frame.links_file AS link LEFT JOIN (
             FROM frame.pairs_file JOIN frame.link_rows ON pair_row = row
         ) AS pair ON link_row = link.row"""

@@ -66,12 +66,12 @@ def record_fields(session: Session, role: RecordRole) -> dict[str, Column]:
     ]
     fields: dict[str, Column] = {}
     taken = {"row", "id", "source", "blank", "file_row_number", "file_index"}
-    for place, name in enumerate(file.columns):
-        if name and file.column_at(place) not in identity:
+    for position, name in enumerate(file.columns):
+        if name and file.column_at(position) not in identity:
             options = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
             free = next(option for option in options if fold(option) not in taken)
             taken.add(fold(free))
-            fields[free] = file.column_at(place)
+            fields[free] = file.column_at(position)
     return fields
 
 

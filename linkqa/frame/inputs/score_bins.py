@@ -27,7 +27,7 @@ class ScoreBins:
         return f"(CASE WHEN weight IS NULL THEN 0 ELSE {search} END)::TINYINT"
 
     def of(self, weight: Floats) -> NDArray[np.int8]:
-        """The same for an outline's weights. With so few edges, to try each beats a search."""
+        """The same for an array of weights. With so few edges, to try each beats a search."""
         bins = (~np.isnan(weight)).astype(np.int8)
         for least in self.reaches:
             bins += (weight >= least).view(np.int8)

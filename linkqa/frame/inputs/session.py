@@ -10,7 +10,7 @@ import duckdb
 
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.database import Database, open_database
-from linkqa.frame.engine.outlines import Outline
+from linkqa.frame.engine.hashed_pairs import HashedPairs
 from linkqa.frame.engine.sql import quote
 from linkqa.frame.inputs.score_bins import LOG_ODDS_BINS, OwnScale, ScoreBins
 from linkqa.frame.model import DRAW_VERSION, Frame
@@ -98,8 +98,8 @@ class Decision:
     """The numbers of links and non-links, and of links that lack something.
 
     `absent` links are not among the pairs. `unlisted` ones are implied by large clusters.
-    The outline of the links flags those that the pairs score. The outline of the non-links covers
-    every row of the file that holds them, so it may include links.
+    In `hashed`, a link is flagged if the file of pairs scores it. Under "non_link" is every row of
+    the file that holds the non-links, so that may include links.
     """
 
     links: int
@@ -107,7 +107,7 @@ class Decision:
     unscored: int
     absent: int
     unlisted: int
-    outlines: Mapping[Side, Outline]
+    hashed: Mapping[Side, HashedPairs]
 
 
 @dataclass(eq=False, repr=False)
@@ -119,7 +119,7 @@ class Session(Database):
     """For a release that is already drawn, its frame. What that made of the inputs still stands."""
     files: dict[str, InputFile] = field(default_factory=dict)
     sources: tuple[str, str] | None = None
-    outlines: dict[str, Outline] = field(default_factory=dict)
+    hashed: dict[str, HashedPairs] = field(default_factory=dict)
     adjusted: Counter[str] = field(default_factory=Counter)
     """How many rows were set aside or had their sides exchanged, by the name of the finding."""
     ingested: Ingested = field(init=False)
@@ -133,7 +133,7 @@ class Session(Database):
         return key_sql(record, source, several=self.ingested.several_sources)
 
     def progress(self) -> float | None:
-        """The share of the running statement, or pass over an outline, that is done.
+        """The fraction of the running statement, or pass over hashed pairs, that is done.
 
         Any thread may ask.
         """
@@ -143,9 +143,9 @@ class Session(Database):
             return None
         if percent >= 0:
             return min(percent / 100, 1.0)
-        # Every pass over an outline reads its left keys.
-        shares = (pairs["key_l"].share_read for pairs in [*self.outlines.values()])
-        return next((share for share in shares if 0 < share < 1), None)
+        # Every pass over hashed pairs reads its left keys.
+        fractions = (pairs["key_l"].fraction_read for pairs in [*self.hashed.values()])
+        return next((done for done in fractions if 0 < done < 1), None)
 
 
 @contextmanager

@@ -82,9 +82,11 @@ def _marked(columns: Columns, file: InputFile, marks: tuple[str, str]) -> dict[s
     patterns = [re.escape(mark).replace("_", "[_ ]").replace(r"\*", "(.*[^_. ])") for mark in marks]
     spelling: dict[str, str] = {}
     found: list[dict[str, Column]] = [{}, {}]
-    for place, name in enumerate(file.columns):
+    for position, name in enumerate(file.columns):
         for pattern, side in zip(patterns, found, strict=True):
             stem = re.fullmatch(pattern, name, re.IGNORECASE)
-            if stem and file.column_at(place) not in identity:
-                side.setdefault(spelling.setdefault(fold(stem[1]), stem[1]), file.column_at(place))
+            if stem and file.column_at(position) not in identity:
+                side.setdefault(
+                    spelling.setdefault(fold(stem[1]), stem[1]), file.column_at(position)
+                )
     return {name: SidedField(*(side.get(name) for side in found)) for name in spelling.values()}

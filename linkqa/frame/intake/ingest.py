@@ -103,7 +103,7 @@ def restate(session: Session, role: str, query: str, rows: int) -> None:
         ingested, stated={**ingested.stated, role: query}, rows={**ingested.rows, role: rows}
     )
     define_pairs(session, role)
-    session.outlines.pop(role).delete()
+    session.hashed.pop(role).delete()
 
 
 def _check_columns(session: Session, files: Sequence[InputFile]) -> None:

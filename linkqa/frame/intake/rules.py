@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.engine.outlines import KEYS, Outline, outline
+from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, hash_pairs
 from linkqa.frame.engine.repeats import store_suspects
 from linkqa.frame.engine.sql import literals
 from linkqa.frame.inputs.session import Session, key_sql
@@ -47,7 +47,7 @@ def pair_rules(session: Session, role: str) -> Broken:
     """One pass finds whether any rule is broken. Only then is each counted on its own."""
     view = session.ingested.views[role]
     conditions = _pair_conditions(session, session.files[role])
-    pairs = session.outlines[role] = _screen(session, role, conditions.values())
+    pairs = session.hashed[role] = _screen(session, role, conditions.values())
     faulty = any(flags.any() for flags in pairs["flag"])
     broken: Broken = {
         rule: f"SELECT row FROM {view} WHERE {condition}" if faulty else None
@@ -136,15 +136,15 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
     return conditions
 
 
-def _screen(session: Session, role: str, conditions: Iterable[str]) -> Outline:
-    """The outline of a file of pairs, with a flag on each row that meets any of the conditions."""
+def _screen(session: Session, role: str, conditions: Iterable[str]) -> HashedPairs:
+    """Hash a file of pairs, and flag each row that meets any of the conditions."""
     view = session.ingested.views[role]
     any_fault = " OR ".join(f"({condition})" for condition in conditions)
-    pairs = outline(session, view, flag=any_fault)
+    pairs = hash_pairs(session, view, flag=any_fault)
     ids = (Column(name, by_rule_2=session.files[role].by_rule_2) for name in IDENTITY[:2])
     untrimmed = " OR ".join(f"{id_.sql} IS DISTINCT FROM {cells.text(id_)}" for id_ in ids)
     if pairs.plain or not session.exists(f"SELECT 1 FROM {view} WHERE {untrimmed}"):
         return pairs
     pairs.delete()
     define_pairs(session, role, trim_ids=True)
-    return outline(session, view, flag=any_fault)
+    return hash_pairs(session, view, flag=any_fault)

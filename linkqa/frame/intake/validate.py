@@ -181,7 +181,7 @@ def _count_records_linked_twice(session: Session) -> int | None:
         return None
     found = []
     for end in "lr":
-        store_suspects(session, "suspects", session.decision.outlines["link"], [f"key_{end}"])
+        store_suspects(session, "suspects", session.decision.hashed["link"], [f"key_{end}"])
         twice = (
             f"SELECT key_{end} FROM frame.links SEMI JOIN frame.suspects USING (row) "
             "GROUP BY ALL HAVING count(*) > 1"

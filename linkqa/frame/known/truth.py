@@ -19,7 +19,7 @@ from linkqa.frame.reading.files import open_file, read_errors, refuse_rows, sele
 from linkqa.frame.reading.input_file import InputFile
 from linkqa.frame.reading.labelled import find_label
 from linkqa.frame.strata.stratify import Stratification
-from linkqa.tables.header import is_by_place
+from linkqa.tables.header import is_by_position
 
 MOST_LABELLED_PAIRS = 20_000_000
 
@@ -68,7 +68,7 @@ def label_every_pair(session: Session, stratified: Stratification, truth: Path) 
 def _open(session: Session, truth: Path) -> tuple[InputFile, tuple[str, str]]:
     """The ids are id_l and id_r, or else have the names that they have in the pairs."""
     ids = (session.study.columns.id_l, session.study.columns.id_r)
-    if any(map(is_by_place, ids)):
+    if any(map(is_by_position, ids)):
         ids = ("id_l", "id_r")
     try:
         file = open_file(session, truth, ids)

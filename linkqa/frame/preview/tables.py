@@ -77,7 +77,7 @@ def read_linked_file(
         kinds = {name: kind for name, kind in (optional or {}).items() if file.column(name)}
         kinds |= columns
         found = [file.column_at(file.columns.index(find_column(n, file.columns))) for n in kinds]
-        texts = {f"field_{place}": cells.text(column) for place, column in enumerate(found)}
+        texts = {f"field_{position}": cells.text(column) for position, column in enumerate(found)}
         with read_errors(path):
             query = f"{select_rows(database, file, texts)} ORDER BY row"
             rows = database.connection.sql(query).to_arrow_table().to_pandas()

@@ -226,10 +226,10 @@ def _parquet_rows(file: InputFile) -> str:
 def _text_rows(file: InputFile, part: int, faults: str = "ignore_errors = true") -> str:
     """One part, with the columns of its partition."""
     layout = file.layouts[part]
-    columns = ", ".join(f"cell_{place}: 'VARCHAR'" for place in range(len(layout.columns)))
+    columns = ", ".join(f"cell_{position}: 'VARCHAR'" for position in range(len(layout.columns)))
     added = "".join(
-        f", {_text_or_null(values[part])} AS cell_{place}"
-        for place, values in enumerate(file.partitions, len(layout.columns))
+        f", {_text_or_null(values[part])} AS cell_{position}"
+        for position, values in enumerate(file.partitions, len(layout.columns))
     )
     return (
         f"(SELECT *{added} FROM read_csv({literal(glob.escape(str(layout.path)))}, "
@@ -249,7 +249,7 @@ def _new_table(database: Database) -> Path:
 
 def _parse(database: Database, file: InputFile, part: int, columns: Mapping[str, str]) -> Path:
     layout, copy = file.layouts[part], _new_table(database)
-    cells = [f"cell_{place}" for place in range(len(layout.columns))]
+    cells = [f"cell_{position}" for position in range(len(layout.columns))]
     # Unlike AND, CASE stops at the first cell that has something in it.
     filled = " ".join(f"WHEN {cell} >= '!' THEN false" for cell in cells)
     only_spaces = f"regexp_full_match(concat({', '.join(cells)}), {literal(f'[{SPACES}]*')})"

@@ -44,12 +44,12 @@ class InputFile(Header):
         return "row" if len(self.parts) == 1 else "row_number() OVER (ORDER BY row) - 1"
 
     def column(self, name: str | None) -> Column | None:
-        place = self.index(name) if name else None
-        return None if place is None else self.column_at(place)
+        position = self.index(name) if name else None
+        return None if position is None else self.column_at(position)
 
-    def column_at(self, place: int) -> Column:
-        name = f"cell_{place}" if self.layouts else f"input.{quote(self.columns[place])}"
-        return Column(name, self.types[place], self.by_rule_2)
+    def column_at(self, position: int) -> Column:
+        name = f"cell_{position}" if self.layouts else f"input.{quote(self.columns[position])}"
+        return Column(name, self.types[position], self.by_rule_2)
 
     def require(self, name: str, setting: str) -> Column:
         if column := self.column(name):
@@ -61,14 +61,14 @@ def name_rows(file: InputFile, rows: Sequence[int]) -> list[str]:
     """Rows as their user would look for them: in text, by their number in a spreadsheet."""
     named = []
     for row in rows:
-        part, place = divmod(row, 1 << PART_SHIFT)
-        number = _spreadsheet_row(file.layouts[part], place) if file.layouts else place + 1
+        part, position = divmod(row, 1 << PART_SHIFT)
+        number = _spreadsheet_row(file.layouts[part], position) if file.layouts else position + 1
         of_part = f" of {file.parts[part].name}" if file.source.is_dir() else ""
         named.append(f"row {number:,}{of_part}")
     return named
 
 
-def _spreadsheet_row(layout: Layout, place: int) -> int:
+def _spreadsheet_row(layout: Layout, position: int) -> int:
     """DuckDB does not count the empty lines that it skips, and a spreadsheet does."""
     with open_bytes(layout.path) as file:
         text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
@@ -76,4 +76,4 @@ def _spreadsheet_row(layout: Layout, place: int) -> int:
             enumerate(csv.reader(text, delimiter=layout.delimiter), 1), layout.skip + 1, None
         )
         kept = (number for number, cells in rows if len(cells) >= len(layout.columns))
-        return next(islice(kept, place, None), layout.skip + place + 2)
+        return next(islice(kept, position, None), layout.skip + position + 2)

@@ -37,8 +37,10 @@ def mark_finder(file: InputFile, column: Column) -> Callable[[Iterable[str]], Co
 
 def first_mark(file: InputFile, column: Column) -> ColumnMark:
     """A column's decimal mark as its first rows show it, for one that is read in a single pass."""
-    (place,) = (place for place in range(len(file.columns)) if file.column_at(place) == column)
-    cells = (cell for row in _first_rows(file) for cell in row[place : place + 1])
+    (position,) = (
+        position for position in range(len(file.columns)) if file.column_at(position) == column
+    )
+    cells = (cell for row in _first_rows(file) for cell in row[position : position + 1])
     return mark_finder(file, column)(cells)
 
 
@@ -49,8 +51,10 @@ def total_rows(file: InputFile) -> list[int]:
     first = _first_rows(file)
     in_file = _marks_of_file(file, first)
     marks = [
-        decimal_mark((row[place] for row in first), in_file=in_file) if kind == "VARCHAR" else "."
-        for place, kind in enumerate(file.types)
+        decimal_mark((row[position] for row in first), in_file=in_file)
+        if kind == "VARCHAR"
+        else "."
+        for position, kind in enumerate(file.types)
     ]
     if len(first) < _FIRST_ROWS:
         return find_totals(first, marks)
@@ -62,8 +66,8 @@ def total_rows(file: InputFile) -> list[int]:
 def _marks_of_file(file: InputFile, rows: Sequence[Cells]) -> set[Mark]:
     if file.layouts and file_format(file.parts[0]) == "workbook":
         return {"."}  # Its numbers were stored as numbers, and its copy writes them so.
-    texts = [place for place, kind in enumerate(file.types) if kind == "VARCHAR"]
-    cells = {cell for row in rows for place in texts for cell in row[place : place + 1]}
+    texts = [position for position, kind in enumerate(file.types) if kind == "VARCHAR"]
+    cells = {cell for row in rows for position in texts for cell in row[position : position + 1]}
     shown = marks_shown(cell for cell in cells if "." in cell or "," in cell)
     # Semicolons are how a spreadsheet separates cells where commas mark decimals.
     return shown or ({*MARKS} if file.layouts and file.layouts[0].delimiter == ";" else set())
@@ -81,7 +85,7 @@ def _first_rows(file: InputFile) -> list[Cells]:
 
 
 def _rows(file: InputFile) -> Iterator[Cells]:
-    """The first part's rows as text, in the places that DuckDB gives them."""
+    """The first part's rows as text, in the positions that DuckDB gives them."""
     if not file.layouts:
         with suppress(pa.ArrowException):  # As in `_split`, damage is DuckDB's to report.
             for batch in pq.ParquetFile(file.parquet[0]).iter_batches(_FIRST_ROWS):

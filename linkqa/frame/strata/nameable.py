@@ -11,8 +11,8 @@ import pandas as pd
 
 from linkqa.core.arrays import Codes
 from linkqa.core.disclosure import records_behind
-from linkqa.frame.engine.outlines import KEYS, Outline
-from linkqa.frame.engine.spools import BLOCK_ROWS, Block
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block
+from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs
 from linkqa.frame.inputs.decision import IMPLIED
 from linkqa.frame.inputs.session import Session
 
@@ -26,13 +26,13 @@ def nameable(session: Session, labels: Iterable[str], pairs: str) -> set[str]:
     return count.nameable()
 
 
-def nameable_in_outline(
-    session: Session, labels: Iterable[str], pairs: str, outline: Outline
+def nameable_in_hashed(
+    session: Session, labels: Iterable[str], pairs: str, hashed: HashedPairs
 ) -> set[str]:
-    """As `nameable`, from a query that has only each pair's `label` and its `row` in an outline."""
+    """As `nameable`, from a query for only each pair's `label` and its `row` in `hashed`."""
     count = _RecordCount(session, labels)
     for codes, rows in _batches(session, count, pairs, "row"):
-        count.add_from(outline, codes, outline.rows.places(rows))
+        count.add_from(hashed, codes, hashed.rows.positions(rows))
     return count.nameable()
 
 
@@ -47,23 +47,23 @@ def nameable_passes(session: Session) -> set[str]:
 
 
 def nameable_match_keys(session: Session) -> set[str]:
-    """The match keys that may be named. The outlines hold them, so no input is read again."""
-    outlines = session.decision.outlines.values()
-    count = _RecordCount(session, (key for outline in outlines for key in outline.match_keys))
-    for outline in outlines:
+    """The match keys that may be named. The hashed pairs hold them, so no input is read again."""
+    sides = session.decision.hashed.values()
+    count = _RecordCount(session, (key for hashed in sides for key in hashed.match_keys))
+    for hashed in sides:
         # Key code 0, for no match key, becomes -1.
-        codes = np.append(-1, count.labels.get_indexer(pd.Index(outline.match_keys, dtype=str)))
-        for block in outline.blocks:
+        codes = np.append(-1, count.labels.get_indexer(pd.Index(hashed.match_keys, dtype=str)))
+        for block in hashed.blocks:
             if not count.short.any():
                 break
-            key_codes = outline["key_code"][block]
+            key_codes = hashed["key_code"][block]
             found = np.flatnonzero((count.short[codes] & (codes >= 0)).take(key_codes))
-            count.add_from(outline, codes[key_codes[found]], block * BLOCK_ROWS + found)
+            count.add_from(hashed, codes[key_codes[found]], block * BLOCK_ROWS + found)
     return count.nameable()
 
 
 class _RecordCount:
-    """Labels, numbered by their places, and the pairs so far of those still `short` of records."""
+    """Labels, numbered from 0, and the pairs so far of those still `short` of records."""
 
     def __init__(self, session: Session, labels: Iterable[str]) -> None:
         self.labels = pd.Index(sorted(set(labels)), dtype=str)
@@ -79,9 +79,9 @@ class _RecordCount:
         if self._uncounted >= BLOCK_ROWS:
             self._count()
 
-    def add_from(self, outline: Outline, codes: Codes, places: Codes) -> None:
+    def add_from(self, hashed: HashedPairs, codes: Codes, positions: Codes) -> None:
         if (wanted := self.short[codes]).any():
-            left, right = (outline[key].mapped()[places[wanted]] for key in KEYS)
+            left, right = (hashed[key].mapped()[positions[wanted]] for key in KEYS)
             self.add(codes[wanted], left, right)
 
     def nameable(self) -> set[str]:

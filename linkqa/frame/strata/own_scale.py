@@ -16,8 +16,8 @@ import numpy as np
 
 from linkqa.core.arrays import Floats
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.outlines import KEYS, Outline, combined, rows_among
-from linkqa.frame.engine.spools import rows_of, spool
+from linkqa.frame.engine.disk_columns import rows_of, write_column
+from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, combined, rows_among
 from linkqa.frame.inputs.decision import as_stored
 from linkqa.frame.inputs.score_bins import OwnScale, ScoreBins, SideScores
 from linkqa.frame.inputs.session import Session
@@ -28,7 +28,7 @@ MOST_STEPS = 25
 
 
 def read_own_scale(session: Session) -> OwnScale:
-    """Describe the scores from the outlines, once the links are known."""
+    """Describe the scores from the hashed pairs, once the links are known."""
     non_links = SideScores(np.empty(0), 1)
     if session.decision.non_links:
         non_links = _side_scores(session, "non_link")
@@ -50,12 +50,12 @@ def own_bins(session: Session, scale: OwnScale) -> ScoreBins:
     return ScoreBins(ordered, tuple(as_stored(session, "weight", edge) for edge in ordered))
 
 
-def ranked_outlines(session: Session, scale: OwnScale) -> Mapping[Side, Outline]:
-    """The outlines, with each score replaced by one that the rankings can take for log2 odds."""
+def ranked_pairs(session: Session, scale: OwnScale) -> Mapping[Side, HashedPairs]:
+    """The hashed pairs, with each score replaced by one that a ranking can take for log2 odds."""
     links, non_links = scale.links, scale.non_links
     scores = np.union1d(links.values, non_links.values)
     if not len(scores):
-        return session.decision.outlines
+        return session.decision.hashed
     no_higher = np.searchsorted(links.values, scores, "right") * links.stands_for
     no_lower = (
         len(non_links.values) - np.searchsorted(non_links.values, scores)
@@ -69,16 +69,16 @@ def ranked_outlines(session: Session, scale: OwnScale) -> Mapping[Side, Outline]
     def ranked(score: Floats) -> Floats:
         return np.where(np.isnan(score), np.nan, steps[np.searchsorted(starts, score, "right")])
 
-    def with_ranks(pairs: Outline) -> Outline:
-        ranks = spool(map(ranked, pairs["weight"]), session.scratch, np.float64)
+    def with_ranks(pairs: HashedPairs) -> HashedPairs:
+        ranks = write_column(map(ranked, pairs["weight"]), session.scratch, np.float64)
         return replace(pairs, columns={**pairs.columns, "weight": ranks})
 
-    return {side: with_ranks(pairs) for side, pairs in session.decision.outlines.items()}
+    return {side: with_ranks(pairs) for side, pairs in session.decision.hashed.items()}
 
 
 def _side_scores(session: Session, side: Side) -> SideScores:
     """The sample goes by a pair's keys, so the order of the rows cannot change it."""
-    pairs = session.decision.outlines[side]
+    pairs = session.decision.hashed[side]
     linked = rows_among(session, pairs, "FROM frame.linked_rows") if side == "non_link" else None
     one_in = 1 + len(pairs.rows) // MOST_SCORES
     found = [np.empty(0)]

@@ -3,20 +3,29 @@
 A ranking gives each pair a margin, in log2 odds that it is a match, and says whether it is
 *contested*. A contested link is implausible, and a contested non-link is in the safer of two
 groups. A ranking only steers the reviews: a poor one costs reviews, and biases nothing.
+
+Where a record has at most one partner, a pair's *rivals* say more than its own weight w. They are
+the other pairs that share one of its records:
+
+    margin = w - log2(1 + the sum of 2^w over its rivals)
+
+Records are told apart by their fingerprints. Two that shared one would pool their rivals, which
+could only blur the ranking.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.core.pairs import RECORD_IS_LINKED, Side
-from linkqa.frame.engine.outlines import KEYS, Outline, rows_among
-from linkqa.frame.engine.spools import rows_of
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn, rows_of, write_column
+from linkqa.frame.engine.fingerprints import Fingerprints, Index, KeyRange, at, distinct
+from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, rows_among
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.rivals import capped, contest, record_sums
 
 MOST_NEIGHBOURS = 50
 
@@ -32,19 +41,35 @@ _WITH_A_NEIGHBOUR_IN_COMMON = """
     ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.key_r AND r.other = step.other"""
 
 
+WEIGHT_CAP = 80
+FAINTEST_RIVAL = -7
+"""A rival with a lower weight would move a margin by about 0.01 at most, and is not counted."""
+UNIT = 2**20
+"""Odds are whole numbers of 1 / UNIT and are summed exactly, so that row order cannot matter."""
+RECORDS_AT_ONCE = 2**23
+
+_BASE = 2.0**34
+_DIGITS = 3
+
+_Contenders = tuple[Fingerprints, Floats, bool]
+"""A block of the rows that count: their records, their weights, and whether they are links."""
+
+
 @dataclass(frozen=True)
 class Ranking:
-    """`rank` takes the number of a block in a side's outline, and that block's weights."""
+    """`rank` takes the number of a block in a side's hashed pairs, and that block's weights."""
 
     rank: Callable[[Side, int, Floats], tuple[Floats, Mask]]
     non_link_groups: tuple[str, ...] = ("",)
 
 
-def choose_ranking(session: Session, outlines: Mapping[Side, Outline], *, rivals: bool) -> Ranking:
+def choose_ranking(
+    session: Session, hashed: Mapping[Side, HashedPairs], *, rivals: bool
+) -> Ranking:
     """Prepare the ranking that suits the linkage, or the one by score alone."""
     study = session.study
     if rivals and study.linkage.one_to_one:
-        return _by_rivals(session, outlines)
+        return _by_rivals(session, hashed)
     has_neighbours = study.linkage.one_file and not study.inputs.clusters
     if rivals and has_neighbours and session.decision.non_links:
         return _by_neighbours(session)
@@ -55,8 +80,8 @@ def _by_score(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
     return capped(weight), np.zeros(len(weight), bool)
 
 
-def _by_rivals(session: Session, outlines: Mapping[Side, Outline]) -> Ranking:
-    summed = partial(record_sums, outlines=outlines, scratch=session.scratch)
+def _by_rivals(session: Session, hashed: Mapping[Side, HashedPairs]) -> Ranking:
+    summed = partial(record_sums, hashed=hashed, scratch=session.scratch)
     left, right = session.workers.map(summed, KEYS)
 
     def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
@@ -68,7 +93,7 @@ def _by_rivals(session: Session, outlines: Mapping[Side, Outline]) -> Ranking:
 def _by_neighbours(session: Session) -> Ranking:
     """In a dedupe, two records that are both linked to a third are probably a match."""
     session.store("neighbours", _NEIGHBOURS)
-    close = rows_among(session, session.decision.outlines["non_link"], _WITH_A_NEIGHBOUR_IN_COMMON)
+    close = rows_among(session, session.decision.hashed["non_link"], _WITH_A_NEIGHBOUR_IN_COMMON)
 
     def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
         if side == "link":
@@ -76,3 +101,128 @@ def _by_neighbours(session: Session) -> Ranking:
         return capped(weight), ~close[rows_of(block)]
 
     return Ranking(rank, ("a linked neighbour in common", "no linked neighbour in common"))
+
+
+def capped(weight: Floats) -> Floats:
+    return np.clip(weight, -WEIGHT_CAP, WEIGHT_CAP)
+
+
+def odds(weight: Floats) -> Floats:
+    """What a pair adds to the sums of its records."""
+    whole = np.floor(np.exp2(np.clip(weight, FAINTEST_RIVAL, WEIGHT_CAP)) * UNIT)
+    return np.where(weight >= FAINTEST_RIVAL, whole, 0)
+
+
+def contest(side: Side, weight: Floats, left: Floats, right: Floats) -> tuple[Floats, Mask]:
+    """From the sums for its two records, each pair's margin and whether it is contested."""
+    own = odds(weight)
+    rivals = (np.abs(left) - own + (np.abs(right) - own)) / UNIT
+    margin = capped(weight) - np.log2(1 + rivals)
+    if side == "link":
+        return margin, rivals > 2 * np.exp2(weight)
+    return margin, np.signbit(left) | np.signbit(right)
+
+
+@dataclass(frozen=True)
+class RecordSums:
+    """For each row of a table, the odds of all its record's pairs, negated if that one is linked.
+
+    The last records to be summed are in memory, and the rows of any `earlier` ones are on disk.
+    """
+
+    keys: DiskColumn
+    index: Index
+    sums: Floats
+    earlier: DiskColumn | None
+
+    def __getitem__(self, block: int) -> Floats:
+        positions = self.index.find(self.keys[block])
+        sums = at(self.sums, positions)
+        if self.earlier is None:
+            return sums
+        return np.where(positions == self.index.absent, self.earlier[block], sums)
+
+    def spill(self, scratch: Path) -> DiskColumn:
+        spilled = write_column((self[block] for block in self.keys.blocks), scratch, np.float64)
+        if self.earlier:
+            self.earlier.delete()
+        return spilled
+
+
+def record_sums(
+    key: str, hashed: Mapping[Side, HashedPairs], scratch: Path
+) -> dict[Side, RecordSums]:
+    """The sums for each side's records under `key`."""
+    earlier: dict[Side, DiskColumn] = {}
+    rest = KeyRange()
+    while True:
+        key_range, index = _first_records(_contenders(key, hashed, rest), rest)
+        sums = _sums(index, _contenders(key, hashed, key_range))
+        found = {
+            side: RecordSums(pairs[key], index, sums, earlier.get(side))
+            for side, pairs in hashed.items()
+        }
+        if key_range == rest:
+            return found
+        earlier = {side: each.spill(scratch) for side, each in found.items()}
+        rest = KeyRange(key_range.end)
+        del index, sums, found
+
+
+def _contenders(
+    key: str, hashed: Mapping[Side, HashedPairs], key_range: KeyRange
+) -> Iterator[_Contenders]:
+    links = hashed["link"]
+    for keys, weight, in_pairs in zip(links[key], links["weight"], links["flag"], strict=True):
+        # A link that the pairs score is counted there, which saves setting the links apart.
+        kept = key_range.positions(keys)
+        yield keys[kept], np.where(in_pairs, np.nan, weight)[kept], True
+    if pairs := hashed.get("non_link"):
+        for keys, weight in zip(pairs[key], pairs["weight"], strict=True):
+            rivals = np.flatnonzero((weight >= FAINTEST_RIVAL) & key_range.holds(keys))
+            yield keys.take(rivals), weight.take(rivals), False
+
+
+def _first_records(
+    contenders: Iterable[_Contenders], key_range: KeyRange
+) -> tuple[KeyRange, Index]:
+    """As much of a range as holds the records that can be summed at once, and their index."""
+    held, size = np.empty(3 * RECORDS_AT_ONCE + BLOCK_ROWS, np.uint64), 0
+
+    def thin() -> Fingerprints:
+        nonlocal key_range
+        records = distinct(held[:size])
+        if len(records) > RECORDS_AT_ONCE:
+            key_range = KeyRange(key_range.least, int(records[RECORDS_AT_ONCE]))
+        return records[:RECORDS_AT_ONCE]
+
+    for keys, _, _ in contenders:
+        if size + len(keys) > len(held):
+            records = thin()
+            held[: len(records)], size = records, len(records)
+        kept = keys[key_range.positions(keys)]
+        held[size : size + len(kept)] = kept
+        size += len(kept)
+    index = Index(thin())
+    return key_range, index
+
+
+def _sums(index: Index, contenders: Iterable[_Contenders]) -> Floats:
+    """Odds reach 2^100, so each of their three digits in base 2^34 has its own integer sum."""
+    digits = np.zeros((_DIGITS, index.absent + 1), np.int64)
+    linked = np.zeros(index.absent + 1, bool)
+    for keys, weight, are_links in contenders:
+        positions, rest = index.find(keys), odds(weight)
+        if are_links:
+            linked[positions] = True
+        for digit in digits:
+            carried = np.floor(rest / _BASE)
+            np.add.at(digit, positions, (rest - carried * _BASE).astype(np.int64))
+            larger = np.flatnonzero(carried > 0)
+            positions, rest = positions.take(larger), carried.take(larger)
+    sums = np.zeros(len(linked))
+    for power, digit in enumerate(digits):
+        sums += digit * _BASE**power
+    np.negative(sums, out=sums, where=linked)
+    sums[index.absent] = 0
+    return sums

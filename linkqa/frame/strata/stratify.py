@@ -14,10 +14,10 @@ from linkqa.core.pairs import Side
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.clusters import half_sql
 from linkqa.frame.inputs.session import Session
+from linkqa.frame.strata.classify import Basis, Classification, classify
 from linkqa.frame.strata.domains import public_columns
-from linkqa.frame.strata.marks import mark_pairs
-from linkqa.frame.strata.nameable import nameable_in_outline
-from linkqa.frame.strata.placing import Basis, Placing, place
+from linkqa.frame.strata.nameable import nameable_in_hashed
+from linkqa.frame.strata.rank_codes import rank_pairs
 from linkqa.frame.strata.variables import read_variables
 from linkqa.predictors.model import ErrorModel
 from linkqa.sampling.bands import SMALLEST_BAND, Cell, band_floors, band_strata
@@ -37,7 +37,7 @@ class Stratification:
     """The strata, how they were made, and the first of those that large clusters imply, if any."""
 
     strata: tuple[Stratum, ...]
-    placings: tuple[Placing, ...]
+    classifications: tuple[Classification, ...]
     first_unlisted: int
     seed: int
 
@@ -47,72 +47,74 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
     sides: list[Side] = ["link"]
     if (session.decision.non_links or 0) > session.cut_off:
         sides.append("non_link")
-    marks = mark_pairs(session, seed, rivals=read_variables(session, "link").by_rivals)
+    rank_codes = rank_pairs(session, seed, rivals=read_variables(session, "link").by_rivals)
     strata: list[Stratum] = []
-    placings = []
+    classifications = []
     for side in sides:
-        placings.append(place(session, marks[side], models.get(side)))
-        strata += _form_strata(session, placings[-1], first=len(strata))
+        classifications.append(classify(session, rank_codes[side], models.get(side)))
+        strata += _form_strata(session, classifications[-1], first=len(strata))
         if side == "link":
             first_unlisted = len(strata)
             strata += _large_cluster_strata(session)
-    _define_stratified_pairs(session, placings)
-    return Stratification(tuple(strata), tuple(placings), first_unlisted, seed)
+    _define_stratified_pairs(session, classifications)
+    return Stratification(tuple(strata), tuple(classifications), first_unlisted, seed)
 
 
-def with_strata(placing: Placing, pairs: str | None = None) -> str:
-    """Add `stratum` to a side's places, or to other rows that have their keys, risk and twin."""
+def with_strata(classified: Classification, pairs: str | None = None) -> str:
+    """Add `stratum` to the classified pairs, or to other rows with their keys, risk and twin."""
     return (
         f"SELECT pair.*, (first + twin)::INTEGER AS stratum "
-        f"FROM ({_with_spot(placing, pairs or placing.table)}) AS pair "
-        f"JOIN frame.{placing.side}_lookup USING (spot)"
+        f"FROM ({_with_cell_risk(classified, pairs or classified.table)}) AS pair "
+        f"JOIN frame.{classified.side}_lookup USING (cell_risk)"
     )
 
 
-def _with_spot(placing: Placing, pairs: str) -> str:
+def _with_cell_risk(classified: Classification, pairs: str) -> str:
     """One number for a cell and a risk, which DuckDB looks up in an array instead of by hashing."""
     return (
-        f"SELECT pair.*, cell * {_RISKS} + risk AS spot FROM {pairs} AS pair "
-        f"JOIN frame.{placing.side}_cells USING ({names(placing.keys)})"
+        f"SELECT pair.*, cell * {_RISKS} + risk AS cell_risk FROM {pairs} AS pair "
+        f"JOIN frame.{classified.side}_cells USING ({names(classified.keys)})"
     )
 
 
-def _form_strata(session: Session, placing: Placing, *, first: int) -> list[Stratum]:
+def _form_strata(session: Session, classified: Classification, *, first: int) -> list[Stratum]:
     step = 2 if session.study.design.twins else 1
     strata: list[Stratum] = []
-    spots, firsts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for number, cell in _cells(session, placing).items():
+    cell_risks, firsts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for number, cell in _cells(session, classified).items():
         floors = band_floors(cell)
         bands = (cell.risks[:, None] < np.array(floors)).sum(axis=1)
-        spots.append(number * _RISKS + cell.risks)
+        cell_risks.append(number * _RISKS + cell.risks)
         firsts.append(first + step * (len(strata) + bands))
-        strata += band_strata(placing.side, cell, floors, group=_group(placing, cell))
-    lookup = pd.DataFrame({"spot": np.concatenate(spots), "first": np.concatenate(firsts)})
+        strata += band_strata(classified.side, cell, floors, group=_group(classified, cell))
+    lookup = pd.DataFrame(
+        {"cell_risk": np.concatenate(cell_risks), "first": np.concatenate(firsts)}
+    )
     session.connection.register("bands", lookup.astype("int32"))
-    session.store(f"{placing.side}_lookup", "FROM bands")
-    return _halved(session, placing, strata, first) if step == 2 else strata
+    session.store(f"{classified.side}_lookup", "FROM bands")
+    return _halved(session, classified, strata, first) if step == 2 else strata
 
 
-def _group(placing: Placing, cell: Cell) -> str:
+def _group(classified: Classification, cell: Cell) -> str:
     """Only successive steps of one ranking share a group."""
     if cell.banded:
         return cell.name or "ranked"
-    return "score" if placing.variables.only_score_cuts else ""
+    return "score" if classified.variables.only_score_cuts else ""
 
 
-def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
+def _cells(session: Session, classified: Classification) -> dict[int, Cell]:
     """A side's cells by their numbers, riskiest first."""
-    counted = _count_risks(session, placing)
+    counted = _count_risks(session, classified)
     cells, order = {}, {}
-    unnameable, hidden = _unnameable(session, placing, set(counted["kept"])), 0
+    unnameable, hidden = _unnameable(session, classified, set(counted["kept"])), 0
     for _, rows in counted.groupby("cell"):
         number, kind, category = rows.iloc[0][["cell", "kind", "kept"]]
         risks, counts = (rows[column].to_numpy(np.int64) for column in ("risk", "pairs"))
         if category in unnameable:
             hidden += 1
             category = f"small category {hidden}"
-        name = ", ".join(filter(None, [*placing.names(kind), category]))
-        banded = placing.variables.banded and placing.basis(kind) is not Basis.NOTHING
+        name = ", ".join(filter(None, [*classified.names(kind), category]))
+        banded = classified.variables.banded and classified.basis(kind) is not Basis.NOTHING
         cell = cells[int(number)] = Cell(name, risks, counts, banded)
         # With no score to go by, an exact pass is taken to be the safest.
         is_exact = "exact" in rows["kept"].iloc[0].lower()
@@ -120,44 +122,46 @@ def _cells(session: Session, placing: Placing) -> dict[int, Cell]:
     return {number: cells[number] for number in sorted(cells, key=order.__getitem__)}
 
 
-def _unnameable(session: Session, placing: Placing, kept: set[str]) -> set[str]:
+def _unnameable(session: Session, classified: Classification, kept: set[str]) -> set[str]:
     """The categories with too few records to be named. They keep their cells and their order."""
     categories = kept - {"", _MERGED}
-    pairs = f"SELECT category AS label, row FROM {placing.table}"
-    outline = session.decision.outlines[placing.side]
-    return categories - nameable_in_outline(session, categories, pairs, outline)
+    pairs = f"SELECT category AS label, row FROM {classified.table}"
+    hashed = session.decision.hashed[classified.side]
+    return categories - nameable_in_hashed(session, categories, pairs, hashed)
 
 
-def _count_risks(session: Session, placing: Placing) -> pd.DataFrame:
+def _count_risks(session: Session, classified: Classification) -> pd.DataFrame:
     """Number the cells in `frame.<side>_cells`, and count their pairs at each risk."""
-    keys = names(placing.keys)
+    keys = names(classified.keys)
     session.store(
-        "risks", f"SELECT {keys}, risk, sum(size) AS pairs FROM {placing.table} GROUP BY ALL"
+        "risks", f"SELECT {keys}, risk, sum(size) AS pairs FROM {classified.table} GROUP BY ALL"
     )
     kept = "''"
-    if "category" in placing.keys:
+    if "category" in classified.keys:
         kept = f"""CASE WHEN category = '' OR (sum(pairs) >= {THINNEST_CELL}
                 AND row_number() OVER (ORDER BY sum(pairs) DESC, kind, category) <= {MOST_CELLS})
             THEN category ELSE '{_MERGED}' END"""
     session.store(
-        f"{placing.side}_cells",
+        f"{classified.side}_cells",
         f"""SELECT *, dense_rank() OVER (ORDER BY kind, kept)::INTEGER AS cell
         FROM (SELECT {keys}, {kept} AS kept FROM frame.risks GROUP BY {keys})""",
     )
     return session.table(
         f"""SELECT cell, kind, kept, risk, sum(pairs)::BIGINT AS pairs
-        FROM frame.risks JOIN frame.{placing.side}_cells USING ({keys})
+        FROM frame.risks JOIN frame.{classified.side}_cells USING ({keys})
         GROUP BY ALL ORDER BY risk DESC"""
     )
 
 
-def _halved(session: Session, placing: Placing, strata: list[Stratum], first: int) -> list[Stratum]:
+def _halved(
+    session: Session, classified: Classification, strata: list[Stratum], first: int
+) -> list[Stratum]:
     sizes = dict(
-        session.rows(f"SELECT stratum, sum(size) FROM ({with_strata(placing)}) GROUP BY 1")
+        session.rows(f"SELECT stratum, sum(size) FROM ({with_strata(classified)}) GROUP BY 1")
     )
     return [
-        replace(stratum, twin=twin, population=sizes.get(first + 2 * place + twin, 0))
-        for place, stratum in enumerate(strata)
+        replace(stratum, twin=twin, population=sizes.get(first + 2 * number + twin, 0))
+        for number, stratum in enumerate(strata)
         for twin in (0, 1)
     ]
 
@@ -172,14 +176,14 @@ def _large_cluster_strata(session: Session) -> list[Stratum]:
     return [Stratum("link", _LARGE_CLUSTERS, size, twin=twin) for twin, size in halves]
 
 
-def _define_stratified_pairs(session: Session, placings: Sequence[Placing]) -> None:
+def _define_stratified_pairs(session: Session, classifications: Sequence[Classification]) -> None:
     """Add `stratum`, `margin` and `rank_group` to the placed pairs. Each query works them out."""
     public = public_columns(session)
     selects = [
-        f"SELECT {public}, '{placing.side}' AS place, stratum, "
-        f"{placing.margin_sql()} AS margin, rank_group "
-        f"FROM ({with_strata(placing, f'frame.{placing.side}_ranked')})"
-        for placing in placings
+        f"SELECT {public}, '{classified.side}' AS place, stratum, "
+        f"{classified.margin_sql()} AS margin, rank_group "
+        f"FROM ({with_strata(classified, f'frame.{classified.side}_ranked')})"
+        for classified in classifications
     ]
     if session.cut_off:
         selects.append(

@@ -1,7 +1,6 @@
 """The variables of `design.strata`, as the categories that are crossed to form strata."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import MISSING, Side
@@ -9,6 +8,7 @@ from linkqa.frame.engine.sql import literal
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.reading.readings import AS_WRITTEN, Reading
 from linkqa.study.design import StratumVariable
+from linkqa.tables.bands import band_label
 
 CONFLICT = "conflict"
 """The category of a pair whose two records fall in different ones."""
@@ -82,13 +82,10 @@ def _recoded(cell: str, reading: Reading, variable: StratumVariable) -> str:
 
 def _interval(number: str, cuts: tuple[float, ...]) -> str:
     edges = sorted(set(cuts))
-    labels = [
-        f"under {edges[0]:.10g}",
-        *(f"{low:.10g} to under {high:.10g}" for low, high in pairwise(edges)),
-    ]
+    written = [f"{edge:.10g}" for edge in edges]
+    *labels, top = (band_label(written, n, n, top="or more") for n in range(len(edges) + 1))
     steps = " ".join(
         f"WHEN {number} < {literal(edge)} THEN {literal(label)}"
         for edge, label in zip(edges, labels, strict=True)
     )
-    top = literal(f"{edges[-1]:.10g} or more")
-    return f"CASE {steps} WHEN {number} IS NOT NULL THEN {top} END"
+    return f"CASE {steps} WHEN {number} IS NOT NULL THEN {literal(top)} END"

@@ -1,7 +1,7 @@
-"""A table of pairs in outline: a few numbers for each, with its keys as 64-bit fingerprints.
+"""A table of pairs as a few columns of numbers on disk, with its keys as 64-bit fingerprints.
 
 Finding repeats, summing rivals and ordering the draw all need every pair's keys. On text, each is
-a pass of DuckDB's that waits on memory for every row. On an outline each is a quick pass of
+a pass of DuckDB's that waits on memory for every row. On fingerprints each is a quick pass of
 NumPy's, and the text is read once.
 """
 
@@ -14,9 +14,8 @@ import pyarrow as pa
 from linkqa.core.arrays import Mask
 from linkqa.core.errors import InputError
 from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.fingerprints import Fingerprints
-from linkqa.frame.engine.murmur import hash_texts, text_bytes
-from linkqa.frame.engine.spools import BLOCK_ROWS, RowNumbers, Spool, runs
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn, RowNumbers, runs
+from linkqa.frame.engine.fingerprints import Fingerprints, hash_texts, text_bytes
 from linkqa.frame.engine.sql import literals
 
 MOST_MATCH_KEYS = 1000
@@ -27,18 +26,18 @@ _ODD_NUMBER = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
-class Outline:
-    """The spools `key_l`, `key_r`, `weight`, `key_code` and `flag`.
+class HashedPairs:
+    """The columns `key_l`, `key_r`, `weight`, `key_code` and `flag`.
 
-    A key code is a place in `match_keys`, from 1. `plain` says that no key can need trimming.
+    A key code is a position in `match_keys`, from 1. `plain` says that no key can need trimming.
     """
 
     rows: RowNumbers
-    columns: Mapping[str, Spool]
+    columns: Mapping[str, DiskColumn]
     match_keys: tuple[str, ...]
     plain: bool
 
-    def __getitem__(self, name: str) -> Spool:
+    def __getitem__(self, name: str) -> DiskColumn:
         return self.columns[name]
 
     @property
@@ -55,14 +54,14 @@ def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:
     return sum((other * _ODD_NUMBER for other in others), first)
 
 
-def outline(database: Database, view: str, *, flag: str) -> Outline:
+def hash_pairs(database: Database, view: str, *, flag: str) -> HashedPairs:
     """Read a view of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
     match_keys = _match_keys(database, view)
     batches = database.connection.sql(
         f"SELECT row, key_l, key_r, weight, {key_code_sql(match_keys)} AS key_code, "
         f"coalesce({flag}, false) AS flag FROM {view}"
     ).to_arrow_reader(BLOCK_ROWS)
-    columns = {name: Spool(database.scratch, dtype) for name, dtype in _TYPES.items()}
+    columns = {name: DiskColumn(database.scratch, dtype) for name, dtype in _TYPES.items()}
     rows, plain = [], True
     for batch in batches:
         rows.append(runs(batch["row"].to_numpy()))
@@ -71,14 +70,14 @@ def outline(database: Database, view: str, *, flag: str) -> Outline:
             columns[key].append(hash_texts(batch[key]))
         for name in ("weight", "key_code", "flag"):
             columns[name].append(batch[name].to_numpy(zero_copy_only=False))
-    return Outline(RowNumbers(rows), columns, match_keys, plain)
+    return HashedPairs(RowNumbers(rows), columns, match_keys, plain)
 
 
-def rows_among(database: Database, pairs: Outline, rows: str) -> Mask:
-    """For each pair in an outline, whether a query names its `row`."""
+def rows_among(database: Database, pairs: HashedPairs, rows: str) -> Mask:
+    """For each of the hashed pairs, whether a query names its `row`."""
     among = np.zeros(len(pairs.rows), bool)
     for batch in database.connection.sql(rows).to_arrow_reader(BLOCK_ROWS):
-        among[pairs.rows.places(batch["row"].to_numpy())] = True
+        among[pairs.rows.positions(batch["row"].to_numpy())] = True
     return among
 
 

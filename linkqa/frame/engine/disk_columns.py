@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from linkqa.core.arrays import Counts
 
 BLOCK_ROWS = 2**16
-SUFFIX = ".spool"
+SUFFIX = ".column"
 
 Block = NDArray[Any]
 
@@ -20,7 +20,7 @@ Runs = tuple[Counts, Counts]
 """The first row of each run, and its length."""
 
 
-class Spool:
+class DiskColumn:
     """A column that is written once, in order. Any thread may then read any block."""
 
     def __init__(self, folder: Path, dtype: DTypeLike) -> None:
@@ -28,7 +28,7 @@ class Spool:
             self.path = Path(file.name)
         self.dtype = np.dtype(dtype)
         self.rows = 0
-        self.share_read = 0.0
+        self.fraction_read = 0.0
         """How far down the column the latest read was."""
 
     def append(self, values: Block) -> None:
@@ -41,7 +41,7 @@ class Spool:
         return range(-(-self.rows // BLOCK_ROWS))
 
     def __getitem__(self, block: int) -> Block:
-        self.share_read = (block + 1) / len(self.blocks)
+        self.fraction_read = (block + 1) / len(self.blocks)
         offset = block * BLOCK_ROWS * self.dtype.itemsize
         return np.fromfile(self.path, self.dtype, BLOCK_ROWS, offset=offset)
 
@@ -56,8 +56,8 @@ class Spool:
         self.path.unlink()
 
 
-def spool(blocks: Iterable[Block], folder: Path, dtype: DTypeLike) -> Spool:
-    column = Spool(folder, dtype)
+def write_column(blocks: Iterable[Block], folder: Path, dtype: DTypeLike) -> DiskColumn:
+    column = DiskColumn(folder, dtype)
     for block in blocks:
         column.append(block)
     return column
@@ -74,7 +74,7 @@ def runs(rows: Counts) -> Runs:
 
 
 class RowNumbers:
-    """Read as a spool of the rows would be, and searched for the place of any of them."""
+    """The `row`s of a query in the order in which they came, kept as runs of neighbours."""
 
     def __init__(self, batches: Sequence[Runs]) -> None:
         firsts, lengths = np.hstack([np.empty((2, 0), np.int64), *batches])
@@ -93,7 +93,7 @@ class RowNumbers:
         gaps: Counts = self._gaps[first : last + 1].repeat(lengths)
         return np.arange(start, end) + gaps
 
-    def places(self, rows: Counts) -> Counts:
+    def positions(self, rows: Counts) -> Counts:
         run = self._by_row.take(self._firsts.searchsorted(rows, "right") - 1)
         gaps: Counts = self._gaps.take(run)
         return rows - gaps

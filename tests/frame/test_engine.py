@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.engine import outlines, repeats, spools
+from linkqa.frame.engine import disk_columns, hashed_pairs, repeats
+from linkqa.frame.engine.disk_columns import RowNumbers, runs
 from linkqa.frame.engine.fingerprints import Index, distinct
-from linkqa.frame.engine.spools import RowNumbers, runs
-from linkqa.frame.strata import rivals, tally
+from linkqa.frame.strata import ranking, tally
 from tests.support.frames import build, links_of, scored_pairs
 
 PAIRS = scored_pairs(400, 5)
@@ -17,11 +17,11 @@ INPUTS = {"pairs": PAIRS, "links": links_of(PAIRS)}
 
 
 def use_small_pieces(monkeypatch):
-    for module in (outlines, rivals, spools):
+    for module in (hashed_pairs, ranking, disk_columns):
         monkeypatch.setattr(module, "BLOCK_ROWS", 64)
     monkeypatch.setattr(repeats, "LINKS_AT_ONCE", 150)
     monkeypatch.setattr(repeats, "ROWS_AT_ONCE", 300)
-    monkeypatch.setattr(rivals, "RECORDS_AT_ONCE", 100)
+    monkeypatch.setattr(ranking, "RECORDS_AT_ONCE", 100)
     monkeypatch.setattr(tally, "BLOCKS_AT_ONCE", 7)
 
 
@@ -63,7 +63,7 @@ def test_the_tally_draws_what_a_pass_over_the_file_does(tmp_path, settings):
 
 
 def test_records_with_one_fingerprint_are_not_taken_for_repeats(tmp_path, monkeypatch):
-    monkeypatch.setattr(outlines, "hash_texts", lambda texts: np.ones(len(texts), np.uint64))
+    monkeypatch.setattr(hashed_pairs, "hash_texts", lambda texts: np.ones(len(texts), np.uint64))
     frame = build(tmp_path, {"pairs": PAIRS.dropna(subset="match_weight"), "threshold": 0.5}).frame
     twice = sum((ids.value_counts() > 1).sum() for _, ids in INPUTS["links"].items())
     assert frame.findings.records_linked_twice == twice
@@ -77,9 +77,9 @@ def test_an_index_finds_what_it_holds_and_nothing_else(size, span):
     known = distinct(rng.integers(*span, size, np.uint64))
     ends = np.array([0, 2**64 - 1], np.uint64)
     wanted = np.concatenate([known, known + 1, known - 1, ends])
-    places = {value: place for place, value in enumerate(known.tolist())}
+    positions = {value: position for position, value in enumerate(known.tolist())}
     assert Index(known).find(wanted).tolist() == [
-        places.get(v, len(known)) for v in wanted.tolist()
+        positions.get(v, len(known)) for v in wanted.tolist()
     ]
 
 
@@ -94,4 +94,4 @@ def test_rows_are_kept_in_their_order_with_gaps_and_parts(monkeypatch):
         == expected.tolist()
     )
     order = rng.permutation(len(expected))
-    assert numbers.places(expected[order]).tolist() == order.tolist()
+    assert numbers.positions(expected[order]).tolist() == order.tolist()

@@ -1,8 +1,8 @@
-"""One pass over a side's pairs, which keeps a few bytes of each: enough to band it and to draw it.
+"""Cross-classify a side's pairs in one pass, keeping of each only enough to band it and draw it.
 
 A pair's `kind` is one small number for its rank group, its class of predicted risk, and what it is
-ranked by. Its `category` joins the labels of the study's own variables. Its `risk` is in hundredths
-of log2 odds that the decision is wrong.
+ranked by. Its `category` joins the labels of the study's own variables. The two together give its
+cell. Its `risk` is in hundredths of log2 odds that the decision is wrong.
 """
 
 from collections.abc import Mapping
@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.outlines import key_code_sql
+from linkqa.frame.engine.hashed_pairs import key_code_sql
 from linkqa.frame.engine.sql import aliased, literals, names
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.marks import Marks, unpacked
+from linkqa.frame.strata.rank_codes import RankCodes, unpacked
 from linkqa.frame.strata.risk import RISK_CLASSES, risk_class_sql
 from linkqa.frame.strata.tally import NonLinkTally, tally
 from linkqa.frame.strata.variables import Variables, read_variables
@@ -31,8 +31,8 @@ class Basis(IntEnum):
 
 
 @dataclass(frozen=True)
-class Placing:
-    """How to read the table `frame.<side>_places`."""
+class Classification:
+    """How to read the table `frame.<side>_classified`."""
 
     side: Side
     variables: Variables
@@ -42,11 +42,11 @@ class Placing:
     keys: tuple[str, ...]
     """The columns that say which cell a pair is in."""
     tally: NonLinkTally | None
-    """With a tally, a place stands for the `size` pairs that have its `mark`, not for one `row`."""
+    """With a tally, the table has no `row`: it counts the `size` pairs with each `rank_code`."""
 
     @property
     def table(self) -> str:
-        return f"frame.{self.side}_places"
+        return f"frame.{self.side}_classified"
 
     def basis(self, kind: int) -> Basis:
         return Basis(kind // _BASE**2)
@@ -71,9 +71,9 @@ class Placing:
         return f"[{literals(self.groups)}][kind // {_BASE} % {_BASE} + 1]"
 
 
-def place(session: Session, marks: Marks, model: ErrorModel | None) -> Placing:
-    """Define the view `frame.<side>_ranked`, and keep the narrow table of places."""
-    side, match_keys = marks.side, marks.outline.match_keys
+def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) -> Classification:
+    """Define the view `frame.<side>_ranked`, and keep the narrow table of classified pairs."""
+    side, match_keys = rank_codes.side, rank_codes.hashed.match_keys
     variables = read_variables(session, side)
     class_sql = risk_class_sql(model) if variables.banded else None
     classes = RISK_CLASSES if class_sql else ()
@@ -84,10 +84,10 @@ def place(session: Session, marks: Marks, model: ErrorModel | None) -> Placing:
     subgroups = [f"domain:{name}" for name in session.study.report.subgroups]
 
     pairs = (
-        f"SELECT *, {marks.sql()} AS mark, {key_code_sql(match_keys)} AS key_code, "
+        f"SELECT *, {rank_codes.sql()} AS rank_code, {key_code_sql(match_keys)} AS key_code, "
         f"1::TINYINT AS size FROM frame.{side}_side {'' if side == 'link' else 'WHERE NOT is_cut'}"
     )
-    session.define(f"{side}_ranked", _ranked(pairs, marks, columns))
+    session.define(f"{side}_ranked", _ranked(pairs, rank_codes, columns))
     tallied = None
     if side == "link":
         sources = ["source_l", "source_r"] * session.ingested.several_sources
@@ -95,20 +95,21 @@ def place(session: Session, marks: Marks, model: ErrorModel | None) -> Placing:
     elif category or class_sql or subgroups:
         kept = ["row"]
     else:
-        tallied = tally(session, marks)
-        pairs, kept = tallied.sizes_sql(session), ["mark"]
+        tallied = tally(session, rank_codes)
+        pairs, kept = tallied.sizes_sql(session), ["rank_code"]
     kept += [*keys, "risk", "twin", "level", "score_bin", "key_code", *subgroups, "size"]
     with session.joins_as_written():
         session.store(
-            f"{side}_places", f"SELECT {names(kept)} FROM ({_ranked(pairs, marks, columns)})"
+            f"{side}_classified",
+            f"SELECT {names(kept)} FROM ({_ranked(pairs, rank_codes, columns)})",
         )
-    return Placing(side, variables, marks.groups, classes, match_keys, keys, tallied)
+    return Classification(side, variables, rank_codes.groups, classes, match_keys, keys, tallied)
 
 
-def _ranked(pairs: str, marks: Marks, columns: Mapping[str, str]) -> str:
-    rank = "0" if marks.side == "link" else "contested::INTEGER"
+def _ranked(pairs: str, rank_codes: RankCodes, columns: Mapping[str, str]) -> str:
+    rank = "0" if rank_codes.side == "link" else "contested::INTEGER"
     grouped = (
-        f"SELECT *, {rank} AS rank, [{literals(marks.groups)}][{rank} + 1] AS rank_group "
+        f"SELECT *, {rank} AS rank, [{literals(rank_codes.groups)}][{rank} + 1] AS rank_group "
         f"FROM ({unpacked(pairs)})"
     )
     return f"SELECT *, {aliased(columns)} FROM ({grouped})"

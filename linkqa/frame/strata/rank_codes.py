@@ -1,0 +1,91 @@
+"""A pair's rank and its turn in the draw, worked out in NumPy and packed in one integer for SQL.
+
+From its highest bits down, a *rank code* holds the pair's margin in hundredths (or 0 if it has no
+score), whether it is contested, its level in the draw, and its twin.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from linkqa.core.errors import InputError
+from linkqa.core.pairs import Side
+from linkqa.frame.engine.disk_columns import Block, DiskColumn, write_column
+from linkqa.frame.engine.fingerprints import Fingerprints
+from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs
+from linkqa.frame.engine.order import digests, levels, twins
+from linkqa.frame.inputs.session import Session
+from linkqa.frame.model import DRAW_VERSION
+from linkqa.frame.strata.own_scale import ranked_pairs
+from linkqa.frame.strata.ranking import Ranking, choose_ranking
+
+RANK_CODE_BITS = 22
+
+_NO_SCORE = -20_000
+"""No margin is as low as -200. That would take 2^40 rivals of the largest weight."""
+
+_UNPACKED = f"""
+    SELECT *, (nullif(rank_code >> 7, 0) + {_NO_SCORE}) / 100 AS margin,
+        (rank_code >> 6) & 1 = 1 AS contested, ((rank_code >> 1) & 31)::TINYINT AS level,
+        (rank_code & 1)::TINYINT AS twin
+    FROM ({{}})"""
+
+
+@dataclass(frozen=True)
+class RankCodes:
+    """A side's rank codes, in the order of its hashed pairs, and the names of its groups."""
+
+    side: Side
+    hashed: HashedPairs
+    values: DiskColumn
+    groups: tuple[str, ...]
+
+    def sql(self) -> str:
+        """The rank code of the pair in `row`."""
+        return f"{self.side}_rank_code(row)"
+
+
+def rank_pairs(session: Session, seed: int, *, rivals: bool) -> dict[Side, RankCodes]:
+    scale = session.own_scale
+    ranked = ranked_pairs(session, scale) if scale else session.decision.hashed
+    ranking = choose_ranking(session, ranked, rivals=rivals)
+    return {side: _encode(session, side, ranking, ranked[side]["weight"], seed) for side in ranked}
+
+
+def unpacked(pairs: str) -> str:
+    """Add `margin`, `contested`, `level` and `twin` to a query that has `rank_code`."""
+    return _UNPACKED.format(pairs)
+
+
+def _encode(
+    session: Session, side: Side, ranking: Ranking, weights: DiskColumn, seed: int
+) -> RankCodes:
+    pairs, digests = session.decision.hashed[side], _side_digests(session, side, seed)
+
+    def pack(block: int) -> Block:
+        margin, contested = ranking.rank(side, block, weights[block])
+        rank_codes = (np.fmax(np.rint(100 * margin), _NO_SCORE) - _NO_SCORE).astype(np.int32)
+        digest = digests(block)
+        rank_codes = ((rank_codes << 1 | contested) << 5 | levels(digest)) << 1
+        return rank_codes | twins(digest) if session.study.design.twins else rank_codes
+
+    values = write_column(session.workers.map(pack, pairs.blocks), session.scratch, np.int32)
+
+    mapped = cache(values.mapped)
+
+    def look_up(rows: pa.ChunkedArray) -> pa.Array:
+        return pa.array(mapped().take(pairs.rows.positions(rows.to_numpy())))
+
+    session.provide(f"{side}_rank_code", look_up, ["BIGINT"], "INTEGER")
+    return RankCodes(side, pairs, values, ("",) if side == "link" else ranking.non_link_groups)
+
+
+def _side_digests(session: Session, side: Side, seed: int) -> Callable[[int], Fingerprints]:
+    """The digests of each block of a side's hashed pairs."""
+    if session.draw_version > DRAW_VERSION:
+        raise InputError("This release was drawn by a newer rule than this linkqa has. Upgrade it.")
+    pairs = session.decision.hashed[side]
+    return lambda block: digests(seed, *(pairs[key][block] for key in KEYS))
