@@ -25,6 +25,8 @@ _PASSWORD_SETTING = "PREFECT_SERVER_API_AUTH_STRING"
 
 @dataclass(frozen=True)
 class Server:
+    """Where the UI is, and the setting or file that holds its password."""
+
     address: str
     password_source: str
 

@@ -25,7 +25,6 @@ def verify(
     ] = None,
 ) -> None:
     """Check a release's audit trail and recompute its results."""
-    from linkqa.lifecycle import redraw
     from linkqa.lifecycle import verify as audit
     from linkqa.release.folder import Folder
     from linkqa.release.pins import read_pins
@@ -39,7 +38,7 @@ def verify(
         if study:
             files = load_study(study, read_pins(Folder(release_dir)).release).inputs.files()
         else:
-            files = redraw.find_inputs(release_dir, inputs or [])
+            files = audit.find_inputs(release_dir, inputs or [])
         audit.check_draw(release_dir, files, result)
     for claim in result.held:
         typer.echo(f"ok       {claim}")

@@ -1,7 +1,9 @@
 """The base of everything that linkqa saves or prints as JSON."""
 
+import json
 import math
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -25,6 +27,16 @@ class Saved(BaseModel):
     def as_json(self) -> dict[str, Any]:
         """The JSON object that stands for this value. `model_validate` reads it back."""
         return self.model_dump(mode="json")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read and check a file that `save` wrote."""
+        return cls.model_validate_json(path.read_bytes())
+
+    def save(self, path: Path) -> None:
+        """Write strict JSON, which any reader takes: NaN is an error here rather than there."""
+        text = json.dumps(self.as_json(), indent=2, allow_nan=False, ensure_ascii=False)
+        path.write_text(f"{text}\n", encoding="utf-8", newline="\n")
 
 
 def _finite(value: float | None) -> float | None:

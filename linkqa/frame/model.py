@@ -95,12 +95,12 @@ class Frame(Saved):
 
     def who_is_missed(self) -> WhoIsMissed:
         """The link rates of the records, overall and by subgroup."""
-        return WhoIsMissed.model_validate_json((self.folder / WHO_IS_MISSED).read_bytes())
+        return WhoIsMissed.load(self.folder / WHO_IS_MISSED)
 
     def search_plan(self) -> SearchPlan | None:
         """The strata of the record search, or None if there is no search."""
         path = self.folder / PLAN
-        return SearchPlan.model_validate_json(path.read_bytes()) if path.exists() else None
+        return SearchPlan.load(path) if path.exists() else None
 
     def record_reserve(self) -> pd.DataFrame:
         """The first records of each stratum of the search, with their `id` and `source`."""

@@ -23,7 +23,7 @@ from linkqa.lifecycle.runner import DIRECTLY, Runner
 from linkqa.predictors.prior import Prior
 from linkqa.release import events, formats, pins
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import PINS, Pins, numbered, read_json, write_json
+from linkqa.release.folder import PINS, Pins, numbered
 from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Event, Transaction
@@ -73,7 +73,7 @@ def form_frame(pairs: Framing, runner: Runner = DIRECTLY) -> Frame:
 
 def read_prior(frame: Frame) -> Prior:
     """The prior that steered a release's frame."""
-    return Prior.model_validate(read_json(frame.folder / PRIOR))
+    return Prior.load(frame.folder / PRIOR)
 
 
 def frame_is_due(run: Run) -> bool:
@@ -159,9 +159,9 @@ def draw(framing: Framing, prior: Prior) -> Frame:
     frame = framing.builder.draw(
         writes.directory(numbered("frames", number)), link_rates=True, **depths
     )
-    write_json(frame.folder / PRIOR, prior)
+    prior.save(frame.folder / PRIOR)
     if number == 1:
-        write_json(writes.path(PINS), _pins(framing, frame))
+        _pins(framing, frame).save(writes.path(PINS))
     framing.record(events.Drawn(seed=seed, draw_version=frame.draw_version, **depths))
     return frame
 

@@ -3,7 +3,7 @@
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.release import events
-from linkqa.release.folder import RESULTS, seal_name, write_json
+from linkqa.release.folder import RESULTS, seal_name
 from linkqa.release.integrity import require_intact
 from linkqa.release.last_run import inbox_has_changed, keeping_idle, last_run
 from linkqa.release.log import now
@@ -69,7 +69,7 @@ def sign_off(release: Release, *, name: str, note: str, read: int | None = None)
         **_decision(name, note),
     )
     with keeping_idle(folder), release.transaction() as writes:
-        write_json(writes.path(path), seal)
+        seal.save(writes.path(path))
         return writes.record(seal)
 
 

@@ -19,7 +19,7 @@ from linkqa.predictors.explain import KeptModels, decided_pairs, fit_sides, fitt
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.prior import Prior
 from linkqa.predictors.rates import observed_rates
-from linkqa.release.folder import PREDICTORS, RESULTS, SAMPLE, Folder, numbered, read_json
+from linkqa.release.folder import PREDICTORS, RESULTS, SAMPLE, Folder, numbered
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import read_log
 from linkqa.review.labels import read_splink_labels
@@ -48,7 +48,7 @@ class EarlierRelease:
 
     def models(self, study: Study, columns: set[str]) -> dict[Side, ErrorModel]:
         """The kept models that still suit the study, and need no column but these."""
-        kept = KeptModels.model_validate(read_json(self.revision_dir / PREDICTORS))
+        kept = KeptModels.load(self.revision_dir / PREDICTORS)
         return {
             side: model
             for side, model in kept.models.items()

@@ -14,7 +14,7 @@ from linkqa.frame.blinding import clerks_view
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
-from linkqa.release.folder import REPORT, RESULTS, STATUS, write_json
+from linkqa.release.folder import REPORT, RESULTS, STATUS
 from linkqa.release.series import earlier_releases, has_damaged_results
 from linkqa.release.status import read_results
 from linkqa.results.link_rates import WhoIsMissed
@@ -38,7 +38,7 @@ def wait_for_clerks(run: Run) -> Status:
     published = run.folder / STATUS
     if not published.exists() or json.loads(published.read_bytes()) != status.as_json():
         with run.transaction() as writes:
-            write_json(writes.path(STATUS), status)
+            status.save(writes.path(STATUS))
             counts = status.model_dump(include={"round", "reviewed", "outstanding"})
             writes.record(events.Waiting(**counts), removes=(RESULTS, REPORT))
     return status

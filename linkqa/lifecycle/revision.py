@@ -28,11 +28,9 @@ from linkqa.release.folder import (
     RESULTS,
     SAMPLE,
     STATUS,
-    Folder,
     Manifest,
     numbered,
     revision_file,
-    write_json,
 )
 from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
@@ -62,10 +60,6 @@ class Revision:
     )
 
     @property
-    def folder(self) -> Folder:
-        return self.run.folder
-
-    @property
     def out(self) -> Path:
         return self.writes.directory(numbered("revisions", self.number))
 
@@ -75,11 +69,13 @@ class Revision:
 
 
 def revision_is_due(run: Run) -> bool:
+    """Whether the release has no current results, or something has happened that bears on them."""
     return run.state.revision_is_due or not (run.folder / RESULTS).exists()
 
 
 @contextmanager
 def open_revision(run: Run) -> Iterator[Revision]:
+    """Begin the next revision on an intact record, and commit it if every step succeeds."""
     log = run.log
     require_intact(run.folder, log)
     with run.transaction() as writes:
@@ -101,7 +97,7 @@ def explain_errors(revision: Revision) -> Predictors:
     """Find what predicted this release's errors, and keep the model for the next."""
     sample = pd.read_parquet(revision.out / SAMPLE)
     learned, kept = explain(sample, revision.run.study, revision.assessment.seed)
-    write_json(revision.out / PREDICTORS, kept)
+    kept.save(revision.out / PREDICTORS)
     used = PriorUsed.model_validate(revision.run.state.prior)
     revision.predictors = Predictors(used=used, learned=learned)
     revision.writes.record(events.Explained())
@@ -142,7 +138,7 @@ def robust_regression(revision: Revision, name: str) -> RegressionDetails | Fail
 def write_release(revision: Revision) -> None:
     """Write the results, the report and the manifest."""
     writes, out, results = revision.writes, revision.out, revision.results()
-    write_json(out / RESULTS, results)
+    results.save(out / RESULTS)
     write_report(results, out)
     # The copies at the top of the folder are replaced by each revision, so no manifest lists them.
     behind = writes.log.files() | writes.unlogged()
@@ -153,7 +149,7 @@ def write_release(revision: Revision) -> None:
         log_head=writes.log.head,
         files=files,
     )
-    write_json(out / MANIFEST, manifest)
+    manifest.save(out / MANIFEST)
     for name in (RESULTS, REPORT):
         shutil.copyfile(out / name, writes.path(name))
     digest = writes.unlogged()[revision_file(revision.number, MANIFEST)]

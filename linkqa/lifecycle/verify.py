@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,22 @@ from typing import Any
 from linkqa.core.errors import DamagedReleaseError, InputError
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.estimators import ESTIMATOR_VERSION
-from linkqa.frame.model import DRAW_VERSION
+from linkqa.frame.build import open_builder
+from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.lifecycle.redraw import redraw_differences
+from linkqa.lifecycle.framing import Framing, form_frame, read_prior
+from linkqa.release.digests import is_pinned
 from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, revision_file
 from linkqa.release.integrity import differences, manifest_differences
 from linkqa.release.log import Log, read_log
 from linkqa.release.pins import read_pins
 from linkqa.release.transaction import interrupted
+from linkqa.results.inputs import InputDigest
 
 # Quantiles may differ in their last digits between builds of SciPy.
 _TOLERANCE = 1e-9
 _PAIR = ["unit", *IDENTITY]
+_DRAWN = ["stratum", "position", *IDENTITY]
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def verify(root: Path, *, digest: str | None = None) -> Verification:
 def check_draw(root: Path, inputs: dict[str, Path], result: Verification) -> None:
     """Add to a verification by redrawing the sample from the inputs, given by role."""
     evidence = Evidence(Folder(root), read_log(Folder(root)))
-    found = redraw_differences(evidence, inputs)
+    found = _redraw_differences(evidence, inputs)
     result.check("The pinned inputs and the seed give this sample.", found)
 
 
@@ -131,3 +136,50 @@ def _mismatches(published: Any, recomputed: Any, path: str = "") -> Iterator[str
         numbers and math.isclose(published, recomputed, rel_tol=_TOLERANCE, abs_tol=1e-12)
     ):
         yield f"{path} is {published}, but the verdicts give {recomputed}."
+
+
+def find_inputs(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
+    """A release's inputs by role, looked for under their pinned names in the given folders."""
+    pinned = read_pins(Folder(root)).inputs
+    # What the labels taught is in the record, so the draw needs them no more.
+    return {role: _find(role, file, folders) for role, file in pinned.items() if role != "labels"}
+
+
+def _find(role: str, pinned: InputDigest, folders: Sequence[Path]) -> Path:
+    name = pinned.name
+    places = [folder / name for folder in folders if (folder / name).exists()]
+    if not places:
+        raise InputError(f"--inputs: no folder given holds {name}, the {role} file.")
+    # Two inputs may share a name. The last place goes unread, since the redraw checks its choice.
+    *others, last = places
+    return next((path for path in others if is_pinned(path, pinned.sha256)), last)
+
+
+def _redraw_differences(evidence: Evidence, inputs: dict[str, Path]) -> list[str]:
+    """Each input that is not the pinned one or, if all are, how a fresh draw differs."""
+    pins, roles = read_pins(evidence.folder), evidence.study.inputs.files()
+    altered = [
+        f"The {role} file is not the {pins.inputs[role].name} that the release pinned."
+        for role in roles
+        if role not in inputs or not is_pinned(inputs[role], pins.inputs[role].sha256)
+    ]
+    if altered:
+        return altered
+    located = evidence.study.inputs.model_copy(update={role: inputs[role] for role in roles})
+    study, first = evidence.study.model_copy(update={"inputs": located}), evidence.frame
+    # The copy under audit may be read-only, and a temporary folder is its owner's alone.
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        open_builder(study, Path(scratch), first=first) as builder,
+    ):
+        frame = form_frame(Framing(builder, pins.seed, first.depth, prior=read_prior(first)))
+        redrawn = _reserve(frame)
+    sizes = [[stratum.population for stratum in one.strata] for one in (frame, first)]
+    if sizes[0] != sizes[1]:
+        return ["The inputs give strata of other sizes than the release's."]
+    differing = len(redrawn ^ _reserve(first))
+    return [f"{differing:,} pairs are in only one of the two draws."] if differing else []
+
+
+def _reserve(frame: Frame) -> set[tuple[object, ...]]:
+    return set(frame.reserve(_DRAWN).itertuples(index=False, name=None))

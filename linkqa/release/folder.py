@@ -4,11 +4,9 @@ Everything outside the work area is the *record*: each of its files is named in 
 SHA-256. The work area is where clerks and runs leave things that prove nothing.
 """
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from linkqa.core.json_object import Json
 from linkqa.core.saved import Saved
 from linkqa.results.inputs import InputDigest
 
@@ -31,10 +29,12 @@ def numbered(kind: str, number: int) -> str:
 
 
 def revision_file(revision: int, name: str) -> str:
+    """The name of a file of a revision."""
     return f"{numbered('revisions', revision)}/{name}"
 
 
 def seal_name(revision: int) -> str:
+    """The name of a revision's seal."""
     return f"{numbered('seals', revision)}.json"
 
 
@@ -95,15 +95,3 @@ class Manifest(Saved):
     revision: int
     log_head: str
     files: dict[str, str]
-
-
-def read_json(path: Path) -> Json:
-    content: Json = json.loads(path.read_bytes())
-    return content
-
-
-def write_json(path: Path, content: Saved | Json) -> None:
-    """Write strict JSON, which any reader takes: NaN is an error here rather than there."""
-    plain = content.as_json() if isinstance(content, Saved) else content
-    text = json.dumps(plain, indent=2, allow_nan=False, ensure_ascii=False)
-    path.write_text(text + "\n", encoding="utf-8", newline="\n")

@@ -45,7 +45,7 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
     for then in log.at_each_revision():
         completed = then.state.revisions[-1]
         name = revision_file(completed.revision, MANIFEST)
-        manifest = Manifest.model_validate_json((folder / name).read_bytes())
+        manifest = Manifest.load(folder / name)
         if files.get(name) != completed.manifest_sha256:
             found.append(f"{name} does not have the digest that the log announced.")
         if manifest.log_head != then.entries[-1].previous:
@@ -61,7 +61,7 @@ def manifest_differences(folder: Folder, log: Log) -> list[str]:
             found.append(f"{name} is not a copy of {original}.")
     for logged in log.state.seals:
         name = seal_name(logged.revision)
-        seal = Seal.model_validate_json((folder / name).read_bytes())
+        seal = Seal.load(folder / name)
         if seal.manifest_sha256 != files.get(revision_file(logged.revision, MANIFEST)):
             found.append(f"{name} seals a different manifest.")
     return found

@@ -1,11 +1,13 @@
-"""What the last run saw, so that an idle release costs a few stat calls and no reading.
+"""What the last run saw, and what a sweep asks, so that an idle release costs a few stat calls.
 
 These notes are kept in the work area. Losing them costs one full run, and nothing else.
 """
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +17,8 @@ from pydantic import Field, ValidationError
 from linkqa.core.errors import InputError
 from linkqa.core.saved import Saved
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint
-from linkqa.release.folder import WORK_AREA, Folder, write_json
+from linkqa.release.folder import STATUS, WORK_AREA, Folder
+from linkqa.release.log import read_log
 from linkqa.release.pins import input_files, snapshot
 from linkqa.release.transaction import interrupted
 from linkqa.study.model import Study
@@ -137,12 +140,41 @@ def _left_behind(folder: Folder) -> str:
 def _recall(path: Path, model: type[_Notes]) -> _Notes:
     # Notes that another version of linkqa wrote count as lost.
     with suppress(FileNotFoundError, ValidationError):
-        return model.model_validate_json(path.read_bytes())
+        return model.load(path)
     return model()
 
 
 def _remember(path: Path, content: Saved) -> None:
     if _recall(path, type(content)) != content:
         draft = path.with_suffix(".draft")
-        write_json(draft, content)
+        content.save(draft)
         draft.replace(path)
+
+
+class Overdue(Saved):
+    """A batch that has been out for too long, and the reviews that are awaited."""
+
+    batch: int
+    days: float
+    outstanding: int
+
+
+def still_arriving(study: Study, *, quiet_seconds: float) -> bool:
+    """Whether an input was written to so lately that its writer may not have finished."""
+    files = [part for path in input_files(study).values() if path.exists() for part in parts(path)]
+    # A copy may keep the source's modified time, but never its change time.
+    return any(time.time() - file.stat().st_ctime < quiet_seconds for file in files)
+
+
+def newly_overdue(study: Study) -> Overdue | None:
+    """The latest batch, the first time that it is found to be out for too long."""
+    folder = Folder(study.release_dir)
+    if not (folder / STATUS).exists():
+        return None
+    state = read_log(folder).state
+    days = (datetime.now(UTC) - datetime.fromisoformat(state.issued_at)).total_seconds() / 86400
+    told = folder.private / f"overdue-{len(state.batches)}"
+    if days < study.review.overdue_days or told.exists():
+        return None
+    told.touch()
+    return Overdue(batch=len(state.batches), days=round(days, 1), outstanding=state.outstanding)

@@ -127,6 +127,7 @@ class Log:
 
 
 def now() -> str:
+    """The time in UTC, as the log writes it."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 

@@ -34,7 +34,7 @@ def read_status(study: Study) -> Standing:
     started = (folder / RESULTS).exists() or (folder / STATUS).exists()
     published = read_published(study) if started else None
     if isinstance(published, Results) and (path := folder / seal_name(published.revision)).exists():
-        seal = Seal.model_validate_json(path.read_bytes())
+        seal = Seal.load(path)
     notes = last_run(folder)
     return Standing(
         name=study.name,

@@ -15,7 +15,7 @@ from typing import TypeVar
 from linkqa.core.saved import Saved
 from linkqa.release.access import restrict
 from linkqa.release.digests import digest_file
-from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder, write_json
+from linkqa.release.folder import LOG, LOG_HEAD, OUTBOX, Folder
 from linkqa.release.log import Actor, Log, read_log
 
 _REMOVALS = "removals.json"
@@ -79,7 +79,7 @@ class Transaction:
     def commit(self, group: str | None) -> None:
         self.path(LOG).write_bytes(b"".join(self.log.lines))
         self.path(LOG_HEAD).write_bytes(f"{self.log.head}\n".encode())
-        write_json(self.path(_REMOVALS), _Removals(files=self._removals))
+        _Removals(files=self._removals).save(self.path(_REMOVALS))
         for path in [*self._staging.rglob("*"), self._staging]:
             shared = path.is_relative_to(self._staging / OUTBOX)
             restrict(path, group if shared else None)
@@ -112,7 +112,7 @@ def recover(folder: Folder) -> None:
     if not committed.exists():
         return
     if (committed / _REMOVALS).exists():
-        for name in _Removals.model_validate_json((committed / _REMOVALS).read_bytes()).files:
+        for name in _Removals.load(committed / _REMOVALS).files:
             (folder / name).unlink(missing_ok=True)
     _move_into(committed, folder.root)
     shutil.rmtree(committed)

@@ -11,8 +11,7 @@ from typer.testing import CliRunner
 from linkqa.cli.main import app
 from linkqa.lifecycle import operate
 from linkqa.lifecycle.advance import advance
-from linkqa.lifecycle.redraw import find_inputs
-from linkqa.lifecycle.verify import verify
+from linkqa.lifecycle.verify import find_inputs, verify
 from linkqa.release.session import open_release
 from linkqa.study.load import load_study
 from tests.support.folders import contents

@@ -42,7 +42,7 @@ def test_a_larger_budget_reopens_a_release_and_its_sealed_revision_stays(study, 
     advance(small, truth=truth)
     seal = decide(small, operate.sign_off)
     sealed = contents(small.release_dir / "revisions/0001")
-    assert read_status(small).as_json()["sign_off"] == seal
+    assert read_status(small).sign_off == seal
 
     larger = study(design={"budget": 700, "target_cv": None})
     assert advance(larger)["state"] == "awaiting_review"
@@ -52,7 +52,7 @@ def test_a_larger_budget_reopens_a_release_and_its_sealed_revision_stays(study, 
     assert (status["revision"], status["reviewed"]) == (2, 700)
     assert "sign_off" not in status
     assert contents(small.release_dir / "revisions/0001") == sealed
-    assert not verify(small.release_dir, digest=seal["manifest_sha256"]).differences
+    assert not verify(small.release_dir, digest=seal.manifest_sha256).differences
 
 
 def test_an_operator_can_raise_the_budget_without_the_study_file(study, truth):

@@ -5,8 +5,8 @@ import pytest
 
 from linkqa.core.errors import DamagedReleaseError
 from linkqa.release.events import Explained, Regressed
-from linkqa.release.folder import Pins, write_json
-from linkqa.release.log import read_log
+from linkqa.release.folder import Pins
+from linkqa.release.log import Log, read_log
 from linkqa.release.session import is_held, open_release
 from linkqa.study.load import load_study
 from tests.support.linkage import write_study
@@ -31,7 +31,7 @@ def study(tmp_path):
 def write(study, step, files, removes=()):
     with open_release(study) as release, release.transaction() as writes:
         if not release.folder.started:
-            write_json(writes.path("release.json"), PINS)
+            PINS.save(writes.path("release.json"))
         for name, text in files.items():
             writes.path(name).write_text(text)
         writes.record(Regressed(name=step, error=None), removes=removes)
@@ -82,6 +82,13 @@ def test_a_step_that_fails_leaves_nothing_behind(study):
         raise KeyError
     assert (folder / "a").read_text() == "1"
     assert [event.name for event in read_log(folder).events] == ["one"]
+
+
+def test_a_step_that_this_version_does_not_know_is_refused_by_its_line(study):
+    log = read_log(write(study, "one", {"a": "1"}))
+    unknown = log.entries[0].model_copy(update={"step": "from_the_future"})
+    with pytest.raises(DamagedReleaseError, match="line 1 is not a step"):
+        assert Log(log.lines, (unknown,)).state
 
 
 def test_the_lock_is_held_only_while_the_release_is_open(study):
