@@ -18,13 +18,12 @@ class StratumVariable(Section):
     with `cuts` gives bands of probability, and `pass` is a link's pass.
     """
 
-    column: str = Field(description="A column of the pairs or records, or rivals, score or pass.")
-    recode: dict[str, tuple[str, ...]] = Field(
-        default_factory=dict, description="New categories, each with the values that it merges."
-    )
-    cuts: tuple[float, ...] = Field(
-        default=(), description="The edges at which a number is banded."
-    )
+    column: str
+    """A column of the pairs or records, or rivals, score or pass."""
+    recode: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """New categories, each with the values that it merges."""
+    cuts: tuple[float, ...] = ()
+    """The edges at which a number is banded."""
 
     @model_validator(mode="before")
     @classmethod
@@ -35,57 +34,41 @@ class StratumVariable(Section):
 class Rates(Section):
     """Expected error rates: one for a whole side, a list in stratum order, or a map by name."""
 
-    links: SideRates | None = Field(default=None, description="The share of links that are false.")
-    non_links: SideRates | None = Field(
-        default=None, description="The share of non-links that match."
-    )
+    links: SideRates | None = None
+    """The share of links that are false."""
+    non_links: SideRates | None = None
+    """The share of non-links that match."""
 
 
 class Design(Section):
     """How many pairs are reviewed, and in which strata."""
 
-    method: MethodName = Field(
-        default="adaptive", description="How reviews are shared among strata."
-    )
-    measure: Literal["f", "precision", "recall", "both"] = Field(
-        default="f", description="What the target is for; both means precision and recall."
-    )
-    target_cv: float | None = Field(
-        default=0.1,
-        ge=0.0001,
-        le=1,
-        description="The cv to reach on the error, such as 1 - F; null spends the whole budget.",
-    )
-    budget: int = Field(default=6000, ge=1, description="The most pairs to review, repeats apart.")
-    search_records: int = Field(
-        default=200, ge=0, description="Records to search for partners that blocking lost."
-    )
-    seed: int | None = Field(default=None, ge=0, description="Drawn and recorded when left out.")
-    strata: tuple[StratumVariable, ...] | None = Field(
-        default=None, description="Variables that form the strata, in place of the automatic ones."
-    )
-    rates: Rates = Field(
-        default_factory=Rates.model_construct, description="Error rates expected before any review."
-    )
-    twins: bool = Field(
-        default=False,
-        description="Adaptive: allocate each half of a stratum from the other's verdicts.",
-    )
-    minimum_errors: int = Field(
-        default=5,
-        ge=3,
-        description="Stratified inverse: the errors to find in every stratum at first.",
-    )
-    most_consecutive: int = Field(
-        default=10, ge=1, description="Stratified inverse: the most steps running in one stratum."
-    )
-    gain: Literal["per_error", "per_review"] = Field(
-        default="per_error",
-        description="Stratified inverse: what each step's gain is measured against.",
-    )
-    stratum_cap: int | None = Field(
-        default=None, ge=2, description="Inverse designs: the most pairs to review in one stratum."
-    )
+    method: MethodName = "adaptive"
+    """How reviews are shared among strata."""
+    measure: Literal["f", "precision", "recall", "both"] = "f"
+    """What the target is for; both means precision and recall."""
+    target_cv: float | None = Field(default=0.1, ge=0.0001, le=1)
+    """The cv to reach on the error, such as 1 - F; null spends the whole budget."""
+    budget: int = Field(default=6000, ge=1)
+    """The most pairs to review, repeats apart."""
+    search_records: int = Field(default=200, ge=0)
+    """Records to search for partners that blocking lost."""
+    seed: int | None = Field(default=None, ge=0)
+    """Drawn and recorded when left out."""
+    strata: tuple[StratumVariable, ...] | None = None
+    """Variables that form the strata, in place of the automatic ones."""
+    rates: Rates = Field(default_factory=Rates.model_construct)
+    """Error rates expected before any review."""
+    twins: bool = False
+    """Adaptive: allocate each half of a stratum from the other's verdicts."""
+    minimum_errors: int = Field(default=5, ge=3)
+    """Stratified inverse: the errors to find in every stratum at first."""
+    most_consecutive: int = Field(default=10, ge=1)
+    """Stratified inverse: the most steps running in one stratum."""
+    gain: Literal["per_error", "per_review"] = "per_error"
+    """Stratified inverse: what each step's gain is measured against."""
+    stratum_cap: int | None = Field(default=None, ge=2)
+    """Inverse designs: the most pairs to review in one stratum."""
 
     @model_validator(mode="after")
     def _twins_are_adaptive(self) -> Self:
@@ -103,13 +86,12 @@ class Design(Section):
 class Requirement(Section):
     """The least accuracy at which a release passes its gate."""
 
-    precision: float | None = Field(default=None, gt=0, lt=1, description="The least precision.")
-    recall: float | None = Field(
-        default=None, gt=0, lt=1, description="The least recall, overall if records are searched."
-    )
-    f: float | None = Field(
-        default=None, gt=0, lt=1, description="The least F, overall if records are searched."
-    )
+    precision: float | None = Field(default=None, gt=0, lt=1)
+    """The least precision."""
+    recall: float | None = Field(default=None, gt=0, lt=1)
+    """The least recall, overall if records are searched."""
+    f: float | None = Field(default=None, gt=0, lt=1)
+    """The least F, overall if records are searched."""
 
     @model_validator(mode="after")
     def _requires_something(self) -> Self:

@@ -22,49 +22,36 @@ _GOES_WITH = {"link_value": "decision", "left_source": "clusters", "outer_join":
 class Inputs(Section):
     """The linker's output, and where its decision is to be found."""
 
-    pairs: StudyPath | None = Field(
-        default=None, description="Every candidate pair that was scored."
-    )
-    links: StudyPath | None = Field(
-        default=None, description="The pairs that were linked. They need not be among the pairs."
-    )
-    non_links: StudyPath | None = Field(
-        default=None,
-        description="The candidates that were not linked: with links, in place of pairs.",
-    )
-    clusters: StudyPath | None = Field(
-        default=None, description="Each record's cluster. Two members of one cluster are a link."
-    )
-    left_source: str | None = Field(
-        default=None, description="In clusters over two files, the source of the left records."
-    )
-    decision: str | None = Field(default=None, description="A yes-or-no column of the pairs.")
-    link_value: str | None = Field(
-        default=None, description="The decision's value for a link. Any other is then a non-link."
-    )
-    outer_join: bool = Field(
-        default=False, description="The links also list unlinked records, as rows with only one id."
-    )
-    threshold: float | None = Field(
-        default=None, ge=0, le=1, description="A pair with at least this probability is a link."
-    )
-    weight_threshold: float | None = Field(
-        default=None, description="A pair with at least this weight is a link."
-    )
-    score_threshold: float | None = Field(
-        default=None, description="A pair with at least this score, in columns.score, is a link."
-    )
-    every_candidate: bool | None = Field(
-        default=None, description="Whether no scored pair was dropped. Left out, the scores tell."
-    )
-    left: StudyPath | None = Field(
-        default=None, description="The left records, or all of a dedupe's."
-    )
-    right: StudyPath | None = Field(default=None, description="The right records.")
-    encoding: str | None = Field(
-        default=None,
-        description="The code page of inputs that are not Unicode. Left out, it is guessed.",
-    )
+    pairs: StudyPath | None = None
+    """Every candidate pair that was scored."""
+    links: StudyPath | None = None
+    """The pairs that were linked. They need not be among the pairs."""
+    non_links: StudyPath | None = None
+    """The candidates that were not linked: with links, in place of pairs."""
+    clusters: StudyPath | None = None
+    """Each record's cluster. Two members of one cluster are a link."""
+    left_source: str | None = None
+    """In clusters over two files, the source of the left records."""
+    decision: str | None = None
+    """A yes-or-no column of the pairs."""
+    link_value: str | None = None
+    """The decision's value for a link. Any other is then a non-link."""
+    outer_join: bool = False
+    """The links also list unlinked records, as rows with only one id."""
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    """A pair with at least this probability is a link."""
+    weight_threshold: float | None = None
+    """A pair with at least this weight is a link."""
+    score_threshold: float | None = None
+    """A pair with at least this score, in columns.score, is a link."""
+    every_candidate: bool | None = None
+    """Whether no scored pair was dropped. Left out, the scores tell."""
+    left: StudyPath | None = None
+    """The left records, or all of a dedupe's."""
+    right: StudyPath | None = None
+    """The right records."""
+    encoding: str | None = None
+    """The code page of inputs that are not Unicode. Left out, it is guessed."""
 
     @field_validator("encoding")
     @classmethod
@@ -104,44 +91,36 @@ class Columns(Section):
     pass (or else match_key), source_dataset_l and source_dataset_r. A name that is set must exist.
     """
 
-    id_l: str = Field(
-        default="unique_id_l", description="The left record's id, in the pairs and links."
-    )
-    id_r: str = Field(default="unique_id_r", description="The right record's id.")
-    probability: str | None = Field(default=None, description="A score from 0 to 1.")
-    weight: str | None = Field(default=None, description="A score in log odds.")
-    weight_base: Literal["2", "e"] = Field(
-        default="2", description="The base of the weight's logarithm."
-    )
-    score: str | None = Field(
-        default=None,
-        description="A score on any other scale, such as a similarity. Higher is more alike.",
-    )
-    pass_: str | None = Field(default=None, alias="pass", description="The pass that made a link.")
-    source_l: str | None = Field(
-        default=None, description='The source of the left record, or "" to ignore sources.'
-    )
-    source_r: str | None = Field(default=None, description="The source of the right record.")
-    record_id: str = Field(
-        default="unique_id",
-        description=f"The id in the records and clusters, or {ROW_NUMBER} or {ROW_FROM_ZERO}.",
-    )
-    record_id_right: str | None = Field(
-        default=None, description="The id in the right records, if it has another name."
-    )
-    record_source: str | None = Field(
-        default=None,
-        description="The source in the records and clusters, if it is not source_dataset.",
-    )
-    cluster: str = Field(default="cluster_id", description="A record's cluster, in the clusters.")
-    check_ids: bool = Field(
-        default=True,
-        description="Test on a sample that the ids lead to the records that were linked.",
-    )
-    suffixes: tuple[str, str] = Field(
-        default=("_l", "_r"),
-        description="How the pairs mark a field of the left and of the right record.",
-    )
+    id_l: str = "unique_id_l"
+    """The left record's id, in the pairs and links."""
+    id_r: str = "unique_id_r"
+    """The right record's id."""
+    probability: str | None = None
+    """A score from 0 to 1."""
+    weight: str | None = None
+    """A score in log odds."""
+    weight_base: Literal["2", "e"] = "2"
+    """The base of the weight's logarithm."""
+    score: str | None = None
+    """A score on any other scale, such as a similarity. Higher is more alike."""
+    pass_: str | None = Field(default=None, alias="pass")
+    """The pass that made a link."""
+    source_l: str | None = None
+    """The source of the left record, or "" to ignore sources."""
+    source_r: str | None = None
+    """The source of the right record."""
+    record_id: str = "unique_id"
+    """The id in the records and clusters, or (row) or (row from 0)."""
+    record_id_right: str | None = None
+    """The id in the right records, if it has another name."""
+    record_source: str | None = None
+    """The source in the records and clusters, if it is not source_dataset."""
+    cluster: str = "cluster_id"
+    """A record's cluster, in the clusters."""
+    check_ids: bool = True
+    """Test on a sample that the ids lead to the records that were linked."""
+    suffixes: tuple[str, str] = ("_l", "_r")
+    """How the pairs mark a field of the left and of the right record."""
 
     @model_validator(mode="after")
     def _has_one_kind_of_score(self) -> Self:
@@ -153,34 +132,25 @@ class Columns(Section):
 class CutOff(Section):
     """Non-links that are never sampled: those that meet any of these rules."""
 
-    below_probability: float | None = Field(
-        default=None, ge=0, le=1, description="Leave out non-links with a lower probability."
-    )
-    below_weight: float | None = Field(
-        default=None, description="Leave out non-links with a lower weight."
-    )
-    below_score: float | None = Field(
-        default=None, description="Leave out non-links with a lower score."
-    )
-    differ: tuple[str, ...] = Field(
-        default=(), description="Leave out non-links whose records differ in any of these fields."
-    )
+    below_probability: float | None = Field(default=None, ge=0, le=1)
+    """Leave out non-links with a lower probability."""
+    below_weight: float | None = None
+    """Leave out non-links with a lower weight."""
+    below_score: float | None = None
+    """Leave out non-links with a lower score."""
+    differ: tuple[str, ...] = ()
+    """Leave out non-links whose records differ in any of these fields."""
 
 
 class Resources(Section):
     """What the pass over the pairs may use. None of these changes a result."""
 
-    memory: str = Field(
-        default="1.7GB",
-        description="The memory for pairs, beyond which they spill to disk: 500MB, 8GB.",
-    )
-    threads: int | None = Field(
-        default=None, ge=1, le=1024, description="Left out, one for each core."
-    )
-    spill: StudyPath | None = Field(
-        default=None,
-        description="The folder for temporary files. Left out, it is in the release folder.",
-    )
+    memory: str = "1.7GB"
+    """The memory for pairs, beyond which they spill to disk: 500MB, 8GB."""
+    threads: int | None = Field(default=None, ge=1, le=1024)
+    """Left out, one for each core."""
+    spill: StudyPath | None = None
+    """The folder for temporary files. Left out, it is in the release folder."""
 
     @field_validator("memory")
     @classmethod

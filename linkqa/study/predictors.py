@@ -11,21 +11,14 @@ _ALWAYS_TRIED = ("score", "pass", "match_key")
 class Predictors(Section):
     """Covariates that may predict false links and missed matches."""
 
-    columns: tuple[str, ...] = Field(
-        default=(),
-        max_length=MOST_COVARIATES,
-        description="Fields of the records, or columns of the pairs, to try beside the score and "
-        "the pass. Left empty, the report's subgroups are tried.",
-    )
-    labels: StudyPath | None = Field(
-        default=None,
-        description="Pairs whose true status is already known, to learn from before any review: "
-        "Splink's label format, or id_l, id_r and verdict.",
-    )
-    use_earlier_releases: bool = Field(
-        default=True,
-        description="Whether strata and prior rates may come from this study's last release.",
-    )
+    columns: tuple[str, ...] = Field(default=(), max_length=MOST_COVARIATES)
+    """Fields of the records, or columns of the pairs, to try beside the score and the pass. Left
+    empty, the report's subgroups are tried."""
+    labels: StudyPath | None = None
+    """Pairs whose true status is already known, to learn from before any review: Splink's label
+    format, or id_l, id_r and verdict."""
+    use_earlier_releases: bool = True
+    """Whether strata and prior rates may come from this study's last release."""
 
     def covariates(self, subgroups: tuple[str, ...]) -> tuple[str, ...]:
         """The names to try beside those that always are, given the report's subgroups."""

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from linkqa.study.section import Section
 
@@ -10,20 +10,15 @@ from linkqa.study.section import Section
 class Regression(Section):
     """One model. A bare formula stands for a section that has only that."""
 
-    formula: str = Field(
-        description="Such as income_r ~ age_l + C(sex_l). Record columns take the suffix _l or _r."
-    )
-    family: Literal["gaussian", "logistic", "poisson"] = Field(
-        default="gaussian", description="The kind of response: continuous, 0 or 1, or a count."
-    )
-    estimators: tuple[str, ...] = Field(
-        default=(), description="Estimators to report beside naive, corrected and robust."
-    )
-    blocks: str | None = Field(
-        default=None,
-        description="A record column, such as region_l, that false links never cross. Estimators "
-        "that draw a false link's response from its block use it; by default there is one block.",
-    )
+    formula: str
+    """Such as income_r ~ age_l + C(sex_l). Record columns take the suffix _l or _r."""
+    family: Literal["gaussian", "logistic", "poisson"] = "gaussian"
+    """The kind of response: continuous, 0 or 1, or a count."""
+    estimators: tuple[str, ...] = ()
+    """Estimators to report beside naive, corrected and robust."""
+    blocks: str | None = None
+    """A record column, such as region_l, that false links never cross. Estimators that draw a false
+    link's response from its block use it; by default there is one block."""
 
     @model_validator(mode="before")
     @classmethod

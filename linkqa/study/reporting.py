@@ -11,14 +11,7 @@ POOLED = "(pooled)"
 class Reporting(Section):
     """Subgroups, and the smallest group of people whose label or count may be shown."""
 
-    subgroups: tuple[str, ...] = Field(
-        default=(),
-        description="Columns by which to give link rates, precision and recall. "
-        "Numbers and dates are banded.",
-    )
-    minimum_cell: int = Field(
-        default=10,
-        ge=1,
-        description="The fewest records behind any category that is named or counted. "
-        "Smaller ones are pooled.",
-    )
+    subgroups: tuple[str, ...] = ()
+    """Columns by which to give link rates, precision and recall. Numbers and dates are banded."""
+    minimum_cell: int = Field(default=10, ge=1)
+    """The fewest records behind any category that is named or counted. Smaller ones are pooled."""

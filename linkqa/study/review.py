@@ -13,34 +13,21 @@ LONGEST_NAME = 40
 class Review(Section):
     """Who reviews, in which format, and how their verdicts are checked."""
 
-    format: Literal["csv", "xlsx", "crow"] = Field(
-        default="csv", description="How sheets are written. Any of these forms is read back."
-    )
-    reviewers: tuple[str, ...] = Field(
-        default=(), description="Each gets their own sheets, and a repeat goes to someone else."
-    )
-    fields: tuple[str, ...] | None = Field(
-        default=None,
-        description="The record columns that clerks see, in order. By default, identifying ones.",
-    )
-    repeats: bool = Field(
-        default=True,
-        description="Review again each verdict that contradicts the linker, and a third time "
-        "where the two disagree.",
-    )
-    repeat_share: float = Field(
-        default=0.05,
-        ge=0,
-        le=1,
-        description="The share of the other verdicts that is reviewed again.",
-    )
-    group: str | None = Field(
-        default=None,
-        description="The group of this machine that may read the outbox and fill the inbox.",
-    )
-    overdue_days: float = Field(
-        default=14, gt=0, description="The days after which unreturned sheets count as overdue."
-    )
+    format: Literal["csv", "xlsx", "crow"] = "csv"
+    """How sheets are written. Any of these forms is read back."""
+    reviewers: tuple[str, ...] = ()
+    """Each gets their own sheets, and a repeat goes to someone else."""
+    fields: tuple[str, ...] | None = None
+    """The record columns that clerks see, in order. By default, identifying ones."""
+    repeats: bool = True
+    """Review again each verdict that contradicts the linker, and a third time where the two
+    disagree."""
+    repeat_share: float = Field(default=0.05, ge=0, le=1)
+    """The share of the other verdicts that is reviewed again."""
+    group: str | None = None
+    """The group of this machine that may read the outbox and fill the inbox."""
+    overdue_days: float = Field(default=14, gt=0)
+    """The days after which unreturned sheets count as overdue."""
 
     @field_validator("reviewers")
     @classmethod
