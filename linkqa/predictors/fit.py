@@ -114,7 +114,10 @@ def _calibrated(fitted: Fitted, pairs: Labelled, weights: Floats) -> ErrorModel:
     """The model with the intercept at which it predicts the sample's weighted errors."""
     shift = _shift_to_total(fitted.log_odds(pairs), pairs.errors, weights)
     terms = tuple(
-        Term(**dict(pairs.variables[number]), effects=effects[grouping.group_of].round(DECIMALS))
+        Term(
+            **dict(pairs.variables[number]),
+            effects=tuple(effects[grouping.group_of].round(DECIMALS)),
+        )
         for (number, grouping), effects in zip(
             fitted.groupings.items(), fitted.logistic.effects, strict=True
         )
