@@ -31,6 +31,7 @@ class Domain:
 
     @classmethod
     def empty(cls, strata: int) -> Self:
+        """The domain with no pairs, in a frame of this many strata."""
         return cls(np.zeros(strata, np.int64), np.zeros((strata, ISSUED_OUTCOMES), np.int64))
 
     def __add__(self, other: Self) -> Self:

@@ -33,6 +33,7 @@ class Searched:
 
     @property
     def answered(self) -> int:
+        """The records whose search has an answer, the unsure ones included."""
         return len(self.lost) + self.unsure
 
 

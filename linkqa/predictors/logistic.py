@@ -27,6 +27,7 @@ class Logistic:
     deviance: float
 
     def log_odds(self, factors: Sequence[Factor], size: int) -> Floats:
+        """The log odds of error for `size` pairs with these levels."""
         total = np.full(size, self.intercept)
         for effects, factor in zip(self.effects, factors, strict=True):
             total += effects[factor.codes]

@@ -28,6 +28,7 @@ class Grouping:
 
     @property
     def size(self) -> int:
+        """The number of groups."""
         return int(self.group_of.max()) + 1
 
 

@@ -32,6 +32,7 @@ class Labelled:
         return len(self.errors)
 
     def take(self, rows: Codes | Mask) -> "Labelled":
+        """Some of the pairs."""
         return Labelled(self.variables, self.codes[:, rows], self.errors[rows], self.strata[rows])
 
     def factors(self, groupings: dict[int, Grouping]) -> list[Factor]:
@@ -50,6 +51,7 @@ class Fitted:
     logistic: Logistic
 
     def log_odds(self, pairs: Labelled) -> Floats:
+        """Each pair's log odds of error."""
         return self.logistic.log_odds(pairs.factors(self.groupings), len(pairs))
 
 

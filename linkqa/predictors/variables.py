@@ -43,6 +43,7 @@ class Variable(Saved):
 
     @property
     def labels(self) -> tuple[str, ...]:
+        """The name of each category, in the order of their codes."""
         if self.kind == "conflict":
             return ("agree", "differ", MISSING)
         if self.kind == "category":

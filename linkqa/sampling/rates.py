@@ -37,10 +37,10 @@ def _by_label(
         return dict(zip(groups, supplied, strict=True))
     if not isinstance(supplied, dict):
         return dict.fromkeys(groups, supplied)
-    for place, name in enumerate(supplied, start=1):
+    for number, name in enumerate(supplied, start=1):
         if name not in groups and name not in groups.values():
             raise InputError(
-                f"{setting}: entry {place} names no stratum or group of that side. "
+                f"{setting}: entry {number} names no stratum or group of that side. "
                 "Use the names that `linkqa plan` shows."
             )
     of_groups = {label: supplied[group] for label, group in groups.items() if group in supplied}

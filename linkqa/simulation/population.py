@@ -26,6 +26,7 @@ class Population:
 
     @property
     def links(self) -> int:
+        """The links in all strata."""
         return sum(stratum.population for stratum in self.strata if stratum.side == "link")
 
     def truth(self) -> dict[Measure, float]:
