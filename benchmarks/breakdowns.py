@@ -30,7 +30,7 @@ from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 from linkqa.study.reporting import POOLED
-from tests.support.frames import after_cut_off
+from tests.support.frames import after_cut_off, label_every_pair
 from tests.support.linkage import shared_inputs
 
 SUBGROUPS = {
@@ -75,7 +75,7 @@ def known_linkage(study: Study, truth: Path) -> Known:
         builder.stratify(0)
         frame = builder.draw(None, depth=1)
         domains, missed = frame.domains(), frame.who_is_missed()
-        pairs = builder.label_every_pair(truth)
+        pairs = label_every_pair(builder, truth)
     pairs = pairs.sort_values(["id_l", "id_r"], ignore_index=True)
     is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
     pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])

@@ -19,7 +19,7 @@ from linkqa.sampling.strata import Stratum
 from linkqa.simulation.population import Population
 from linkqa.simulation.simulate import simulate
 from linkqa.study.model import Study
-from tests.support.frames import after_cut_off
+from tests.support.frames import after_cut_off, label_every_pair
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def compare(first: Study, second: Study, *, first_audits: int, replicates: int) 
     with after_cut_off(first, scratch) as builder:
         builder.stratify(0)
         strata = builder.draw(None, depth=1, link_rates=False).strata
-        pairs = builder.label_every_pair(_truth(first))
+        pairs = label_every_pair(builder, _truth(first))
         priors = [_audit_and_learn(first, strata, pairs, rng) for _ in range(first_audits)]
     with after_cut_off(second, scratch) as builder:
         without = _audits(builder, [Prior()], first_audits * replicates, rng)

@@ -26,7 +26,7 @@ from linkqa.regression.publishing.release import Published, fit_release
 from linkqa.results.estimates import EstimatedMeasure
 from linkqa.sampling.estimates import sample_estimates
 from linkqa.study.model import Study
-from tests.support.frames import after_cut_off
+from tests.support.frames import after_cut_off, label_every_pair
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Linked:
         with after_cut_off(study, scratch) as builder:
             builder.stratify(1)
             self.strata = builder.draw(None, depth=1, link_rates=False).strata
-            self.pairs = builder.label_every_pair(folder / "truth.csv")
+            self.pairs = label_every_pair(builder, folder / "truth.csv")
         wanted = self.pairs[(self.pairs["side"] == "link") | self.pairs["error"]]
         wanted = wanted.sort_values(["source_l", "id_l", "source_r", "id_r"])
         links = wanted[[*IDENTITY, "stratum"]].assign(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.tables import read_linked_file
+from linkqa.frame.preview import read_linked_file
 from linkqa.regression.estimators.registry import estimator_name
 from linkqa.regression.formulas.formula import parse_formula
 from linkqa.regression.linkage import Linkage, PerLink

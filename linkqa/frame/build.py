@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.core.saved import Saved
 from linkqa.frame.drawing.draw import draw
 from linkqa.frame.drawing.link_rates import who_is_missed
 from linkqa.frame.drawing.search import draw_records
@@ -15,7 +14,7 @@ from linkqa.frame.inputs.session import Session, open_session
 from linkqa.frame.intake.ingest import ingest
 from linkqa.frame.intake.validate import validate
 from linkqa.frame.known.labels import join_labels
-from linkqa.frame.known.truth import label_every_pair, true_errors
+from linkqa.frame.known.truth import true_errors
 from linkqa.frame.model import DRAW_VERSION, FRAME, PLAN, WHO_IS_MISSED, Frame, Labels, TrueErrors
 from linkqa.frame.strata.cut_off import cut_off
 from linkqa.frame.strata.stratify import Stratification, stratify
@@ -109,20 +108,16 @@ class FrameBuilder:
             strata = self._prior.with_rates(frame.strata, frame.reserve())
             strata = with_supplied_rates(self.study.design, strata)
             frame = frame.model_copy(update={"strata": strata})
-            _save(frame, out / FRAME)
+            frame.save(out / FRAME)
             if link_rates:
-                _save(who_is_missed(session), out / WHO_IS_MISSED)
+                who_is_missed(session).save(out / WHO_IS_MISSED)
             if search_depth and frame.records:
-                _save(draw_records(session, frame, stratified.seed, search_depth), out / PLAN)
+                draw_records(session, frame, stratified.seed, search_depth).save(out / PLAN)
         return frame
 
     def true_errors(self, truth: Path) -> TrueErrors:
         """Count the errors in each stratum, by a table of true pairs."""
         return true_errors(self._session, self._stratified, truth)
-
-    def label_every_pair(self, truth: Path) -> pd.DataFrame:
-        """Every pair in a stratum, with its `side` and whether the truth shows an `error`."""
-        return label_every_pair(self._session, self._stratified, truth)
 
     def progress(self) -> float | None:
         """The fraction of the running pass that is done, if known. Any thread may ask."""
@@ -146,7 +141,3 @@ def open_builder(
     """
     with open_session(study, scratch, first, draw_version) as session:
         yield FrameBuilder(session)
-
-
-def _save(model: Saved, path: Path) -> None:
-    path.write_text(f"{model.model_dump_json(indent=2)}\n", "utf-8")

@@ -11,7 +11,7 @@ from linkqa.estimation.records import File, Record, partner_file
 from linkqa.frame.blinding import LINKER, withheld
 from linkqa.frame.engine.similarity import KEY, most_similar
 from linkqa.frame.engine.sql import names
-from linkqa.frame.inputs.records import records_sql
+from linkqa.frame.inputs.records import record_fields, record_role, records_named, records_sql
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import open_records
 from linkqa.frame.model import Frame
@@ -24,10 +24,6 @@ FURTHER_PROPOSALS = 10
 
 _BATCH_ROWS = 25_000
 _RANKED_FOR_FURTHER = 200
-
-_WANTED = "SELECT {columns} FROM ({records}) SEMI JOIN searched USING (id, source) ORDER BY ALL"
-# A hash gives an order that is random, and the same however the file is sorted.
-_SHUFFLED = "SELECT {columns} FROM ({records}) ORDER BY md5(source || id), source, id"
 
 
 def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:
@@ -87,7 +83,9 @@ def _with_further(
 def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> list[list[Record]]:
     """The partners' file by likeness to each blend of records, whose first counts for half."""
     linkage = session.study.linkage
-    wanted = _look_up(session, side, {record for blend in blends for record in blend})
+    named = pd.DataFrame([one for blend in blends for one in blend], columns=["source", "id"])
+    query = f"{_select(session, side)} {records_named(session, side, named)} ORDER BY ALL"
+    wanted = session.connection.sql(query).to_arrow_table()
     keys = zip(wanted["source"].to_pylist(), wanted["id"].to_pylist(), strict=True)
     column = {record: place for place, record in enumerate(keys)}
     shares = lil_array((len(blends), wanted.num_rows))
@@ -105,24 +103,16 @@ def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> l
     return rankings
 
 
-def _look_up(session: Session, side: File, records: set[Record]) -> pa.Table:
-    session.connection.register("searched", pd.DataFrame(list(records), columns=["source", "id"]))
-    return session.connection.sql(_WANTED.format(**_records(session, side))).to_arrow_table()
-
-
 def _batches(session: Session, side: File) -> Iterator[pa.Table]:
-    query = _SHUFFLED.format(**_records(session, side))
-    for batch in session.connection.sql(query).to_arrow_reader(_BATCH_ROWS):
-        yield pa.Table.from_batches([batch])
+    # A hash gives an order that is random, and the same however the file is sorted.
+    shuffled = f"FROM ({records_sql(session, side)}) ORDER BY md5(source || id), source, id"
+    query = session.connection.sql(f"{_select(session, side)} {shuffled}")
+    return (pa.Table.from_batches([batch]) for batch in query.to_arrow_reader(_BATCH_ROWS))
 
 
-def _records(session: Session, side: File) -> dict[str, str]:
-    """A file's records, and their columns but for those that the linker added."""
-    records = records_sql(session, side)
-    columns = [row[0] for row in session.rows(f"DESCRIBE {records}")]
-    fields = [name for name in columns if name not in KEY]
-    # Any field that the linker did not add helps to find a partner, whichever the clerks are shown.
+def _select(session: Session, side: File) -> str:
+    """Any field that the linker did not add helps to find a partner, whichever the clerks see."""
+    fields = record_fields(session, record_role(session, side))
     reasons = session.first_frame.clerk_fields if session.first_frame else None
     hidden = withheld(session.study, fields, reasons)
-    fields = [name for name in fields if hidden.get(name) != LINKER]
-    return {"records": records, "columns": names([*KEY, *fields])}
+    return f"SELECT {names([*KEY, *(name for name in fields if hidden.get(name) != LINKER)])}"

@@ -9,18 +9,15 @@ import pandas as pd
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import File
 from linkqa.frame.blinding import fields_for_clerks
-from linkqa.frame.engine.sql import names
+from linkqa.frame.engine.similarity import KEY
 from linkqa.frame.inputs.records import (
     kept_fields,
-    read_records,
-    record_fields,
-    record_role,
+    records_named,
     records_sql,
 )
-from linkqa.frame.inputs.session import Session, open_session
-from linkqa.frame.inputs.sources import FILES, input_file, open_records, source_columns
+from linkqa.frame.inputs.session import Session
+from linkqa.frame.inputs.sources import FILES, open_records
 from linkqa.frame.model import FIELDS, Frame
-from linkqa.frame.reading import cells
 from linkqa.study.model import Study
 from linkqa.tables.header import fold
 
@@ -52,7 +49,7 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame: Frame, scratch: Path) 
         found = pairs[list(IDENTITY)].astype("str").merge(kept, how="left", on=list(IDENTITY))
         left, right = (kept_fields(found, end).set_axis(pairs.index) for end in "lr")
     else:
-        with open_session(study, scratch, frame) as session:
+        with open_records(study, scratch, frame) as session:
             left, right = (_look_up(session, pairs, side) for side in FILES)
             files = list(session.files.values())
     fields = fields_for_clerks(study, [*left.columns, *right.columns], frame.clerk_fields, files)
@@ -93,14 +90,6 @@ def find_records(
 
 
 def _look_up(session: Session, pairs: pd.DataFrame, side: File) -> pd.DataFrame:
-    """The pairs state their own sources, so the files of pairs need not be opened for them."""
-    role = record_role(session, side)
-    wanted = pairs[[f"id_{side[0]}", f"source_{side[0]}"]].set_axis(["id", "source"], axis=1)
-    wanted = wanted.astype("str")
-    own = source_columns(session, input_file(session, role), of_pairs=False)
-    on = ["id", "source"] if own and wanted["source"].ne("").any() else ["id"]
-    records = read_records(session, role, cells.text(own[0]) if own else "''")
-    session.connection.register("wanted", wanted)
-    found = session.table(f"FROM ({records}) SEMI JOIN wanted USING ({names(on)})")
-    fields = list(record_fields(session, role))
-    return wanted[on].merge(found.astype("str"), how="left", on=on)[fields].set_axis(pairs.index)
+    wanted = pd.DataFrame({name: pairs[f"{name}_{side[0]}"] for name in KEY}, dtype="str")
+    found = session.table(records_named(session, side, wanted)).astype("str")
+    return wanted.merge(found, how="left", on=KEY).drop(columns=KEY).set_axis(pairs.index)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.records import Records
-from linkqa.frame.preview.tables import Table, Tables
+from linkqa.frame.preview import Records, Table, Tables
 from linkqa.starter import kinds, survey
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import OTHER, Convention, looks_like_an_id, recognise

@@ -5,8 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.pairs import SAMPLE_ROWS
-from linkqa.frame.preview.tables import Table, Tables
+from linkqa.frame.preview import SAMPLE_ROWS, Table, Tables
 from linkqa.starter import survey
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import Convention

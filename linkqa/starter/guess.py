@@ -3,8 +3,7 @@
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.records import Records
-from linkqa.frame.preview.tables import Table, Tables
+from linkqa.frame.preview import Records, Table, Tables
 from linkqa.starter import decisions, kinds, record_ids, scores, survey
 from linkqa.starter.clusters import add_clusters, cluster_column
 from linkqa.starter.draft import Draft, Given

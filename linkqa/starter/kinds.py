@@ -6,7 +6,7 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.core.linkage import LinkageKind
-from linkqa.frame.preview.pairs import SAMPLE_ROWS
+from linkqa.frame.preview import SAMPLE_ROWS
 from linkqa.starter.draft import Draft, Given
 
 _MANY_LINKS = 1.5

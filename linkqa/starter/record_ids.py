@@ -14,7 +14,7 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.likeness import SAMPLE_SIZE, likeness
-from linkqa.frame.preview.records import Records
+from linkqa.frame.preview import Records
 from linkqa.starter.draft import Draft
 from linkqa.starter.linkers import Convention, looks_like_an_id
 from linkqa.study.inputs import FIRST_ROW, ROW_FROM_ZERO, ROW_NUMBER

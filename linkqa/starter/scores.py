@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.tables import Table
+from linkqa.frame.preview import Table
 from linkqa.starter.draft import Draft, Given
 from linkqa.starter.linkers import Convention
 from linkqa.starter.survey import Pairs, named_column

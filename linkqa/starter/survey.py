@@ -6,8 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.pairs import PairTable
-from linkqa.frame.preview.tables import Table, Tables
+from linkqa.frame.preview import PairTable, Table, Tables
 from linkqa.starter.linkers import USUAL_IDS, Convention, recognise
 
 _MOST_FIELDS = 6

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.tables import read_linked_file
+from linkqa.frame.preview import read_linked_file
 from linkqa.study.load import load_study
 from tests.support.frames import IDS, build, links_of, scored_pairs
 

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.frame.build import open_builder
 from linkqa.frame.model import DRAW_VERSION, Frame
+from linkqa.frame.truth import is_match
 from linkqa.study.model import Study
 
 IDS = ["unique_id_l", "unique_id_r"]
@@ -111,3 +113,11 @@ def build_frame(study, scratch, out, *, seed, depth, prior=None, **rules):
         builder.cut_off()
         builder.stratify(seed, prior)
         return builder.draw(out, depth=depth, link_rates=False)
+
+
+def label_every_pair(builder, truth):
+    """Every pair of a stratified builder, with whether the truth shows an `error`."""
+    frame = builder.draw(None, depth=10**9, link_rates=False)
+    pairs = frame.reserve().sort_values(["stratum", *IDENTITY], ignore_index=True)
+    matches = is_match(builder.study, truth, pairs, frame, frame.folder)
+    return pairs.assign(error=matches != (pairs["side"] == "link"))

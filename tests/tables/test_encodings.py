@@ -2,7 +2,7 @@
 
 import pytest
 
-from linkqa.frame.preview.tables import read_linked_file
+from linkqa.frame.preview import read_linked_file
 from linkqa.starter.draft import Given
 from linkqa.starter.write import write_starter
 from linkqa.study.load import load_study

@@ -7,7 +7,7 @@ import pyreadstat
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.preview.tables import read_linked_file
+from linkqa.frame.preview import read_linked_file
 from linkqa.review.labels import read_splink_labels
 from linkqa.tables import stat_reader
 from linkqa.tables.stat_files import read_stat_file

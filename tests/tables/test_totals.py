@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkqa.frame.preview.tables import read_linked_file
+from linkqa.frame.preview import read_linked_file
 from linkqa.tables.totals import find_totals
 from tests.support.frames import build, links_of, scored_pairs
 

@@ -45,7 +45,7 @@ def records_view(session: Session, role: RecordRole) -> str:
     ):
         file = input_file(session, role)
         source = source_sql(session, file, of_pairs=False)[role == "right"]
-        records = read_records(session, role, source)
+        records = _read_records(session, role, source)
         inputs = session.study.inputs
         if role != "clusters" and inputs.clusters and inputs.left == inputs.right:
             # One table holds the records of both files, as a table of clusters does.
@@ -94,7 +94,7 @@ def kept_fields(kept: pd.DataFrame, end: str) -> pd.DataFrame:
     return kept[list(fields)].rename(columns=fields)
 
 
-def read_records(session: Session, role: RecordRole, source: str) -> str:
+def _read_records(session: Session, role: RecordRole, source: str) -> str:
     file = input_file(session, role)
     fields = {name: cells.text(column) for name, column in record_fields(session, role).items()}
     name = record_id(session, role)
@@ -132,3 +132,9 @@ def sample_records(
     )
     fields = records.set_index("row").astype("str").reindex(found["row"])
     return fields.set_axis(pd.MultiIndex.from_frame(found[["key", "position"]]))
+
+
+def records_named(session: Session, side: File, wanted: pd.DataFrame) -> str:
+    """As `records_sql`, for only the records whose `id` and `source` are in `wanted`."""
+    session.connection.register("wanted", wanted.astype("str"))
+    return f"FROM ({records_sql(session, side)}) SEMI JOIN wanted USING (id, source)"

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.engine.sql import aliased, literal, names
@@ -20,8 +18,6 @@ from linkqa.frame.reading.input_file import InputFile
 from linkqa.frame.reading.labelled import find_label
 from linkqa.frame.strata.stratify import Stratification
 from linkqa.tables.header import is_by_position
-
-MOST_LABELLED_PAIRS = 20_000_000
 
 _IDENTITY = names(IDENTITY)
 
@@ -47,22 +43,6 @@ def true_errors(session: Session, stratified: Stratification, truth: Path) -> Tr
     )
     outside = session.count("SELECT count(*) FROM frame.truth") - sum(matches.values())
     return TrueErrors(errors, matches.get(None, 0), outside)
-
-
-def label_every_pair(session: Session, stratified: Stratification, truth: Path) -> pd.DataFrame:
-    """Every pair in a stratum, with `side` and `error`, in order of stratum and identity."""
-    size = sum(stratum.population for stratum in stratified.strata)
-    if size > MOST_LABELLED_PAIRS or session.decision.unlisted:
-        raise InputError(
-            f"This linkage has {size:,} pairs in its strata, too many to label one by one. "
-            "Use a part of it, such as one region."
-        )
-    return session.table(
-        f"""SELECT pair.*, place AS side, (place = 'link') <> coalesce(is_true, false) AS error
-        FROM frame.stratified_pairs AS pair
-        LEFT JOIN (SELECT *, true AS is_true FROM ({_checked_truth(session, truth)}))
-        USING ({_IDENTITY}) WHERE stratum IS NOT NULL ORDER BY stratum, {_IDENTITY}"""
-    )
 
 
 def _open(session: Session, truth: Path) -> tuple[InputFile, tuple[str, str]]:

@@ -1,1 +1,0 @@
-"""Tables that are read without a study, for `linkqa init` and `linkqa regress`."""
