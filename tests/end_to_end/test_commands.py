@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
@@ -16,6 +17,7 @@ from tests.support.processes import linkqa, running, watch_connections
 from tests.support.returns import return_sheets
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_server_and_reaches_nothing_beyond_loopback(tmp_path):
     environment, hosts = watch_connections(tmp_path / "watch")
     # A user's own Prefect project has folders of these names, and they must not shadow ours.
@@ -64,6 +66,7 @@ def test_a_real_linkage_finishes_through_sheets_across_processes(
     assert contents(study.release_dir) == before
 
 
+@pytest.mark.slow
 def test_run_with_wait_watches_the_inbox_and_a_failed_gate_exits_3(prefect_server, tmp_path):
     settings = {"design": {"budget": 100}, "require": {"recall": 0.999}}
     study = load_study(write_study(write_linkage(tmp_path), **settings))

@@ -82,6 +82,7 @@ def organisation(database, tmp_path):
         yield api
 
 
+@pytest.mark.slow
 def test_sweeps_advance_several_releases_on_two_workers(organisation, tmp_path):
     api = organisation
     for seed, name in enumerate(["r1", "r2", "r3"]):

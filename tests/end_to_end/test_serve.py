@@ -59,6 +59,7 @@ def await_state(api, state):
     return run
 
 
+@pytest.mark.slow
 def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser, tmp_path):  # noqa: F811
     study = load_study(write_study(write_linkage(tmp_path), **ONE_ROUND))
     environment, hosts = watch_connections(tmp_path / "watch")

@@ -17,6 +17,7 @@ def facts(folder):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_review_of_the_whole_frame_gives_the_true_counts(
     prefect_server, linkages, tmp_path, name
 ):

@@ -29,11 +29,12 @@ def write_planted(folder):
         pairs[name] = np.where(rare, RARE + name, np.where(left < 40, COMMON + name, "Other"))
     people = np.arange(PERSONS)
     town = np.where(people == 0, RARE + "town", np.where(people % 2, COMMON + "town", "Other"))
-    income = np.random.default_rng(0).normal(size=PERSONS)
+    rng = np.random.default_rng(0)
     for side, end, mine in (("left", "l", left), ("right", "r", right)):
         source = np.where(people == 0, RARE + "source", COMMON + side)
         pairs[f"unique_id_{end}"], pairs[f"source_dataset_{end}"] = mine, source[mine]
         pairs[f"street_{end}"] = town[mine]
+        income = rng.normal(size=PERSONS)
         records = {"unique_id": people, "source_dataset": source, "town": town, "income": income}
         pd.DataFrame(records).to_csv(folder / f"{side}.csv", index=False)
     pairs.to_csv(folder / "pairs.csv", index=False)

@@ -57,6 +57,7 @@ def exit_code(process):
     return process.exitcode
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_any_write_loses_nothing(tmp_path, undisturbed):
     path, corpses = new_study(tmp_path / "study"), tmp_path / "corpses"
     assert exit_code(child(faulty_run.kill_at_every_write, path, corpses)) == 0
@@ -87,6 +88,7 @@ def test_a_killed_run_releases_its_lock(tmp_path, undisturbed):
     assert outcome(load_study(path)) == undisturbed
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(tmp_path, undisturbed):
     private_mounts = ["unshare", "--map-root-user", "--mount"]
     if sys.platform != "linux" or subprocess.run([*private_mounts, "true"]).returncode:

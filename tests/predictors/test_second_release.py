@@ -5,6 +5,7 @@ from benchmarks.predictors_releases import compare
 
 
 @pytest.mark.parametrize(("covariates_matter", "most"), [(True, 0.9), (False, 1.1)])
+@pytest.mark.slow
 def test_predictors_save_reviews_where_they_can_and_cost_few_where_they_cannot(
     tmp_path, covariates_matter, most
 ):

@@ -61,4 +61,5 @@ def watch_connections(folder):
     (folder / "sitecustomize.py").write_text(_WATCH_CONNECTIONS.format(log=str(log)))
     # The product must switch telemetry off itself, so the command does not inherit the tests' say.
     unset = {"DO_NOT_TRACK": "0", "PREFECT_SERVER_ANALYTICS_ENABLED": "true"}
-    return {"PYTHONPATH": str(folder), **unset}, lambda: set(log.read_text().split())
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    return {"PYTHONPATH": path, **unset}, lambda: set(log.read_text().split())
