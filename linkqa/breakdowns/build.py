@@ -7,7 +7,7 @@ import pandas as pd
 
 from linkqa.breakdowns.grouping import AS_TEXT, group_labels, in_order
 from linkqa.breakdowns.groups import group_rows, without_counts
-from linkqa.breakdowns.partition import Partition
+from linkqa.breakdowns.partition import Partition, is_drawn
 from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.core.pairs import BUILT_IN, MISSING
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
@@ -60,7 +60,8 @@ def break_down(
     Returns:
         Every breakdown. One that would have no informative row is empty.
     """
-    numbers, outcomes = sample["stratum"].to_numpy(), sample["outcome"].to_numpy(np.int8)
+    drawn = sample[is_drawn(sample)]
+    numbers, outcomes = drawn["stratum"].to_numpy(), drawn["outcome"].to_numpy(np.int8)
     tally = tally_outcomes(strata, [outcomes[numbers == n] for n in range(len(strata))])
     parts = {
         name: one.domains(sample[f"domain:{name}"], sample) for name, one in partitions.items()

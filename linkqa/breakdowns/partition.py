@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from linkqa.core.arrays import Counts
+from linkqa.core.arrays import Counts, Mask
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.domains import ISSUED_OUTCOMES, Domain
+from linkqa.estimation.owned import Followed
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,35 @@ class Partition:
         """Each group's domain, from the category, `stratum` and `outcome` of each issued pair."""
         positions = self.categories.get_indexer(pd.Index(categories))
         stratum, outcome = (sample[name].to_numpy(np.int64) for name in ("stratum", "outcome"))
-        counted = (positions >= 0) & (outcome != Outcome.UNREVIEWED)
+        counted = (positions >= 0) & (outcome != Outcome.UNREVIEWED) & is_drawn(sample)
         outcomes = np.zeros((*self.sizes.shape, ISSUED_OUTCOMES), np.int64)
         np.add.at(
             outcomes, (self.group_of[positions[counted]], stratum[counted], outcome[counted]), 1
         )
-        return {
-            name: Domain(self.sizes[row], outcomes[row]) for row, name in enumerate(self.groups)
-        }
+        followed = _followed(sample, np.append(self.group_of, -1)[positions], len(self.groups))
+        domains = map(Domain, self.sizes, outcomes, followed)
+        return dict(zip(self.groups, domains, strict=True))
+
+
+def is_drawn(sample: pd.DataFrame) -> Mask:
+    """Which rows of a sample were drawn from their strata. The others are follow-ups."""
+    return (
+        sample["follows"].isna().to_numpy() if "follows" in sample else np.ones(len(sample), bool)
+    )
+
+
+def _followed(sample: pd.DataFrame, group: Counts, groups: int) -> list[Followed]:
+    if is_drawn(sample).all():
+        return [Followed.nothing()] * groups
+    outcome, weight = sample["outcome"].to_numpy(np.int8), sample["sampling_weight"].to_numpy()
+    owner = pd.Index(sample["unit"]).get_indexer(pd.Index(sample["follows"]))
+    waiting = (outcome == Outcome.UNREVIEWED) & (sample["side"] == "non_link").to_numpy()
+    rows = ~is_drawn(sample) & ((weight > 0) | waiting)
+    return Followed.by_group(
+        group[rows],
+        groups,
+        outcome=outcome[rows],
+        weight=weight[rows],
+        owner=owner[rows],
+        owner_weight=weight[owner[rows]],
+    )

@@ -16,6 +16,11 @@ class LinkageKind(StrEnum):
         return self is LinkageKind.DEDUPE
 
     @property
+    def one_partner(self) -> tuple[bool, bool]:
+        """Whether a left record, and whether a right record, has at most one true partner."""
+        return self.one_to_one, self.one_to_one
+
+    @property
     def one_to_one(self) -> bool:
         """Whether every record has at most one true partner."""
         return self is LinkageKind.ONE_TO_ONE

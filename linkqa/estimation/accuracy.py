@@ -1,7 +1,7 @@
 """A linkage's accuracy: what one estimator makes of one sample."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Accuracy:
     estimator: Estimator
 
     def __post_init__(self) -> None:
-        if self.sample.follow_ups is not None and not self.estimator.counts_follow_ups:
+        if self.sample.follow_ups is not None and self.estimator.joint is None:
             raise ValueError(f"the {self.estimator.name} estimator cannot count follow-ups")
 
     @property
@@ -41,10 +41,11 @@ class Accuracy:
         sample = self.sample
         return self.estimator.total(sample, ~sample.is_link) if sample.has_non_links else None
 
-    @property
+    @cached_property
     def estimates(self) -> dict[Measure, Estimate]:
         """Precision, and recall among candidate pairs and F where there are non-links."""
-        return measures(self.tally.links, self.false_links, self.missed_matches)
+        joint = self.estimator.joint and partial(self.estimator.joint, self.sample)
+        return measures(self.tally.links, self.false_links, self.missed_matches, joint)
 
     def lost(self, *, one_partner: bool) -> Lost | None:
         """The matches outside the frame, if records were searched."""

@@ -5,7 +5,7 @@ high. Instead each error in the domain counts for as many pairs as a review of i
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -15,8 +15,16 @@ from linkqa.core.arrays import Counts, Mask
 from linkqa.core.pairs import Outcome, Side
 from linkqa.estimation.estimate import Estimate, derived
 from linkqa.estimation.measures import Measure, measure_at, measures
+from linkqa.estimation.owned import Followed
 from linkqa.estimation.sample import Tally
-from linkqa.estimation.totals import NO_ERRORS, Total, add_totals, decided_rates, estimate_total
+from linkqa.estimation.totals import (
+    NO_ERRORS,
+    ErrorSum,
+    Total,
+    add_totals,
+    decided_rates,
+    error_sum,
+)
 
 ISSUED_OUTCOMES = len(Outcome) - 1
 """Every outcome but UNREVIEWED. Their values index the last axis of `Domain.outcomes`."""
@@ -24,10 +32,14 @@ ISSUED_OUTCOMES = len(Outcome) - 1
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """Some of the frame's pairs: how many each stratum holds, and how their reviews came out."""
+    """Some of the frame's pairs: how many each stratum holds, and how their reviews came out.
+
+    `outcomes` counts the drawn pairs, and `followed` sums the follow-ups.
+    """
 
     sizes: Counts
     outcomes: Counts
+    followed: Followed = field(default_factory=Followed.nothing)
 
     @classmethod
     def empty(cls, strata: int) -> Self:
@@ -35,10 +47,14 @@ class Domain:
         return cls(np.zeros(strata, np.int64), np.zeros((strata, ISSUED_OUTCOMES), np.int64))
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.sizes + other.sizes, self.outcomes + other.outcomes)
+        return type(self)(
+            self.sizes + other.sizes, self.outcomes + other.outcomes, self.followed + other.followed
+        )
 
     def __sub__(self, other: Self) -> Self:
-        return type(self)(self.sizes - other.sizes, self.outcomes - other.outcomes)
+        return type(self)(
+            self.sizes - other.sizes, self.outcomes - other.outcomes, self.followed - other.followed
+        )
 
 
 @dataclass(frozen=True)
@@ -59,41 +75,33 @@ def domain_errors(tally: Tally, domain: Domain, side: Side) -> DomainErrors:
     estimates of domains that partition the frame add up to the frame's.
     """
     held = (tally.is_link == (side == "link")) & (domain.sizes > 0)
-    outcomes = domain.outcomes[held]
+    drawn = held & (tally.population > 0)
+    outcomes, size = domain.outcomes[drawn], int(domain.sizes[held].sum())
+    errors, followed = _drawn_errors(tally, domain, drawn), Followed.nothing()
+    if owned := size - int(domain.sizes[drawn].sum()):
+        followed = domain.followed
+        errors += followed.errors(size=owned, heaviest=tally.unseen.max())
     return DomainErrors(
-        size=int(domain.sizes[held].sum()),
-        reviewed=int(outcomes.sum()),
-        found=int(outcomes[:, [Outcome.ERROR, Outcome.PENDING_ERROR]].sum()),
-        total=_total(tally, domain, held),
+        size=size,
+        reviewed=int(outcomes.sum()) + followed.reviewed,
+        found=int(outcomes[:, [Outcome.ERROR, Outcome.PENDING_ERROR]].sum()) + followed.found,
+        total=errors.total(most=float(size - outcomes[:, Outcome.CORRECT].sum())),
     )
 
 
-def _total(tally: Tally, domain: Domain, held: Mask) -> Total:
+def _drawn_errors(tally: Tally, domain: Domain, held: Mask) -> ErrorSum:
     population, reviewed = tally.population[held], tally.reviewed[held]
-    sizes, outcomes = domain.sizes[held], domain.outcomes[held]
-    if outcomes.sum() == sizes.sum():
+    outcomes = domain.outcomes[held]
+    if outcomes.sum() == domain.sizes[held].sum():
         # Every member was reviewed, so nothing is left to infer from the rest of its stratum.
         population = reviewed
-    correct, errors, unsure, pending_correct, pending_errors = outcomes.T
-    most = float((sizes - correct).sum())
-    total = estimate_total(
-        population,
-        reviewed,
-        errors + pending_errors,
-        unsure,
-        pending_errors=pending_errors,
-        pending_correct=pending_correct,
-        most=most,
-    )
-    if math.isnan(total.estimate) or not unsure.any():
-        return total
+    _, errors, unsure, pending_correct, pending_errors = outcomes.T
+    errors = errors + pending_errors
+    found = error_sum(population, reviewed, errors, unsure, pending_errors, pending_correct)
+    if math.isnan(found.estimate) or not unsure.any():
+        return found
     rates = decided_rates(reviewed - tally.unsure[held], tally.errors[held])
-    estimate = (population / reviewed) @ (errors + pending_errors + unsure * rates)
-    return derived(partial(_with_estimate, min(float(estimate), most)), total)
-
-
-def _with_estimate(estimate: float, total: Total) -> Total:
-    return replace(total, estimate=estimate)
+    return replace(found, estimate=float((population / reviewed) @ (errors + unsure * rates)))
 
 
 def correct_pairs(errors: DomainErrors) -> Total:

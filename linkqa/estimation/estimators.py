@@ -12,6 +12,7 @@ from linkqa.core.arrays import Floats, Mask
 from linkqa.core.errors import InputError
 from linkqa.estimation.haldane import haldane_rates, haldane_total
 from linkqa.estimation.lost import Lost, estimate_lost
+from linkqa.estimation.owned import joint_total, owning_total
 from linkqa.estimation.records import RecordSample
 from linkqa.estimation.sample import Sample
 from linkqa.estimation.totals import Total, stratified_rates, stratified_total
@@ -28,8 +29,8 @@ class Estimator:
         rates: From a sample to each stratum's error rate.
         lost: From searched records, the false links, and whether a record has at most one partner,
             to the matches outside the frame.
-        counts_follow_ups: Whether `total` counts the pairs that links own. If not, a sample with
-            any is refused.
+        joint: From a sample and the weights of a false link and of a missed match, to their sum.
+            An estimator without it takes the two totals apart, and refuses follow-ups.
     """
 
     name: str
@@ -37,12 +38,14 @@ class Estimator:
     total: Callable[[Sample, Mask], Total]
     rates: Callable[[Sample], Floats]
     lost: Callable[[RecordSample, Total, bool], Lost] = estimate_lost
-    counts_follow_ups: bool = False
+    joint: Callable[[Sample, float, float], Total] | None = None
 
 
 ESTIMATORS = [
     Estimator("stratified", 1, stratified_total, stratified_rates),
     Estimator("haldane", 1, haldane_total, haldane_rates),
+    Estimator("adaptive", 1, stratified_total, stratified_rates),
+    Estimator("adaptive", 2, owning_total, stratified_rates, joint=joint_total),
 ]
 ESTIMATOR_VERSION = max(estimator.version for estimator in ESTIMATORS)
 

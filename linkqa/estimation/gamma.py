@@ -9,6 +9,8 @@ based on the gamma distribution. Statistics in Medicine, 16(7), 791-801.
 """
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import gammaincinv, ndtri
@@ -18,13 +20,9 @@ from linkqa.core.arrays import Counts, Floats
 _NEARLY_ZERO = 1e-12
 
 
-class GammaLimits:
-    """The limits of a total over the strata that have reviews, which lie along the last axis.
-
-    Args:
-        population, reviewed: The units in each stratum, and those of them that were reviewed.
-        sums, squares: The sums of the reviewed units' errors, and of their squares. A pair has one
-            error or none, so for pairs the two are equal.
+@dataclass(frozen=True, eq=False)
+class Gamma:
+    """A total of errors, of which some were found and the rest are inferred.
 
     Attributes:
         found: The errors among the reviewed units.
@@ -32,16 +30,42 @@ class GammaLimits:
         weight: The most unreviewed units that one review stands for.
     """
 
-    def __init__(
-        self, population: Floats | Counts, reviewed: Floats, sums: Floats, squares: Floats
-    ) -> None:
+    found: Floats
+    mean: Floats
+    variance: Floats
+    weight: Floats
+
+    @classmethod
+    def of_strata(
+        cls, population: Floats | Counts, reviewed: Floats, sums: Floats, squares: Floats
+    ) -> Self:
+        """The total over the strata that have reviews, which lie along the last axis.
+
+        Args:
+            population, reviewed: The units in each stratum, and those of them that were reviewed.
+            sums, squares: The sums of the reviewed units' errors, and of their squares. A pair has
+                one error or none, so for pairs the two are equal.
+        """
         unseen = np.where(reviewed > 0, population - reviewed, 0) / np.maximum(reviewed, 1)
         # The 3 keeps the variance above zero where every reviewed unit has an error.
         variances = unseen * (unseen + 1) * (squares - sums**2 / (reviewed + 3))
-        self.found: Floats = sums.sum(axis=-1)
-        self.mean: Floats = (unseen * sums).sum(axis=-1)
-        self.variance: Floats = variances.sum(axis=-1)
-        self.weight: Floats = unseen.max(axis=-1, initial=0)
+        found, mean, variance = (part.sum(axis=-1) for part in (sums, unseen * sums, variances))
+        return cls(found, mean, variance, unseen.max(axis=-1, initial=0))
+
+    def __add__(self, other: Self) -> Self:
+        """The sum of two independent totals, which allows for one unseen error between them."""
+        return type(self)(
+            self.found + other.found,
+            self.mean + other.mean,
+            self.variance + other.variance,
+            np.maximum(self.weight, other.weight),
+        )
+
+    def times(self, factor: float) -> Self:
+        """The total with each error counted `factor` times."""
+        return type(self)(
+            factor * self.found, factor * self.mean, factor**2 * self.variance, factor * self.weight
+        )
 
     def low(self, tail: float) -> float:
         """The whole number below which the total lies with a chance of `tail` at most."""

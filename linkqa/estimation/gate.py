@@ -72,11 +72,11 @@ def judge(
 
 def gate_estimates(accuracy: Accuracy, lost: Total | None, tail: float) -> dict[Measure, Estimate]:
     """The measures that the gate judges, with limits that each leave `tail` outside."""
-    false_links, missed = accuracy.false_links.at(1 - 2 * tail), accuracy.missed_matches
-    missed = missed and missed.at(1 - 2 * tail)
-    if lost is not None:
-        missed = add_totals(missed or NO_ERRORS, widened(lost, tail))
-    return measures(accuracy.tally.links, false_links, missed)
+    confidence = 1 - 2 * tail
+    if lost is None:
+        return {name: found.at(confidence) for name, found in accuracy.estimates.items()}
+    missed = add_totals((accuracy.missed_matches or NO_ERRORS).at(confidence), widened(lost, tail))
+    return measures(accuracy.tally.links, accuracy.false_links.at(confidence), missed)
 
 
 def result_of(estimate: Estimate, required: float) -> GateResult:

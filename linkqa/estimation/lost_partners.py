@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkqa.estimation.estimate import at_any_confidence, derived
-from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.totals import Total, estimate_total
 
 _LEAST_LARGE_COUNT = 3
@@ -111,8 +111,8 @@ def count_total(strata: Sequence[Searched]) -> Total:
     sums = np.array([stratum.lost.sum() for stratum in answered], np.float64)
     squares = np.array([stratum.lost @ stratum.lost for stratum in answered], np.float64)
     large = max(2 * typical, _LEAST_LARGE_COUNT)
-    fewest = GammaLimits(size, seen, sums, squares)
-    most = GammaLimits(size, seen, sums + unsure * typical, squares + unsure * typical**2)
+    fewest = Gamma.of_strata(size, seen, sums, squares)
+    most = Gamma.of_strata(size, seen, sums + unsure * typical, squares + unsure * typical**2)
     best, worst = (float(limits.found + limits.mean) for limits in (fewest, most))
     decided = seen - unsure
     means = np.where(decided > 0, sums / np.maximum(decided, 1), typical / 2)

@@ -1,6 +1,7 @@
 """Precision, recall and F, from the number of links and the estimated errors on each side."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -11,7 +12,12 @@ Measure = Literal["precision", "recall", "f"]
 MEASURES: tuple[Measure, ...] = ("precision", "recall", "f")
 
 
-def measures(links: float, false_links: Total, missed: Total | None) -> dict[Measure, Estimate]:
+def measures(
+    links: float,
+    false_links: Total,
+    missed: Total | None,
+    joint: Callable[[float, float], Total] | None = None,
+) -> dict[Measure, Estimate]:
     """Estimate precision, recall and F.
 
     Standard errors are by the delta method, as in `svyratio` of R's survey package. The two totals'
@@ -22,6 +28,8 @@ def measures(links: float, false_links: Total, missed: Total | None) -> dict[Mea
         false_links: The links that are not matches, from `estimate_total`.
         missed: The matches that are not linked, from an independent sample. Without it there is
             only precision.
+        joint: From the weights of a false link and of a missed match to their weighted sum. Recall
+            and F then take their standard error and limits from that sum.
 
     Returns:
         An `Estimate` under "precision", "recall" and "f". Each has `estimate`, `low`, `high`, `se`
@@ -43,7 +51,11 @@ def measures(links: float, false_links: Total, missed: Total | None) -> dict[Mea
     found: dict[Measure, Estimate] = {}
     for name in MEASURES:
         if (counted := NO_ERRORS if name == "precision" else missed) is not None:
-            found[name] = derived(partial(_estimate, name, links), false_links, counted)
+            parts = [false_links, counted]
+            value = measure_at(name, links, false_links.estimate, counted.estimate)
+            if joint and name != "precision" and 0 < value < 1:
+                parts.append(joint(*sensitivities(name, value)))
+            found[name] = derived(partial(_estimate, name, links), *parts)
     return found
 
 
@@ -76,19 +88,29 @@ def _moved(total: Total, limit: float, share: float) -> float:
     return total.estimate + share * (limit - total.estimate)
 
 
-def _estimate(measure: Measure, links: float, false_links: Total, missed: Total) -> Estimate:
+def _estimate(
+    measure: Measure, links: float, false_links: Total, missed: Total, both: Total | None = None
+) -> Estimate:
     value = measure_at(measure, links, false_links.estimate, missed.estimate)
     per_false, per_missed = sensitivities(measure, value)
     deviation = math.sqrt(per_false**2 * false_links.variance + per_missed**2 * missed.variance)
+    below = above = None
+    if both is not None:
+        deviation, below, above = both.se, both.estimate - both.low, both.high - both.estimate
 
-    def limit(false_limit: float, missed_limit: float, undefined: float) -> float:
+    def limit(
+        false_limit: float, missed_limit: float, far: float | None, undefined: float
+    ) -> float:
         """Both totals are rarely at their limits at once, so each moves only part of the way."""
         to_false, to_missed = false_limit - false_links.estimate, missed_limit - missed.estimate
-        joint = math.hypot(per_false * to_false, per_missed * to_missed)
+        moves = abs(per_false * to_false), abs(per_missed * to_missed)
         # At a value of 0 or 1 one total has no first-order effect, though it may have a large one.
-        if joint > 0 and 0 < value < 1:
-            false_limit = _moved(false_links, false_limit, abs(per_false * to_false) / joint)
-            missed_limit = _moved(missed, missed_limit, abs(per_missed * to_missed) / joint)
+        if any(moves) and not math.isnan(sum(moves)) and 0 < value < 1:
+            shares = [move / math.hypot(*moves) for move in moves]
+            if far is not None:
+                shares = [min(far / sum(moves), 1)] * 2
+            false_limit = _moved(false_links, false_limit, shares[0])
+            missed_limit = _moved(missed, missed_limit, shares[1])
         found = measure_at(measure, links, min(false_limit, links), missed_limit)
         if math.isnan(found):
             return undefined if links > 0 else value
@@ -99,5 +121,6 @@ def _estimate(measure: Measure, links: float, false_links: Total, missed: Total)
         for counts in zip(false_links.cases, missed.cases, strict=True)
     )
     se = ratio(deviation, _denominator(measure, links, false_links.estimate, missed.estimate))
-    low, high = limit(false_links.high, missed.high, 0.0), limit(false_links.low, missed.low, 1.0)
+    low = limit(false_links.high, missed.high, above, 0.0)
+    high = limit(false_links.low, missed.low, below, 1.0)
     return Estimate(value, low, high, se**2, best_case, worst_case)

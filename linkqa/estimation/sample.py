@@ -68,14 +68,12 @@ class Units:
         outcome: Its `Outcome`, once its votes are adjudicated.
         votes: The reviews behind the outcomes, where those are known.
         covariates: Whatever else the frame knows of each pair, by column.
-        owner: For follow-ups, the row in `Sample.pairs` of the link that had ruled each one out.
     """
 
     stratum: Codes
     outcome: NDArray[np.int8]
     votes: Votes | None = None
     covariates: Mapping[str, pd.Series] = field(default_factory=dict)
-    owner: Codes | None = None
 
     @classmethod
     def from_outcomes(cls, outcomes: Outcomes) -> Self:
@@ -84,6 +82,33 @@ class Units:
         return cls(
             stratum, np.concatenate([np.empty(0), *outcomes], dtype=np.int8, casting="unsafe")
         )
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUps:
+    """Pairs that the verdict on a drawn pair called for, a row each.
+
+    A non-link is here because the link that owns it seemed false, and a link because a non-link
+    that it rules out seemed a match. One that has not been issued yet is UNREVIEWED.
+
+    Attributes:
+        stratum, outcome: Each pair's own.
+        owner: The row in `Sample.pairs` of the pair that called for it.
+        chance: The chance that it was to be reviewed, once it was called for.
+        costs: Whether it takes a review of its own. It does not if it was drawn as well, or if an
+            earlier row is the same pair.
+    """
+
+    stratum: Codes
+    outcome: NDArray[np.int8]
+    owner: Codes
+    chance: Floats
+    costs: Mask
+
+    @property
+    def found(self) -> Mask:
+        """Whether each counts as an error of the linker's."""
+        return np.isin(self.outcome, [Outcome.ERROR, Outcome.PENDING_ERROR])
 
 
 @dataclass(frozen=True)
@@ -99,7 +124,8 @@ class Tally:
     """A sample's counts, with one entry for each stratum.
 
     `reviewed` includes the unsure pairs and those that wait for a repeat. A waiting pair keeps its
-    first verdict, so `errors` includes `pending_errors`.
+    first verdict, so `errors` includes `pending_errors`. A stratum that is left to the links which
+    own its pairs is empty here: its `population` is 0.
     """
 
     is_link: Mask
@@ -126,6 +152,12 @@ class Tally:
         """The share of decided pairs that are errors; 0 where none is decided."""
         return self.errors / np.maximum(self.decided, 1)
 
+    @property
+    def unseen(self) -> Floats:
+        """The unreviewed pairs that each review stands for; 0 where there is no review."""
+        others = (self.population - self.reviewed) / np.maximum(self.reviewed, 1)
+        return np.where(self.reviewed > 0, others, 0)
+
     def select(self, strata: Mask) -> Self:
         """The tally of some of the strata."""
         return type(self)(*(getattr(self, field.name)[strata] for field in fields(self)))
@@ -140,10 +172,10 @@ class Sample:
         pairs: The pairs that were drawn from the strata.
         has_non_links: False if the linker gave only its links, so that recall among candidates is
             not known.
-        follow_ups: Non-links that were reviewed because the sampled link that owns them proved
-            false.
+        follow_ups: The pairs that the verdicts on drawn pairs called for.
         records: The records that were searched for partners.
         stops: The strata that an inverse design stopped on an error.
+        owned: Whether links own each stratum's pairs, so that it needs no sample of its own.
 
     Examples:
         Three of 500 links were issued. One was false, and one has not come back:
@@ -158,9 +190,52 @@ class Sample:
     population: Counts
     pairs: Units
     has_non_links: bool
-    follow_ups: Units | None = None
+    follow_ups: FollowUps | None = None
     records: RecordSample | None = None
     stops: Mapping[int, Stop] = field(default_factory=dict)
+    owned: Mask | None = None
+
+    @cached_property
+    def unsampled(self) -> Mask:
+        """The owned strata in which no drawn pair has a verdict, so that follow-ups stand in."""
+        if self.owned is None:
+            return np.zeros_like(self.is_link)
+        reviewed = self.pairs.stratum[self.pairs.outcome != Outcome.UNREVIEWED]
+        return self.owned & np.isin(np.arange(len(self.owned)), reviewed, invert=True)
+
+    @property
+    def owned_are_drawn(self) -> bool:
+        """Whether any pair was drawn from an owned stratum."""
+        return self.owned is not None and bool(self.owned[self.pairs.stratum].any())
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How many pairs each drawn pair stands for. One that never came back stands for none."""
+        weights = self.tally.unseen[self.pairs.stratum] + 1
+        return np.where(self.pairs.outcome == Outcome.UNREVIEWED, 0, weights)
+
+    @cached_property
+    def counted_follow_ups(self) -> Mask:
+        """The follow-ups that stand for owned pairs: those of a link that is not confirmed."""
+        if self.follow_ups is None:
+            return np.zeros(0, np.bool_)
+        of_owner = self.pairs.outcome[self.follow_ups.owner]
+        in_doubt = (of_owner != Outcome.CORRECT) & (of_owner != Outcome.UNREVIEWED)
+        return np.asarray(in_doubt & self.unsampled[self.follow_ups.stratum])
+
+    @cached_property
+    def follow_up_weights(self) -> Floats:
+        """How many pairs each follow-up stands for. Those that came back stand for the rest."""
+        if (follow_ups := self.follow_ups) is None:
+            return np.zeros(0)
+        due = self.counted_follow_ups * self.weights[follow_ups.owner] / follow_ups.chance
+        back = due * (follow_ups.outcome != Outcome.UNREVIEWED)
+        return np.asarray(back * (due.sum() / back.sum()) if back.any() else back)
+
+    @property
+    def reviews(self) -> int:
+        """The pairs that were drawn or called for, each once."""
+        return len(self.pairs.stratum) + int(self.follow_ups.costs.sum() if self.follow_ups else 0)
 
     @cached_property
     def tally(self) -> Tally:
@@ -168,6 +243,7 @@ class Sample:
         shape = len(Outcome), len(self.population)
         cells = np.ravel_multi_index((self.pairs.outcome + 1, self.pairs.stratum), shape)
         counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        counts[:, self.unsampled] = 0
         unreviewed, _, errors, unsure, pending_correct, pending_errors = counts
         issued = counts.sum(axis=0)
         if (issued > self.population).any():
@@ -179,9 +255,14 @@ class Sample:
             pending_errors,
             pending_correct,
         )
-        return Tally(self.is_link, self.population, issued, *found)
+        return Tally(self.is_link, self.population * ~self.unsampled, issued, *found)
+
+    @property
+    def issued(self) -> Counts:
+        """How many pairs were drawn from each stratum."""
+        return np.bincount(self.pairs.stratum, minlength=len(self.population))
 
     @property
     def outcomes(self) -> Outcomes:
         """The outcomes of each stratum, in draw order."""
-        return np.split(self.pairs.outcome, np.cumsum(self.tally.issued))[:-1]
+        return np.split(self.pairs.outcome, np.cumsum(self.issued))[:-1]

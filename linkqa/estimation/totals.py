@@ -1,15 +1,16 @@
 """The number of errors in a stratified population, from a random sample of each stratum."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkqa.core.arrays import Floats, Mask
+from linkqa.core.arrays import Counts, Floats, Mask
 from linkqa.estimation.estimate import CONFIDENCE, Estimate, at_any_confidence, derived
-from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.sample import Sample, Tally
 
 
@@ -29,6 +30,69 @@ class Total(Estimate):
 
 
 NO_ERRORS = Total(0.0, 0.0, 0.0, 0.0, low_is_found=True)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorSum:
+    """A count of errors before its limits are taken, so that it can be weighted and added to.
+
+    Attributes:
+        estimate, variance: NaN while a stratum has no review.
+        fewest, most: With every pair that is in doubt taken as correct, and as an error.
+        possible: The errors if every pair that is not known to be correct were one.
+        unknown: Errors that no review speaks for. They are added to the upper limit in full.
+    """
+
+    estimate: float
+    variance: float
+    fewest: Gamma
+    most: Gamma
+    possible: float
+    unknown: float = 0.0
+
+    def __add__(self, other: Self) -> Self:
+        mine, others = vars(self).values(), vars(other).values()
+        return type(self)(*(one + another for one, another in zip(mine, others, strict=True)))
+
+    def times(self, factor: float) -> Self:
+        """The count with each error counted `factor` times."""
+        return type(self)(
+            factor * self.estimate,
+            factor**2 * self.variance,
+            self.fewest.times(factor),
+            self.most.times(factor),
+            factor * self.possible,
+            factor * self.unknown,
+        )
+
+    def allowing(self, weight: float) -> Self:
+        """With an upper limit that allows for an unseen error of at least this weight."""
+        return replace(self, most=replace(self.most, weight=np.maximum(self.most.weight, weight)))
+
+    def with_variance(self, more: float) -> Self:
+        """With a further variance, such as twice the covariance of its parts."""
+        fewest, most = (replace(g, variance=g.variance + more) for g in (self.fewest, self.most))
+        return replace(self, variance=self.variance + more, fewest=fewest, most=most)
+
+    def total(self, *, confidence: float = CONFIDENCE, most: float = math.inf) -> Total:
+        """The estimate with its limits, none of which exceeds `most`."""
+        if not 0 < confidence < 1:
+            raise ValueError("confidence must be between 0 and 1")
+        best_case = worst_case = None
+        if self.fewest.found < self.most.found:
+            both = (self.fewest, self.most)
+            best_case, worst_case = (min(float(one.found + one.mean), most) for one in both)
+
+        def total_at(confidence: float) -> Total:
+            tail = (1 - confidence) / 2
+            low = min(self.fewest.low(tail), most)
+            high = min(self.most.high(tail) + math.ceil(self.unknown), self.possible, most)
+            if math.isnan(self.estimate):
+                return Total(math.nan, low, high, math.nan)
+            estimate, is_found = min(self.estimate, most), bool(low <= self.fewest.found)
+            return Total(estimate, low, high, self.variance, best_case, worst_case, is_found)
+
+        return at_any_confidence(total_at, confidence)
 
 
 def estimate_total(
@@ -81,45 +145,37 @@ def estimate_total(
     if counts.ndim != 2 or (counts < 0).any() or (counts % 1 != 0).any():
         raise ValueError("expected whole counts of 0 or more, one for each stratum")
     size, seen, found, undecided, waiting_errors, waiting_correct = counts
-    fewest_found = found - waiting_errors
-    most_found = found + undecided + waiting_correct
-    if not ((fewest_found >= 0) & (most_found <= seen) & (seen <= size)).all():
+    in_order = (waiting_errors <= found) & (found + undecided + waiting_correct <= seen)
+    if not (in_order & (seen <= size)).all():
         raise ValueError("expected 0 <= errors + unsure <= reviewed <= population in each stratum")
-    if not 0 < confidence < 1:
-        raise ValueError("confidence must be between 0 and 1")
+    return error_sum(*counts).total(confidence=confidence, most=most)
 
-    below, above = (GammaLimits(size, seen, x, x) for x in (fewest_found, most_found))
-    never_seen = float(size[seen == 0].sum())
-    possible = min(float((size - seen + most_found).sum()), most)
-    decided = seen - undecided
+
+def error_sum(*counts: Counts | Floats) -> ErrorSum:
+    """The errors in some strata, from the six counts that `estimate_total` takes, in its order."""
+    size, seen, found, undecided, waiting_errors, waiting_correct = np.array(counts, np.float64)
+    fewest, most = found - waiting_errors, found + undecided + waiting_correct
+    never_seen, decided = float(size[seen == 0].sum()), seen - undecided
     rates = decided_rates(decided, found)
-    estimate = min(float((found + (size - decided) * rates).sum()), most)
-    variance = float(_stratum_variances(size, decided, rates).sum())
-    best_case = worst_case = None
-    if (fewest_found < most_found).any():
-        weights = size / np.maximum(seen, 1)
-        best_case, worst_case = (min(float(weights @ x), most) for x in (fewest_found, most_found))
+    return ErrorSum(
+        math.nan if never_seen else float((found + (size - decided) * rates).sum()),
+        math.nan if never_seen else float(_stratum_variances(size, decided, rates).sum()),
+        fewest=Gamma.of_strata(size, seen, fewest, fewest),
+        most=Gamma.of_strata(size, seen, most, most),
+        possible=float((size - seen + most).sum()),
+        unknown=never_seen,
+    )
 
-    def total_at(confidence: float) -> Total:
-        tail = (1 - confidence) / 2
-        low, high = min(below.low(tail), most), min(above.high(tail) + never_seen, possible)
-        if never_seen:
-            return Total(math.nan, low, high, math.nan)
-        return Total(estimate, low, high, variance, best_case, worst_case, bool(low <= below.found))
 
-    return at_any_confidence(total_at, confidence)
+def tally_sum(tally: Tally) -> ErrorSum:
+    """The errors in the strata of a tally."""
+    waiting = tally.pending_errors, tally.pending_correct
+    return error_sum(tally.population, tally.reviewed, tally.errors, tally.unsure, *waiting)
 
 
 def tally_total(tally: Tally) -> Total:
     """Estimate the errors in the strata of a tally."""
-    return estimate_total(
-        tally.population,
-        tally.reviewed,
-        tally.errors,
-        tally.unsure,
-        pending_errors=tally.pending_errors,
-        pending_correct=tally.pending_correct,
-    )
+    return tally_sum(tally).total()
 
 
 def stratified_total(sample: Sample, strata: Mask) -> Total:

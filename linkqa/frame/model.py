@@ -3,11 +3,13 @@
 import json
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field
 
 from linkqa.core.saved import Saved
@@ -16,10 +18,13 @@ from linkqa.results.inputs import Findings, Validation
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.sampling.strata import Stratum
 
-DRAW_VERSION = 3
-"""The rule that draws a new release. Rule 2 has the same order, and reads some cells otherwise."""
+DRAW_VERSION = 4
+"""The rule that draws a new release. All have the same order. Before rule 4 there is no second
+opinion and no link owns a pair, and rule 2 reads some cells otherwise."""
 FRAME = "frame.json"
 RESERVE = "reserve.parquet"
+RIVALS = "rivals.parquet"
+"""The pairs that would follow up an error on each pair of the reserve, where links own pairs."""
 LINKS = "links.parquet"
 DOMAINS = "domains.parquet"
 FIELDS = "fields.parquet"
@@ -38,11 +43,15 @@ PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
 
 @dataclass(frozen=True)
 class TrueErrors:
-    """The errors in each stratum, and the matches in the cut-off and outside the candidates."""
+    """The errors in each stratum, and the matches in the cut-off and outside the candidates.
+
+    `rivals` are those of the errors, as a simulation's `Population` takes them.
+    """
 
     strata: tuple[int, ...]
     cut_off: int
     outside: int
+    rivals: NDArray[np.void] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,13 @@ class Frame(Saved):
     def reserve(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The first `depth` pairs of each stratum, by `stratum` and by `position` in the draw."""
         return pd.read_parquet(self.folder / RESERVE, columns=list(columns or ()) or None)
+
+    def rivals(self, units: list[str]) -> pd.DataFrame:
+        """The pairs that would follow up an error on these units of the reserve.
+
+        They have the reserve's columns, the unit that each `follows`, its `rank` and its `draw`.
+        """
+        return pd.read_parquet(self.folder / RIVALS, filters=[("follows", "in", ["", *units])])
 
     def domains(self) -> pd.DataFrame:
         """The `size` of each `category` of each `variable` in each `stratum`."""

@@ -11,8 +11,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from linkqa.core.arrays import Counts
-from linkqa.core.pairs import IDENTITY, Outcome, Outcomes
+from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.bounds import cut_off_what_if, recall_bounds
 from linkqa.estimation.gate import OVERALL, judge
@@ -20,9 +19,9 @@ from linkqa.estimation.hidden_matches import upper_limits_only
 from linkqa.estimation.lost import Lost
 from linkqa.estimation.one_partner import refute_one_partner
 from linkqa.estimation.records import RecordSample
-from linkqa.estimation.sample import Sample, Units
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import Frame, read_frame
+from linkqa.lifecycle.sampled_pairs import SampledPairs
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
 from linkqa.release.pins import read_pins
@@ -31,13 +30,13 @@ from linkqa.results.figures import Figures
 from linkqa.results.review import ReviewSummary
 from linkqa.results.search import Refutation
 from linkqa.review.ledger import Ledger, read_ledger
-from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes, unit_votes
+from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import summarise
 from linkqa.sampling.estimates import sample_estimates
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.records import search_units
-from linkqa.sampling.strata import safest_non_links, stratified_sample
+from linkqa.sampling.strata import safest_non_links
 from linkqa.study.model import Study
 
 # Stands for the lost matches when a search went unanswered, or the pairs were cut at a threshold.
@@ -83,7 +82,7 @@ class Evidence:
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """The pairs that were issued, with their outcomes, by stratum and in draw order."""
+        """The pairs that were issued, follow-ups included, with their outcomes."""
         return self._units[self._units["kind"] == "pair"]
 
     @property
@@ -92,25 +91,18 @@ class Evidence:
         return self._units[self._units["kind"] == "record"]
 
     @cached_property
-    def outcomes(self) -> Outcomes:
-        strata, outcomes = self.pairs["stratum"].to_numpy(), self.pairs["outcome"].to_numpy(np.int8)
-        return [outcomes[strata == number] for number in range(len(self.frame.strata))]
-
-    @property
-    def issued(self) -> Counts:
-        """How many pairs of each stratum were issued."""
-        return np.array([len(outcomes) for outcomes in self.outcomes], dtype=np.int64)
+    def sampled(self) -> SampledPairs:
+        """The pairs that the design has drawn or called for."""
+        return SampledPairs(self.frame, self.log.state.rounds, self.pairs)
 
     @cached_property
     def unissued(self) -> pd.DataFrame:
-        """The units that the latest round and the record search call for, and no batch has had."""
-        parts, issued, rounds = [], self.issued, self.log.state.rounds
-        wanted = np.array(rounds[-1]) if rounds else issued
-        if (wanted > issued).any():
-            reserve = self.frame.reserve(_UNIT)
-            stratum, position = reserve["stratum"], reserve["position"]
-            new = (issued[stratum] <= position) & (position < wanted[stratum])
-            parts.append(reserve[new].assign(kind="pair"))
+        """The drawn pairs, follow-ups and searches that are called for, and no batch has had."""
+        drawn, follow_ups = self.sampled.unissued(budget=self.study.design.budget)
+        parts = [drawn.assign(kind="pair")]
+        # Follow-ups wait for the whole batch, so that each returned sheet does not make a new one.
+        if not self.outstanding.pairs:
+            parts.append(follow_ups.assign(kind="pair"))
         if (size := self.study.design.search_records) and (plan := self.frame.search_plan()):
             records = search_units(plan, self.frame.record_reserve(), size=size)
             parts.append(records[~records["unit"].isin(self.records["unit"])])
@@ -119,32 +111,22 @@ class Evidence:
         return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
 
     @cached_property
-    def _described(self) -> pd.DataFrame:
-        """The reserve's row for each issued pair."""
-        reserve = self.frame.reserve()
-        described = self.pairs[["unit"]].merge(reserve, "left", on="unit", validate="one_to_one")
-        return described[reserve.columns]
-
-    @cached_property
-    def _sample(self) -> Sample:
-        frame, pairs, records, plan = self.frame, self.pairs, self.records, self.frame.search_plan()
-        votes = unit_votes(self.ledger)[pairs.index.to_numpy()]
-        outcome = pairs["outcome"].to_numpy(np.int8)
-        return replace(
-            stratified_sample(self.frame.strata, []),
-            pairs=Units(pairs["stratum"].to_numpy(), outcome, votes, dict(self._described)),
-            has_non_links=self.frame.non_links is not None,
-            records=RecordSample.of(plan, records, frame.candidates(records)) if plan else None,
-        )
+    def _searched(self) -> RecordSample | None:
+        if (plan := self.frame.search_plan()) is None:
+            return None
+        return RecordSample.of(plan, self.records, self.frame.candidates(self.records))
 
     @cached_property
     def accuracy(self) -> Accuracy:
         """The estimates from the verdicts as they stand."""
-        return self._accuracy_of(self._sample.pairs)
+        return self._accuracy_of(self.pairs["outcome"])
 
-    def _accuracy_of(self, pairs: Units) -> Accuracy:
-        design, sample = self.study.design, replace(self._sample, pairs=pairs)
-        return estimate_accuracy(design, self.frame.strata, sample, self.estimator_version)
+    def _accuracy_of(self, outcomes: pd.Series) -> Accuracy:
+        """`outcomes` is indexed as the ledger's units are."""
+        sample = self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8))
+        sample = replace(sample, records=self._searched)
+        design, version = self.study.design, self.estimator_version
+        return estimate_accuracy(design, self.frame.strata, sample, version)
 
     @cached_property
     def lost(self) -> Lost | None:
@@ -215,9 +197,4 @@ class Evidence:
 
     def sample(self) -> pd.DataFrame:
         """The issued pairs as the reserve describes them, with outcomes and sampling weights."""
-        pairs = self._sample.pairs
-        # The reviewed pairs of a stratum stand for all of it, so one that never came back has none.
-        weights = np.where(
-            pairs.outcome == Outcome.UNREVIEWED, 0, self.accuracy.weights[pairs.stratum]
-        )
-        return self._described.assign(outcome=pairs.outcome, sampling_weight=weights)
+        return self.sampled.table(self.accuracy.sample)

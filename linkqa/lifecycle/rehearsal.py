@@ -31,7 +31,7 @@ def rehearse_population(study: Study, truth: Path) -> Population:
     """The study's strata, with the errors that a table of true pairs shows in each."""
     with _framed(study) as (builder, frame):
         errors = builder.true_errors(truth)
-        return Population(frame.strata, errors.strata, frame.non_links is not None)
+        return Population(frame.strata, errors.strata, frame.non_links is not None, errors.rivals)
 
 
 def rehearse_methods(
@@ -47,7 +47,13 @@ def rehearse_methods(
             variants.append(study.model_copy(update={"design": design}))
     populations: dict[str, Population] = {}
     for variant in variants:
-        strata = repr((variant.design.stratum_variables(), variant.design.twins))
+        strata = repr(
+            (
+                variant.design.stratum_variables(),
+                variant.design.twins,
+                variant.design.method == "adaptive",
+            )
+        )
         if strata not in populations:
             populations[strata] = rehearse_population(variant, truth)
         yield variant, populations[strata]

@@ -40,7 +40,8 @@ def allocation_is_due(run: Run) -> bool:
     gate_needs_search = require is not None and bool(require.recall or require.f)
     if waiting.pairs or waiting.repeats or (waiting.searches and gate_needs_search):
         return False
-    return not waiting.repeats_due or run.state.round_is_closed
+    follow_ups_due = (evidence.unissued["kind"] == "pair").any()
+    return not (waiting.repeats_due or follow_ups_due) or run.state.round_is_closed
 
 
 def allocate(run: Run) -> Allocated | Stopped:
@@ -56,7 +57,8 @@ def allocate(run: Run) -> Allocated | Stopped:
     if evidence.frame.pairs_cut and goal.require and goal.lost is None:
         # No review of pairs could pass these, so none is spent on them.
         goal = replace(goal, require=goal.require.model_copy(update={"recall": None, "f": None}))
-    allocation = next_round(goal, evidence.frame.strata, evidence.outcomes, rounds)
+    sample = evidence.accuracy.sample
+    allocation = next_round(goal, evidence.frame.strata, sample.outcomes, rounds, sample.follow_ups)
     effort, reason = Effort.of(study.design), allocation.reason
     with run.transaction() as writes:
         if allocation.finished:
@@ -72,7 +74,8 @@ def issue_is_due(run: Run) -> bool:
         return False
     waiting = evidence.outstanding
     repeats = waiting.repeats_due and not waiting.pairs and not waiting.repeats
-    return bool(repeats) or not evidence.unissued.empty
+    # A round whose pairs have all been follow-ups makes an empty batch.
+    return bool(repeats) or run.state.round_is_unissued or not evidence.unissued.empty
 
 
 def issue_reviews(run: Run) -> Issued:

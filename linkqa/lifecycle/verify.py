@@ -118,12 +118,9 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
 
 
 def _undrawn_pairs(evidence: Evidence) -> list[str]:
-    """The reviewed pairs must be the first of each stratum's reserve, with none passed over."""
-    reserve = evidence.frame.reserve()
-    issued = evidence.issued[reserve["stratum"]]
-    drawn = set(reserve.loc[reserve["position"] < issued, _PAIR].itertuples(index=False))
-    strangers = set(evidence.pairs[_PAIR].itertuples(index=False)) - drawn
-    return [f"{len(strangers):,} reviewed pairs are not the ones drawn."] if strangers else []
+    """The reviewed pairs must be the first of each stratum's reserve, or their follow-ups."""
+    strangers = evidence.sampled.strangers
+    return [f"{strangers:,} reviewed pairs are not the ones drawn."] if strangers else []
 
 
 def _mismatches(published: Any, recomputed: Any, path: str = "") -> Iterator[str]:

@@ -65,6 +65,9 @@ def decided_pairs(sample: pd.DataFrame) -> pd.DataFrame:
         [True, False]
     """
     pairs = sample[sample["outcome"].isin([Outcome.CORRECT, Outcome.ERROR])]
+    if "sampling_weight" in pairs:
+        # A follow-up that only checked a link, or whose link was right after all, stands for none.
+        pairs = pairs[pairs["sampling_weight"] > 0]
     pairs = pairs.sort_values(["stratum", "position"], ignore_index=True)
     return pairs.assign(error=pairs["outcome"] == Outcome.ERROR)
 

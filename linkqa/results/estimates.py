@@ -124,7 +124,8 @@ class StratumEstimate(Saved):
     """A stratum's reviews, its error rate and its total of errors.
 
     `weight` is the number of pairs that each review stands for. The stratum with the largest on
-    its side `sets_upper_limit`.
+    its side `sets_upper_limit`. An `owned` stratum has no sample, and its total comes from its
+    `follow_ups`, which are not among `reviewed`.
     """
 
     stratum: int
@@ -146,6 +147,21 @@ class StratumEstimate(Saved):
     rate_se: Number
     total: EstimatedTotal
     sets_upper_limit: bool
+    owned: Omitted[bool] = None
+    follow_ups: Omitted[int] = None
+
+
+class Duplicates(Saved):
+    """Missed matches that share a record with a true link, where a record should have one partner.
+
+    Clerks `confirmed` some, which stand for the `estimate`. The upper limit of the missed matches
+    allows for `hidden` more that score too low to be drawn, unless `owned_pairs_sampled`.
+    """
+
+    confirmed: int
+    estimate: float
+    hidden: float
+    owned_pairs_sampled: bool
 
 
 class Target(Saved):
@@ -167,6 +183,7 @@ class SampleEstimates(Displayed):
     totals: Totals
     strata: list[StratumEstimate]
     target: Target
+    duplicates: Omitted[Duplicates] = None
 
     @property
     def precision(self) -> EstimatedMeasure:
@@ -197,7 +214,9 @@ class SampleEstimates(Displayed):
         ]
 
     def summary(self) -> Summary:
-        reviewed = wording.counted(sum(stratum.reviewed for stratum in self.strata), "review")
+        reviewed = wording.counted(
+            sum(s.reviewed + (s.follow_ups or 0) for s in self.strata), "review"
+        )
         return Summary(f"Estimates from {reviewed}", ESTIMATE_COLUMNS, self.estimate_rows())
 
 

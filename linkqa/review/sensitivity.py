@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.accuracy import Accuracy
-from linkqa.estimation.sample import Units
 from linkqa.results.estimates import MeasureName
 from linkqa.results.review import Case
 from linkqa.review.ledger import Ledger
@@ -21,7 +19,7 @@ _DOUBTFUL = [Outcome.UNSURE, Outcome.PENDING_CORRECT, Outcome.PENDING_ERROR]
 
 
 def sensitivity(
-    ledger: Ledger, settings: Review, *, estimate: Callable[[Units], Accuracy]
+    ledger: Ledger, settings: Review, *, estimate: Callable[[pd.Series], Accuracy]
 ) -> Cases:
     """Precision, recall and F in each case that could differ from the estimate.
 
@@ -41,10 +39,9 @@ def sensitivity(
         cases["worst_case"] = outcome.mask(doubtful, Outcome.ERROR)
     if (slips := _likeliest_slips(pairs)).any():
         cases["recurring_slips"] = outcome.mask(slips, Outcome.CORRECT)
-    stratum = pairs["stratum"].to_numpy()
     figures: Cases = {}
     for name, case in cases.items():
-        estimates = estimate(Units(stratum, case.to_numpy(np.int8))).estimates
+        estimates = estimate(case).estimates
         figures[name] = {key: found.estimate for key, found in estimates.items()}
     return figures
 

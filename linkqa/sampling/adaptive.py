@@ -1,4 +1,6 @@
-"""The default design: each round's verdicts steer the next round towards the errors.
+"""The adaptive design of estimator version 1, for releases that began under it.
+
+Each round's verdicts steer the next round towards the errors.
 
 With a target, it stops once the error's cv is within the target and the interval's half-width is
 within 2.5 times that. The second condition is what shows that the clean strata are clean.
@@ -12,7 +14,7 @@ from linkqa.sampling.allocation import pilot, pilot_size, spread
 from linkqa.sampling.forecast import Shortfall, decided_at, least_need, limit_distances, next_total
 from linkqa.sampling.goal import DesignState
 from linkqa.sampling.objective import Objective, joint_influence, target_objectives
-from linkqa.sampling.planning import deviation, own_rates, prior_rates
+from linkqa.sampling.planning import deviation, own_rates, pilot_weights
 from linkqa.sampling.twins import spread_by_halves, twin_rates
 
 BUDGET_STAGES = (0.3, 0.6, 1.0)
@@ -26,7 +28,11 @@ def adaptive_round(state: DesignState) -> Counts:
     design, strata, tally = state.design, state.strata, state.tally
     issued = int(tally.issued.sum())
     if not issued:
-        return pilot(pilot_size(design, len(strata)), tally.population, _pilot_weights(state))
+        return pilot(
+            pilot_size(design, len(strata)),
+            tally.population,
+            pilot_weights(strata, tally.population),
+        )
 
     objectives = target_objectives(design, tally, tally.observed_rates)
     influence = joint_influence(objectives)
@@ -47,18 +53,6 @@ def adaptive_round(state: DesignState) -> Counts:
     if design.twins:
         return spread_by_halves(total, weights, strata, tally)
     return spread(total, weights, tally.issued, tally.population)
-
-
-def _pilot_weights(state: DesignState) -> Floats:
-    """Prior rates direct half of the pilot at most, in case they are wrong."""
-    population = state.tally.population
-    weights = np.sqrt(population)
-    neyman = population * deviation(prior_rates(state.strata))
-    known = ~np.isnan(neyman)
-    if neyman[known].sum() > 0:
-        weights[known] += neyman[known] * weights[known].sum() / neyman[known].sum()
-        weights[known] /= 2
-    return weights
 
 
 def _target_shortfall(

@@ -43,6 +43,7 @@ class Cell:
     risks: Counts
     counts: Counts
     banded: bool
+    owned: bool = False
 
     @property
     def size(self) -> int:
@@ -75,6 +76,6 @@ def band_strata(side: Side, cell: Cell, floors: Sequence[int], *, group: str) ->
     if floors:
         labels = [f"{cell.name}, band {band}".removeprefix(", ") for band in range(1, len(ends))]
     return [
-        Stratum(side, label, int(size), group)
+        Stratum(side, label, int(size), group, owned=cell.owned)
         for label, size in zip(labels, np.diff(ends), strict=True)
     ]

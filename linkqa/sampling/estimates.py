@@ -8,7 +8,9 @@ import numpy as np
 
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.estimate import Estimate, ratio
-from linkqa.results.estimates import SampleEstimates, StratumEstimate, Target, Totals
+from linkqa.estimation.owned import find_duplicates
+from linkqa.estimation.sample import Sample
+from linkqa.results.estimates import Duplicates, SampleEstimates, StratumEstimate, Target, Totals
 from linkqa.sampling.goal import targeted_measures
 from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design
@@ -40,7 +42,15 @@ def sample_estimates(
         ),
         strata=[_stratum_estimate(accuracy, *numbered) for numbered in enumerate(strata)],
         target=_target(design, accuracy),
+        duplicates=_duplicates(accuracy.sample),
     )
+
+
+def _duplicates(sample: Sample) -> Duplicates | None:
+    if sample.owned is None or not sample.owned.any():
+        return None
+    found = find_duplicates(sample)
+    return Duplicates(**asdict(found), owned_pairs_sampled=not sample.unsampled.any())
 
 
 def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> StratumEstimate:
@@ -49,9 +59,15 @@ def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> Stra
     # The upper limit allows for one more error of the largest weight on its side, censuses apart.
     rivals = (tally.is_link == tally.is_link[number]) & (tally.reviewed < tally.population)
     heaviest = np.where(rivals, np.nan_to_num(accuracy.weights, nan=np.inf), 0).argmax()
+    follow_ups = np.zeros(0, np.bool_)
+    if called := accuracy.sample.follow_ups:
+        follow_ups = called.costs & (called.stratum == number) & (called.outcome >= 0)
+    named = asdict(stratum)
+    named["owned"] = bool(accuracy.sample.unsampled[number]) or None
     return StratumEstimate(
         stratum=number,
-        **asdict(stratum),
+        **named,
+        follow_ups=int(follow_ups.sum()) if follow_ups.any() else None,
         issued=int(tally.issued[number]),
         reviewed=int(tally.reviewed[number]),
         errors=int(tally.errors[number]),

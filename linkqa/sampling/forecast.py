@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.sample import Tally
 from linkqa.sampling.allocation import spread
 
@@ -53,7 +53,7 @@ def limit_distances(
             continue
         seen = decided[..., side]
         errors = seen * tally.observed_rates[side]
-        down, up = GammaLimits(tally.population[side], seen, errors, errors).distances(tail)
+        down, up = Gamma.of_strata(tally.population[side], seen, errors, errors).distances(tail)
         below += (scale * down) ** 2
         above += (scale * up) ** 2
     return np.sqrt(below), np.sqrt(above)

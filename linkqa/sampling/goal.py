@@ -26,6 +26,9 @@ class Goal:
         lost: The matches outside the frame, once records have been searched.
         estimator_version: The version under which the gate will be judged. An open release passes
             the one it recorded.
+        rounds_left: The rounds that the clerks' sittings leave time for, the next one included. By
+            default the design plans for three, and adds any that the target still needs.
+        follow_ups: Whether a sitting can follow the last round. If not, links own no pairs.
     """
 
     design: Design
@@ -34,6 +37,8 @@ class Goal:
     look: int = 1
     lost: Total | None = None
     estimator_version: int = ESTIMATOR_VERSION
+    rounds_left: int | None = None
+    follow_ups: bool = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.link_share < 1:

@@ -37,7 +37,7 @@ class Method:
 _FOUND = "the errors needed are found, or the strata are at their caps"
 
 METHODS: dict[MethodName, Method] = {
-    "adaptive": Method(adaptive_round, "the target is met"),
+    "adaptive": Method(adaptive_round, "the target is met", "adaptive"),
     "neyman": Method(neyman_round, "the planned sample is reviewed"),
     "inverse": Method(inverse_round, _FOUND, "haldane", inverse_stops),
     "stratified_inverse": Method(

@@ -37,14 +37,26 @@ def joint_influence(objectives: list[Objective]) -> Floats:
     return influence
 
 
+def influences(
+    measure: Measure, links: int, false_links: float, missed: float
+) -> tuple[float, float]:
+    """How much a false link and a missed match each weigh in a measure, to plan with."""
+    value = measure_at(measure, links, false_links, missed)
+    # At a value of 0 or 1 one side has no influence, and would get no reviews to correct it.
+    return sensitivities(measure, min(_MOST_VALUE, max(_LEAST_VALUE, value)))
+
+
+def counted_errors(measure: Measure, false_links: float, missed: float) -> float:
+    """The errors that the cv of a measure's error is a share of."""
+    return false_links * (measure != "recall") + missed * (measure != "precision")
+
+
 def _objective(measure: Measure, tally: Tally, rates: Floats) -> Objective:
     """A measure's objective if the strata had these error rates."""
     errors = tally.population * rates
     false_links = float(errors[tally.is_link].sum())
     missed = float(errors[~tally.is_link].sum())
-    value = measure_at(measure, tally.links, false_links, missed)
-    # At a value of 0 or 1 one side has no influence, and would get no reviews to correct it.
-    per_false, per_missed = sensitivities(measure, min(_MOST_VALUE, max(_LEAST_VALUE, value)))
+    per_false, per_missed = influences(measure, tally.links, false_links, missed)
     counted = np.where(tally.is_link, measure != "recall", measure != "precision")
     influence = np.where(tally.is_link, per_false, per_missed)
     return Objective(influence, counted, float(errors[counted].sum()))

@@ -33,7 +33,7 @@ class PlanningRates:
         """Each stratum's rate with part of an error, and of a correct pair, added."""
         credits = np.full(len(self.strata), credit)
         errors = self.errors.tolist()
-        for number, riskier in enumerate(_riskier_neighbours(self.strata)):
+        for number, riskier in enumerate(riskier_neighbours(self.strata)):
             if self.strata[number].group and riskier != number and not errors[number]:
                 credits[number] = credits[riskier] * (1 if errors[riskier] else CREDIT_DECAY)
         rates: Floats = (self.errors + credits) / (self.decided + 2 * credits)
@@ -43,7 +43,7 @@ class PlanningRates:
         """Each stratum's standard deviation, smoothed with its neighbours' and with its prior."""
         own = deviation(self.credited_rates())
         numbers = np.arange(len(self.strata))
-        riskier, safer = np.array(_riskier_neighbours(self.strata)), numbers.copy()
+        riskier, safer = np.array(riskier_neighbours(self.strata)), numbers.copy()
         safer[riskier[riskier != numbers]] = numbers[riskier != numbers]
         smoothed: Floats = np.sqrt(own * np.sqrt(own[riskier] * own[safer]))
         priors = prior_rates(self.strata)
@@ -60,6 +60,17 @@ def own_rates(strata: Sequence[Stratum], tally: Tally) -> PlanningRates:
     return PlanningRates(strata, tally.decided, tally.errors)
 
 
+def pilot_weights(strata: Sequence[Stratum], population: Counts) -> Floats:
+    """Prior rates direct half of the pilot at most, in case they are wrong."""
+    weights = np.sqrt(population)
+    neyman = population * deviation(prior_rates(strata))
+    known = ~np.isnan(neyman)
+    if neyman[known].sum() > 0:
+        weights[known] += neyman[known] * weights[known].sum() / neyman[known].sum()
+        weights[known] /= 2
+    return weights
+
+
 def prior_rates(strata: Sequence[Stratum]) -> Floats:
     """Each stratum's prior rate, or NaN."""
     return np.array([stratum.prior_rate for stratum in strata], dtype=np.float64)
@@ -70,7 +81,7 @@ def deviation(rates: Floats) -> Floats:
     return np.sqrt(rates * (1 - rates))
 
 
-def _riskier_neighbours(strata: Sequence[Stratum]) -> list[int]:
+def riskier_neighbours(strata: Sequence[Stratum]) -> list[int]:
     """The number of the stratum before each one in its group; the first gives its own."""
     latest: dict[tuple[str, str, int], int] = {}
     neighbours = []

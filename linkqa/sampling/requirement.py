@@ -20,7 +20,8 @@ from linkqa.estimation.gate import (
     widened,
 )
 from linkqa.estimation.measures import Measure, sensitivities
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.owned import rough_errors
+from linkqa.estimation.sample import Sample, Tally
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.sampling.forecast import Need, least_need, limit_distances
 from linkqa.sampling.goal import DesignState, Goal
@@ -29,9 +30,11 @@ from linkqa.sampling.planning import own_rates
 
 
 @dataclass(frozen=True, eq=False)
-class _Bound:
+class Bound:
     """One requirement. `room` is positive if the estimate meets it, in weighted errors."""
 
+    per_false: float
+    per_missed: float
     influence: Floats
     room: float
     lost_distance: float
@@ -48,6 +51,20 @@ def gate_need(goal: Goal, state: DesignState) -> Need | None:
         return need
     # Too dear to settle early, but the look at the end of the budget is less strict.
     return _need(goal, state, undecided, look_tail(goal.look)) or need
+
+
+def open_bounds(goal: Goal, state: DesignState, tail: float) -> list[Bound]:
+    """The requirements that are undecided at this tail, and that reviews of pairs could decide."""
+    if goal.lost is not None and math.isnan(goal.lost.estimate):
+        goal = replace(goal, lost=None)
+    return _bounds(goal, state, _undecided(goal, state, tail), tail)
+
+
+def _bounds(
+    goal: Goal, state: DesignState, undecided: dict[Measure, float], tail: float
+) -> list[Bound]:
+    bounds = [_bound(goal, state.sample, name, value, tail) for name, value in undecided.items()]
+    return [bound for bound in bounds if _can_be_decided(bound, state.tally, tail)]
 
 
 def _undecided(goal: Goal, state: DesignState, tail: float) -> dict[Measure, float]:
@@ -68,9 +85,7 @@ def _undecided(goal: Goal, state: DesignState, tail: float) -> dict[Measure, flo
 def _need(
     goal: Goal, state: DesignState, undecided: dict[Measure, float], tail: float
 ) -> Need | None:
-    tally = state.tally
-    bounds = [_bound(goal, tally, name, value, tail) for name, value in undecided.items()]
-    bounds = [bound for bound in bounds if _can_be_decided(bound, tally, tail)]
+    tally, bounds = state.tally, _bounds(goal, state, undecided, tail)
     if not bounds:
         return None
 
@@ -89,18 +104,18 @@ def _need(
     return least_need(tally, influence, deviations, shortfall, budget=goal.design.budget)
 
 
-def _bound(goal: Goal, tally: Tally, measure: Measure, required: float, tail: float) -> _Bound:
+def _bound(goal: Goal, sample: Sample, measure: Measure, required: float, tail: float) -> Bound:
+    tally, (false_links, missed) = sample.tally, rough_errors(sample)
     per_false, per_missed = sensitivities(measure, required)
     influence = np.where(tally.is_link, per_false, per_missed)
     allowed = (2 if measure == "f" else 1) * (1 - required) * tally.links
     lost = widened(goal.lost or NO_ERRORS, tail)
-    room = allowed - influence @ (tally.population * tally.observed_rates)
-    room -= per_missed * lost.estimate
+    room = allowed - per_false * false_links - per_missed * (missed + lost.estimate)
     distance = lost.high - lost.estimate if room >= 0 else lost.estimate - lost.low
-    return _Bound(influence, float(room), per_missed * distance)
+    return Bound(per_false, per_missed, influence, float(room), per_missed * distance)
 
 
-def _can_be_decided(bound: _Bound, tally: Tally, tail: float) -> bool:
+def _can_be_decided(bound: Bound, tally: Tally, tail: float) -> bool:
     """Not once its strata are all issued, or lost matches are in far more doubt than the pairs."""
     if not (bound.influence * (tally.population - tally.issued)).any():
         return False

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linkqa.core.arrays import Counts
 from linkqa.core.pairs import Outcomes
+from linkqa.estimation.sample import FollowUps, Sample
+from linkqa.sampling import few_rounds
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
 from linkqa.sampling.forecast import next_total
 from linkqa.sampling.goal import DesignState, Goal
-from linkqa.sampling.methods import METHODS
+from linkqa.sampling.methods import METHODS, estimate_accuracy
 from linkqa.sampling.planning import own_rates
 from linkqa.sampling.requirement import gate_need
 from linkqa.sampling.strata import Stratum, stratified_sample
+
+USUAL_FOLLOW_UPS = 0.1
+"""For each drawn pair. So much of the budget is kept back until verdicts show what is needed."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,11 @@ class Allocation:
 
 
 def next_round(
-    goal: Goal, strata: Sequence[Stratum], outcomes: Outcomes, rounds: Sequence[Sequence[int]]
+    goal: Goal,
+    strata: Sequence[Stratum],
+    outcomes: Outcomes,
+    rounds: Sequence[Sequence[int]],
+    follow_ups: FollowUps | None = None,
 ) -> Allocation:
     """The cumulative sample sizes after the next round, or the reason why there is none.
 
@@ -40,6 +49,7 @@ def next_round(
             before the first round. Pairs that were issued and never reviewed count against the
             budget.
         rounds: The cumulative sizes after each earlier round.
+        follow_ups: The pairs that the outcomes have called for. They count against the budget too.
 
     Returns:
         An `Allocation`, with `sizes`, `finished` and `reason`.
@@ -53,18 +63,46 @@ def next_round(
         >>> next_round(Goal(Design()), strata, outcomes=[], rounds=[]).sizes
         (40, 160)
     """
-    state = DesignState(goal.design, strata, stratified_sample(strata, outcomes), rounds)
-    design, tally = goal.design, state.tally
-    sizes = tally.issued
-    if (sizes == tally.population).all():
+    sample = stratified_sample(strata, outcomes, follow_ups)
+    in_few_rounds = goal.design.method == "adaptive" and goal.estimator_version > 1
+    drawn_from = few_rounds.drawn_from(goal, sample) if in_few_rounds else sample
+    state = DesignState(goal.design, strata, drawn_from, rounds)
+    sizes, reason = sample.issued, METHODS[goal.design.method].done
+    if (sizes == sample.population).all():
         reason = "every pair has been issued"
-    elif sizes.sum() >= design.budget:
+    elif sample.reviews >= goal.design.budget:
         reason = "the budget is spent"
+    elif not in_few_rounds:
+        sizes = _planned_sizes(goal, state)
     else:
-        reason, sizes = METHODS[design.method].done, _planned_sizes(goal, state)
-    if (sizes > tally.issued).any():
+        sizes, reason = _in_few_rounds(goal, state, sample)
+    if (sizes > sample.issued).any():
         return Allocation(tuple(sizes.tolist()), False, "more reviews are needed")
     return Allocation(tuple(sizes.tolist()), True, reason)
+
+
+def _in_few_rounds(goal: Goal, state: DesignState, sample: Sample) -> tuple[Counts, str]:
+    """The default design's next sizes, and why it stops if those are the sizes so far."""
+    design, issued = goal.design, sample.issued
+    drawn, called_for = int(issued.sum()), sample.reviews - int(issued.sum())
+    budget = design.budget - called_for
+    if design.target_cv is None and budget >= sample.population.sum() and goal.rounds_left != 0:
+        return sample.population, ""
+    if state.sample.unsampled.any():
+        # New pairs will call for follow-ups, at a rate that only earlier rounds can suggest.
+        rate = called_for / drawn if drawn else USUAL_FOLLOW_UPS
+        budget = drawn + math.floor((budget - drawn) / (1 + rate))
+    accuracy = estimate_accuracy(design, state.strata, sample, goal.estimator_version)
+    done = METHODS[design.method].done
+    if budget <= drawn or (design.target_cv is None and goal.rounds_left == 0):
+        return issued, "the budget is spent"
+    if goal.rounds_left == 0:
+        return issued, done if few_rounds.has_enough(goal, accuracy) else "the sittings are used up"
+    sizes = few_rounds.next_sizes(goal, state, accuracy, budget=budget)
+    if goal.link_share:
+        within = replace(goal, design=design.model_copy(update={"budget": budget}))
+        sizes = _with_link_share(within, state, sizes)
+    return sizes, done
 
 
 def _planned_sizes(goal: Goal, state: DesignState) -> Counts:

@@ -7,7 +7,7 @@ import numpy as np
 
 from linkqa.core.arrays import Mask
 from linkqa.core.pairs import Outcomes, Side
-from linkqa.estimation.sample import Sample, Tally, Units
+from linkqa.estimation.sample import FollowUps, Sample, Tally, Units
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Stratum:
         prior_rate: An error rate known before any review: supplied, predicted or from an earlier
             release.
         twin: Which half this is, in a design that halves each stratum at random.
+        owned: Whether links rule its pairs out, so that it needs no sample of its own.
     """
 
     side: Side
@@ -31,15 +32,20 @@ class Stratum:
     group: str = ""
     prior_rate: float | None = None
     twin: int = 0
+    owned: bool = False
 
 
-def stratified_sample(strata: Sequence[Stratum], outcomes: Outcomes) -> Sample:
+def stratified_sample(
+    strata: Sequence[Stratum], outcomes: Outcomes, follow_ups: FollowUps | None = None
+) -> Sample:
     """The sample with these outcomes in each stratum. No outcomes means that none was issued."""
     if len(outcomes) not in (0, len(strata)):
         raise ValueError(f"expected outcomes for {len(strata)} strata, found {len(outcomes)}")
     is_link = np.array([stratum.side == "link" for stratum in strata], dtype=np.bool_)
     population = np.array([stratum.population for stratum in strata], dtype=np.int64)
-    return Sample(is_link, population, Units.from_outcomes(outcomes), not is_link.all())
+    owned = np.array([stratum.owned for stratum in strata], dtype=np.bool_)
+    pairs = Units.from_outcomes(outcomes)
+    return Sample(is_link, population, pairs, not is_link.all(), follow_ups, owned=owned)
 
 
 def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
@@ -48,6 +54,6 @@ def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
 
 
 def safest_non_links(strata: Sequence[Stratum]) -> Mask:
-    """The last band of non-links that holds any pair. With twins, that is two strata."""
-    labels = [one.label for one in strata if one.side == "non_link" and one.population]
+    """The last band of non-links that is always sampled. With twins, that is two strata."""
+    labels = [s.label for s in strata if s.side == "non_link" and s.population and not s.owned]
     return np.array([one.side == "non_link" and one.label in labels[-1:] for one in strata], bool)

@@ -51,6 +51,9 @@ class SimulatedReviews:
         self._draws: Floats = np.empty(0)
         self.decision = adjudicate(Votes.of_clerks(self._said), self.clerks.policy)
 
+    def __len__(self) -> int:
+        return len(self._said)
+
     def add(self, errors: Mask) -> None:
         """Review new pairs, and then batches of repeats until the policy asks for none."""
         policy, answers = self.clerks.policy, self.clerks.answers(errors, self.rng)

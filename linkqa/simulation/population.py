@@ -1,23 +1,36 @@
 """A linkage as a simulation sees it: strata, and the true number of errors in each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkqa.estimation.measures import MEASURES, Measure, measure_at
 from linkqa.sampling.strata import Stratum
 
+NO_ERROR = -1
+RIVAL = np.dtype(
+    [("owner", "i8"), ("stratum", "i8"), ("rank", "i8"), ("error", "?"), ("number", "i8")]
+)
+"""A pair that would follow an error up. Errors are numbered from 0, stratum after stratum: `owner`
+is the number of the one that it follows, and `number` its own if it is a false link."""
+
 
 @dataclass(frozen=True)
 class Population:
-    """Strata with the true number of errors in each."""
+    """Strata with the true number of errors in each.
+
+    Where links own pairs, `rivals` has a RIVAL for each pair that an error would call for, in order
+    of `owner`. Without it, a false link is taken to own as many pairs as any link, and no match.
+    """
 
     strata: Sequence[Stratum]
     errors: Sequence[int]
     has_non_links: bool = True
+    rivals: NDArray[np.void] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         rows = zip(self.strata, self.errors, strict=True)
@@ -28,6 +41,10 @@ class Population:
     def links(self) -> int:
         """The links in all strata."""
         return sum(stratum.population for stratum in self.strata if stratum.side == "link")
+
+    @property
+    def owned_per_link(self) -> float:
+        return sum(one.population for one in self.strata if one.owned) / max(self.links, 1)
 
     def truth(self) -> dict[Measure, float]:
         """The true value of each measure that an audit can estimate."""
@@ -45,7 +62,7 @@ class Population:
             members, counts = zip(*of_side, strict=True)
             strata.append(Stratum(side, "all", sum(member.population for member in members)))
             errors.append(sum(counts))
-        return replace(self, strata=strata, errors=errors)
+        return replace(self, strata=strata, errors=errors, rivals=None)
 
     def halved(self, rng: np.random.Generator) -> Self:
         """The same pairs with each stratum split into twins at random."""
@@ -58,7 +75,7 @@ class Population:
                 replace(stratum, population=half, twin=1),
             ]
             errors += [count - in_half, in_half]
-        return replace(self, strata=strata, errors=errors)
+        return replace(self, strata=strata, errors=errors, rivals=None)
 
     def with_true_rates(self) -> Self:
         """The same pairs with each stratum's true error rate as its prior rate."""

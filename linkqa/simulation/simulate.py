@@ -61,7 +61,7 @@ def simulate(
     for _ in range(replicates):
         audit = Replicate(population, rng, clerks or Clerks()).run(goal)
         accuracy = audit.accuracy(goal.design)
-        sizes += accuracy.tally.issued
+        sizes += accuracy.sample.issued
         spent = audit.reviews >= goal.design.budget
         costs.append((audit.reviews, audit.repeats, len(audit.rounds), spent))
         estimates.append([(e.estimate, e.low, e.high, e.se) for e in accuracy.estimates.values()])

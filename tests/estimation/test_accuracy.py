@@ -20,13 +20,14 @@ def estimates(rows, **design):
     ],
 )
 def test_measures_match_the_worked_example(measure, expected):
-    found = estimates(WORKED_EXAMPLE)[measure]
+    found = estimates(WORKED_EXAMPLE, method="neyman")[measure]
     assert (found["estimate"], found["low"], found["high"]) == pytest.approx(expected, abs=5e-7)
 
 
 def test_standard_errors_match_r_survey():
     # survey 4.1: svyratio on svydesign(~1, strata=~h, fpc=~N)
-    found = {name: measure["se"] for name, measure in estimates(WORKED_EXAMPLE).items()}
+    measures = estimates(WORKED_EXAMPLE, method="neyman")
+    found = {name: measure["se"] for name, measure in measures.items()}
     expected = {"precision": 0.000803771259, "recall": 0.004924988743, "f": 0.002513601977}
     assert found == pytest.approx(expected, abs=5e-13)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2, hypergeom
 
-from linkqa.estimation.gamma import GammaLimits
+from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.lost_partners import Searched, count_total, halved, one_partner_total
 from linkqa.estimation.measures import measures
 from linkqa.estimation.totals import Total, add_totals, estimate_total
@@ -51,7 +51,7 @@ def test_exact_coverage_holds_at_other_confidences(confidence):
 
 def test_in_a_vast_population_the_gamma_limits_are_garwood_s_for_a_poisson_count():
     population, reviewed, errors = np.array([[1e12], [1e6], [7.0]])
-    limits = GammaLimits(population, reviewed, errors, errors)
+    limits = Gamma.of_strata(population, reviewed, errors, errors)
     garwood = chi2.ppf([0.025, 0.975], [14, 16]) / 2 * 1e6
     assert (limits.low(0.025), limits.high(0.025)) == pytest.approx(garwood, rel=1e-4)
     assert limits.distances(0.025) == pytest.approx(abs(garwood - 7e6), rel=0.01)

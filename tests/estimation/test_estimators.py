@@ -8,7 +8,7 @@ from linkqa.core.errors import InputError
 from linkqa.estimation import estimators
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.estimators import ESTIMATOR_VERSION, find_estimator
-from linkqa.estimation.sample import NOBODY, Units, Votes
+from linkqa.estimation.sample import NOBODY, FollowUps, Votes
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.verify import verify
@@ -25,7 +25,7 @@ NEXT = ESTIMATOR_VERSION + 1
 @pytest.fixture
 def blind_estimator(monkeypatch):
     """A later version of the default estimator, which sees no error."""
-    blind = replace(find_estimator("stratified"), version=NEXT, total=lambda *_: NO_ERRORS)
+    blind = replace(find_estimator("adaptive"), version=NEXT, total=lambda *_: NO_ERRORS)
     monkeypatch.setattr(estimators, "ESTIMATORS", [*estimators.ESTIMATORS, blind])
     return blind
 
@@ -60,7 +60,7 @@ def test_a_release_is_estimated_under_the_version_that_it_recorded(
 
 
 def test_an_estimator_that_would_pass_over_follow_ups_refuses_them():
-    follow_up = Units(np.array([0]), np.array([1], np.int8), owner=np.array([3]))
+    follow_up = FollowUps(*(np.array([value]) for value in (0, 1, 3, 1.0, True)))
     sample = replace(stratified_sample(*sample_of(WORKED_EXAMPLE)), follow_ups=follow_up)
     with pytest.raises(ValueError, match="follow-ups"):
         Accuracy(sample, find_estimator("stratified"))

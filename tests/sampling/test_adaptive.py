@@ -87,9 +87,11 @@ def test_right_prior_rates_help_and_reversed_ones_do_little_harm():
     assert least_coverage(misled) >= 0.94
 
 
-def test_a_twin_is_allocated_from_the_other_half_alone():
+def test_under_version_1_a_twin_is_allocated_from_the_other_half_alone():
     strata = RANKED.halved(np.random.default_rng(0)).strata
-    goal = Goal(Design(twins=True, target_cv=None, budget=4000, measure="precision"))
+    goal = Goal(
+        Design(twins=True, target_cv=None, budget=4000, measure="precision"), estimator_version=1
+    )
     first = next_round(goal, strata, [], []).sizes
     clean = [np.zeros(size, np.int8) for size in first]
     unlucky = [found.copy() for found in clean]

@@ -73,7 +73,7 @@ def _write_list(session: Session, path: Path) -> None:
 def _reasons(session: Session) -> dict[str, str]:
     reasons = {
         "its rivals together score much higher": (
-            "row IN (SELECT row FROM frame.link_classified WHERE contested)"
+            "row IN (SELECT row FROM frame.link_classified WHERE group_code > 0)"
         )
     }
     if session.study.linkage.one_to_one:

@@ -3,17 +3,23 @@
 from pathlib import Path
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.engine.order import draw_numbers, order_sql
-from linkqa.frame.engine.sql import aliased, literal, quote
+from linkqa.frame.drawing.rivals import keys_sql, store_rivals
+from linkqa.frame.engine.order import digest_sql, draw_numbers, order_sql
+from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import numbered_links
 from linkqa.frame.inputs.decision import IMPLIED, non_link_role
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.model import FIELDS, RESERVE
+from linkqa.frame.model import FIELDS, RESERVE, RIVALS
 from linkqa.frame.reading import cells
 from linkqa.frame.reading.files import read_errors
 from linkqa.frame.strata.classify import Classification
 from linkqa.frame.strata.domains import described, public_columns
 from linkqa.frame.strata.stratify import Stratification, with_strata
+from linkqa.sampling.follow_ups import RIVALS_KEPT
+
+_WITH_RIVALS = f"""
+    FROM (FROM frame.reserve UNION ALL BY NAME FROM frame.kept_rivals)
+    QUALIFY 1 = row_number() OVER (PARTITION BY {names(IDENTITY)} ORDER BY position DESC)"""
 
 
 def write_reserve(session: Session, stratified: Stratification, depth: int, out: Path) -> None:
@@ -26,16 +32,36 @@ def write_reserve(session: Session, stratified: Stratification, depth: int, out:
     if session.decision.unlisted:
         selects.append(_unlisted(session, stratified, depth))
     session.store(
-        "reserve", f"FROM ({' UNION ALL BY NAME '.join(selects)}) WHERE position < {depth}"
+        "reserve",
+        f"""SELECT *, 'p' || stratum || '-' || position AS unit
+        FROM ({" UNION ALL BY NAME ".join(selects)}) WHERE position < {depth}""",
     )
-    session.save(
-        f"""SELECT 'p' || stratum || '-' || position AS unit, stratum::INTEGER AS stratum, position,
-            side, {public_columns(session)}, margin::DOUBLE AS margin, rank_group
-        FROM frame.reserve ORDER BY stratum, position""",
-        out / RESERVE,
+    columns = f"""unit, stratum::INTEGER AS stratum, position, side, {public_columns(session)},
+        margin::DOUBLE AS margin, rank_group"""
+    session.save(f"SELECT {columns} FROM frame.reserve ORDER BY stratum, position", out / RESERVE)
+    listed = "frame.reserve"
+    if stratified.ruling_keys:
+        _keep_rivals(session, stratified)
+        rivals = f"SELECT {columns}, follows, rank, draw FROM frame.kept_rivals"
+        session.save(f"{rivals} ORDER BY follows, rank", out / RIVALS)
+        listed = f"({_WITH_RIVALS})"
+    if session.study.inputs.left is None:
+        session.save(_clerk_fields(session, listed), out / FIELDS)
+
+
+def _keep_rivals(session: Session, stratified: Stratification) -> None:
+    """A rival has no place in the draw, so its unit is named by its digest."""
+    store_rivals(session, stratified, f"SELECT unit, {keys_sql(session)} FROM frame.reserve")
+    session.store(
+        "kept_rivals",
+        f"""SELECT *, 'f' || lower(hex({digest_sql(session, stratified.seed)})) AS unit,
+            -1::BIGINT AS position
+        FROM frame.rivals WHERE draw * rank < {RIVALS_KEPT}""",
     )
     if session.study.inputs.left is None:
-        session.save(_clerk_fields(session), out / FIELDS)
+        rows = "SELECT pair_row FROM frame.kept_rivals UNION FROM frame.wanted_rows"
+        pairs = f"frame.{non_link_role(session)}_file"
+        session.store("fetched", f"FROM {pairs} WHERE row IN ({rows})")
 
 
 def _shortlist(session: Session, classified: Classification, depth: int) -> None:
@@ -94,7 +120,7 @@ def _unlisted(session: Session, stratified: Stratification, depth: int) -> str:
         {public_columns(session)}, '' AS rank_group FROM ({described(session, links, "link")})"""
 
 
-def _clerk_fields(session: Session) -> str:
+def _clerk_fields(session: Session, listed: str) -> str:
     joins = {}
     if non_link_role(session):
         joins["pair"] = "LEFT JOIN frame.fetched AS pair ON pair.row = reserve.pair_row"
@@ -106,6 +132,6 @@ def _clerk_fields(session: Session) -> str:
             stated = [f"{table}.{quote(f'{side}:{field}')}" for table in joins]
             columns[f"field:{field}_{side[0]}"] = f"coalesce({', '.join([*stated, cells.NO_TEXT])})"
     return (
-        f"SELECT {aliased(columns)} FROM frame.reserve AS reserve {' '.join(joins.values())} "
-        "ORDER BY reserve.stratum, reserve.position"
+        f"SELECT {aliased(columns)} FROM {listed} AS reserve {' '.join(joins.values())} "
+        f"ORDER BY reserve.position < 0, reserve.stratum, reserve.position, {names(IDENTITY)}"
     )

@@ -177,10 +177,11 @@ def _loose_pair(table: str, end: str, session: Session) -> str:
 
 def _count_records_linked_twice(session: Session) -> int | None:
     """Count the records with more than one link, where the linkage allows them one."""
-    if not session.study.linkage.one_to_one:
+    ends = [end for end, one in zip("lr", session.study.linkage.one_partner, strict=True) if one]
+    if not ends:
         return None
     found = []
-    for end in "lr":
+    for end in ends:
         store_suspects(session, "suspects", session.decision.hashed["link"], [f"key_{end}"])
         twice = (
             f"SELECT key_{end} FROM frame.links SEMI JOIN frame.suspects USING (row) "

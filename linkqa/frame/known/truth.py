@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.engine.sql import aliased, literal, names
+from linkqa.frame.drawing.rivals import keys_sql, store_rivals
+from linkqa.frame.engine.sql import aliased, literal, literals, names
 from linkqa.frame.inputs.clusters import half_sql, pairs_in_large_clusters
 from linkqa.frame.inputs.pair_tables import identity_cells, with_keys
 from linkqa.frame.inputs.session import LINKS_SQL, Session
@@ -17,6 +21,7 @@ from linkqa.frame.reading.files import open_file, read_errors, refuse_rows, sele
 from linkqa.frame.reading.input_file import InputFile
 from linkqa.frame.reading.labelled import find_label
 from linkqa.frame.strata.stratify import Stratification
+from linkqa.simulation.population import NO_ERROR, RIVAL
 from linkqa.tables.header import is_by_position
 
 _IDENTITY = names(IDENTITY)
@@ -42,7 +47,29 @@ def true_errors(session: Session, stratified: Stratification, truth: Path) -> Tr
         for number, each in enumerate(strata)
     )
     outside = session.count("SELECT count(*) FROM frame.truth") - sum(matches.values())
-    return TrueErrors(errors, matches.get(None, 0), outside)
+    rivals = _rivals_of_errors(session, stratified, errors) if stratified.ruling_keys else None
+    return TrueErrors(errors, matches.get(None, 0), outside, rivals)
+
+
+def _rivals_of_errors(
+    session: Session, stratified: Stratification, errors: tuple[int, ...]
+) -> NDArray[np.void]:
+    firsts = literals(np.cumsum([0, *errors]).tolist())
+    store_rivals(
+        session,
+        stratified,
+        f"""SELECT {keys_sql(session)}, [{firsts}][stratum + 1] - 1
+            + row_number() OVER (PARTITION BY stratum ORDER BY {_IDENTITY}) AS unit
+        FROM frame.stratified_pairs LEFT JOIN (SELECT *, true AS is_true FROM frame.truth)
+        USING ({_IDENTITY})
+        WHERE stratum IS NOT NULL AND (place = 'link') <> coalesce(is_true, false)""",
+    )
+    rivals = session.table(
+        f"""SELECT follows AS owner, stratum, rank, unit IS NOT NULL AS error,
+            coalesce(unit, {NO_ERROR}) AS number
+        FROM frame.rivals LEFT JOIN frame.callers USING (key_l, key_r) ORDER BY owner, rank"""
+    )
+    return np.asarray(rivals.to_records(index=False)).astype(RIVAL)
 
 
 def _open(session: Session, truth: Path) -> tuple[InputFile, tuple[str, str]]:

@@ -14,6 +14,7 @@ from linkqa.frame.engine.hashed_pairs import key_code_sql
 from linkqa.frame.engine.sql import aliased, literals, names
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.strata.rank_codes import RankCodes, unpacked
+from linkqa.frame.strata.ranking import OWNED, Group
 from linkqa.frame.strata.risk import RISK_CLASSES, risk_class_sql
 from linkqa.frame.strata.tally import NonLinkTally, tally
 from linkqa.frame.strata.variables import Variables, read_variables
@@ -51,8 +52,13 @@ class Classification:
     def basis(self, kind: int) -> Basis:
         return Basis(kind // _BASE**2)
 
+    def is_owned(self, kind: int) -> bool:
+        return bool(kind // _BASE % _BASE == Group.OWNED)
+
     def names(self, kind: int) -> list[str]:
         """The parts of a label that a kind stands for."""
+        if self.is_owned(kind):
+            return [OWNED]
         basis = self.basis(kind)
         return [
             {Basis.CLUSTER_SIZE: "implied by clusters", Basis.NOTHING: "no score"}.get(basis, ""),
@@ -91,7 +97,7 @@ def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) 
     tallied = None
     if side == "link":
         sources = ["source_l", "source_r"] * session.ingested.several_sources
-        kept = ["row", "id_l", "id_r", *sources, "pass", "contested"]
+        kept = ["row", "id_l", "id_r", *sources, "pass", "group_code"]
     elif category or class_sql or subgroups:
         kept = ["row"]
     else:
@@ -107,7 +113,7 @@ def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) 
 
 
 def _ranked(pairs: str, rank_codes: RankCodes, columns: Mapping[str, str]) -> str:
-    rank = "0" if rank_codes.side == "link" else "contested::INTEGER"
+    rank = "0" if rank_codes.side == "link" else "group_code"
     grouped = (
         f"SELECT *, {rank} AS rank, [{literals(rank_codes.groups)}][{rank} + 1] AS rank_group "
         f"FROM ({unpacked(pairs)})"
@@ -119,7 +125,8 @@ def _kind_and_risk(side: Side, variables: Variables, class_sql: str | None) -> d
     implied = "cluster_size IS NOT NULL" if side == "link" else "false"
     basis = f"""CASE WHEN margin IS NOT NULL THEN {Basis.SCORE:d}
         WHEN {implied} THEN {Basis.CLUSTER_SIZE:d} ELSE {Basis.NOTHING:d} END"""
-    kind = f"({basis}) * {_BASE**2} + rank * {_BASE} + ({class_sql or 0})"
+    risk_class = f"if(rank = {Group.OWNED:d}, 0, {class_sql})" if class_sql else "0"
+    kind = f"({basis}) * {_BASE**2} + rank * {_BASE} + {risk_class}"
     # The larger a cluster, the less likely it is that any two of its members are a match.
     risk = "-margin, log2(cluster_size)" if side == "link" else "margin"
     return {

@@ -1,7 +1,7 @@
 """A pair's rank and its turn in the draw, worked out in NumPy and packed in one integer for SQL.
 
 From its highest bits down, a *rank code* holds the pair's margin in hundredths (or 0 if it has no
-score), whether it is contested, its level in the draw, and its twin.
+score), its group, its level in the draw, and its twin.
 """
 
 from collections.abc import Callable
@@ -22,14 +22,14 @@ from linkqa.frame.model import DRAW_VERSION
 from linkqa.frame.strata.own_scale import ranked_pairs
 from linkqa.frame.strata.ranking import Ranking, choose_ranking
 
-RANK_CODE_BITS = 22
+RANK_CODE_BITS = 23
 
 _NO_SCORE = -20_000
 """No margin is as low as -200. That would take 2^40 rivals of the largest weight."""
 
 _UNPACKED = f"""
-    SELECT *, (nullif(rank_code >> 7, 0) + {_NO_SCORE}) / 100 AS margin,
-        (rank_code >> 6) & 1 = 1 AS contested, ((rank_code >> 1) & 31)::TINYINT AS level,
+    SELECT *, (nullif(rank_code >> 8, 0) + {_NO_SCORE}) / 100 AS margin,
+        (rank_code >> 6) & 3 AS group_code, ((rank_code >> 1) & 31)::TINYINT AS level,
         (rank_code & 1)::TINYINT AS twin
     FROM ({{}})"""
 
@@ -48,15 +48,19 @@ class RankCodes:
         return f"{self.side}_rank_code(row)"
 
 
-def rank_pairs(session: Session, seed: int, *, rivals: bool) -> dict[Side, RankCodes]:
+def rank_pairs(
+    session: Session, seed: int, *, rivals: bool
+) -> tuple[dict[Side, RankCodes], tuple[str, ...]]:
+    """Each side's rank codes, and the keys of the records by which a link owns pairs."""
     scale = session.own_scale
     ranked = ranked_pairs(session, scale) if scale else session.decision.hashed
     ranking = choose_ranking(session, ranked, rivals=rivals)
-    return {side: _encode(session, side, ranking, ranked[side]["weight"], seed) for side in ranked}
+    codes = {side: _encode(session, side, ranking, ranked[side]["weight"], seed) for side in ranked}
+    return codes, ranking.ruling_keys
 
 
 def unpacked(pairs: str) -> str:
-    """Add `margin`, `contested`, `level` and `twin` to a query that has `rank_code`."""
+    """Add `margin`, `group_code`, `level` and `twin` to a query that has `rank_code`."""
     return _UNPACKED.format(pairs)
 
 
@@ -66,10 +70,10 @@ def _encode(
     pairs, digests = session.decision.hashed[side], _side_digests(session, side, seed)
 
     def pack(block: int) -> Block:
-        margin, contested = ranking.rank(side, block, weights[block])
+        margin, group = ranking.rank(side, block, weights[block])
         rank_codes = (np.fmax(np.rint(100 * margin), _NO_SCORE) - _NO_SCORE).astype(np.int32)
         digest = digests(block)
-        rank_codes = ((rank_codes << 1 | contested) << 5 | levels(digest)) << 1
+        rank_codes = ((rank_codes << 2 | group) << 5 | levels(digest)) << 1
         return rank_codes | twins(digest) if session.study.design.twins else rank_codes
 
     values = write_column(session.workers.map(pack, pairs.blocks), session.scratch, np.int32)

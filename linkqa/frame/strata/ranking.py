@@ -1,8 +1,7 @@
 """Rank pairs by how likely the linker's decision is to be wrong.
 
-A ranking gives each pair a margin, in log2 odds that it is a match, and says whether it is
-*contested*. A contested link is implausible, and a contested non-link is in the safer of two
-groups. A ranking only steers the reviews: a poor one costs reviews, and biases nothing.
+A ranking gives each pair a margin, in log2 odds that it is a match, and a `Group`. A ranking
+only steers the reviews: a poor one costs reviews, and biases nothing.
 
 Where a record has at most one partner, a pair's *rivals* say more than its own weight w. They are
 the other pairs that share one of its records:
@@ -13,22 +12,33 @@ Records are told apart by their fingerprints. Two that shared one would pool the
 could only blur the ranking.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkqa.core.arrays import Floats, Mask
-from linkqa.core.pairs import RECORD_IS_LINKED, Side
+from linkqa.core.pairs import LOOKALIKE_SHARE, RECORD_IS_LINKED, Side
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn, rows_of, write_column
 from linkqa.frame.engine.fingerprints import Fingerprints, Index, KeyRange, at, distinct
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, rows_among
 from linkqa.frame.inputs.session import Session
+from linkqa.frame.strata.second_opinion import MARGIN_CAP, SecondOpinion, second_opinion
 
 MOST_NEIGHBOURS = 50
+MOST_LINKED_TWICE = 0.03
+"""With more records linked twice than this share of the links, records have several partners."""
+OWNED = "ruled out by a link"
 
+_UNLINKED: dict[tuple[str, ...], str] = {
+    KEYS: "both records unlinked",
+    ("key_l",): "left record unlinked",
+    ("key_r",): "right record unlinked",
+}
 _NEIGHBOURS = f"""
     FROM (
         SELECT key_l AS key, key_r AS other FROM frame.links
@@ -55,39 +65,99 @@ _Contenders = tuple[Fingerprints, Floats, bool]
 """A block of the rows that count: their records, their weights, and whether they are links."""
 
 
+class Group(IntEnum):
+    """The groups of non-links, riskiest first. A CONTESTED link is one that its rivals outscore."""
+
+    FREE = 0
+    CONTESTED = 1
+    OWNED = 2
+
+
+_Ranks = tuple[Floats, Mask | NDArray[np.int8]]
+
+
 @dataclass(frozen=True)
 class Ranking:
-    """`rank` takes the number of a block in a side's hashed pairs, and that block's weights."""
+    """`rank` takes the number of a block in a side's hashed pairs, and that block's weights.
 
-    rank: Callable[[Side, int, Floats], tuple[Floats, Mask]]
+    `ruling_keys` are those of the records by which a link owns pairs.
+    """
+
+    rank: Callable[[Side, int, Floats], _Ranks]
     non_link_groups: tuple[str, ...] = ("",)
+    ruling_keys: tuple[str, ...] = ()
 
 
 def choose_ranking(
     session: Session, hashed: Mapping[Side, HashedPairs], *, rivals: bool
 ) -> Ranking:
     """Prepare the ranking that suits the linkage, or the one by score alone."""
-    study = session.study
-    if rivals and study.linkage.one_to_one:
-        return _by_rivals(session, hashed)
-    has_neighbours = study.linkage.one_file and not study.inputs.clusters
-    if rivals and has_neighbours and session.decision.non_links:
-        return _by_neighbours(session)
-    return Ranking(_by_score)
+    study, ranking = session.study, Ranking(_by_score)
+    if not rivals:
+        return ranking
+    one_partner = [key for key, one in zip(KEYS, study.linkage.one_partner, strict=True) if one]
+    # The paper's designs stay as published, and a release keeps the rule that began it.
+    is_default = study.design.method == "adaptive" and session.draw_version >= 4
+    trusted = [key for key in one_partner if is_default and _links_agree(session, key)]
+    if one_partner:
+        line = _lookalike_line(hashed["link"]) if trusted else -np.inf
+        ranking = _by_rivals(session, hashed, trusted or one_partner, line)
+    elif study.linkage.one_file and not study.inputs.clusters and session.decision.non_links:
+        ranking = _by_neighbours(session)
+    if is_default and (opinion := second_opinion(session, trusted)):
+        ranking = _with_opinion(ranking, opinion, hashed["link"])
+    return replace(ranking, ruling_keys=tuple(trusted))
+
+
+def _links_agree(session: Session, key: str) -> bool:
+    """Whether the links bear out the study's claim that these records have one partner."""
+    twice = session.count(f"SELECT count(*) FROM frame.linked_twice_{key[-1]}")
+    return twice <= MOST_LINKED_TWICE * session.decision.links
+
+
+def _lookalike_line(links: HashedPairs) -> float:
+    """The weight, in hundredths, that all but LOOKALIKE_SHARE of the scored links reach."""
+    counts = np.zeros(200 * WEIGHT_CAP + 1, np.int64)
+    for weight in links["weight"]:
+        steps = np.floor(100 * (capped(weight[~np.isnan(weight)]) + WEIGHT_CAP)).astype(np.intp)
+        counts += np.bincount(steps, minlength=len(counts))
+    step = np.argmax(np.cumsum(counts) > LOOKALIKE_SHARE * counts.sum())
+    # A little below the step, so that rounding cannot part a non-link from links of its own weight.
+    return (step - 0.5) / 100 - WEIGHT_CAP if counts.any() else -np.inf
 
 
 def _by_score(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
     return capped(weight), np.zeros(len(weight), bool)
 
 
-def _by_rivals(session: Session, hashed: Mapping[Side, HashedPairs]) -> Ranking:
+def _by_rivals(
+    session: Session, hashed: Mapping[Side, HashedPairs], keys: Sequence[str], line: float
+) -> Ranking:
+    """A link that holds one of these records owns the pairs whose weight is below the `line`."""
     summed = partial(record_sums, hashed=hashed, scratch=session.scratch)
-    left, right = session.workers.map(summed, KEYS)
+    ends = list(session.workers.map(summed, keys))
 
-    def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
-        return contest(side, weight, left[side][block], right[side][block])
+    def rank(side: Side, block: int, weight: Floats) -> _Ranks:
+        margin, contested = contest(side, weight, *(sums[side][block] for sums in ends))
+        owned = contested & (capped(weight) < line) & (side == "non_link")
+        return margin, contested.astype(np.int8) + owned
 
-    return Ranking(rank, ("both records unlinked", RECORD_IS_LINKED))
+    return Ranking(rank, (_UNLINKED[tuple(keys)], RECORD_IS_LINKED, RECORD_IS_LINKED))
+
+
+def _with_opinion(ranking: Ranking, opinion: SecondOpinion, links: HashedPairs) -> Ranking:
+    """The margin and the second opinion weigh alike: each by its spread over the links."""
+    blocks = [ranking.rank("link", block, links["weight"][block])[0] for block in links.blocks]
+    margins = np.sort(np.clip(np.concatenate(blocks), -MARGIN_CAP, MARGIN_CAP))
+    scored = margins[~np.isnan(margins)]
+    spread = max(float(scored.std()), 1) if len(scored) else 1
+
+    def rank(side: Side, block: int, weight: Floats) -> _Ranks:
+        margin, group = ranking.rank(side, block, weight)
+        shift = spread * opinion.of_block(side, block, len(weight))
+        return np.clip(np.clip(margin, -MARGIN_CAP, MARGIN_CAP) + shift, -199, 99), group
+
+    return replace(ranking, rank=rank)
 
 
 def _by_neighbours(session: Session) -> Ranking:
@@ -113,14 +183,14 @@ def odds(weight: Floats) -> Floats:
     return np.where(weight >= FAINTEST_RIVAL, whole, 0)
 
 
-def contest(side: Side, weight: Floats, left: Floats, right: Floats) -> tuple[Floats, Mask]:
-    """From the sums for its two records, each pair's margin and whether it is contested."""
+def contest(side: Side, weight: Floats, *sums: Floats) -> tuple[Floats, Mask]:
+    """From the sums for its records, each pair's margin and whether it is contested."""
     own = odds(weight)
-    rivals = (np.abs(left) - own + (np.abs(right) - own)) / UNIT
+    rivals = sum(np.abs(of_record) - own for of_record in sums) / UNIT
     margin = capped(weight) - np.log2(1 + rivals)
     if side == "link":
         return margin, rivals > 2 * np.exp2(weight)
-    return margin, np.signbit(left) | np.signbit(right)
+    return margin, np.any(np.signbit(sums), axis=0)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class Stratification:
     classifications: tuple[Classification, ...]
     first_unlisted: int
     seed: int
+    ruling_keys: tuple[str, ...]
+    """Those of the records by which a link owns pairs. There are none unless a stratum is owned."""
 
 
 def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> Stratification:
@@ -47,7 +49,9 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
     sides: list[Side] = ["link"]
     if (session.decision.non_links or 0) > session.cut_off:
         sides.append("non_link")
-    rank_codes = rank_pairs(session, seed, rivals=read_variables(session, "link").by_rivals)
+    rank_codes, ruling_keys = rank_pairs(
+        session, seed, rivals=read_variables(session, "link").by_rivals
+    )
     strata: list[Stratum] = []
     classifications = []
     for side in sides:
@@ -57,7 +61,8 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
             first_unlisted = len(strata)
             strata += _large_cluster_strata(session)
     _define_stratified_pairs(session, classifications)
-    return Stratification(tuple(strata), tuple(classifications), first_unlisted, seed)
+    ruling_keys = ruling_keys if any(stratum.owned for stratum in strata) else ()
+    return Stratification(tuple(strata), tuple(classifications), first_unlisted, seed, ruling_keys)
 
 
 def with_strata(classified: Classification, pairs: str | None = None) -> str:
@@ -115,7 +120,7 @@ def _cells(session: Session, classified: Classification) -> dict[int, Cell]:
             category = f"small category {hidden}"
         name = ", ".join(filter(None, [*classified.names(kind), category]))
         banded = classified.variables.banded and classified.basis(kind) is not Basis.NOTHING
-        cell = cells[int(number)] = Cell(name, risks, counts, banded)
+        cell = cells[int(number)] = Cell(name, risks, counts, banded, classified.is_owned(kind))
         # With no score to go by, an exact pass is taken to be the safest.
         is_exact = "exact" in rows["kept"].iloc[0].lower()
         order[int(number)] = (kind, -cell.mean_risk, is_exact, number)

@@ -1,0 +1,209 @@
+"""Errors among pairs that have no sample of their own, because links own them.
+
+Where a record has at most one partner, a true link rules out every other pair of its records. So
+the matches among those pairs lie behind false links, and are found by following up the false links
+of the sample. A link and its follow-ups form a cluster of a two-stage sample.
+
+Särndal, C.-E., Swensson, B. and Wretman, J. (1992). Model Assisted Survey Sampling, section 4.3.
+Springer.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.pairs import LOOKALIKE_SHARE, Outcome
+from linkqa.estimation.gamma import Gamma
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.totals import ErrorSum, Total, decided_rates, tally_sum
+
+UNSEEN_VARIANCE = 0.05
+"""The part of one more error of the largest weight in the variance of recall and F.
+
+Most samples miss the rare error in a large stratum, and so would claim too small a variance.
+"""
+LEAST_MATCHES_BEHIND = 0.25
+"""The missed matches that an unseen false link is taken to bring, if those seen brought fewer."""
+
+_FEWEST = [Outcome.ERROR]
+_COUNTED = [Outcome.ERROR, Outcome.PENDING_ERROR]
+_MOST = [*_COUNTED, Outcome.PENDING_CORRECT, Outcome.UNSURE]
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    """Sums over follow-ups. Those of disjoint sets of pairs add up.
+
+    `sums` has their number, their weights and their variances, each indexed by `Outcome`. The
+    weight of the unreviewed ones is the most matches that they are allowed to hide.
+    """
+
+    sums: Floats
+
+    @classmethod
+    def nothing(cls) -> Self:
+        return cls(np.zeros((3, len(Outcome))))
+
+    @classmethod
+    def by_group(
+        cls,
+        group: Codes,
+        groups: int,
+        *,
+        outcome: NDArray[np.int8],
+        weight: Floats,
+        owner: Codes,
+        owner_weight: Floats,
+    ) -> list[Self]:
+        """The sums of each group, from a row for each follow-up that counts. -1 is in no group."""
+        waiting = outcome == Outcome.UNREVIEWED
+        within = weight / np.maximum(owner_weight, 1)
+        cluster = np.bincount(owner, within * np.isin(outcome, _COUNTED))[owner]
+        variance = weight * ((owner_weight - 1) * np.maximum(cluster, within) + within - 1)
+        # A false link hides about one match at most, however many pairs it owns.
+        weight = np.where(waiting, owner_weight / np.bincount(owner)[owner], weight)
+        sums = np.zeros((groups + 1, len(Outcome), 3))
+        np.add.at(sums, (group, outcome), np.stack([np.ones(len(owner)), weight, variance], 1))
+        return [cls(one.T) for one in sums[:groups]]
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.sums + other.sums)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(np.maximum(np.round(self.sums - other.sums, 9), 0))
+
+    @property
+    def reviewed(self) -> int:
+        return int(self.sums[0, : Outcome.UNREVIEWED].sum())
+
+    @property
+    def found(self) -> int:
+        return int(self.sums[0, _COUNTED].sum())
+
+    def errors(self, *, size: int, heaviest: float) -> ErrorSum:
+        """The matches among `size` owned pairs, if a review may stand for `heaviest` others."""
+
+        def gamma(outcomes: list[Outcome]) -> Gamma:
+            found, weight, variance = self.sums[:, outcomes].sum(axis=1)
+            return Gamma(found, weight - found, variance, np.array(heaviest))
+
+        _, estimate, variance = self.sums[:, _COUNTED].sum(axis=1).tolist()
+        return ErrorSum(
+            estimate,
+            variance,
+            fewest=gamma(_FEWEST),
+            most=gamma(_MOST),
+            possible=size - float(self.sums[0, Outcome.CORRECT]),
+            unknown=float(self.sums[1, Outcome.UNREVIEWED]),
+        )
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Matches that share a record with a true link, so that a file holds someone twice.
+
+    Attributes:
+        confirmed: The drawn matches whose rival link was reviewed, and is true too.
+        estimate: How many such pairs those stand for.
+        hidden: How many more may lie among the owned pairs, where no follow-up can find them.
+    """
+
+    confirmed: int = 0
+    estimate: float = 0.0
+    hidden: float = 0.0
+
+
+def find_duplicates(sample: Sample) -> Duplicates:
+    """Estimate the duplicates, from the links that were reviewed because a rival is a match.
+
+    A duplicate is one more copy of a record, so it scores as any match does. Were a share q of
+    matches to score as low as owned pairs, D duplicates above that line would leave D q / (1 - q)
+    below it. At most, q is the share of links below the line and of matches that are missed.
+    """
+    follow_ups, pairs = sample.follow_ups, sample.pairs
+    if follow_ups is None:
+        return Duplicates()
+    is_true_link = sample.is_link[follow_ups.stratum] & (follow_ups.outcome == Outcome.CORRECT)
+    rows = follow_ups.owner[is_true_link & (pairs.outcome[follow_ups.owner] == Outcome.ERROR)]
+    estimate = float(sample.weights[rows].sum())
+    if not (estimate and sample.unsampled.any()):
+        return Duplicates(len(rows), estimate)
+    false_links, missed = rough_errors(sample)
+    missed = max(missed - estimate, 0)
+    low = min(LOOKALIKE_SHARE + missed / max(sample.tally.links - false_links + missed, 1), 0.9)
+    return Duplicates(len(rows), estimate, estimate * low / (1 - low))
+
+
+def rough_errors(sample: Sample) -> tuple[float, float]:
+    """The false links and the missed matches, as if strata with no review had none."""
+    tally = sample.tally
+    errors = tally.population * tally.observed_rates
+    behind = followed(sample).errors(size=0, heaviest=0).estimate
+    return float(errors[tally.is_link].sum()), float(errors[~tally.is_link].sum()) + behind
+
+
+def followed(sample: Sample, strata: Mask | None = None) -> Followed:
+    """The sums over the follow-ups that count, in some strata or in all."""
+    follow_ups, rows = sample.follow_ups, sample.counted_follow_ups
+    if follow_ups is None or not rows.any():
+        return Followed.nothing()
+    owner, stratum = follow_ups.owner[rows], follow_ups.stratum[rows]
+    return Followed.by_group(
+        np.zeros_like(owner) if strata is None else np.where(strata[stratum], 0, -1),
+        1,
+        outcome=follow_ups.outcome[rows],
+        weight=sample.follow_up_weights[rows],
+        owner=owner,
+        owner_weight=sample.weights[owner],
+    )[0]
+
+
+def owning_total(sample: Sample, strata: Mask) -> Total:
+    """The errors in some of a sample's strata, whether those were drawn from or followed up."""
+    return _errors(sample, strata).total()
+
+
+def joint_total(sample: Sample, per_false: float, per_missed: float) -> Total:
+    """Estimate `per_false` x false links + `per_missed` x missed matches, with one gamma.
+
+    Its upper limit allows for one unseen error in all, where two totals would each allow for one.
+    """
+    tally, unsampled = sample.tally, sample.unsampled
+    links, missed = _errors(sample, sample.is_link), _errors(sample, ~sample.is_link)
+    both = links.times(per_false) + missed.times(per_missed)
+    if not unsampled.any():
+        return _credited(both)
+    brings = per_false + per_missed * max(matches_behind(sample), LEAST_MATCHES_BEHIND)
+    both = both.allowing(float(links.most.weight) * brings)
+    if (follow_ups := sample.follow_ups) is not None:
+        # The same false links stand for both totals.
+        stratum = sample.pairs.stratum[follow_ups.owner]
+        matches = sample.follow_up_weights * np.isin(follow_ups.outcome, _COUNTED)
+        true_share = 1 - decided_rates(tally.decided, tally.errors)[stratum]
+        covariance = float(matches @ (tally.unseen[stratum] * true_share))
+        both = both.with_variance(2 * per_false * per_missed * covariance)
+    return _credited(both)
+
+
+def matches_behind(sample: Sample) -> float:
+    """The matches among the pairs that a false link owns, on average."""
+    false_links, _ = rough_errors(sample)
+    return followed(sample).errors(size=0, heaviest=0).estimate / max(false_links, 1)
+
+
+def _errors(sample: Sample, strata: Mask) -> ErrorSum:
+    drawn = tally_sum(sample.tally.select(strata))
+    size = int(sample.population[strata & sample.unsampled].sum())
+    if not size:
+        return drawn
+    heaviest = max(sample.tally.unseen.max(), sample.follow_up_weights.max(initial=1) - 1)
+    owned = followed(sample, strata).errors(size=size, heaviest=heaviest)
+    return drawn + replace(owned, unknown=owned.unknown + find_duplicates(sample).hidden)
+
+
+def _credited(errors: ErrorSum) -> Total:
+    credit = UNSEEN_VARIANCE * float(errors.most.weight) ** 2
+    return replace(errors, variance=errors.variance + credit).total()

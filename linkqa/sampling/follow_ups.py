@@ -1,0 +1,82 @@
+"""Which pairs are reviewed because of the verdict on another. Pipeline and simulator share this.
+
+A link that proves false no longer rules out the pairs that it owns, so they are reviewed. A match
+that shares a record with a link calls that link into question, so the link is reviewed.
+
+A false link may own hundreds of pairs, so they are subsampled. The likeliest nearly always go, and
+the rest go just often enough that none stands for more pairs than a drawn pair may.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkqa.core.arrays import Codes, Counts, Floats, Mask
+from linkqa.core.pairs import Outcome
+from linkqa.estimation.sample import Sample
+
+RIVALS_KEPT = 50
+FIRST_PRIORITY = 16
+"""How many times likelier a link's best pair is to go than its poor ones, where not all can."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """The pairs that could follow some drawn pairs, a row each.
+
+    Attributes:
+        owner: The row of the drawn pair in `Sample.pairs`.
+        stratum: The rival's own stratum.
+        rank: Its place among that pair's rivals, from 1 for the likeliest match.
+        draw: A number fixed by the seed and its ids, and uniform between 0 and 1.
+    """
+
+    owner: Codes
+    stratum: Codes
+    rank: Counts
+    draw: Floats
+
+
+def chance_of_being_kept(rank: Counts) -> Floats:
+    """A frame keeps a link's first rivals, and ever fewer of the rest, so that it stays small."""
+    return np.minimum(RIVALS_KEPT / rank, 1)
+
+
+def calls_for_follow_ups(sample: Sample) -> Mask:
+    """The drawn pairs on which the linker seems to be wrong, or may be."""
+    return ~np.isin(sample.pairs.outcome, [Outcome.CORRECT, Outcome.UNREVIEWED])
+
+
+def due_follow_ups(
+    sample: Sample, rounds: Sequence[Sequence[int]], rivals: Rivals
+) -> tuple[Mask, Floats]:
+    """Decide which rivals are to be reviewed, on the verdicts as they stand.
+
+    Args:
+        sample: The drawn pairs, with their outcomes.
+        rounds: The cumulative sizes after each round. A chance never falls from one to the next.
+        rivals: Those of at least the pairs that `calls_for_follow_ups` marks.
+
+    Returns:
+        Whether each rival is due, and the chance of that once its drawn pair has called for it.
+    """
+    sizes = np.array(rounds, dtype=np.float64).reshape(-1, len(sample.population))
+    weights = np.where(sizes > 0, sample.population / np.maximum(sizes, 1), 0)
+    of_heaviest = (weights / weights.max(axis=1, keepdims=True, initial=1)).max(axis=0, initial=0)
+    priority = np.maximum(FIRST_PRIORITY / rivals.rank**2, 1)
+    chance = priority * of_heaviest[sample.pairs.stratum[rivals.owner]]
+    chance = np.minimum(chance, chance_of_being_kept(rivals.rank))
+    is_link = sample.is_link[rivals.stratum]
+    chance[is_link] = 1
+    needed = np.where(
+        is_link,
+        np.isin(sample.pairs.outcome[rivals.owner], [Outcome.ERROR, Outcome.PENDING_ERROR]),
+        calls_for_follow_ups(sample)[rivals.owner] & sample.unsampled[rivals.stratum],
+    )
+    return needed & (rivals.draw < chance), chance
+
+
+def within_budget(draw: Floats, chance: Floats, room: int) -> Codes:
+    """The rows of the due follow-ups that `room` more reviews can take: all, or a random part."""
+    return np.argsort(draw / chance, kind="stable")[: max(room, 0)]
