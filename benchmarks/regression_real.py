@@ -22,9 +22,8 @@ from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.links import FALSE_LINKS, join_records
 from linkqa.regression.model import Model
-from linkqa.regression.publishing.release import Published, fit_release
-from linkqa.results.estimates import EstimatedMeasure
-from linkqa.sampling.estimates import sample_estimates
+from linkqa.regression.publishing.release import AuditFindings, Published, fit_release
+from linkqa.regression.signed.sampled_errors import sampled_errors
 from linkqa.study.model import Study
 from tests.support.frames import after_cut_off, label_every_pair
 
@@ -105,14 +104,18 @@ class Linked:
             probability_right=np.where(table["reviewed"], found | ~false, 1 - rate),
             stratum=table["stratum"].mask(found),
         )
-        summary = sample_estimates(self.study.design, self.strata, accuracy).as_json()
-        return fit_release(
-            self.regression,
-            table,
-            audits=pd.DataFrame(summary["strata"]),
-            precision=EstimatedMeasure(**summary["estimates"]["precision"]),
-            minimum_cell=10,
+        pairs = self.pairs[reviewed]
+        sample = pairs.assign(
+            unit=pairs.index,
+            outcome=pairs["error"].astype(int),
+            sampling_weight=accuracy.weights[pairs["stratum"]],
         )
+        findings = AuditFindings(
+            dict(enumerate(accuracy.tally.decided)),
+            accuracy.estimates["precision"].as_interval(),
+            sampled_errors(accuracy, sample, None),
+        )
+        return fit_release(self.regression, table.reset_index(drop=True), findings, minimum_cell=10)
 
 
 def simulate(case: Case, linked: Linked, audits: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -154,7 +154,7 @@ def _regression(details: RegressionDetails | FailedRegression, draft: Revision, 
         say(f"Regression {name} failed: {details.error}")
         blocks = [escape(details.error)]
     else:
-        say(f"Fitted regression {name} on {details.rows:,} links")
+        say(f"Fitted regression {name} on {details.rows:,} {details.unit}")
         blocks = list(_regression_blocks(draft.regressions[name], details))
     show(draft.run.given, f"Regression {name}", *blocks)
 
@@ -192,7 +192,7 @@ def _estimates(status: Status) -> list[str]:
 def _regression_blocks(fits: Fits, details: RegressionDetails) -> Iterator[str]:
     yield escape(details.formula)
     rows = (
-        (term, fit, found.estimate, found.se, found.low, found.high)
+        (term, details.title(fit), found.estimate, found.se, found.low, found.high)
         for term in fits["naive"]
         for fit, terms in fits.items()
         if (found := terms.get(term))

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from linkqa.breakdowns.grouping import AS_TEXT, group_labels, in_order
-from linkqa.breakdowns.groups import group_rows, without_counts
+from linkqa.breakdowns.groups import LostByGroup, group_rows, without_counts
 from linkqa.breakdowns.partition import Partition, is_drawn
 from linkqa.breakdowns.scores import calibration, thresholds
 from linkqa.core.pairs import BUILT_IN, MISSING
+from linkqa.estimation.lost import Lost
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
 from linkqa.results.link_rates import VariableLinkRates, WhoIsMissed
 from linkqa.sampling.strata import Stratum, tally_outcomes
@@ -38,6 +39,27 @@ def divide(domains: pd.DataFrame, shown: WhoIsMissed, *, strata: int) -> dict[st
     return partitions
 
 
+def place_lost(lost: Lost, categories: pd.DataFrame, shown: WhoIsMissed) -> dict[str, LostByGroup]:
+    """Put each lost match that the search turned up in a group of each subgroup variable.
+
+    Args:
+        lost: The search's estimate.
+        categories: For each row of `lost.found`, its category of each variable in the records.
+        shown: The categories that may be shown. The others are pooled, as the frame's are.
+
+    Returns:
+        The groups, by variable.
+    """
+    found, placed = lost.found, {}
+    left, right = (zip(found[f"source_{end}"], found[f"id_{end}"], strict=True) for end in "lr")
+    matches = list(zip(left, right, strict=True))
+    for variable in (one for one in shown.variables if one.variable in categories):
+        own = categories[variable.variable]
+        labels = _labels(pd.Index(own.unique(), dtype=str).to_series(), variable, None)
+        placed[variable.variable] = LostByGroup(lost, dict(zip(matches, labels[own], strict=True)))
+    return placed
+
+
 def break_down(
     strata: Sequence[Stratum],
     partitions: Mapping[str, Partition],
@@ -46,6 +68,7 @@ def break_down(
     shown: WhoIsMissed,
     with_recall: bool,
     score_edges: Sequence[float] | None,
+    lost: Mapping[str, LostByGroup] | None = None,
 ) -> Breakdowns:
     """Estimate accuracy by pass, match key, subgroup and threshold, and the scores' calibration.
 
@@ -56,6 +79,7 @@ def break_down(
         shown: The subgroup variables, and what each one's pool holds.
         with_recall: Whether the linkage has non-links.
         score_edges: The edges of the bins of a score on its own scale. None for match weights.
+        lost: The lost matches in the groups of each subgroup variable, from `place_lost`.
 
     Returns:
         Every breakdown. One that would have no informative row is empty.
@@ -69,7 +93,9 @@ def break_down(
 
     def rows(name: str, *, unless_only: str, with_recall: bool = with_recall) -> list[Group]:
         informative = set(parts[name]) - {unless_only, POOLED}
-        return group_rows(tally, parts[name], with_recall=with_recall) if informative else []
+        if not informative:
+            return []
+        return group_rows(tally, parts[name], with_recall=with_recall, lost=(lost or {}).get(name))
 
     def subgroup(one: VariableLinkRates) -> Subgroup:
         categories = [without_counts(row) for row in rows(one.variable, unless_only=POOLED)]

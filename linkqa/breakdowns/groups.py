@@ -1,13 +1,25 @@
 """Accuracy within each pass, match key or subgroup, and which groups stand out."""
 
 import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import betainc
 
-from linkqa.estimation.domains import Domain, DomainErrors, domain_errors, domain_measures
+from linkqa.estimation.domains import (
+    Domain,
+    DomainErrors,
+    add_counts,
+    domain_errors,
+    domain_measures,
+)
 from linkqa.estimation.estimate import Estimate
+from linkqa.estimation.lost import Lost
+from linkqa.estimation.records import Match
 from linkqa.estimation.sample import Tally
+from linkqa.estimation.totals import Total
 from linkqa.estimation.trend import change
 from linkqa.results.breakdowns import Group, GroupMeasure
 from linkqa.results.estimates import MeasureName
@@ -20,13 +32,29 @@ NOTABLE_CHANCE = 0.001
 _AGAINST = {"rose": "higher", "fell": "lower", None: None}
 
 
-def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -> list[Group]:
+@dataclass(frozen=True)
+class LostByGroup:
+    """The search's estimate, and the group of each lost match that it turned up."""
+
+    lost: Lost
+    groups: Mapping[Match, str]
+
+    def of(self, category: str, *, inside: bool) -> Callable[[Total], Total]:
+        """The lost matches in a group or outside it, given the false links there."""
+        matches = {match for match, group in self.groups.items() if (group == category) == inside}
+        return partial(self.lost.among, matches)
+
+
+def group_rows(
+    tally: Tally, domains: dict[str, Domain], *, with_recall: bool, lost: LostByGroup | None = None
+) -> list[Group]:
     """Estimate accuracy in each group, and compare it with that of all the others together.
 
     Args:
         tally: The whole sample's reviews, by stratum.
         domains: The pairs of each group, by its label.
         with_recall: Whether non-links belong to groups too, so that recall and F can be estimated.
+        lost: The matches outside the frame, for overall recall.
 
     Returns:
         A row for each group, in the order given.
@@ -35,7 +63,14 @@ def group_rows(tally: Tally, domains: dict[str, Domain], *, with_recall: bool) -
     rows = []
     for category, domain in domains.items():
         row, rest = (
-            _group(category, tally, part, with_recall) for part in (domain, whole - domain)
+            _group(
+                category,
+                tally,
+                part,
+                with_recall,
+                lost.of(category, inside=inside) if lost else None,
+            )
+            for part, inside in ((domain, True), (whole - domain, False))
         )
         compared = {name: _compared(name, row, rest) for name in row.estimates}
         rows.append(row.model_copy(update={"estimates": compared}))
@@ -62,7 +97,13 @@ def is_unreliable(found: Estimate, *sides: DomainErrors) -> bool:
     return width >= WIDEST or (width > NARROW and (few or vague))
 
 
-def _group(category: str, tally: Tally, domain: Domain, with_recall: bool) -> Group:
+def _group(
+    category: str,
+    tally: Tally,
+    domain: Domain,
+    with_recall: bool,
+    lost_given: Callable[[Total], Total] | None,
+) -> Group:
     links = domain_errors(tally, domain, "link")
     non_links = domain_errors(tally, domain, "non_link") if with_recall else None
     missed = non_links.total if non_links else None
@@ -77,6 +118,13 @@ def _group(category: str, tally: Tally, domain: Domain, with_recall: bool) -> Gr
         estimates[name] = GroupMeasure(
             **dict(found.as_measure()), unreliable=unreliable, against_rest=None
         )
+    lost = lost_given(links.total) if lost_given else None
+    if lost is not None:
+        every_miss = add_counts(missed, lost) if missed else lost
+        overall = domain_measures(links.size, links.total, every_miss)["recall"]
+        estimates["recall_overall"] = GroupMeasure(
+            **dict(overall.as_measure()), unreliable=is_unreliable(overall), against_rest=None
+        )
     return Group(
         category=category,
         links=links.size,
@@ -88,6 +136,7 @@ def _group(category: str, tally: Tally, domain: Domain, with_recall: bool) -> Gr
         reviewed_non_links=non_links.reviewed if non_links else None,
         found_missed=non_links.found if non_links else None,
         missed_matches=missed.as_total() if missed else None,
+        lost_matches=lost.as_total() if lost else None,
         estimates=estimates,
     )
 
@@ -105,10 +154,14 @@ def _beyond_chance(measure: MeasureName, row: Group, rest: Group) -> bool:
     Even a census finds half of all groups below the rest. This binomial tail sets aside those that
     were merely unlucky, and its level is strict because a report compares many groups.
     """
-    totals = [
-        one.false_links if measure == "precision" else one.missed_matches for one in (row, rest)
-    ]
-    errors = np.array([total and total.estimate for total in totals], float)
+    errors = np.array([_errors(measure, row), _errors(measure, rest)], float)
     right = np.array([row.true_links.estimate, rest.true_links.estimate], float)
     rate = errors.sum() / (errors.sum() + right.sum())
     return bool(betainc(errors[0], right[0] + 1, rate) < NOTABLE_CHANCE)
+
+
+def _errors(measure: MeasureName, row: Group) -> float:
+    totals = [row.missed_matches, row.lost_matches if measure == "recall_overall" else None]
+    if measure == "precision":
+        totals = [row.false_links]
+    return float(np.array([total.estimate for total in totals if total], float).sum())

@@ -5,6 +5,7 @@ from linkqa.core.wording import listed
 from linkqa.release.folder import REPORT
 from linkqa.release.status import next_step
 from linkqa.results.estimates import ESTIMATE_COLUMNS
+from linkqa.results.regression import RegressionDetails
 from linkqa.results.release import Results, Standing, Status
 from linkqa.study.model import Study
 
@@ -55,8 +56,11 @@ def _estimates(status: Status) -> list[str]:
 
 
 def _regressions(results: Results) -> list[str]:
-    fits = results.regressions
-    fitted = [f"Regression {name}: fitted {', '.join(fits[name])}." for name in fits]
+    fitted = [
+        f"Regression {name}: fitted {', '.join(map(details.title, results.regressions[name]))}."
+        for name, details in results.regression_details.items()
+        if isinstance(details, RegressionDetails)
+    ]
     return fitted + results.failed_regressions()
 
 

@@ -1,7 +1,7 @@
 """`linkqa regress`: fit linked data that came without a release."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,7 +17,8 @@ def regress(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="One row a link: CSV, Parquet, Excel, Stata, SPSS or SAS."
+            metavar="FILE",
+            help="One row a link or record: CSV, Parquet, Excel, Stata, SPSS or SAS.",
         ),
     ],
     formula: Annotated[str, typer.Argument(metavar="FORMULA", help='Such as "y ~ x + C(group)".')],
@@ -29,7 +30,7 @@ def regress(
     ] = None,
     rates: Annotated[
         Path | None,
-        _option("FILE", "One row a block or stratum: its column, precision and audited."),
+        _option("FILE", "One row a block or stratum: precision, audited, recall, matches."),
     ] = None,
     audited: Annotated[
         str | None, _option("COUNT|COLUMN", "How many links were checked for each rate.")
@@ -45,12 +46,28 @@ def regress(
         str | None,
         _option("COLUMN", "A random audit's verdicts: 1 right, 0 false, empty if not reviewed."),
     ] = None,
+    recall: Annotated[
+        str | None, _option("SHARE|COLUMN", "The share of true matches that were linked.")
+    ] = None,
+    matches: Annotated[
+        str | None, _option("COUNT|COLUMN", "How many true matches were checked for each recall.")
+    ] = None,
+    linked: Annotated[
+        str | None, _option("COLUMN", "With a row a record: 1 if it has a partner, and 0 if not.")
+    ] = None,
+    cluster: Annotated[
+        str | None, _option("COLUMN", "Rows that are not independent, such as one person's.")
+    ] = None,
     population: Annotated[
         Path | None, _option("FILE", "The whole register, if the links are a sample of it.")
     ] = None,
     family: Annotated[
-        str, typer.Option(metavar="NAME", help="gaussian, logistic or poisson.")
+        str,
+        typer.Option(metavar="NAME", help="gaussian, logistic, poisson, cox, total, mean or rate."),
     ] = "gaussian",
+    ties: Annotated[
+        Literal["breslow", "efron"], typer.Option(help="How a Cox model takes tied events.")
+    ] = "breslow",
     estimator: Annotated[
         list[str] | None, _option("NAME", "Another estimator to fit. May be repeated.")
     ] = None,
@@ -60,7 +77,7 @@ def regress(
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a regression to a linked file, corrected for its false links."""
+    """Fit a regression to a linked file, corrected for its false links and missed matches."""
     from linkqa.cli.regress_file import FileLinkage, describe, fit_file
 
     linkage = FileLinkage(
@@ -72,6 +89,9 @@ def regress(
         block=block,
         stratum=stratum,
         verdict=verdict,
+        recall=recall,
+        matches=matches,
+        linked=linked,
     )
     fitted = fit_file(
         file,
@@ -81,6 +101,8 @@ def regress(
         estimators=estimator or (),
         population=population,
         minimum_cell=minimum_cell,
+        cluster=cluster,
+        ties=ties,
         encoding=encoding,
     )
     typer.echo(fitted.model_dump_json(indent=2) if as_json else describe(fitted))

@@ -8,17 +8,18 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.preview import read_linked_file
+from linkqa.regression.equations.cox import Ties
 from linkqa.regression.estimators.registry import estimator_name
 from linkqa.regression.formulas.formula import parse_formula
 from linkqa.regression.linkage import Linkage, PerLink
 from linkqa.regression.model import Model
-from linkqa.regression.publishing.disclosure import shown_terms
+from linkqa.regression.publishing.disclosure import publishable_terms
 from linkqa.regression.publishing.side_by_side import fit_side_by_side
 from linkqa.regression.results import describe_rows, describe_tests
 from linkqa.results.regression import FileRegression
 from linkqa.tables.numbers import parse_number
 
-_PRECISION, _AUDITED = "(precision)", "(audited)"
+_PRECISION, _AUDITED, _RECALL, _MATCHES = "(precision)", "(audited)", "(recall)", "(matches)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,9 @@ class FileLinkage:
     block: str | None = None
     stratum: str | None = None
     verdict: str | None = None
+    recall: str | None = None
+    matches: str | None = None
+    linked: str | None = None
 
     def __post_init__(self) -> None:
         ways = [way for way in (self.precision, self.error_rate, self.rates) if way is not None]
@@ -50,6 +54,11 @@ class FileLinkage:
                 "Give --audited, the number of links checked for each rate, so that the standard "
                 "errors allow for the audit. If the rates are exact, say --known-rates."
             )
+        if self.recall and not (self.matches or self.known_rates):
+            raise InputError(
+                "Give --matches, the number of true matches checked for each recall, so that the "
+                "standard errors allow for that audit. If the rates are exact, say --known-rates."
+            )
 
 
 def fit_file(
@@ -61,12 +70,20 @@ def fit_file(
     estimators: Sequence[str] = (),
     population: Path | None = None,
     minimum_cell: int = 10,
+    cluster: str | None = None,
+    ties: Ties = "breslow",
     encoding: str | None = None,
 ) -> FileRegression:
     """Naive, corrected and robust fits and any others named, in the form that a release keeps."""
     parsed, extra = parse_formula(formula), [estimator_name(name) for name in estimators]
-    groups = dict.fromkeys(filter(None, (given.block, given.stratum)), True)
-    values = (given.precision, given.error_rate, given.audited, given.verdict)
+    groups = dict.fromkeys(filter(None, (given.block, given.stratum, cluster)), True)
+    values: tuple[str | None, ...] = (
+        given.precision,
+        given.error_rate,
+        given.audited,
+        given.verdict,
+    )
+    values += (given.recall, given.matches, given.linked)
     numbers = {value: False for value in values if value and _number(value) is None}
     data = read_linked_file(path, groups | parsed.columns() | numbers, encoding=encoding)
     register = None
@@ -77,9 +94,19 @@ def fit_file(
         )
     data, linkage = _with_rates(data, given, encoding)
     model = Model(
-        formula, data, linkage, family=family, population=register, minimum_cell=minimum_cell
+        formula,
+        data,
+        linkage,
+        family=family,
+        population=register,
+        minimum_cell=minimum_cell,
+        cluster=cluster,
+        ties=ties,
     )
-    fitted, shown = fit_side_by_side(model, extra, model.fit), shown_terms(model, minimum_cell)
+    fitted, shown = (
+        fit_side_by_side(model, extra, model.fit),
+        publishable_terms(model, minimum_cell),
+    )
     return FileRegression(
         **dict(fitted.details(shown)),
         refusals=fitted.refusals,
@@ -93,13 +120,14 @@ def fit_file(
 
 def describe(fitted: FileRegression) -> str:
     """The fits as text for a terminal."""
-    blocks = [f"{fitted.formula}\n{describe_rows(fitted.rows, fitted.dropped)}"]
+    blocks = [f"{fitted.formula}\n{describe_rows(fitted.rows, fitted.dropped, fitted.unit)}"]
     if fitted.withheld_terms:
         blocks.append(f"Terms withheld for describing too few rows: {fitted.withheld_terms}.")
     for name, terms in fitted.fits.items():
         table = pd.DataFrame(map(dict, terms.values()), [_printable(term) for term in terms])
+        title = fitted.title(name)
         lines = [
-            name if name == fitted.estimators[name] else f"{name} ({fitted.estimators[name]})",
+            title if name == fitted.estimators[name] else f"{title}, by {fitted.estimators[name]}",
             table.to_string(float_format="{:.6g}".format),
             *fitted.notes.get(name, ()),
             *describe_tests(fitted.diagnostics.get(name, {})),
@@ -117,6 +145,7 @@ def _with_rates(
     data: pd.DataFrame, given: FileLinkage, encoding: str | None
 ) -> tuple[pd.DataFrame, Linkage]:
     precision, audited = _per_link(given.precision), _per_link(given.audited)
+    recall, matches = _per_link(given.recall), _per_link(given.matches)
     if (error_rate := _per_link(given.error_rate)) is not None:
         precision = 1 - error_rate if isinstance(error_rate, float) else _PRECISION
         if isinstance(error_rate, str):
@@ -128,6 +157,8 @@ def _with_rates(
         )
         data, precision = data.assign(**rates), _PRECISION
         audited = _AUDITED if needs_sizes else audited
+        recall = _RECALL if recall is None and _RECALL in rates else recall
+        matches = _MATCHES if matches is None and _MATCHES in rates else matches
     return data, Linkage(
         precision=precision,
         audited=audited,
@@ -135,6 +166,9 @@ def _with_rates(
         stratum=given.stratum,
         block=given.block,
         verdict=given.verdict,
+        recall=recall,
+        matches=None if given.known_rates else matches,
+        linked=given.linked,
     )
 
 
@@ -145,7 +179,9 @@ def _rates_of_rows(
     columns = {"precision": _PRECISION} | ({"audited": _AUDITED} if needs_sizes else {})
     as_labels = not pd.api.types.is_numeric_dtype(groups)
     wanted = {key: as_labels} | dict.fromkeys(columns, False)
-    rates = read_linked_file(path, wanted, encoding=encoding).set_index(key)
+    optional = {"recall": False, "matches": False}
+    rates = read_linked_file(path, wanted, optional=optional, encoding=encoding).set_index(key)
+    columns |= {name: f"({name})" for name in optional if name in rates}
     if not rates.index.is_unique:
         raise InputError(f"{path.name} lists a {key} twice. Keep one row for each.")
     if lacking := groups[~groups.isin(rates.index)].nunique():

@@ -1,13 +1,20 @@
 """The matches that no sample of candidate pairs can see, from a search of sampled records."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.estimation.lost_partners import Searched, count_total, halved, one_partner_total
-from linkqa.estimation.records import RecordSample
+from linkqa.estimation.lost_partners import (
+    Searched,
+    count_total,
+    halved,
+    one_partner_total,
+    part_of_one_partner_total,
+)
+from linkqa.estimation.records import Match, RecordSample
 from linkqa.estimation.totals import Total
 from linkqa.results.search import Search, SearchedStratum
 
@@ -27,12 +34,60 @@ class Lost:
 
     @property
     def found(self) -> pd.DataFrame:
-        """The lost matches that the search turned up, each once, with the `unit` that named it."""
+        """The lost matches that the search turned up, each once, with the `unit` that named it.
+
+        `lost_by_blocking` is false for one that was a candidate pair, but in the cut-off.
+        """
+        in_cut_off = self.records.matches_in_cut_off
         rows = [
-            (id_l, id_r, source_l, source_r, answer.unit)
-            for ((source_l, id_l), (source_r, id_r)), answer in self.records.lost_matches.items()
+            (*_identity(match), answer.unit, match not in in_cut_off)
+            for match, answer in self.records.lost_matches.items()
         ]
-        return pd.DataFrame(sorted(rows), columns=[*IDENTITY, "unit"], dtype="str")
+        found = pd.DataFrame(sorted(rows), columns=[*IDENTITY, "unit", "lost_by_blocking"])
+        return found.astype("str").assign(lost_by_blocking=found["lost_by_blocking"].astype(bool))
+
+    @property
+    def largest_weight(self) -> float:
+        """The most records that one search stands for."""
+        return max(one.population / max(len(one.lost), 1) for one in _tally(self.records))
+
+    def weighted_matches(self) -> pd.DataFrame:
+        """A row each time that a search named a lost match, with the matches that it stands for.
+
+        One found behind a link would stand for thousands, where the false links allow few. So it
+        stands for itself, and the weights add up to `total` only once they are scaled to it.
+        """
+        records, plan, strata = self.records, self.records.plan, _tally(self.records)
+        rows = []
+        for answer in (answer for answer in records.answers if answer.lost):
+            stratum = strata[answer.stratum]
+            decided, hidden = len(stratum.lost), self.behind_links is not None and stratum.linked
+            population = decided if hidden else stratum.population
+            weight = population / decided / (2 if plan.linkage.one_file else 1)
+            design = (answer.unit, f"r{answer.stratum}", decided, population, weight)
+            partners = len(answer.partners or ())
+            rows += [
+                (*_identity(records.match(answer, one)), *design, partners) for one in answer.lost
+            ]
+        design_columns = ["unit", "stratum", "decided", "population", "weight"]
+        return pd.DataFrame(rows, columns=[*IDENTITY, *design_columns, f"partners_{plan.side[0]}"])
+
+    def among(self, matches: Container[Match], false_links: Total) -> Total:
+        """Estimate the lost matches of one group.
+
+        Args:
+            matches: The group's, among those that the search turned up.
+            false_links: The group's false links, which bound the matches hidden behind links.
+
+        Returns:
+            Their total. The estimates of groups that share out the matches add up to the whole.
+        """
+        strata, hidden = _tally(self.records, matches), self.behind_links
+        if hidden is None:
+            found = sum(match in matches for match in self.records.lost_matches)
+            total = count_total(strata)
+            return halved(total, found) if self.records.plan.linkage.one_file else total
+        return part_of_one_partner_total(strata, _tally(self.records), hidden, false_links)
 
     def summary(self) -> Search:
         """The search as results hold it: counts and estimates, and no id."""
@@ -82,12 +137,20 @@ def estimate_lost(records: RecordSample, false_links: Total, one_partner: bool) 
     return Lost(records, total)
 
 
-def _tally(records: RecordSample) -> list[Searched]:
+def _identity(match: Match) -> tuple[str, str, str, str]:
+    (source_l, id_l), (source_r, id_r) = match
+    return id_l, id_r, source_l, source_r
+
+
+def _tally(records: RecordSample, among: Container[Match] | None = None) -> list[Searched]:
     strata = []
     for number, stratum in enumerate(records.plan.strata):
         here = [answer for answer in records.answers if answer.stratum == number]
         decided = [answer for answer in here if answer.partners is not None]
-        lost = [len(answer.lost) for answer in decided]
+        lost = [
+            sum(among is None or records.match(answer, one) in among for one in answer.lost)
+            for answer in decided
+        ]
         several = [len(answer.partners or ()) > 1 for answer in decided]
         hides = records.plan.linkage.one_to_one and stratum.linked
         strata.append(

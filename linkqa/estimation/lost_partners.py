@@ -58,6 +58,36 @@ def one_partner_total(strata: Sequence[Searched], false_links: Total) -> tuple[T
     return derived(_with_hidden, unhidden, hidden, direct), hidden
 
 
+def part_of_one_partner_total(
+    part: Sequence[Searched], whole: Sequence[Searched], hidden: Total, false_links: Total
+) -> Total:
+    """One group's lost matches, where a record has at most one partner.
+
+    The group has the same share of the matches behind links as of the other lost matches. At most
+    it has as many as its own false links, or that share of their upper limit if that is more.
+
+    Args:
+        part: The searches, counting only the group's lost partners.
+        whole: The same, counting all.
+        hidden: The matches behind links, in all groups.
+        false_links: The group's false links.
+    """
+    unlinked = [[stratum for stratum in one if not stratum.linked] for one in (part, whole)]
+    total = count_total if any(stratum.surplus for stratum in unlinked[1]) else _binary_total
+    own, everyones = map(total, unlinked)
+    seen, all_seen = (sum(int(s.lost.sum()) for s in one if s.linked) for one in (part, whole))
+    share = (own.estimate + seen) / max(everyones.estimate + all_seen, 1)
+
+    def with_hidden(own: Total, hidden: Total, false_links: Total) -> Total:
+        behind = seen + share * (hidden.estimate - all_seen)
+        most = min(hidden.high, max(false_links.high, share * hidden.high, behind))
+        variance = own.variance + share**2 * hidden.variance
+        best, worst = (case + behind for case in own.cases)
+        return Total(own.estimate + behind, own.low + seen, own.high + most, variance, best, worst)
+
+    return derived(with_hidden, own, hidden, false_links)
+
+
 def _with_hidden(unhidden: Total, hidden: Total, direct: Total) -> Total:
     estimate = unhidden.estimate + hidden.estimate
     # The hidden part's limits are mostly bounds, not sampling error, so they add in full.

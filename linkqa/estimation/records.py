@@ -12,7 +12,7 @@ import pandas as pd
 
 from linkqa.core.linkage import LinkageKind
 from linkqa.core.pairs import Outcome
-from linkqa.core.saved import Saved
+from linkqa.core.saved import Omitted, Saved
 
 File = Literal["left", "right"]
 Record = tuple[str, str]
@@ -34,11 +34,12 @@ class RecordStratum(Saved):
 
 
 class SearchPlan(Saved):
-    """The file whose records are searched, and its strata."""
+    """The file whose records are searched, and its strata. They may follow the variable `by`."""
 
     linkage: LinkageKind
     side: File
     strata: tuple[RecordStratum, ...]
+    by: Omitted[str] = None
 
 
 @dataclass(frozen=True)
@@ -96,19 +97,20 @@ class RecordSample:
     @property
     def matches(self) -> set[Match]:
         """Every match that the search named, whether lost or not."""
-        return {self._match(a, partner) for a in self.answers for partner in a.partners or ()}
+        return {self.match(a, partner) for a in self.answers for partner in a.partners or ()}
 
     @property
     def lost_matches(self) -> dict[Match, SearchedRecord]:
         """The lost matches that the search turned up, each with an answer that named it."""
-        return {self._match(a, partner): a for a in self.answers for partner in a.lost}
+        return {self.match(a, partner): a for a in self.answers for partner in a.lost}
 
     @property
     def matches_in_cut_off(self) -> set[Match]:
         """The lost matches that blocking did propose."""
-        return {self._match(a, one) for a in self.answers for one in a.lost if one in a.candidates}
+        return {self.match(a, one) for a in self.answers for one in a.lost if one in a.candidates}
 
-    def _match(self, answer: SearchedRecord, partner: Record) -> Match:
+    def match(self, answer: SearchedRecord, partner: Record) -> Match:
+        """A searched record and one of its partners, the left one first."""
         plan, record = self.plan, answer.record
         swapped = partner < record if plan.linkage.one_file else plan.side == "right"
         return (partner, record) if swapped else (record, partner)

@@ -108,10 +108,14 @@ def _is_known_to_study(study: Study, field: str) -> bool:
 
 
 def _responses(study: Study) -> list[str]:
-    """The fields before each formula's ~. Even a formula that cannot be fitted names them."""
+    """The fields before each formula's ~. Even a formula that cannot be fitted names them.
+
+    Where every record of one file is fitted, its own fields, such as a birth date, are no outcome.
+    """
+    ends = {None: ("_l", "_r"), "left": ("_r",), "right": ("_l",)}
     return [
         fold(quoted or plain)[:-2]
         for regression in study.regressions.values()
         for quoted, plain in re.findall(r"`([^`]+)`|([\w.]+)", regression.formula.split("~")[0])
-        if fold(quoted or plain).endswith(("_l", "_r"))
+        if fold(quoted or plain).endswith(ends[regression.records])
     ]

@@ -7,15 +7,18 @@ import pandas as pd
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
+from linkqa.core.pairs import IDENTITY, MISSING
 from linkqa.estimation.records import File
 from linkqa.frame.engine.sql import aliased, quote
+from linkqa.frame.inputs.attributes import record_attribute
 from linkqa.frame.inputs.records import record_fields, record_role, records_view
 from linkqa.frame.inputs.session import Session, open_session
 from linkqa.frame.inputs.sources import FILES, input_file, open_records
 from linkqa.frame.model import LINKS, Frame
 from linkqa.frame.reading.files import typed_column
 from linkqa.regression.formulas.formula import find_column, parse_formula
-from linkqa.regression.publishing.release import BLOCK, RECORDS
+from linkqa.regression.publishing.release import BLOCK, CLUSTER, RECORDS
+from linkqa.regression.signed.rows import LINKED
 from linkqa.results.inputs import CorrectedLinks
 from linkqa.study.model import Study
 from linkqa.study.regressions import Regression
@@ -24,16 +27,30 @@ from linkqa.tables.contracts import judge_counts
 CORRECTED_LINKS = "corrected_links.parquet"
 FALSE_LINKS = "false_links.parquet"
 
-_STATUSES = ("confirmed", "unreviewed", "unsure", "found", "false")
+_STATUSES = ("confirmed", "unreviewed", "unsure", "found", "false", "unlinked")
 _NO_BLOCK = "(missing)"
 
 _JOIN = """
-SELECT l.row AS row_l, r.row AS row_r, links.stratum::DOUBLE AS stratum, links.review_status,
+SELECT l.row AS row_l, r.row AS row_r, links.id_l, links.id_r, links.source_l, links.source_r,
+       links.stratum::DOUBLE AS stratum, links.review_status,
        links.probability_right::DOUBLE AS probability_right, {fields}
-FROM read_parquet($files, union_by_name = true) AS links
+FROM ({links}) AS links
 LEFT JOIN {left} AS l ON l.id = links.id_l AND l.source = links.source_l
 LEFT JOIN {right} AS r ON r.id = links.id_r AND r.source = links.source_r
 ORDER BY links.source_l, links.id_l, links.source_r, links.id_r
+"""
+_LINKS = "FROM read_parquet($files, union_by_name = true)"
+_WITH_UNLINKED = """
+({links}) UNION ALL BY NAME
+SELECT id AS id_{end}, source AS source_{end}, 'unlinked' AS review_status FROM {records} AS record
+ANTI JOIN ({links} WHERE review_status != 'found') AS link
+ON record.id = link.id_{end} AND record.source = link.source_{end}
+"""
+
+
+_CATEGORY = """
+SELECT wanted.place, {value} FROM wanted
+JOIN {records} AS record ON record.id = wanted.id_{end} AND record.source = wanted.source_{end}
 """
 
 
@@ -41,12 +58,15 @@ _JUDGED = """
 CREATE TEMP VIEW judged AS
 SELECT id_l, id_r, source_l, source_r, stratum, pass,
        coalesce(reviewed.status::VARCHAR, 'unreviewed') AS review_status,
-       coalesce(reviewed.probability::DOUBLE, 1 - rates.rate) AS probability_right
+       coalesce(reviewed.probability::DOUBLE, 1 - rates.rate) AS probability_right,
+       false AS lost_by_blocking, probability_right AS analysis_weight
 FROM links
 LEFT JOIN reviewed USING (id_l, id_r, source_l, source_r)
 LEFT JOIN rates USING (stratum)
 UNION ALL
-SELECT id_l, id_r, source_l, source_r, NULL, NULL, 'found', 1.0 FROM found
+SELECT id_l, id_r, source_l, source_r, NULL, NULL, 'found', 1.0,
+       lost_by_blocking::BOOLEAN, weight::DOUBLE
+FROM found
 """
 
 
@@ -94,7 +114,7 @@ def correct_links(
         frame: The frame that lists the links.
         out: The folder for both files.
         reviewed: The reviewed links, each with its `status` and any `probability` of being right.
-        found: The matches that were not linked.
+        found: The matches that were not linked, each with `lost_by_blocking` and its `weight`.
         rates: Each stratum's error rate, which gives the other links their probability.
         scratch: A folder for temporary files.
 
@@ -142,17 +162,20 @@ def join_records(
         frame: The release's frame, without which the pairs are opened for their sources.
 
     Returns:
-        One row a link: the formula's columns, stratum, review_status and probability_right.
-        Records are numbered, not named, so the table holds no id.
+        One row a link: its ids, the formula's columns, stratum, review_status and
+        probability_right. With `regression.records`, each record of that file that the linker left
+        alone has a row too, and the column `linked` tells the two apart.
     """
     if study.inputs.left is None:
         raise InputError("A regression needs the records. Give inputs.left and inputs.right.")
-    wanted = parse_formula(regression.formula).columns()
+    wanted = _record_columns(study, regression)
     with open_records(study, scratch, frame) as session:
-        fields = _find_fields(session, [*wanted, *filter(None, [regression.blocks])])
-        joined = _join(session, fields, corrected_links)
+        fields = _find_fields(
+            session, [*wanted, *filter(None, [regression.blocks, regression.cluster])]
+        )
+        joined = _join(session, fields, corrected_links, regression.records)
         _check_contract(joined, corrected_links.name)
-        table = joined[["stratum", "review_status", "probability_right"]]
+        table = joined[[*IDENTITY, "stratum", "review_status", "probability_right"]]
 
         def read(name: str, *, as_labels: bool) -> "pd.Series[str]":
             side, field = fields[name]
@@ -161,13 +184,74 @@ def join_records(
             texts, rows = joined[f"field_{list(fields).index(name)}"], joined[f"row_{side[0]}"]
             return typed_column(file, column, name, texts, rows, as_labels=as_labels)
 
-        columns = {name: read(name, as_labels=labels) for name, labels in wanted.items()}
+        columns: dict[str, pd.Series] = {
+            name: read(name, as_labels=labels) for name, labels in wanted.items()
+        }
         if regression.blocks:
             columns[BLOCK] = read(regression.blocks, as_labels=True).fillna(_NO_BLOCK)
+        if regression.cluster:
+            _require_own_cluster(regression, fields[regression.cluster][0])
+            codes, _ = pd.factorize(read(regression.cluster, as_labels=True))
+            # A row with no cluster is one by itself, apart from the records that it shares.
+            own = joined[f"row_{fields[regression.cluster][0][0]}"]
+            columns[CLUSTER] = (-1 - own).where(codes < 0, codes)
+        if regression.records:
+            columns[LINKED] = (joined["review_status"] != "unlinked").astype(float)
     # In a dedupe the two sides are one file, so a row number is the same record on either.
     second_file = int(not study.linkage.one_file)
     numbers = (2 * joined["row_l"], 2 * joined["row_r"] + second_file)
     return table.assign(**columns, **dict(zip(RECORDS, numbers, strict=True)))
+
+
+def subgroups_of(study: Study, frame: Frame, pairs: pd.DataFrame, scratch: Path) -> pd.DataFrame:
+    """Place pairs that the frame does not hold, as lost matches are, in the study's subgroups.
+
+    Args:
+        study: The study, whose record files are read.
+        frame: The release's frame.
+        pairs: Their ids and sources.
+        scratch: A folder for temporary files.
+
+    Returns:
+        Each pair's category of each subgroup variable that the records hold, as the frame's own
+        pairs have it.
+    """
+    categories = {}
+    with open_records(study, scratch, frame) as session:
+        session.connection.register("wanted", pairs[list(IDENTITY)].assign(place=range(len(pairs))))
+        for name in study.report.subgroups:
+            if attribute := record_attribute(session, name):
+                side, field = next(iter(attribute.fields.items()))
+                statement = _CATEGORY.format(
+                    value=attribute.readings[side].category(f"record.{quote(field)}"),
+                    records=records_view(session, record_role(session, FILES[side != "left"])),
+                    end=side[0],
+                )
+                found = dict(session.rows(statement)) if len(pairs) else {}
+                categories[name] = [found.get(place) or MISSING for place in range(len(pairs))]
+    return pd.DataFrame(categories, index=pairs.index, dtype="str")
+
+
+def _record_columns(study: Study, regression: Regression) -> dict[str, bool]:
+    """The columns that a formula reads from the records, and whether it takes each as labels."""
+    columns = parse_formula(regression.formula).columns()
+    of_records = {name: labels for name, labels in columns.items() if name.casefold() != LINKED}
+    if regression.records and study.linkage.one_file:
+        raise InputError("records is for a linkage of two files. Leave it out to fit the links.")
+    if len(of_records) < len(columns) and not regression.records:
+        raise InputError(
+            "linked is 1 for every link. To fit the records with no partner too, give the "
+            "regression records: left or records: right."
+        )
+    return of_records
+
+
+def _require_own_cluster(regression: Regression, side: File) -> None:
+    if regression.records not in (None, side):
+        raise InputError(
+            f"cluster must be a column of the {regression.records} file, since a record with no "
+            "partner needs one too."
+        )
 
 
 def _find_fields(session: Session, names: list[str]) -> dict[str, tuple[File, str]]:
@@ -180,14 +264,19 @@ def _find_fields(session: Session, names: list[str]) -> dict[str, tuple[File, st
     return {name: known[find_column(name, known, hint=hint)] for name in names}
 
 
-def _join(session: Session, fields: dict[str, tuple[File, str]], links: Path) -> pd.DataFrame:
+def _join(
+    session: Session, fields: dict[str, tuple[File, str]], links: Path, every: File | None
+) -> pd.DataFrame:
     selected = {
         f"field_{position}": f"{side[0]}.{quote(field)}"
         for position, (side, field) in enumerate(fields.values())
     }
     views = {side: records_view(session, record_role(session, side)) for side in FILES}
     files = [glob.escape(str(path)) for path in (links, links.with_name(FALSE_LINKS))]
-    statement = _JOIN.format(fields=aliased(selected), **views)
+    rows = _LINKS
+    if every:
+        rows = _WITH_UNLINKED.format(links=_LINKS, records=views[every], end=every[0])
+    statement = _JOIN.format(fields=aliased(selected), links=rows, **views)
     joined = session.connection.sql(statement, params={"files": files}).to_arrow_table()
     table: pd.DataFrame = joined.to_pandas()
     return table
@@ -197,13 +286,13 @@ def _check_contract(joined: pd.DataFrame, source: str) -> None:
     status, chance = joined["review_status"], joined["probability_right"]
     known = joined[["row_l", "row_r"]].notna().all(axis=1)
     broken = {
-        "unknown_record": ~known,
+        "unknown_record": ~known & (status != "unlinked"),
         "repeated_link": joined.duplicated(["row_l", "row_r"]) & known,
         "unknown_status": ~status.isin(_STATUSES),
         "probability_out_of_range": (chance < 0) | (chance > 1),
         "probability_against_verdict": (status.isin(["confirmed", "found"]) & (chance != 1))
         | ((status == "false") & (chance != 0)),
-        "no_stratum": joined["stratum"].isna() & (status != "found"),
+        "no_stratum": joined["stratum"].isna() & ~status.isin(["found", "unlinked"]),
     }
     counts = {rule: int(rows.sum()) for rule, rows in broken.items()}
     judge_counts("regression_input", {"rows": len(joined)} | counts, source=source)

@@ -48,7 +48,10 @@ def _reviewed_links(evidence: Evidence) -> pd.DataFrame:
 
 
 def _found_matches(evidence: Evidence) -> pd.DataFrame:
-    pairs = evidence.pairs
-    missed = pairs[(pairs["side"] == "non_link") & (pairs["outcome"] == Outcome.ERROR)]
-    found = [missed, evidence.lost.found] if evidence.lost else [missed]
-    return pd.concat([part[_PAIR].astype("str") for part in found]).drop_duplicates()
+    """Each match that was found, once, with the number of missed matches that it stands for."""
+    errors = evidence.errors.found
+    found = errors[~errors["false"]].groupby(_PAIR, as_index=False)[["weight"]].sum()
+    if evidence.lost is None:
+        return found.assign(lost_by_blocking=False)
+    found = found.merge(evidence.lost.found[[*_PAIR, "lost_by_blocking"]], "left", on=_PAIR)
+    return found.assign(lost_by_blocking=found["lost_by_blocking"].eq(True))

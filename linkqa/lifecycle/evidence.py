@@ -22,6 +22,8 @@ from linkqa.estimation.records import RecordSample
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import Frame, read_frame
 from linkqa.lifecycle.sampled_pairs import SampledPairs
+from linkqa.regression.signed.from_audit import SampledErrors
+from linkqa.regression.signed.sampled_errors import sampled_errors
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
 from linkqa.release.pins import read_pins
@@ -194,6 +196,11 @@ class Evidence:
         if self.frame.pairs_cut or not self.records.empty:
             lost = self.lost.total if self.lost else _UNSEARCHED
         return judge(self.study.require, self.accuracy, look=self.log.state.look, lost=lost)
+
+    @cached_property
+    def errors(self) -> SampledErrors:
+        """The false links and missed matches that were found, with their weights."""
+        return sampled_errors(self.accuracy, self.sample(), self.lost)
 
     def sample(self) -> pd.DataFrame:
         """The issued pairs as the reserve describes them, with outcomes and sampling weights."""

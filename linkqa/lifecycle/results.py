@@ -4,13 +4,15 @@ import json
 
 import pandas as pd
 
-from linkqa.breakdowns.build import break_down, divide
+from linkqa.breakdowns.build import break_down, divide, place_lost
+from linkqa.breakdowns.groups import LostByGroup
 from linkqa.core.disclosure import common_values
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import Outcome
 from linkqa.core.version import __version__
 from linkqa.estimation.trend import trend
 from linkqa.frame.blinding import clerks_view
+from linkqa.frame.links import subgroups_of
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
@@ -54,6 +56,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         shown=shown,
         with_recall=frame.non_links is not None,
         score_edges=frame.score_edges,
+        lost=_lost_by_group(run, evidence, shown),
     )
     assessment = Assessment(
         **dict(_status(evidence, revision=len(state.revisions) + 1)),
@@ -72,6 +75,13 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         trend=Trend(releases=[]),
     )
     return assessment.model_copy(update={"trend": _trend(run, assessment)})
+
+
+def _lost_by_group(run: Run, evidence: Evidence, shown: WhoIsMissed) -> dict[str, LostByGroup]:
+    if evidence.lost is None or not shown.variables:
+        return {}
+    categories = subgroups_of(run.study, evidence.frame, evidence.lost.found, run.folder.scratch)
+    return place_lost(evidence.lost, categories, shown)
 
 
 def _who_is_missed(evidence: Evidence) -> WhoIsMissed:

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -15,10 +16,11 @@ from linkqa.core.errors import InputError
 from linkqa.frame.links import CORRECTED_LINKS, join_records
 from linkqa.lifecycle.corrected import write_corrected_links
 from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.exports import described_sample, write_copies, write_weighted_rows
 from linkqa.lifecycle.results import assess
 from linkqa.lifecycle.run import Run
 from linkqa.predictors.explain import explain
-from linkqa.regression.publishing.release import fit_release
+from linkqa.regression.publishing.release import AuditFindings, fit_release
 from linkqa.release import events
 from linkqa.release.failures import keep_traceback
 from linkqa.release.folder import (
@@ -34,6 +36,7 @@ from linkqa.release.folder import (
 )
 from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
+from linkqa.report.names import file_stem
 from linkqa.report.page import write_report
 from linkqa.results.inputs import CorrectedLinks
 from linkqa.results.predictors import Predictors, PriorUsed
@@ -86,7 +89,7 @@ def estimate(revision: Revision) -> Assessment:
     """Estimate accuracy, overall and in parts, and keep the weighted sample."""
     sample = revision.evidence.sample()
     check_table("sample", sample, source=SAMPLE)
-    sample.to_parquet(revision.out / SAMPLE, index=False)
+    described_sample(revision.evidence, sample).to_parquet(revision.out / SAMPLE, index=False)
     write_splink_labels(sample, revision.out / "splink_labels.csv")
     revision.assessment = assess(revision.run, revision.evidence, sample)
     revision.writes.record(events.Estimated(estimates=revision.assessment.estimates))
@@ -115,15 +118,16 @@ def correct_links(revision: Revision) -> CorrectedLinks:
 def robust_regression(revision: Revision, name: str) -> RegressionDetails | FailedRegression:
     """Fit one of the study's regressions. If it fails, the results say why and the rest stands."""
     run, regression = revision.run, revision.run.study.regressions[name]
+    stem = file_stem(list(run.study.regressions).index(name) + 1, name)
     details: RegressionDetails | FailedRegression
     try:
         links = revision.out / CORRECTED_LINKS
         revision.regressions[name], details = fit_release(
             regression,
             join_records(run.study, regression, links, run.folder.scratch, run.evidence.frame),
-            audits=_audits(revision.evidence),
-            precision=revision.assessment.precision,
+            _findings(revision),
             minimum_cell=run.study.report.minimum_cell,
+            export=partial(write_weighted_rows, out=revision.out, name=f"weights_{stem}"),
         )
     except InputError as refusal:
         details = FailedRegression(error=str(refusal))
@@ -140,6 +144,7 @@ def write_release(revision: Revision) -> None:
     writes, out, results = revision.writes, revision.out, revision.results()
     results.save(out / RESULTS)
     write_report(results, out)
+    write_copies(out)
     # The copies at the top of the folder are replaced by each revision, so no manifest lists them.
     behind = writes.log.files() | writes.unlogged()
     files = {name: sha for name, sha in behind.items() if name not in (STATUS, RESULTS, REPORT)}
@@ -162,12 +167,13 @@ def announce_release(run: Run) -> events.Completed:
     return run.state.revisions[-1]
 
 
-def _audits(evidence: Evidence) -> pd.DataFrame:
-    """The link strata's decided reviews, counted as the estimates count them."""
-    tally = evidence.accuracy.tally
-    audits = {
-        "population": tally.population,
-        "reviewed": tally.reviewed - tally.unsure,
-        "false_links": tally.errors,
-    }
-    return pd.DataFrame(audits).astype(int).rename_axis("stratum")[tally.is_link].reset_index()
+def _findings(revision: Revision) -> AuditFindings:
+    evidence = revision.evidence
+    one_to_one = evidence.study.linkage.one_to_one
+    return AuditFindings(
+        reviewed=dict(enumerate(evidence.accuracy.tally.decided.tolist())),
+        precision=revision.assessment.precision,
+        errors=evidence.errors,
+        one_partner=(one_to_one, one_to_one),
+        unlisted=revision.corrected_links.unlisted,
+    )

@@ -27,7 +27,8 @@ def collect_verdicts(run: Run) -> int:
 
 def study_goal(study: Study) -> Goal:
     """What the study's first look asks of its design."""
-    share = _LINK_SHARE_FOR_REGRESSIONS if study.regressions else 0.0
+    on_links = any(one.records is None for one in study.regressions.values())
+    share = _LINK_SHARE_FOR_REGRESSIONS if on_links else 0.0
     return Goal(study.design, study.require, share)
 
 

@@ -93,7 +93,7 @@ def area_means(
         fitted = eblup(links, areas)
     table = pd.DataFrame({"estimate": fitted.means, "mse": fitted.mse, "sampled": sampled}, labels)
     name = "robust_eblup" if robust else "eblup"
-    regression = Results(name, fitted.fit, model.design, links.family, model.index)
+    regression = model.results(name, fitted.fit)
     return AreaMeans(table.rename_axis(area), regression, fitted.effect_variance)
 
 

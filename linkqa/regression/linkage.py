@@ -18,6 +18,7 @@ from linkqa.regression.rates import Rates, rate_variance
 
 PerLink = float | str | Mapping[Any, float]
 """One number, the name of a column, or a number for each stratum."""
+PLACE = "(place)"
 _MOST_AUDITED = 1e15
 
 
@@ -37,6 +38,11 @@ class Linkage:
             missing for the rest.
         records: The two columns of record ids, if a record can be in several links.
         shared_ids: Whether an id means the same record in both columns, as it does in a dedupe.
+        recall: The share of true matches that were linked. Left out, fits correct false links only.
+        matches: The number of true matches that were checked for each recall. It is needed unless
+            `variance` is zero.
+        linked: If the rows are records rather than links, the column that is 1 for a record with a
+            partner and 0 for one without. The partner's columns are then empty.
 
     Examples:
         Another team checked 200 links and found 180 right:
@@ -53,6 +59,9 @@ class Linkage:
     verdict: str | None = None
     records: tuple[str, str] | None = None
     shared_ids: bool = False
+    recall: PerLink | None = None
+    matches: PerLink | None = None
+    linked: str | None = None
 
     def __post_init__(self) -> None:
         if self.precision is None and self.verdict is None:
@@ -61,6 +70,11 @@ class Linkage:
             raise InputError(
                 "Give one of audited (how many links were checked for each rate) and variance "
                 "(0 if the rates are known exactly)."
+            )
+        if self.recall is not None and self.matches is None and self.variance != 0:
+            raise InputError(
+                "Give matches, the number of true matches that were checked for each recall, so "
+                "that the standard errors allow for that audit."
             )
 
 
@@ -75,7 +89,7 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
         values = _per_link(value, name, data, stratum, labels)
         if (faulty := ~((values >= 0) & (values <= most)) & ~reviewed).any():
             kind = "a share from 0 to 1" if most == 1 else "a number of links"
-            raise InputError(f"{name} must be {kind}, and is not for {_first_row(faulty)}.")
+            raise InputError(f"{name} must be {kind}, and is not for {_first_row(faulty, data)}.")
         return values
 
     audited = np.bincount(stratum, reviewed, len(labels)).astype(float)
@@ -107,6 +121,45 @@ def read_rates(linkage: Linkage, data: pd.DataFrame) -> Rates:
     return Rates(np.where(reviewed, verdict, right), reviewed, stratum, variance, audited)
 
 
+def read_recall(linkage: Linkage, data: pd.DataFrame) -> tuple[Floats, Codes, Floats]:
+    """Each link's recall, the audit that gave it, and each audit's variance."""
+    if linkage.recall is None:
+        return np.ones(len(data)), np.zeros(len(data), dtype=np.intp), np.zeros(1)
+    groups = group_codes(data, linkage.stratum or linkage.block)
+    recall = _per_link(linkage.recall, "recall", data, *groups)
+    if (faulty := ~((recall > 0) & (recall <= 1))).any():
+        raise InputError(
+            f"recall must be above 0 and at most 1, and is not for {_first_row(faulty, data)}."
+        )
+    if linkage.matches is None:
+        return recall, np.zeros(len(data), dtype=np.intp), np.zeros(1)
+    matches = _per_link(linkage.matches, "matches", data, *groups)
+    if (faulty := ~(matches >= 1)).any():
+        raise InputError(f"matches must be 1 or more, and is not for {_first_row(faulty, data)}.")
+    audit = _strata_of_rates(recall, matches * recall)
+    if not isinstance(linkage.recall, int | float) and len(groups[1]) > 1:
+        audit = pd.factorize(groups[0] * (audit.max() + 1) + audit)[0]
+    sizes = np.bincount(audit)
+    variance = rate_variance(
+        np.bincount(audit, recall) / sizes, np.bincount(audit, matches) / sizes
+    )
+    return recall, audit, variance
+
+
+def linked_rows(linkage: Linkage, data: pd.DataFrame) -> Mask:
+    """The rows that are links: all of them, unless records with no partner have rows too."""
+    if linkage.linked is None:
+        return np.ones(len(data), dtype=bool)
+    linked = _numbers(data, linkage.linked)
+    if (faulty := ~np.isin(linked, (0, 1))).any():
+        raise InputError(
+            f"{linkage.linked} must be 1 or 0, and is not in {_first_row(faulty, data)}."
+        )
+    if linked.min() == linked.max():
+        raise InputError(f"{linkage.linked} has the same value in every row.")
+    return np.asarray(linked == 1)
+
+
 def _strata_of_rates(right: Floats, audited: Floats) -> Codes:
     """Each distinct rate had its own audit, unless one has too few links for that to be so."""
     _, stratum, sizes = np.unique(right, return_inverse=True, return_counts=True)
@@ -119,19 +172,23 @@ def group_codes(data: pd.DataFrame, name: str | None) -> tuple[Codes, "pd.Index[
         return np.zeros(len(data), dtype=np.intp), pd.Index([0])
     codes, labels = pd.factorize(data[find_column(name, data.columns)], sort=True)
     if (missing := codes < 0).any():
-        raise InputError(f"{name} is missing in {_first_row(missing)}. Every link needs one.")
+        raise InputError(f"{name} is missing in {_first_row(missing, data)}. Every link needs one.")
     return codes, pd.Index(labels)
 
 
-def record_codes(linkage: Linkage, data: pd.DataFrame) -> Codes | None:
-    """Each link's two records as numbers, or None if no record is in two links."""
+def record_codes(linkage: Linkage, data: pd.DataFrame, counted: Mask) -> Codes | None:
+    """Each row's two records as numbers, or None if no record is in two of the `counted` rows."""
     if linkage.records is None:
         return None
     ids = pd.concat([data[find_column(name, data.columns)] for name in linkage.records])
-    codes, distinct = pd.factorize(ids, use_na_sentinel=False)
+    codes, distinct = pd.factorize(ids)
+    absent = codes < 0
     if not linkage.shared_ids:
         codes[len(data) :] += len(distinct)
-    return codes.reshape(2, -1).T if np.bincount(codes).max() > 1 else None
+    # Records with no partner do not share one.
+    codes[absent] = codes.max() + 1 + np.arange(absent.sum())
+    records = codes.reshape(2, -1).T
+    return records if np.bincount(records[counted].ravel()).max(initial=0) > 1 else None
 
 
 def _verdicts(linkage: Linkage, data: pd.DataFrame) -> Floats:
@@ -141,7 +198,7 @@ def _verdicts(linkage: Linkage, data: pd.DataFrame) -> Floats:
     if (faulty := ~np.isin(verdict, (0, 1)) & ~np.isnan(verdict)).any():
         raise InputError(
             f"{linkage.verdict} must be 1 (right), 0 (false) or missing (not reviewed), "
-            f"and is not in {_first_row(faulty)}."
+            f"and is not in {_first_row(faulty, data)}."
         )
     return verdict
 
@@ -169,5 +226,7 @@ def _numbers(data: pd.DataFrame, name: str) -> Floats:
         raise InputError(f"{name} must hold numbers.") from None
 
 
-def _first_row(rows: Mask) -> str:
-    return f"data row {rows.argmax() + 1:,}"
+def _first_row(rows: Mask, data: pd.DataFrame) -> str:
+    """Where `data` is only the links of a table, it says where each of them was."""
+    place = int(rows.argmax())
+    return f"data row {(int(data[PLACE].iloc[place]) if PLACE in data else place) + 1:,}"

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.core.arrays import Floats, Mask
 from linkqa.core.errors import InputError
 from linkqa.regression.blocks import Blocks
+from linkqa.regression.clusters import Clusters
 from linkqa.regression.equations.families import GAUSSIAN, Family
 from linkqa.regression.equations.psi import mad_scale
-from linkqa.regression.equations.solving import SCALE_FLOOR, cross, group_sums
+from linkqa.regression.equations.solving import SCALE_FLOOR
 from linkqa.regression.rates import Rates
 
 
@@ -23,7 +24,7 @@ class Links:
     rates: Rates
     blocks: Blocks
     family: Family
-    records: Codes | None = None
+    clusters: Clusters | None = None
 
     @cached_property
     def unit(self) -> float:
@@ -54,7 +55,7 @@ class Links:
             y=self.y[rows],
             rates=self.rates.take(rows),
             blocks=self.blocks.take(rows),
-            records=None if self.records is None else self.records[rows],
+            clusters=self.clusters and self.clusters.take(rows),
         )
 
     def without_false(self) -> "Links":
@@ -67,12 +68,11 @@ class Links:
         values, vectors = np.linalg.eigh(self.x.T @ self.x / len(self.y) - np.outer(mean, mean))
         return vectors[:, values > 1e-9].T
 
-    def shared_record_term(self, scores: Floats) -> Floats:
-        """What links that share a record add to the variance of the sum of their scores."""
-        if self.records is None:
-            return np.zeros((scores.shape[1],) * 2)
-        count = int(self.records.max()) + 1
-        sums = sum(group_sums(scores, 1.0, side, count) for side in self.records.T)
-        # The estimate need not be positive, and dependence is never allowed to narrow an interval.
-        values, vectors = np.linalg.eigh(np.transpose(sums) @ sums - 2 * scores.T @ scores)
-        return cross(vectors.T, np.maximum(values, 0))
+    def widen(
+        self, variance: Floats, rows: Floats, pulls: Floats | float = 1, after: Floats | None = None
+    ) -> Floats:
+        """The `variance` of sum pulls * rows, or of that times `after`, with clusters as units."""
+        if self.clusters is None:
+            return variance
+        scores = (rows.T * pulls).T
+        return self.clusters.widen(variance, scores if after is None else scores @ after, self.x)

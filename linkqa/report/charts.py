@@ -19,7 +19,7 @@ from linkqa.report.canvas import (
     plain,
     within_unit,
 )
-from linkqa.results.estimates import MeasureName, measure_title
+from linkqa.results.estimates import MEASURE_NAMES, MeasureName, measure_title
 from linkqa.results.release import Results
 
 MOST_ROWS = 44
@@ -79,7 +79,13 @@ def subgroups(results: Results) -> Figure | None:
     whole = {
         name: one.estimate for name, one in results.estimates.items() if one.estimate is not None
     }
-    shown = [name for name in _SIDES if name in whole]
+    shown = [
+        name
+        for name in MEASURE_NAMES
+        if name in whole
+        and name in (*_SIDES, "recall_overall")
+        and all(name in row for _, row in rows)
+    ]
     if not rows or not shown:
         return None
     figure, panels = canvas(0.8 + 0.2 * len(rows), len(shown))

@@ -16,10 +16,10 @@ _COLOURS = {"naive": "#6b6b6b", "corrected": "#0072b2", "robust": "#009e73", "fa
 _OTHER = "#7b5aa6"
 
 
-def coefficient_plot(fits: Fits) -> Figure:
+def coefficient_plot(fits: Fits, what: str = "Coefficients") -> Figure:
     """Each term's estimate and 95% interval under every fit, on an axis of its own."""
     colours = {name: _COLOURS.get(name, _OTHER) for name in fits}
-    return _intervals(fits, colours, "Coefficients with 95% intervals")
+    return _intervals(fits, colours, f"{what} with 95% intervals")
 
 
 def false_line_plot(fits: Fits, details: RegressionDetails) -> Figure | None:

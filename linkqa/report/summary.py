@@ -167,7 +167,7 @@ def _standing_out(results: Results) -> str:
         for row in subgroup.categories
     ] + [(f"in the pass {names.quoted(row.category)}", row) for row in breakdowns.passes]
     said = []
-    for name in ("recall", "precision"):
+    for name in ("recall_overall", "recall", "precision"):
         lower = [
             (where, found)
             for where, row in groups

@@ -31,6 +31,7 @@ class Group(Saved):
     reviewed_non_links: Omitted[int] = None
     found_missed: Omitted[int] = None
     missed_matches: Omitted[EstimatedTotal] = None
+    lost_matches: Omitted[EstimatedTotal] = None
     estimates: dict[MeasureName, GroupMeasure]
 
 

@@ -1,8 +1,14 @@
 """Regressions on the linked data, in a form that is safe to publish."""
 
+from typing import Literal
+
 from typing_extensions import TypedDict
 
 from linkqa.core.saved import Number, Omitted, Saved
+
+Corrects = Literal["nothing", "false_links", "errors_among_candidates", "all_errors"]
+"""The linker's errors that a fit allows for. The last two add missed matches to false links."""
+_LIMITS = {"false_links": " (false links only)", "errors_among_candidates": " (among candidates)"}
 
 
 class Coefficient(Saved):
@@ -52,7 +58,11 @@ class AtPrecision(Saved):
 
 
 class FitDetails(Saved):
-    """What stands beside any regression's coefficients. `dropped` counts rows by reason."""
+    """What stands beside any regression's coefficients.
+
+    `dropped` counts rows by reason, and `corrects` says which errors each fit allows for.
+    `every_record` is true where records with no partner were fitted too.
+    """
 
     formula: str
     family: str
@@ -60,15 +70,36 @@ class FitDetails(Saved):
     dropped: dict[str, int]
     withheld_terms: int
     notes: dict[str, list[str]]
+    corrects: Omitted[dict[str, Corrects]] = None
+    every_record: Omitted[bool] = None
+
+    def errors_corrected(self, fit: str) -> Corrects:
+        """What a fit allows for. linkqa 0.1.0 did not record it, and corrected false links only."""
+        if self.corrects is not None:
+            return self.corrects[fit]
+        return "false_links" if fit in ("corrected", "robust") else "nothing"
+
+    def title(self, fit: str) -> str:
+        """A fit's label, with the errors that it corrects wherever it leaves some."""
+        return fit + _LIMITS.get(self.errors_corrected(fit), "")
+
+    @property
+    def unit(self) -> str:
+        """What `rows` counts."""
+        return "records" if self.every_record else "links"
 
 
 class RegressionDetails(FitDetails):
-    """The details of a release's regression. `review_status` counts the fitted links."""
+    """The details of a release's regression. `review_status` counts the fitted links.
+
+    `weights` names the file, in the revision's folder, that has its rows for other software.
+    """
 
     review_status: dict[str, int]
     refusals: dict[str, str]
     diagnostic: Diagnostic | None
     sensitivity: list[AtPrecision]
+    weights: Omitted[str] = None
 
 
 class FileRegression(FitDetails):

@@ -12,8 +12,15 @@ class Regression(Section):
 
     formula: str
     """Such as income_r ~ age_l + C(sex_l). Record columns take the suffix _l or _r."""
-    family: Literal["gaussian", "logistic", "poisson"] = "gaussian"
-    """The kind of response: continuous, 0 or 1, or a count."""
+    family: Literal["gaussian", "logistic", "poisson", "cox", "total", "mean", "rate"] = "gaussian"
+    """The kind of response: continuous, 0 or 1, a count, or a time to an event. total, mean and
+    rate give a table in place of coefficients."""
+    records: Literal["left", "right"] | None = None
+    """The file whose every record is fitted, linked or not. By default only links are."""
+    cluster: str | None = None
+    """A record column, such as person_l, whose rows are not independent."""
+    ties: Literal["breslow", "efron"] | None = None
+    """How a Cox model takes events at one time. By default, by Breslow's method."""
     estimators: tuple[str, ...] = ()
     """Estimators to report beside naive, corrected and robust."""
     blocks: str | None = None

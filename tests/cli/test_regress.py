@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.analyses_made_up import SURVIVAL, cohort, true_links
 from linkqa.cli.main import app
 from linkqa.core.errors import InputError
 from linkqa.regression.linkage import Linkage
@@ -99,3 +101,43 @@ def test_a_rate_too_low_to_correct_still_shows_the_naive_fit(path):
     result = regress(path, "y ~ x", "--error-rate", "0.9999", "--known-rates")
     assert "naive" in result.stdout
     assert "corrected was refused. A rate is too low to correct" in str(result.exception)
+
+
+COHORT = cohort(np.random.default_rng(0)).round(4)
+COX = (SURVIVAL, "--family", "cox")
+
+
+@pytest.fixture
+def people(tmp_path):
+    COHORT.to_csv(tmp_path / "cohort.csv", index=False)
+    return tmp_path / "cohort.csv"
+
+
+def test_with_no_recall_the_label_says_that_only_false_links_are_corrected(people, path):
+    for arguments in (
+        (people, *COX),
+        (people, "linked ~ group_l", "--family", "logistic"),
+        (path, "y ~ x"),
+    ):
+        options = (*arguments, "--precision", "0.97", "--audited", "300")
+        assert "corrected (false links only)" in regress(*options).stdout
+        printed = json.loads(regress(*options, "--json").stdout)
+        assert printed["corrects"]["corrected"] == "false_links"
+        assert "missed matches" in printed["notes"]["corrected"][-1]
+
+
+def test_recall_by_group_comes_from_a_column_or_a_file(people, tmp_path):
+    rates = tmp_path / "rates.csv"
+    rates.write_text(
+        "group_l,precision,audited,recall,matches\na,.97,300,.95,200\nb,.97,300,.6,200\n"
+    )
+    options = ("--precision", "0.97", "--audited", "300", "--recall", "recall", "--matches", "200")
+    truth = Model(SURVIVAL, true_links(COHORT), family="cox").fit().params["group_l[T.b]"]
+    for given in (options, ("--stratum", "group_l", "--rates", rates)):
+        found = fits(people, *COX, *given)
+        assert found["naive"]["group_l[T.b]"]["high"] < 0
+        assert found["corrected"]["group_l[T.b]"]["estimate"] == pytest.approx(truth, abs=0.05)
+    printed = regress(people, *COX, *options).stdout
+    assert "4,000 records fitted" in printed
+    assert "false links only" not in printed
+    assert "Give --matches" in str(regress(people, *COX, *options[:-2]).exception)

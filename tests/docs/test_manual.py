@@ -60,8 +60,8 @@ def test_the_tutorial_ends_in_a_signed_and_verified_release(tutorial):
     assert printed.endswith("The release verifies.\n")
 
 
-# The regression page's examples have a test of their own, which checks what they print.
-@pages_with("python", but=["regression.md"])
+# These two pages' examples have tests of their own, which check what they print.
+@pages_with("python", but=["regression.md", "cohorts.md"])
 def test_python_examples_run(page, tutorial, monkeypatch):
     folder, _ = tutorial
     monkeypatch.chdir(next(folder.glob("qa/*/*")) if page.name == "audit.md" else folder)

@@ -34,7 +34,7 @@ def hand_off(folder, formula=FORMULA, change=lambda links: links, **settings):
     return join_records(study, study.regressions["m"], path, folder / "scratch")
 
 
-def test_each_link_gets_both_records_and_no_id(folder):
+def test_each_link_gets_both_records(folder):
     table = hand_off(folder)
     left, right, links = (pd.read_csv(folder / f"{n}.csv") for n in ("left", "right", "links"))
     links = links.sort_values("unique_id_l")
@@ -43,7 +43,7 @@ def test_each_link_gets_both_records_and_no_id(folder):
     assert table["income_r"].tolist() == expected.tolist()
     assert (table["review_status"] == "false").sum() == 1
     assert table[list(RECORDS)].stack().is_unique
-    assert "secret" not in table.to_csv()
+    assert table["id_l"].tolist() == links["unique_id_l"].tolist()
 
 
 def test_records_saved_with_decimal_commas_give_the_same_table(folder):

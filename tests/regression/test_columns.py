@@ -37,7 +37,10 @@ def test_words_are_labels_and_none_is_one_of_them():
     [
         (("31", "secret", "40"), 3),
         (("$31.00", "$40.50"), 2),
-        (("2020-01-31", "2020-02-01"), 2),
+        (("2020-01-31", "2020-02-30"), 3),
+        (("2020-01-31", "2020-02-01", "secret"), 4),
+        (("01/01/2020", "01/02/2020"), 3),
+        (("13/01/2020", "01/13/2020"), 2),
         (("1,234", "5"), 2),
     ],
 )
@@ -45,6 +48,22 @@ def test_a_column_that_is_nearly_numbers_never_becomes_categories(cells, first):
     with pytest.raises(InputError, match=rf"in row {first}, .* write C\(age_l\)") as refusal:
         read(*cells)
     assert cells[first - 2] not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("2020-01-31", "2020-02-01"),
+        ("2020/1/31", "2020/2/1"),
+        ("31/01/2020", "01/02/2020"),
+        ("1/31/2020", "2/1/2020"),
+        ("31jan2020", "1 February 2020"),
+        ("31.01.2020 00:00", "2020-02-01T00:00:00"),
+    ],
+)
+def test_dates_are_read_as_people_write_them(cells):
+    expected = [pd.Timestamp("2020-01-31"), pd.Timestamp("2020-02-01"), pd.NaT, pd.NaT]
+    assert read(*cells, "", "NA").tolist() == expected
 
 
 def test_the_formula_can_ask_for_labels():

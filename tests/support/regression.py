@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.regression.linkage import Linkage
-from linkqa.regression.publishing.release import RECORDS, fit_release
+from linkqa.regression.publishing.release import RECORDS, AuditFindings, fit_release
+from linkqa.regression.signed.from_audit import ERROR_COLUMNS, SampledErrors
 from linkqa.results.estimates import Interval
 from linkqa.study.regressions import Regression
 
@@ -37,10 +39,10 @@ def as_release(links, regression, *, precision=None, minimum_cell=10):
     )
     estimate = chance.mean()
     near = {"estimate": estimate, "low": estimate - 0.04, "high": estimate + 0.03}
-    return fit_release(
-        Regression.model_validate(regression),
-        table,
-        audits=strata.count().rename("reviewed").reset_index(),
-        precision=Interval(**precision or near),
-        minimum_cell=minimum_cell,
+    no_errors = SampledErrors(
+        pd.DataFrame(columns=ERROR_COLUMNS).astype({"false": bool}), "false_links"
     )
+    findings = AuditFindings(strata.count().to_dict(), Interval(**precision or near), no_errors)
+    table = table.assign(**dict.fromkeys(IDENTITY, ""))
+    settings = Regression.model_validate(regression)
+    return fit_release(settings, table, findings, minimum_cell=minimum_cell)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from linkqa.core.linkage import LinkageKind
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import File, RecordStratum, SearchPlan
+from linkqa.frame.drawing.search_groups import divide_strata, search_variable
 from linkqa.frame.engine.order import order_sql
 from linkqa.frame.engine.sql import literal, names
 from linkqa.frame.inputs.clusters import large_members_sql
@@ -20,14 +21,15 @@ from linkqa.frame.model import CANDIDATES, RECORDS, Frame
 _PAIRS = f"SELECT {names(IDENTITY)}, place FROM frame.placed_pairs"
 _SIZES = "SELECT record_group, count(*) FROM frame.grouped_records GROUP BY ALL ORDER BY ALL"
 _RESERVE = """
-    WITH numbered AS (
+    WITH grouped AS ({records}),
+    numbered AS (
         SELECT record_group, (row_number() OVER (ORDER BY record_group) - 1)::INTEGER AS stratum
-        FROM (SELECT DISTINCT record_group FROM frame.grouped_records)
+        FROM (SELECT DISTINCT record_group FROM grouped)
     ),
     drawn AS (
         SELECT record_group, id, source,
                row_number() OVER (PARTITION BY record_group ORDER BY {order}) AS turn
-        FROM (SELECT *, 'record:' || source AS key_l, id AS key_r FROM frame.grouped_records)
+        FROM (SELECT *, 'record:' || source AS key_l, id AS key_r FROM grouped)
         QUALIFY turn <= {depth}
     )
     SELECT concat('r', stratum, '-', turn - 1) AS unit, stratum, turn - 1 AS position, id, source
@@ -144,18 +146,25 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> Searc
     """Write the first `depth` records of each stratum, each with the pairs that it is in."""
     linkage, side = session.study.linkage, _searched_file(frame)
     session.store("grouped_records", _grouped_sql(session, side))
-    reserve = _RESERVE.format(order=order_sql(session, seed), depth=literal(depth))
+    strata = {
+        number: RecordStratum(
+            label=one.label, population=size, linked=one.linked, spread=one.spread
+        )
+        for number, size in session.rows(_SIZES)
+        for one in [GROUPS[linkage][number]]
+    }
+    records = "FROM frame.grouped_records"
+    if by := search_variable(session, side):
+        records, strata = divide_strata(session, side, by, strata)
+    reserve = _RESERVE.format(records=records, order=order_sql(session, seed), depth=literal(depth))
     session.store("search_reserve", reserve)
     session.save("FROM frame.search_reserve ORDER BY stratum, position", frame.folder / RECORDS)
     session.save(
         _CANDIDATES.format(ends=ends_sql(_PAIRS, linkage, side)), frame.folder / CANDIDATES
     )
-    groups = [(GROUPS[linkage][number], size) for number, size in session.rows(_SIZES)]
-    strata = tuple(
-        RecordStratum(label=one.label, population=size, linked=one.linked, spread=one.spread)
-        for one, size in groups
+    return SearchPlan(
+        linkage=linkage, side=side, strata=tuple(strata[n] for n in sorted(strata)), by=by
     )
-    return SearchPlan(linkage=linkage, side=side, strata=strata)
 
 
 def _searched_file(frame: Frame) -> File:

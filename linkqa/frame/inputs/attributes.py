@@ -11,7 +11,7 @@ from dataclasses import replace
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import BUILT_IN
 from linkqa.frame.engine.sql import quote
-from linkqa.frame.inputs.records import record_field, record_role, sided_fields
+from linkqa.frame.inputs.records import record_field, record_role, records_view, sided_fields
 from linkqa.frame.inputs.session import Attribute, Carried, Session
 from linkqa.frame.inputs.sources import FILES, PAIR_ROLES, first_sources
 from linkqa.frame.reading.input_file import InputFile
@@ -74,12 +74,13 @@ def settle_readings(session: Session) -> None:
 def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[float]) -> Reading:
     if attribute.is_source:
         return AS_WRITTEN
-    name, views = attribute.fields[side], session.ingested.views
+    name = attribute.fields[side]
     recoded = any(each.recode and each.cuts for each in session.study.design.stratum_variables())
     if attribute.in_records:
         role = record_role(session, "left" if side == "left" else "right")
-        query = f"SELECT row, {quote(name)} AS cell FROM {views[role]}"
+        query = f"SELECT row, {quote(name)} AS cell FROM {records_view(session, role)}"
         return read_field(session, session.files[role], name, query, cuts=cuts, recoded=recoded)
+    views = session.ingested.views
     files = {role: session.files[role] for role in PAIR_ROLES if role in views}
     holder = next(
         role
@@ -90,6 +91,15 @@ def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[f
     rows = "" if cuts else f" WHERE row < {_SAMPLED_PAIRS}"
     query = f"SELECT row, {attribute.cells()[side]} AS cell FROM {views[holder]}{rows}"
     return read_field(session, session.files[holder], name, query, cuts=cuts, recoded=recoded)
+
+
+def record_attribute(session: Session, name: str) -> Attribute | None:
+    """A named column with its readings, if the record files hold it. It needs no ingest."""
+    attribute = _find(session, [], name)
+    if attribute is None or not attribute.in_records:
+        return None
+    readings = {side: _reading(session, attribute, side, ()) for side in attribute.fields}
+    return replace(attribute, readings=readings)
 
 
 def carried_for(attributes: Iterable[Attribute]) -> Carried:

@@ -44,6 +44,7 @@ class Fit:
     """An estimate in the working basis. Intervals use Student's t with `df` degrees of freedom.
 
     `variance` is that of the right links' residuals. Elsewhere in this package `scale` is its root.
+    `centres` are other estimates, one a row, whose intervals this one's must take in.
     """
 
     params: Floats
@@ -56,6 +57,7 @@ class Fit:
     false_line: "Fit | None" = None
     suspect: Mask | None = None
     audit: AuditDoubt | None = None
+    centres: Floats | None = None
 
 
 def chunks(rows: int) -> Iterator[slice]:
@@ -107,6 +109,17 @@ def iterate(step: Callable[[Floats], Floats], start: Floats, unit: float) -> Flo
         f"No convergence in {MAX_PASSES} passes. A term may predict the response perfectly, or "
         "too few links may bear on one. Try a simpler formula."
     )
+
+
+def bounded(step: Floats) -> Floats:
+    """Fisher scoring overshoots from a poor start, so no step moves x'b by more than about 2."""
+    return step / max(1.0, float(np.linalg.norm(step)) / 2)
+
+
+def positive_part(matrix: Floats) -> Floats:
+    """A symmetric matrix without its negative eigenvalues."""
+    values, vectors = np.linalg.eigh(matrix)
+    return cross(vectors.T, np.maximum(values, 0))
 
 
 def sandwich(bread: Floats, meat: Floats) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from linkqa.core.arrays import Floats
 from linkqa.regression.equations.families import GAUSSIAN
 from linkqa.regression.equations.psi import HUBER, ZERO_SCALE, Psi, PsiName, mad_scale, stages
-from linkqa.regression.equations.solving import Fit, cross, iterate, sandwich, solve
+from linkqa.regression.equations.solving import Fit, bounded, cross, iterate, sandwich, solve
 from linkqa.regression.links import Links
 
 
@@ -16,16 +16,19 @@ def naive(links: Links) -> Fit:
     if family is GAUSSIAN:
         inverse = solve(x.T @ x, identity)
         params = inverse @ (y @ x)
-        variance = float(((y - x @ params) ** 2).sum()) / links.df
-        return Fit(params, variance * inverse, len(y), variance, df=links.df)
+        residuals = y - x @ params
+        variance = float((residuals**2).sum()) / links.df
+        covariance = links.widen(variance * inverse, x, residuals, inverse)
+        return Fit(params, covariance, len(y), variance, df=links.df)
 
     def step(params: Floats) -> Floats:
         mean = family.mean(x @ params)
         return bounded(solve(cross(x, family.variance(mean)), (y - mean) @ x))
 
     params = iterate(step, constant_line(links), links.unit)
-    information = cross(x, family.variance(family.mean(x @ params)))
-    return Fit(params, solve(information, identity), len(y))
+    mean = family.mean(x @ params)
+    inverse = solve(cross(x, family.variance(mean)), identity)
+    return Fit(params, links.widen(inverse, x, y - mean, inverse), len(y))
 
 
 def m_estimator(links: Links, *, psi: PsiName = "biweight") -> Fit:
@@ -77,11 +80,6 @@ def constant_line(links: Links) -> Floats:
     return line
 
 
-def bounded(step: Floats) -> Floats:
-    """Fisher scoring overshoots from a poor start, so no step moves x'b by more than about 2."""
-    return step / max(1.0, float(np.linalg.norm(step)) / 2)
-
-
 def _scale(links: Links, residuals: Floats) -> float:
     return max(mad_scale(residuals), links.least_scale)
 
@@ -103,5 +101,5 @@ def _m_fit(links: Links, psi: Psi, params: Floats, scale: float) -> Fit:
     factor = 1 + terms / rows * slopes.var() / slopes.mean() ** 2
     meat = gram * (factor * scale) ** 2 * (psi(u) ** 2).sum() / links.df
     notes = (ZERO_SCALE,) if scale <= links.least_scale else ()
-    covariance = sandwich(gram * slopes.mean(), meat)
+    covariance = sandwich(gram * slopes.mean(), links.widen(meat, links.x, scale * psi(u)))
     return Fit(params, covariance, rows, scale**2, notes=notes, suspect=np.abs(u) > psi.tuning)

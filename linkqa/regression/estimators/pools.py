@@ -38,7 +38,7 @@ class _Solution:
 
     def covariance(self, links: Links) -> Floats:
         own = self.influence.T @ self.influence * len(links.y) / links.df
-        return own + links.shared_record_term(self.influence) + links.rates.audit_term(self.slopes)
+        return links.widen(own, self.influence) + links.rates.audit_term(self.slopes)
 
 
 def donor_pool(links: Links, *, pools: pd.DataFrame | None = None) -> Fit:

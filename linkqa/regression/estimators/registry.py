@@ -44,6 +44,8 @@ ESTIMATORS: dict[str, Callable[..., Fit]] = {
     "two_lines": two_lines,
     "robust_two_lines": robust_two_lines,
 }
+SIGNED_ROWS = "signed_rows"
+"""The correction in `regression.signed`, which works on weighted rows rather than on Links."""
 IGNORE_LINKAGE = frozenset({"naive", "huber", "biweight", "penalised"})
 ANY_FAMILY = frozenset({"naive", "ratio", "lahiri_larsen", "best_linear", "two_lines"})
 
@@ -51,6 +53,6 @@ ANY_FAMILY = frozenset({"naive", "ratio", "lahiri_larsen", "best_linear", "two_l
 def estimator_name(name: str) -> str:
     """The registered name, however its words are joined or capitalised."""
     plain = "_".join(name.casefold().replace("-", " ").replace("penalized", "penalised").split())
-    if plain not in ESTIMATORS:
-        raise InputError(f"There is no estimator {name}. Choose from: {', '.join(ESTIMATORS)}.")
+    if plain not in (names := (*ESTIMATORS, SIGNED_ROWS)):
+        raise InputError(f"There is no estimator {name}. Choose from: {', '.join(names)}.")
     return plain

@@ -31,36 +31,41 @@ class Levels:
 
 
 def learn_levels(
-    factors: Mapping[str, Categories], rows: Mask, minimum_cell: int, records: Codes | None
+    factors: Mapping[str, Categories],
+    rows: Mask,
+    minimum_cell: int,
+    records: Codes | None,
+    counted: Mask,
 ) -> tuple[dict[str, Levels], Mask]:
-    """Each factor's levels, and the rows left once pools that are still too small are dropped."""
+    """Each factor's levels, and the rows left once pools that are still too small are dropped.
+
+    Only the `counted` rows make a category common.
+    """
     rows = rows.copy()
     while True:
         levels, before = {}, rows.sum()
         for text, factor in factors.items():
             codes, distinct = pd.factorize(factor.values[rows], sort=True)
-            owners = None if records is None else records[rows]
-            rare = cell_sizes(codes, owners) < minimum_cell
+            owners, own = None if records is None else records[rows & counted], codes[counted[rows]]
+            rare = cell_sizes(own, owners, len(distinct)) < minimum_cell
             if rare.all():
                 raise InputError(
                     f"No category of {text} has {minimum_cell} records, the smallest group that "
                     "may be shown. Group its values, or leave it out."
                 )
-            if rare.any() and cell_sizes(rare[codes].astype(np.intp), owners)[1] < minimum_cell:
+            if rare.any() and cell_sizes(rare[own].astype(np.intp), owners, 2)[1] < minimum_cell:
                 rows[rows] = ~rare[codes]
             levels[text] = _levels(text, list(distinct), rare, factor.reference)
         # Dropping rows for one factor can make a category of another rare.
         if rows.sum() == before:
             break
-    for text, known in levels.items():
-        if len(known.labels) < 2:
-            raise InputError(f"{text} has only one category in the rows that can be used.")
     return levels, rows
 
 
-def cell_sizes(codes: Codes, records: Codes | None) -> Codes:
+def cell_sizes(codes: Codes, records: Codes | None, cells: int = 0) -> Codes:
     """The records in each cell. `records` is None where no record is in two links."""
-    return np.bincount(codes) if records is None else records_behind(codes, *records.T)
+    sizes = np.bincount(codes) if records is None else records_behind(codes, *records.T)
+    return np.pad(sizes, (0, max(cells - len(sizes), 0)))
 
 
 def _levels(text: str, distinct: list[Any], rare: Mask, reference: str | float | None) -> Levels:

@@ -13,6 +13,7 @@ from scipy.linalg import solve_triangular
 
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
+from linkqa.regression.equations.cox import Survival
 from linkqa.regression.equations.solving import chunks
 from linkqa.regression.formulas.categories import Levels, learn_levels
 from linkqa.regression.formulas.expressions import Categories, Value
@@ -39,7 +40,7 @@ class Coding:
     def encode(self, data: pd.DataFrame) -> Floats:
         """The working vectors of other rows: NaN where a value is missing."""
         rows = _select(data, self.formula.columns(response=False))
-        known = rows.notna().all(axis=1).to_numpy(copy=True)
+        known = _complete(rows, self.formula.required_columns(response=False))
         values = {text: f.evaluate(rows[known]) for text, f in self.formula.factors.items()}
         defined = _defined(values, int(known.sum()))
         known[known] = defined
@@ -48,16 +49,27 @@ class Coding:
             x[known] = _matrix(self.formula, values, self.levels, defined)[0] @ self.basis
         return x
 
+    def offset(self, data: pd.DataFrame) -> Floats | float:
+        """The sum of the formula's offsets in these rows."""
+        rows = _select(data, self.formula.columns(response=False))
+        return sum((offset.numbers(rows) for offset in self.formula.offsets), 0.0)
+
 
 @dataclass(frozen=True)
 class Design:
-    """The rows that can be fitted. `dropped` counts the others by cause."""
+    """The rows that can be fitted. `dropped` counts the others by cause.
+
+    With Surv(), `y` is the event. A table has each row's `cell`, and no column in `x`.
+    """
 
     coding: Coding
     x: Floats
     y: Floats
     kept: Mask
     dropped: Mapping[str, int]
+    offset: Floats | None = None
+    survival: Survival | None = None
+    cell: Codes | None = None
 
 
 def build_design(
@@ -66,43 +78,116 @@ def build_design(
     *,
     minimum_cell: int = 1,
     records: Codes | None = None,
+    counted: Mask | None = None,
+    table: bool = False,
 ) -> Design:
-    """Evaluate the formula. Categories of fewer than `minimum_cell` rows or records are pooled."""
+    """Evaluate a formula on a table.
+
+    Args:
+        formula: The parsed formula.
+        data: A table with its columns.
+        minimum_cell: Categories of fewer rows, or of fewer `records`, are pooled.
+        records: Each row's two records as numbers, where a record can be in several rows.
+        counted: The rows that are data, where others only stand for the linker's errors. They
+            alone are counted, and they alone decide the categories and the scales.
+        table: Whether every factor is a grouping, and each combination of them a cell.
+
+    Returns:
+        The numbers of the rows that have every value.
+    """
     rows = _select(data, formula.columns())
-    kept = rows.notna().all(axis=1).to_numpy(copy=True)
-    dropped = {"missing": int((~kept).sum())}
-    rows = rows[kept] if dropped["missing"] else rows
-    _require_rows(len(rows), 1, len(data))
+    counted = np.ones(len(rows), dtype=bool) if counted is None else counted
+    given, kept = int(counted.sum()), _complete(rows, formula.required_columns())
+    dropped = {"missing": int((counted & ~kept).sum())}
+    rows, counted = (rows, counted) if kept.all() else (rows[kept], counted[kept])
+    _require_rows(int(counted.sum()), 1, given)
+    y, survival = _response(formula, rows)
+    for factor in formula.factors.values():
+        if factor.learns and not counted.all():
+            factor.evaluate(rows[counted])
+    values = {text: factor.evaluate(rows) for text, factor in formula.factors.items()}
+    offsets = [offset.numbers(rows) for offset in formula.offsets]
+    usable = _defined(values, len(rows)) & ~np.isnan(sum(offsets, y))
+    dropped["undefined"] = int((counted & ~usable).sum())
+    _require_rows(int((counted & usable).sum()), 1, given)
+
+    if table:
+        values = {text: _as_groups(text, value) for text, value in values.items()}
+    categories = {text: value for text, value in values.items() if isinstance(value, Categories)}
+    owners = None if records is None else records[kept]
+    levels, usable = learn_levels(categories, usable, minimum_cell, owners, counted)
+    dropped["rare_category"] = int((counted & ~usable).sum()) - dropped["undefined"]
+    kept[kept] = usable
+
+    cell, x = None, np.empty((int(usable.sum()), 0))
+    if table:
+        coding, cell = _cells(formula, categories, levels, usable)
+    else:
+        _check_width(formula, values, levels)
+        x, names, terms = _matrix(formula, values, levels, usable)
+        own = x if counted.all() else x.T[:, counted[usable]].T
+        _require_rows(len(own), len(names), given)
+        basis = _orthonormal_basis(own, [str(term) for term in terms])
+        factors = tuple(frozenset(factor.expr for factor in term.factors) for term in terms)
+        coding, x = Coding(formula, levels, names, factors, basis), (basis.T @ x.T).T
+    offset = np.sum(offsets, axis=0)[usable] if offsets else None
+    return Design(
+        coding, x, y[usable], kept, dropped, offset, survival and survival.take(usable), cell
+    )
+
+
+def _complete(rows: pd.DataFrame, names: list[str]) -> Mask:
+    return rows[names].notna().all(axis=1).to_numpy(copy=True)
+
+
+def _response(formula: Formula, rows: pd.DataFrame) -> tuple[Floats, Survival | None]:
+    """The response, which is NaN where follow-up is unknown or ends before it begins."""
+    if arguments := formula.response.arguments("Surv"):
+        *entry, time, event = (argument.numbers(rows) for argument in arguments)
+        at_risk = time > entry[0] if entry else time >= 0
+        return np.where(at_risk, event, np.nan), Survival(time, *entry)
     y = formula.response.evaluate(rows)
     if not isinstance(y, np.ndarray):
         raise InputError(
             f"The response {formula.response.text} is not one column of numbers. "
             "For a yes or no response, write I(column == 'yes') ~ ..."
         )
-    values = {text: factor.evaluate(rows) for text, factor in formula.factors.items()}
-    usable = _defined(values, len(rows)) & ~np.isnan(y)
-    dropped["undefined"] = int((~usable).sum())
-    _require_rows(int(usable.sum()), 1, len(data))
+    return y, None
 
-    categories = {text: value for text, value in values.items() if isinstance(value, Categories)}
-    owners = None if records is None else records[kept]
-    levels, usable = learn_levels(categories, usable, minimum_cell, owners)
-    dropped["rare_category"] = int((~usable).sum()) - dropped["undefined"]
-    kept[kept] = usable
 
-    _refuse_wide(formula, values, levels)
-    x, names, terms = _matrix(formula, values, levels, usable)
-    _require_rows(len(x), len(names), len(data))
-    basis = _orthonormal_basis(x, [str(term) for term in terms])
-    factors = tuple(frozenset(factor.expr for factor in term.factors) for term in terms)
-    coding = Coding(formula, levels, names, factors, basis)
-    return Design(coding, (basis.T @ x.T).T, y[usable], kept, dropped)
+def _as_groups(text: str, value: Value) -> Categories:
+    if isinstance(value, dict):
+        raise InputError(f"A table cannot be grouped by {text}. Name a column of categories.")
+    return value if isinstance(value, Categories) else Categories(pd.Series(value))
+
+
+def _cells(
+    formula: Formula, groups: Mapping[str, Categories], levels: Mapping[str, Levels], rows: Mask
+) -> tuple[Coding, Codes]:
+    """Each combination of the groups that has a row, and each row's place among them."""
+    cell, names = np.zeros(int(rows.sum()), dtype=np.intp), [""]
+    for text, group in groups.items():
+        labels, codes = levels[text].labels, levels[text].code(group.values[rows], text).codes
+        cell, found = pd.factorize(cell * len(labels) + codes, sort=True)
+        if len(found) > MAX_COEFFICIENTS:
+            raise InputError(
+                f"The table has over {MAX_COEFFICIENTS} cells, the limit. Group the values of "
+                f"{text}, or leave it out."
+            )
+        names = [f"{names[n // len(labels)]}:{text}[{labels[n % len(labels)]}]" for n in found]
+    shown = tuple(name[1:] or "All" for name in names)
+    return Coding(
+        formula, levels, shown, tuple(frozenset({n}) for n in shown), np.eye(len(shown))
+    ), cell
 
 
 def _select(data: pd.DataFrame, names: Mapping[str, bool]) -> pd.DataFrame:
     columns = {name: data[find_column(name, data.columns)] for name in names}
     for name, column in columns.items():
-        if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        kind = pd.api.types.infer_dtype(column) if column.dtype == object else "string"
+        if kind in ("date", "datetime"):
+            columns[name] = pd.to_datetime(column, utc=True)
+        elif kind != "string":
             try:
                 columns[name] = pd.to_numeric(column)
             except (TypeError, ValueError):
@@ -131,9 +216,12 @@ def _defined(values: Mapping[str, Value], rows: int) -> Mask:
     return defined
 
 
-def _refuse_wide(
+def _check_width(
     formula: Formula, values: Mapping[str, Value], levels: Mapping[str, Levels]
 ) -> None:
+    for text, known in levels.items():
+        if len(known.labels) < 2:
+            raise InputError(f"{text} has only one category in the rows that can be used.")
     widths = {text: len(value) for text, value in values.items() if isinstance(value, dict)}
     widths |= {text: len(known.labels) - 1 for text, known in levels.items()}
     sizes = {

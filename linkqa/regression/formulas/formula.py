@@ -2,7 +2,8 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import formulaic
@@ -25,11 +26,27 @@ class Formula:
     response: Expression
     terms: tuple[Term, ...]
     factors: Mapping[str, Expression]
+    offsets: tuple[Expression, ...] = ()
+
+    def expressions(self, *, response: bool = True) -> list[Expression]:
+        """All that it evaluates, with or without the response."""
+        return [*[self.response] * response, *self.factors.values(), *self.offsets]
+
+    def required_columns(self, *, response: bool = True) -> list[str]:
+        """The columns in which a missing value makes a row useless."""
+        parts = [part.required_columns() for part in self.expressions(response=response)]
+        return sorted(set().union(*parts))
+
+    def with_intercept(self) -> "Formula":
+        """The formula with a constant as its first term, if it had none."""
+        if any(str(term) == "1" for term in self.terms):
+            return self
+        return replace(self, terms=(Term([Factor("1", eval_method="literal")]), *self.terms))
 
     def columns(self, *, response: bool = True) -> dict[str, bool]:
         """The columns that it reads, and whether it takes each only as labels."""
         columns: dict[str, bool] = {}
-        for expression in [self.response] * response + list(self.factors.values()):
+        for expression in self.expressions(response=response):
             for name, as_labels in expression.columns().items():
                 columns[name] = columns.get(name, True) and as_labels
         return columns
@@ -39,6 +56,15 @@ def parse_formula(text: str) -> Formula:
     """Read `y ~ x + C(group)`, and refuse whatever could run code."""
     try:
         response, terms = _sides(" ".join(text.split()))
+        offsets = {
+            term: inside
+            for term in terms
+            if len(term.factors) == 1
+            and (inside := _expression(term.factors[0]).arguments("offset"))
+        }
+        terms = [term for term in terms if term not in offsets]
+        if not terms:
+            raise InputError(f"The formula {text} has no term after the ~.")
         factors = {
             factor.expr: _expression(factor)
             for term in terms
@@ -47,7 +73,9 @@ def parse_formula(text: str) -> Formula:
         }
         lookups = {name: Factor(name, eval_method="lookup") for name in factors}
         looked_up = tuple(Term([lookups.get(f.expr, f) for f in term.factors]) for term in terms)
-        return Formula(text, _expression(response), looked_up, factors)
+        return Formula(
+            text, _expression(response), looked_up, factors, tuple(chain(*offsets.values()))
+        )
     except InputError:
         raise
     # On text that it cannot parse, formulaic lets out whatever its own code trips over.
@@ -86,8 +114,6 @@ def _sides(text: str) -> tuple[Factor, list[Term]]:
         raise InputError(
             f"The formula {text} needs one response before the ~. Put arithmetic inside I()."
         )
-    if not len(parsed.rhs):
-        raise InputError(f"The formula {text} has no term after the ~.")
     return responses[0], list(parsed.rhs)
 
 
@@ -113,6 +139,6 @@ def _refuse_explosion(text: str) -> None:
 
 
 def _expression(factor: Factor) -> Expression:
-    if factor.eval_method is Factor.EvalMethod.LOOKUP:
+    if factor.eval_method is not Factor.EvalMethod.PYTHON:
         return column_expression(factor.expr)
     return parse_expression(factor.expr)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.arrays import Codes, Floats, Mask
+from linkqa.regression.equations.families import GAUSSIAN
 from linkqa.regression.equations.solving import group_sums
 from linkqa.regression.formulas.categories import cell_sizes
 from linkqa.regression.model import Model
@@ -13,7 +14,9 @@ _NEGLIGIBLE = 1e-9
 
 def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -> list[str]:
     """The terms that set no group of fewer than `minimum_cell` apart from the other links."""
-    coding, x, records = model.design.coding, model.links.x, model.links.records
+    coding, x, records = model.design.coding, model.design.x, model.records
+    if model.family.tabulates:
+        return _shown_cells(model, minimum_cell, np.ones(len(x), bool) if among is None else among)
     if among is not None and not among.all():
         x, records = x[among], None if records is None else records[among]
     to_columns = np.linalg.inv(coding.basis)
@@ -35,6 +38,30 @@ def shown_terms(model: Model, minimum_cell: int, *, among: Mask | None = None) -
             shifts = _exact_shifts(x, cell, cell_sizes(cell, records) < minimum_cell)
             withheld |= (np.abs(shifts @ coding.basis.T) * typical > 100 * _NEGLIGIBLE).any(axis=0)
     return [name for name, hidden in zip(coding.names, withheld, strict=True) if not hidden]
+
+
+def publishable_terms(model: Model, minimum_cell: int) -> list[str]:
+    """The terms that single out no small group, before the errors found are mended or after."""
+    if not model.by_signed_rows or model.analysis is None:
+        return shown_terms(model, minimum_cell)
+    rows = model.analysis.rows
+    groups = [rows.as_linked > 0, (rows.known > 0) & (rows.owner is None or rows.as_linked > 0)]
+    if model.family is GAUSSIAN and rows.every_record:
+        # Where a record alone has the response 0, a group's mean gives away its few links' values.
+        groups.append(groups[0] & (model.design.y != 0))
+    shown = [shown_terms(model, minimum_cell, among=group) for group in groups]
+    return [term for term in shown[0] if all(term in others for others in shown[1:])]
+
+
+def _shown_cells(model: Model, minimum_cell: int, among: Mask) -> list[str]:
+    """A cell needs enough records, and its figure must not come from only a few of them."""
+    names, cell = model.design.coding.names, np.asarray(model.design.cell)
+    size, behind = (
+        cell_sizes(cell[rows], None if model.records is None else model.records[rows], len(names))
+        for rows in (among, among & (model.design.y != 0))
+    )
+    safe = (size >= minimum_cell) & ((behind == 0) | (behind >= minimum_cell))
+    return [name for name, shown in zip(names, safe, strict=True) if shown]
 
 
 def _exact_shifts(x: Floats, cell: Codes, small: Mask) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from linkqa.core.errors import InputError
 from linkqa.regression.equations.families import GAUSSIAN
 from linkqa.regression.model import Model
-from linkqa.regression.results import Results
+from linkqa.regression.results import Results, describe_scope
 from linkqa.results.regression import FitDetails, Fits
 
 
@@ -25,21 +25,29 @@ class SideBySide:
 
     def details(self, shown: list[str]) -> FitDetails:
         """What stands beside the coefficients of any regression."""
-        design = self.model.design
+        design, naive = self.model.design, self.results["naive"]
+        notes = {
+            label: [*fit.notes, *describe_scope(fit.corrects)]
+            for label, fit in self.results.items()
+        }
+        analysis = self.model.analysis if self.model.by_signed_rows else None
         return FitDetails(
             formula=design.coding.formula.text,
-            family=self.model.links.family.name,
-            rows=len(design.y),
+            family=self.model.family.name,
+            rows=naive.nobs if analysis else len(design.y),
             dropped=dict(design.dropped),
-            withheld_terms=len(design.coding.names) - len(shown),
-            notes={label: list(fit.notes) for label, fit in self.results.items() if fit.notes},
+            withheld_terms=len(set(naive.params.index) - set(shown)),
+            notes={label: sentences for label, sentences in notes.items() if sentences},
+            corrects={label: fit.corrects for label, fit in self.results.items()},
+            every_record=bool(analysis and analysis.rows.every_record),
         )
 
 
 def standard_fits(model: Model) -> dict[str, str]:
-    """The estimators behind `naive`, `corrected` and, for a continuous response, `robust`."""
+    """The estimators behind `naive`, `corrected` and, for a plain linear model, `robust`."""
     corrected = model.default_estimator()
-    robust = {"robust": f"robust_{corrected}"} if model.links.family is GAUSSIAN else {}
+    has_robust = model.family is GAUSSIAN and not model.by_signed_rows
+    robust = {"robust": f"robust_{corrected}"} if has_robust else {}
     return {"naive": "naive", "corrected": corrected} | robust
 
 

@@ -20,11 +20,14 @@ from linkqa.results.predictors import ErrorFit
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
 from linkqa.results.release import Results
 
-_FITS = {
-    "naive": "naive takes every link as right",
-    "corrected": "corrected allows for false links at the audited rates",
-    "robust": "robust also resists outliers",
+_CORRECTED = {
+    "false_links": "corrected allows for false links only",
+    "errors_among_candidates": "corrected allows for false links, and for missed matches among the "
+    "candidate pairs",
+    "all_errors": "corrected allows for false links and missed matches",
 }
+_TABLES = {"total": "Totals", "mean": "Means", "rate": "Events per unit of time"}
+_SCALES = {"cox": "Log hazard ratios"}
 
 
 def predictors(results: Results) -> Section:
@@ -89,14 +92,19 @@ def _discrimination(fit: ErrorFit) -> str | None:
 
 def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block]:
     withheld = details.withheld_terms
-    explained = [meaning for fit, meaning in _FITS.items() if fit in fits]
+    explained = [
+        _explained(fit, details) for fit in ("naive", "corrected", "robust") if fit in fits
+    ]
     blocks: list[Block] = [
         sentences(
             f"The model is {details.formula} ({details.family}).",
-            describe_rows(details.rows, details.dropped),
+            describe_rows(details.rows, details.dropped, details.unit),
             f"Of the fits, {listed(explained)}." if explained else None,
             f"{counted(withheld, 'term is', 'terms are')} withheld, for resting on too few records."
             if withheld
+            else None,
+            f"Its rows, weighted for use in other software, are in {details.weights}."
+            if details.weights
             else None,
         ),
         *(Caution(f"No {_fit(fit)} fit.", why) for fit, why in details.refusals.items()),
@@ -105,16 +113,19 @@ def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block
     if not terms:
         return blocks
     rows = [{"term": term, **{name: fit.get(term) for name, fit in fits.items()}} for term in terms]
-    columns = [Estimated(name, capitalised(_fit(name)), _four_digits) for name in fits]
-    caption = "Coefficients, with 95% intervals."
+    columns = [_fit_column(name, details) for name in fits]
+    what, heading = (_SCALES | _TABLES).get(details.family, "Coefficients"), "Term"
+    if details.family in _TABLES:
+        heading = "Cell"
+    caption = f"{what}, with 95% intervals."
     return [
         *blocks,
-        Table(f"regression_{stem}", caption, [Column("term", "Term"), *columns], rows),
+        Table(f"regression_{stem}", caption, [Column("term", heading), *columns], rows),
         *_notes(details.notes),
         *chart(
-            plots.coefficient_plot(fits),
+            plots.coefficient_plot(fits, what),
             "The fits side by side.",
-            "A dot and a line for each coefficient and fit. The table above has the figures.",
+            "A dot and a line for each row and fit. The table above has the figures.",
         ),
         details.diagnostic.reading if details.diagnostic else "",
         *chart(
@@ -128,6 +139,22 @@ def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block
             "Each corrected coefficient at precision's lower limit, estimate and upper limit.",
         ),
     ]
+
+
+def _explained(fit: str, details: RegressionDetails) -> str:
+    if fit == "corrected":
+        return _CORRECTED[details.errors_corrected(fit)]
+    if fit == "robust":
+        return "robust allows for false links and resists outliers"
+    return "naive takes the linker's links for the true ones"
+
+
+def _fit_column(fit: str, details: RegressionDetails) -> Column:
+    """A naive total is a count of the links as they are, and would otherwise be called exact."""
+    heading = capitalised(_fit(details.title(fit)))
+    if (fit, details.family) == ("naive", "total"):
+        return Column(fit, heading, _four_digits, of=lambda row: row[fit].estimate)
+    return Estimated(fit, heading, _four_digits)
 
 
 def _notes(by_fit: dict[str, list[str]]) -> list[str]:

@@ -41,7 +41,7 @@ def who_is_missed(results: Results) -> Section:
         f"the first {charts.MOST_ROWS} subgroups" if rows > charts.MOST_ROWS else "each subgroup"
     )
     blocks += [
-        *_how_to_read(missed),
+        *_how_to_read(missed, searched=results.search is not None),
         *chart(
             charts.subgroups(results),
             f"Accuracy in {which}, with 95% intervals. The dotted line is the whole linkage. "
@@ -57,11 +57,14 @@ def who_is_missed(results: Results) -> Section:
     return Section("who", "Who is missed", blocks)
 
 
-def _how_to_read(missed: WhoIsMissed) -> list[str]:
+def _how_to_read(missed: WhoIsMissed, *, searched: bool) -> list[str]:
     said = [
-        "Accuracy by subgroup is estimated from the sample, so its recall ignores matches lost by "
-        "blocking. Each interval holds on its own; among many subgroups, one may stand out by "
-        "chance."
+        sentences(
+            "A subgroup's recall among candidates ignores the matches that blocking lost, which "
+            "can be most of what it misses.",
+            "Its overall recall counts them too, from the record search." if searched else None,
+            "Each interval holds on its own; among many subgroups, one may stand out by chance.",
+        )
     ]
     if any(variable.files for variable in missed.variables):
         said.append(
@@ -104,6 +107,8 @@ def _accuracy(
             Estimated("missed_matches", "Missed matches", count),
             Estimated("estimates.precision", "Precision"),
             Estimated("estimates.recall", measure_title("recall")),
+            Estimated("estimates.recall_overall", measure_title("recall_overall")),
+            Estimated("lost_matches"),
             Estimated("estimates.f"),
         ],
         subgroup.categories,

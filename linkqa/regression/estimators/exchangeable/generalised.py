@@ -12,9 +12,17 @@ import numpy as np
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
-from linkqa.regression.equations.solving import Fit, cross, group_sums, iterate, sandwich, solve
+from linkqa.regression.equations.solving import (
+    Fit,
+    bounded,
+    cross,
+    group_sums,
+    iterate,
+    sandwich,
+    solve,
+)
 from linkqa.regression.estimators.exchangeable.linear import Exchange, Weighting, exchange
-from linkqa.regression.estimators.naive import bounded, naive
+from linkqa.regression.estimators.naive import naive
 from linkqa.regression.links import Links
 
 
@@ -56,7 +64,8 @@ def generalised_correction(links: Links, weighting: Weighting) -> Fit:
     params = iterate(step, naive(links).params, links.unit)
     at = _moments(model, params, weighting)
     slopes = links.rates.slopes(at.instruments, model.others * at.deviations)
-    meat = cross(at.instruments, at.variances) + links.rates.audit_term(slopes)
+    meat = links.widen(cross(at.instruments, at.variances), at.instruments, at.residuals)
+    meat += links.rates.audit_term(slopes)
     return Fit(params, sandwich(at.instruments.T @ at.jacobian, meat), len(links.y))
 
 

@@ -87,7 +87,10 @@ def maximum_likelihood(links: Links) -> Fit:
     slopes = links.rates.slopes(expected, rows.in_rate / rows.link_variances)
     audit = links.rates.audit_term(slopes + rows.slopes(model, variance))
     bread = information(rows)
-    return Fit(params, sandwich(bread, bread + audit), len(links.y), variance)
+    own = cross(expected, 1 / rows.link_variances)
+    pulls = (links.y - expected @ params) / rows.link_variances
+    meat = bread + (links.widen(own, expected, pulls) - own)
+    return Fit(params, sandwich(bread, meat + audit), len(links.y), variance)
 
 
 def robust_maximum_likelihood(

@@ -140,7 +140,8 @@ def linear_correction(
     residuals, deviations, added, variance = state(params)
     squares = residuals**2 * len(rows) / links.df if empirical else variance + added
     slopes = links.rates.slopes(rows, weights * model.others * deviations)
-    meat = cross(rows, weights**2 * squares) + links.rates.audit_term(slopes)
+    meat = links.widen(cross(rows, weights**2 * squares), rows, weights * residuals)
+    meat += links.rates.audit_term(slopes)
     notes = (FLOORED_VARIANCE,) if variance <= links.least_scale**2 and added.any() else ()
     covariance = sandwich(cross(rows, weights, expected), meat)
     return Fit(params, covariance, len(rows), variance, notes=notes)

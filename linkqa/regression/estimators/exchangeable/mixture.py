@@ -60,7 +60,8 @@ def mixture(links: Links) -> Fit:
     lower = np.minimum(kept, 1 - np.minimum(np.sqrt(rates.variance)[rates.stratum], 0.5) - 1e-12)
     near = expit(np.log(lower / (1 - lower)) - log_donor + _log_density(residuals, sd**2))
     in_rate = model.others * near * (1 - near) / (lower * (1 - lower))
-    meat = cross(scores, right**2) + rates.audit_term(rates.slopes(scores, in_rate))
+    meat = model.links.widen(cross(scores, right**2), scores, right)
+    meat += rates.audit_term(rates.slopes(scores, in_rate))
 
     suspect = links.rates.false.copy()
     suspect[~links.rates.false] = right < 0.5

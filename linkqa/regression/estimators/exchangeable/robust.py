@@ -61,6 +61,7 @@ class RobustEquations:
             slope = self.psi.slope(u) / sd**2
             bread, in_rate = cross(expected, slope), slope * deviations
         meat = cross(expected, (pull / sd) ** 2) * len(u) / links.df
+        meat = links.widen(meat, expected, pull / sd)
         return bread, meat, links.rates.slopes(expected, model.others * in_rate)
 
     def _standardise(self, params: Floats) -> tuple[Floats, Floats, Floats, Floats]:

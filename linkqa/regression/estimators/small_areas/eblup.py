@@ -62,7 +62,10 @@ def eblup(links: Links, areas: Areas) -> AreaFit:
     audit = rates.audit_term(moves)
     mse += ((distance @ audit) * distance).sum(axis=1)
     mse += np.bincount(area, rates.variance[stratum] * direct * (direct + 2 * through), len(mse))
-    fit = Fit(at.params, model_covariance + audit, len(links.y), at.variance)
+    within_areas = at.whiten(at.residuals)
+    clustered = links.widen(model_covariance, model.expected_x, within_areas, model_covariance)
+    mse += ((distance @ (clustered - model_covariance)) * distance).sum(axis=1)
+    fit = Fit(at.params, clustered + audit, len(links.y), at.variance)
     return AreaFit(fit, at.effect, means, mse)
 
 

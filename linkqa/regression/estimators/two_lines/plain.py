@@ -17,8 +17,8 @@ import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.regression.equations.families import GAUSSIAN
-from linkqa.regression.equations.solving import Fit, cross, iterate, solve
-from linkqa.regression.estimators.naive import bounded, constant_line, naive
+from linkqa.regression.equations.solving import Fit, bounded, cross, iterate, solve
+from linkqa.regression.estimators.naive import constant_line, naive
 from linkqa.regression.estimators.two_lines.variance import (
     JointEquations,
     Reviewed,

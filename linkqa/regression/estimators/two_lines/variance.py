@@ -62,7 +62,7 @@ def fit_with_variance(links: Links, params: Floats, equations: JointEquations) -
     # A reviewed link moves the equations twice: by its own term, and through its stratum's rate.
     pull = surprise / np.maximum(rates.audited, seen)[stratum]
     shared = group_sums(scores[rates.reviewed], pull, stratum, strata).T @ slopes
-    meat = scores.T @ scores * len(scores) / links.df + links.shared_record_term(scores)
+    meat = links.widen(scores.T @ scores * len(scores) / links.df, scores)
     meat += rates.audit_term(slopes) - shared - shared.T + equations.extra
 
     weights = surprise * (rates.open_links()[0] / seen)[stratum]

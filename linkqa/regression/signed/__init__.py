@@ -1,0 +1,1 @@
+"""One correction for false links and missed matches together, for any estimating equation."""
