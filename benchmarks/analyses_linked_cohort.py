@@ -14,14 +14,17 @@ import yaml
 
 from benchmarks.analyses_made_up import LOG_RATIO, YEARS
 from linkqa.core.pairs import IDENTITY, Outcome
+from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.lost import estimate_lost
 from linkqa.estimation.records import RecordSample
+from linkqa.estimation.sample import FollowUps
 from linkqa.frame.links import FALSE_LINKS, join_records
 from linkqa.frame.truth import true_partners
 from linkqa.lifecycle.rounds import study_goal
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.release import AuditFindings
 from linkqa.regression.signed.sampled_errors import sampled_errors
+from linkqa.sampling.follow_ups import Rivals, due_follow_ups
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.records import allocate_records, search_units
 from linkqa.sampling.rounds import next_round
@@ -89,6 +92,10 @@ def true_fit(rows: pd.DataFrame, name: str) -> pd.Series:
     return Model(ANALYSES[name]["formula"], rows, family=ANALYSES[name]["family"]).fit().params
 
 
+def _keys(pairs: pd.DataFrame) -> pd.Series:
+    return pairs["id_l"] + " " + pairs["id_r"].fillna("")
+
+
 @dataclass
 class Auditor:
     """A study whose every pair and record has its true verdict, so that an audit is only a draw.
@@ -111,6 +118,11 @@ class Auditor:
             pd.MultiIndex.from_frame(truth)
         )
         self.pairs = pairs.assign(outcome=(is_match != (pairs["side"] == "link")).astype(np.int8))
+        rivals = self.frame.rivals(self.pairs["unit"][self.pairs["outcome"] == 1].tolist())
+        self.rivals = {name: rivals[name].to_numpy() for name in ("stratum", "rank")} | {
+            "owner": pd.Index(pairs["unit"]).get_indexer(rivals["follows"]),
+            "row": pd.Index(_keys(pairs)).get_indexer(_keys(rivals)),
+        }
         self.plan = plan = self.frame.search_plan()
         units = search_units(plan, self.frame.record_reserve(), size=_EVERYTHING)
         partners = true_partners(self.study, folder / "truth.csv", units, self.frame, folder)
@@ -130,7 +142,7 @@ class Auditor:
         rows[:0].to_parquet(folder / FALSE_LINKS, index=False)
         regression = self.study.regressions["survival"]
         table = join_records(self.study, regression, folder / "every.parquet", folder, self.frame)
-        return table.set_axis(table["id_l"] + " " + table["id_r"].fillna(""))
+        return table.set_axis(_keys(table))
 
     def audit(self, rng: np.random.Generator) -> tuple[pd.DataFrame, AuditFindings]:
         """The table and the findings of a fresh review of pairs and search of records."""
@@ -144,9 +156,7 @@ class Auditor:
         one_to_one = self.study.linkage.one_to_one
         lost = estimate_lost(RecordSample(self.plan, answers), accuracy.false_links, one_to_one)
         errors, table = sampled_errors(accuracy, sample, lost), self.table
-        wrong, seen = (
-            table.index.isin(rows["id_l"] + " " + rows["id_r"]) for rows in (errors.found, sample)
-        )
+        wrong, seen = (table.index.isin(_keys(rows)) for rows in (errors.found, sample))
         link = (table["review_status"] == "unreviewed").to_numpy()
         rate = accuracy.rates[table["stratum"].fillna(0).astype(int)]
         table = table.assign(
@@ -160,14 +170,27 @@ class Auditor:
         self.reviews = len(sample)
         return table, AuditFindings(reviewed, accuracy.estimates["precision"].as_interval(), errors)
 
-    def _review(self, rng: np.random.Generator):
+    def _review(self, rng: np.random.Generator) -> tuple[Accuracy, pd.DataFrame]:
         strata, goal, rounds = self.frame.strata, study_goal(self.study), []
-        order = [rng.permutation(rows) for rows in self.pairs.groupby("stratum").indices.values()]
-        errors, drawn = self.pairs["outcome"].to_numpy(), [rows[:0] for rows in order]
-        while not (step := next_round(goal, strata, [errors[r] for r in drawn], rounds)).finished:
+        in_stratum, errors = self.pairs.groupby("stratum").indices, self.pairs["outcome"].to_numpy()
+        order = [rng.permutation(in_stratum[number]) for number in range(len(strata))]
+        draws, outcomes, follow_ups = rng.random(len(self.pairs)), [], None
+        while not (step := next_round(goal, strata, outcomes, rounds, follow_ups)).finished:
             rounds.append(step.sizes)
-            drawn = [rows[:size] for rows, size in zip(order, step.sizes, strict=True)]
-        sample = replace(stratified_sample(strata, [errors[r] for r in drawn]), has_non_links=True)
-        accuracy = estimate_accuracy(self.study.design, strata, sample)
-        rows = self.pairs.iloc[np.concatenate(drawn)]
-        return accuracy, rows.assign(sampling_weight=accuracy.weights[rows["stratum"]])
+            parts = [rows[:size] for rows, size in zip(order, step.sizes, strict=True)]
+            drawn, outcomes = np.concatenate(parts), [errors[rows] for rows in parts]
+            owner = pd.Index(drawn).get_indexer(self.rivals["owner"])
+            row, stratum, rank = (
+                self.rivals[name][owner >= 0] for name in ("row", "stratum", "rank")
+            )
+            rivals = Rivals(owner[owner >= 0], stratum, rank, draws[row])
+            due, chance = due_follow_ups(stratified_sample(strata, outcomes), rounds, rivals)
+            row, owner = row[due], rivals.owner[due]
+            costs = ~np.isin(row, drawn) & ~pd.Index(row).duplicated()
+            follow_ups = FollowUps(stratum[due], errors[row], owner, chance[due], costs)
+        sample = replace(stratified_sample(strata, outcomes, follow_ups), has_non_links=True)
+        rows = self.pairs.iloc[np.r_[drawn, row[costs]]].assign(
+            sampling_weight=np.r_[sample.weights, sample.follow_up_weights[costs]],
+            follows=[*[None] * len(drawn), *self.pairs["unit"].iloc[drawn[owner[costs]]]],
+        )
+        return estimate_accuracy(self.study.design, strata, sample), rows

@@ -76,6 +76,7 @@ def audit(people, rng, *, links=300, searches=120):
         unit=wrong.index,
         stratum=is_false,
         weight=sizes["population"] / sizes["decided"],
+        chance=1.0,
         partners_l=np.nan,
         partners_r=np.nan,
         **sizes,

@@ -21,7 +21,8 @@ from linkqa.results.regression import Corrects
 
 ERROR_COLUMNS = (
     *IDENTITY,
-    *("false", "weight", "unit", "stratum", "decided", "population", "partners_l", "partners_r"),
+    *("false", "weight", "unit", "stratum", "decided", "population", "chance"),
+    *("partners_l", "partners_r"),
 )
 _EXAMPLE_LINKS = 500
 
@@ -34,7 +35,8 @@ class SampledErrors:
         found: One row an error in a unit. The pair has its ids and sources.
             `false` tells a false link from a missed match, and `weight` is the number of errors
             that it stands for. `unit` and `stratum` say where it was sampled, and `decided` and
-            `population` count that stratum's units. Where a search has shown how many true
+            `population` count that stratum's units. `chance` is that of a review once the unit
+            was drawn, if that was not certain. Where a search has shown how many true
             partners the left or the right record has, that is in `partners_l` or `partners_r`.
         measured: The kinds of error that the sample could have found.
         unseen_false: The false links that one more in the sample could stand for.
@@ -168,7 +170,7 @@ def _share_of_row_alone(
     bare, typical = seen_false == links, link_counts[link_counts > 0].mean()
     partners = found[f"partners_{cohort.end}"].to_numpy(float)
     fewest = np.fmax(partners, np.maximum(seen_missed, 1))
-    unreviewed = np.isnan(partners) * (1 - 1 / found["weight"].to_numpy(float))
+    unreviewed = np.isnan(partners) * (1 - 1 / np.maximum(found["weight"].to_numpy(float), 1))
     most_partners = fewest + unreviewed * np.maximum(typical - fewest, 0)
     each = ~np.isin(record, cohort.record[cohort.confirmed]) / np.maximum(links, 1)
     least, most = (
@@ -182,11 +184,14 @@ def _share_of_row_alone(
 def _stratified_doubts(found: pd.DataFrame, terms: Sums) -> tuple[Sums, Floats]:
     """(1 - n / N) n / (n - 1) times: the squares of the units' sums, less the stratum's over n."""
     decided = found["decided"].to_numpy(float)
-    factors = (1 - decided / found["population"].to_numpy(float)) * np.where(
-        decided > 1, decided / np.maximum(decided - 1, 1), 1
-    )
+    sampled = decided / found["population"].to_numpy(float)
+    factors = (1 - sampled) * np.where(decided > 1, decided / np.maximum(decided - 1, 1), 1)
     centring = np.where(decided > 1, -factors / decided, 0)
-    doubts, variances = [], []
+    # The units' spread shows the subsampling within them, but not in the share n / N of it.
+    doubts, variances = (
+        [terms],
+        [sampled * (1 - found["chance"].astype(float).fillna(1).to_numpy())],
+    )
     for level, values in (("unit", factors), ("stratum", centring)):
         code, distinct = pd.factorize(found[level])
         doubts.append(pick(code, len(distinct)).T @ terms)

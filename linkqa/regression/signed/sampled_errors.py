@@ -59,10 +59,12 @@ def sampled_errors(accuracy: Accuracy, sample: pd.DataFrame, lost: Lost | None) 
 def _pair_errors(accuracy: Accuracy, sample: pd.DataFrame) -> pd.DataFrame:
     errors = sample[sample["outcome"] == Outcome.ERROR]
     unit = errors["follows"].fillna(errors["unit"]) if "follows" in errors else errors["unit"]
-    stratum = unit.map(sample.set_index("unit")["stratum"]).to_numpy(np.intp)
+    drawn = sample.set_index("unit").loc[unit]
+    stratum, weight = drawn["stratum"].to_numpy(np.intp), errors["sampling_weight"].to_numpy(float)
     return errors[list(IDENTITY)].assign(
         false=errors["side"] == "link",
-        weight=errors["sampling_weight"],
+        weight=weight,
+        chance=np.minimum(drawn["sampling_weight"].to_numpy(float) / np.maximum(weight, 1), 1),
         unit=unit,
         stratum=stratum,
         decided=accuracy.tally.decided[stratum],
