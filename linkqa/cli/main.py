@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from linkqa.cli.demo import demo
+from linkqa.cli.estimate import estimate
 from linkqa.cli.exits import BAD_INPUT, FAILURE
 from linkqa.cli.init import init
 from linkqa.cli.operate import close, raise_budget, sign_off
@@ -64,6 +65,7 @@ for command in (
     serve,
     simulate,
     regress,
+    estimate,
 ):
     app.command()(_on_posix(command) if command in _NEED_POSIX else command)
 

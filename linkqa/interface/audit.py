@@ -12,7 +12,7 @@ from linkqa.core.errors import InputError
 from linkqa.core.file_modes import require_file_modes
 from linkqa.frame.model import read_frame
 from linkqa.interface.dataframes import FilePath, Tabular, as_file, as_rows
-from linkqa.interface.settings import HEADER, Settings, guess_study, write_study
+from linkqa.interface.settings import HEADER, Settings, guess_study
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release.folder import Folder
@@ -25,6 +25,7 @@ from linkqa.review.ledger import read_ledger
 from linkqa.review.outcomes import awaited
 from linkqa.review.sheets import make_sheet
 from linkqa.study.load import load_study
+from linkqa.study.write import write_study
 from linkqa.tables.write import write_csv
 
 _STUDY_FILE, _COPIES = "study.yaml", "dataframes"
@@ -98,7 +99,7 @@ class Audit:
                 files, settings, seed=seed, home=home, scratch=copies
             )
             self._run()
-            write_study(self.study, home / _STUDY_FILE)
+            write_study(self.study, home / _STUDY_FILE, HEADER)
         except BaseException:
             for unused in set(copies.iterdir()) - earlier:
                 shutil.rmtree(unused)

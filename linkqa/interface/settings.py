@@ -6,9 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypedDict
 
-import yaml
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
 
 from linkqa.core.errors import InputError
 from linkqa.core.linkage import LinkageKind
@@ -86,16 +84,6 @@ def guess_study(
     except ValidationError as failure:
         raise Document(Path("Audit")).explain(failure) from None
     return study, [_as_keywords(sentence) for sentence in draft.assumptions]
-
-
-def write_study(study: Study, path: Path) -> None:
-    """Save a study for the commands. Paths within its folder are relative, so that it can move."""
-    stated = study.model_dump(by_alias=True, exclude_unset=True, exclude={"workspace"})
-    for role, file in study.inputs.files().items():
-        if file.is_relative_to(path.parent):
-            stated["inputs"][role] = file.relative_to(path.parent)
-    text = yaml.safe_dump(to_jsonable_python(stated), sort_keys=False, allow_unicode=True)
-    path.write_text(HEADER + text, encoding="utf-8")
 
 
 def _as_keywords(message: str) -> str:

@@ -19,7 +19,13 @@ from linkqa.report.canvas import (
     plain,
     within_unit,
 )
-from linkqa.results.estimates import MEASURE_NAMES, MeasureName, measure_title
+from linkqa.results.estimates import (
+    MEASURE_NAMES,
+    MeasureName,
+    OutsideEstimates,
+    SampleEstimates,
+    measure_title,
+)
 from linkqa.results.release import Results
 
 MOST_ROWS = 44
@@ -34,7 +40,7 @@ _LINES = {
 }
 
 
-def headline(results: Results) -> Figure | None:
+def headline(results: Results | OutsideEstimates) -> Figure | None:
     """Each measure with its interval, and what the gate requires of it."""
     estimates = names.estimates_in_order(results)
     if all(found.estimate is None for found in estimates.values()):
@@ -50,7 +56,7 @@ def headline(results: Results) -> Figure | None:
     return figure
 
 
-def strata(results: Results) -> Figure | None:
+def strata(results: SampleEstimates) -> Figure | None:
     """The errors estimated in each stratum. With many strata, those that may hold most."""
     rows = [row for row in results.strata if row.reviewed]
     largest = sorted(rows, key=lambda row: -(row.total.high or 0))[:MOST_ROWS]

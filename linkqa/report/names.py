@@ -2,7 +2,13 @@
 
 import re
 
-from linkqa.results.estimates import MEASURE_NAMES, EstimatedMeasure, MeasureName, StratumEstimate
+from linkqa.results.estimates import (
+    MEASURE_NAMES,
+    EstimatedMeasure,
+    MeasureName,
+    SampleEstimates,
+    StratumEstimate,
+)
 from linkqa.results.link_rates import Pooled
 from linkqa.results.release import Results
 from linkqa.study.reporting import POOLED
@@ -33,7 +39,7 @@ def quoted(label: str) -> str:
     return f"\N{LEFT DOUBLE QUOTATION MARK}{label}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 
-def estimates_in_order(results: Results) -> dict[MeasureName, EstimatedMeasure]:
+def estimates_in_order(results: SampleEstimates) -> dict[MeasureName, EstimatedMeasure]:
     """The release's measures, with each overall figure beside its figure among candidates."""
     return {name: results.estimates[name] for name in MEASURE_NAMES if name in results.estimates}
 
@@ -51,7 +57,7 @@ def file_stem(number: int, name: str) -> str:
     return "_".join([str(number), *re.findall(r"[a-z0-9]+", name.lower()[:40])])
 
 
-def stratum_name(stratum: StratumEstimate, results: Results) -> str:
+def stratum_name(stratum: StratumEstimate, results: SampleEstimates) -> str:
     """A stratum's label, with its half where the design has twins."""
-    twins = results.recorded.design.twins
+    twins = any(row.twin for row in results.strata)
     return f"{stratum.label} (half {stratum.twin + 1})" if twins else stratum.label

@@ -1,6 +1,6 @@
 """A release's report, written from its results alone. The same results give the same bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from linkqa.core.wording import capitalised
 from linkqa.release.folder import REPORT
 from linkqa.report import names, summary
-from linkqa.report.blocks import Section
+from linkqa.report.blocks import Block
 from linkqa.report.images import svg_data_uri
 from linkqa.report.methods import methods
 from linkqa.report.sections import accuracy, checks, coverage, history, models, people, tuning
@@ -46,14 +46,36 @@ def write_report(results: Results | Mapping[str, Any], folder: Path) -> None:
     """
     results = Results.model_validate(results, extra="ignore")
     sections = [section for build in _SECTIONS if (section := build(results)).blocks]
+    _write(
+        folder,
+        "report.html",
+        [block for section in sections for block in section.blocks],
+        results=results,
+        linkage=capitalised(names.LINKAGES[results.linkage]),
+        opening=summary.opening(results),
+        gate=summary.gate(results),
+        headlines=summary.headlines(results),
+        cautions=results.cautions(),
+        sections=sections,
+    )
+
+
+def write_short_report(
+    folder: Path,
+    title: str,
+    opening: Sequence[str],
+    gate: summary.Gate | None,
+    blocks: Sequence[Block],
+) -> None:
+    """Write a report of one page, with its tables, for figures that belong to no release."""
+    _write(folder, "short.html", blocks, title=title, opening=opening, gate=gate)
+
+
+def _write(folder: Path, template: str, blocks: Sequence[Block], **parts: object) -> None:
     (folder / TABLES).mkdir(parents=True, exist_ok=True)
-    for block in (block for section in sections for block in section.blocks):
+    for block in blocks:
         if isinstance(block, Table):
             block.write_csv(folder / TABLES / f"{block.name}.csv")
-    (folder / REPORT).write_bytes(_render(results, sections).encode())
-
-
-def _render(results: Results, sections: list[Section]) -> str:
     environment = Environment(
         loader=PackageLoader("linkqa.report"),
         autoescape=True,
@@ -63,12 +85,5 @@ def _render(results: Results, sections: list[Section]) -> str:
     )
     environment.tests["caution"] = lambda block: isinstance(block, Caution)
     environment.filters["svg_data_uri"] = svg_data_uri
-    return environment.get_template("report.html").render(
-        results=results,
-        linkage=capitalised(names.LINKAGES[results.linkage]),
-        opening=summary.opening(results),
-        gate=summary.gate(results),
-        headlines=summary.headlines(results),
-        cautions=results.cautions(),
-        sections=sections,
-    )
+    page = environment.get_template(template).render(blocks=blocks, **parts)
+    (folder / REPORT).write_bytes(page.encode())

@@ -6,6 +6,7 @@ from linkqa.core import wording as numbers
 from linkqa.core.wording import count, counted, listed, proportion, sentences
 from linkqa.report import names
 from linkqa.report.sections.history import changes
+from linkqa.results import estimates
 from linkqa.results.estimates import Interval, JudgedMeasure, measure_title
 from linkqa.results.release import Results
 
@@ -63,10 +64,12 @@ def headlines(results: Results) -> list[Headline]:
 
 def gate(results: Results) -> Gate | None:
     """None where the study requires nothing."""
-    judged = results.gate
-    if judged is None:
-        return None
     needs_search = bool(results.pairs_cut) and not results.search
+    return describe_gate(results.gate, needs_search=needs_search) if results.gate else None
+
+
+def describe_gate(judged: estimates.Gate, *, needs_search: bool = False) -> Gate:
+    """`needs_search` says that only a record search, of which there was none, can pass recall."""
     reasons = [
         _requirement(measure, needs_search=needs_search and name != "precision")
         for name, measure in judged.measures.items()

@@ -6,13 +6,12 @@ from linkqa.core.wording import count, sentences
 from linkqa.report import names
 from linkqa.report.table import MOST_ROWS_SHOWN
 from linkqa.results.breakdowns import Group
-from linkqa.results.estimates import EstimatedTotal, StratumEstimate
-from linkqa.results.release import Results
+from linkqa.results.estimates import EstimatedTotal, SampleEstimates, StratumEstimate
 
 _INVERSE_DESIGNS = ("inverse", "stratified_inverse")
 
 
-def against_the_headline(results: Results, groups: Sequence[Group] | None = None) -> str:
+def against_the_headline(results: SampleEstimates, groups: Sequence[Group] | None = None) -> str:
     """Say where the errors of the groups, or else of the strata, do not sum to the release's."""
     rows = results.strata if groups is None else groups
     said = []
@@ -41,7 +40,7 @@ def _errors(row: Group | StratumEstimate, side: str) -> EstimatedTotal | None:
     return row.total if row.side == side else None
 
 
-def _reason(results: Results, *, are_strata: bool) -> str:
+def _reason(results: SampleEstimates, *, are_strata: bool) -> str:
     known = (
         "each row is held to what is known of it: a row that was reviewed in full is counted, and "
         "no row has more errors than pairs that could be wrong"

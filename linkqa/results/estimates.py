@@ -245,3 +245,20 @@ class Gate(Saved):
             for judged in self.measures.values()
         ]
         return f"Gate: {self.result.upper()} ({'; '.join(parts)})."
+
+
+class OutsideEstimates(SampleEstimates):
+    """What a sample that was drawn elsewhere says of a linkage, and of any requirement."""
+
+    gate: Gate | None
+
+    def notes(self) -> list[str]:
+        """What must be read with the figures."""
+        return [
+            "The figures take the sample to be random within each stratum, and its verdicts to be "
+            "right. They say nothing of pairs outside its strata, such as those lost by blocking."
+        ]
+
+    def summary(self) -> Summary:
+        gate = [str(self.gate)] if self.gate else []
+        return super().summary()._replace(notes=[*self.notes(), *gate])

@@ -12,9 +12,8 @@ from linkqa.review.answers import VERDICT, parse_verdict
 from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE
 from linkqa.tables.header import fold
 from linkqa.tables.label_columns import SCORE, label_columns
-from linkqa.tables.missing import trim
 from linkqa.tables.numbers import decimal_mark, parse_number
-from linkqa.tables.rows import Row, Table, read_rows
+from linkqa.tables.rows import Table, read_rows
 from linkqa.tables.totals import find_totals
 
 WEIGHT = "sampling_weight"
@@ -62,7 +61,7 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
     Raises:
         InputError: If a row lacks an id or a score from 0 to 1. The message gives the row.
     """
-    table = _without_totals(_read_table(path))
+    table = without_totals(_read_table(path))
     names = {ours: table.find(theirs) or ours for ours, theirs in _IDENTITY.items()}
     if not (table.find(names["id_l"]) and table.find(names["id_r"])):
         raise InputError(f"{path.name} needs the columns unique_id_l and unique_id_r.")
@@ -89,7 +88,8 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
     return labels[[*IDENTITY, SCORE, WEIGHT]]
 
 
-def _without_totals(table: Table) -> Table:
+def without_totals(table: Table) -> Table:
+    """The table less any rows of totals that a spreadsheet added."""
     columns = range(len(table.columns))
     marks = [decimal_mark(row.cells[index] for row in table.rows) for index in columns]
     totals = find_totals((row.cells for row in table.rows), marks)
@@ -98,24 +98,12 @@ def _without_totals(table: Table) -> Table:
 
 
 def _read_table(path: Path) -> Table:
-    if path.suffix.lower() == ".parquet":
-        return _read_parquet(path)
     try:
         return read_rows(path, ["unique_id_l", "unique_id_r"])
     except InputError as fault:
         with suppress(InputError):
             return read_rows(path, ["id_l", "id_r"])
         raise fault from None
-
-
-def _read_parquet(path: Path) -> Table:
-    try:
-        table = pd.read_parquet(path, dtype_backend="pyarrow")
-    except (OSError, ValueError):
-        raise InputError(f"{path.name} cannot be read as Parquet. Write it again.") from None
-    cells = table.astype("str").fillna("").map(trim).to_numpy().tolist()
-    rows = (Row(number, tuple(row)) for number, row in enumerate(cells, start=1))
-    return Table(path, tuple(table.columns), tuple(rows))
 
 
 def _numbers(path: Path, name: str, rows: list[int], cells: list[str]) -> "pd.Series[float]":

@@ -43,10 +43,12 @@ class Table(Header):
 
 
 def read_rows(path: Path, expected: Sequence[str]) -> Table:
-    """Read the CSV, Excel, Stata, SPSS or SAS file whose header holds the expected names.
+    """Read the CSV, Excel, Parquet, Stata, SPSS or SAS file whose header holds the expected names.
 
     Raises IncompleteFileError if the file stops short, and InputError for any other fault.
     """
+    if path.suffix.lower() == ".parquet":
+        return arrow_rows(_read_parquet(path), path, expected)
     stored = file_format(path)
     if stored in STAT_FORMATS:
         from linkqa.tables.stat_files import read_stat_file  # It loads Arrow, which CSV need not.
@@ -75,6 +77,27 @@ def arrow_rows(table: "pa.Table", path: Path, expected: Sequence[str]) -> Table:
     _, _, header = find_header(path, {"": [table.column_names]}, expected)
     columns = (map(_stat_text, column.to_pylist()) for column in table.columns)
     return _table(header, enumerate(map(list, zip(*columns, strict=True)), 1), header_number=0)
+
+
+def _read_parquet(path: Path) -> "pa.Table":
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(path)
+        _check_cells(path, file.metadata.num_rows * file.metadata.num_columns)
+        return file.read()
+    except InputError:
+        raise
+    except (OSError, ValueError):
+        raise InputError(f"{path.name} cannot be read as Parquet. Write it again.") from None
+
+
+def _check_cells(path: Path, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"{path.name} has more than {MAX_CELLS:,} cells, the limit for a sheet. "
+            "Split it, or remove the rows and columns that were added."
+        )
 
 
 def _stat_text(value: object) -> str:
@@ -107,11 +130,7 @@ def _table(header: Header, rows: Iterable[tuple[int, list[str]]], *, header_numb
     for number, row in rows:
         filled = number > header_number and any(map(trim, row))
         size += max(len(row), width if filled else 1)
-        if size > MAX_CELLS:
-            raise InputError(
-                f"{header.source.name} has more than {MAX_CELLS:,} cells, the limit for a sheet. "
-                "Split it, or remove the rows and columns that were added."
-            )
+        _check_cells(header.source, size)
         if filled:
             kept.append(Row(number, (*map(trim, row), *[""] * (width - len(row)))))
     return Table(header.source, header.columns, tuple(kept), doubt=header.doubt)

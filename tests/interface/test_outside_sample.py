@@ -1,10 +1,15 @@
 """Estimates from a sample that was drawn elsewhere."""
 
+import json
+
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import linkqa
+from linkqa.cli.main import app
 
 # Stratum, link, pairs, reviewed and errors, as in the example of docs/estimation.md.
 COUNTS = [
@@ -72,3 +77,84 @@ def test_a_stratum_without_reviews_and_a_sample_without_links_are_refused():
     for sample, strata in ((SAMPLE[~SAMPLE["link"]], STRATA[3:]), (SAMPLE[:0], STRATA[:0])):
         with pytest.raises(linkqa.InputError, match="no links"):
             linkqa.estimate(sample, strata)
+
+
+WEIGHTED = SAMPLE.assign(
+    sampling_weight=SAMPLE["stratum"].map({name: size / n for name, _, size, n, _ in COUNTS})
+)
+# survey 4.1: svyratio on svydesign(~1, strata=~h, fpc=~N)
+R_STANDARD_ERRORS = {"precision": 0.000803771259, "recall": 0.004924988743, "f": 0.002513601977}
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, ["estimate", *map(str, arguments)])
+
+
+def standard_errors(done):
+    assert done.exit_code == 0, done.output
+    return {name: found["se"] for name, found in json.loads(done.stdout)["estimates"].items()}
+
+
+def test_the_command_gives_the_standard_errors_of_r_survey(tmp_path):
+    SAMPLE.to_csv(tmp_path / "sample.csv", index=False)
+    (tmp_path / "sizes.csv").write_text(STRATA.to_csv(index=False) + "Total,150000\n")
+    done = command(tmp_path / "sample.csv", "--strata", tmp_path / "sizes.csv", "--json")
+    assert standard_errors(done) == pytest.approx(R_STANDARD_ERRORS, abs=5e-13)
+
+
+@pytest.mark.parametrize("dropped", [[], ["stratum"]])
+def test_weights_that_a_spreadsheet_rounded_stand_in_for_the_sizes(tmp_path, dropped):
+    table = WEIGHTED.drop(columns=dropped).round(4)
+    table.to_csv(tmp_path / "sample.csv", index=False, sep=";", decimal=",")
+    done = command(tmp_path / "sample.csv", "--json")
+    assert standard_errors(done) == pytest.approx(R_STANDARD_ERRORS, abs=5e-13)
+
+
+def test_unequal_weights_give_the_horvitz_thompson_total():
+    rng = np.random.default_rng(0)
+    weight, false = rng.uniform(1, 200, 400), rng.random(400) < 0.2
+    sample = pd.DataFrame({"link": True, "verdict": ~false, "sampling_weight": weight})
+    found = linkqa.estimate(sample).totals.false_links
+    assert found.estimate == pytest.approx(weight @ false, rel=0.002)
+    assert found.se == pytest.approx(np.sqrt(weight * (weight - 1) @ false), rel=0.005)
+
+
+def splink_labels():
+    ids = pd.DataFrame({"unique_id_l": "a" + WEIGHTED.index.astype(str), "unique_id_r": "b"})
+    score = (WEIGHTED["verdict"] == "match").astype(float)
+    return ids.assign(clerical_match_score=score, sampling_weight=WEIGHTED["sampling_weight"])
+
+
+def test_splinks_labels_are_read_beside_the_links(tmp_path):
+    labels = splink_labels()
+    labels.to_parquet(tmp_path / "labels.parquet")
+    links = labels.loc[WEIGHTED["link"], ["unique_id_l", "unique_id_r"]]
+    links.set_axis(["id_r", "id_l"], axis=1).to_csv(tmp_path / "turned.csv", index=False)
+    done = command(tmp_path / "labels.parquet", "--links", tmp_path / "turned.csv", "--json")
+    assert standard_errors(done) == pytest.approx(R_STANDARD_ERRORS, abs=5e-13)
+    labels.loc[0, "clerical_match_score"] = 0.5
+    assert sum(row.unsure for row in linkqa.estimate(labels, links=links).strata) == 1
+
+
+def test_labels_that_cannot_be_weighted_or_placed_are_refused_with_the_mend():
+    labels = splink_labels()
+    with pytest.raises(linkqa.InputError, match="does not say which pairs are links"):
+        linkqa.estimate(labels)
+    with pytest.raises(linkqa.InputError, match=r"as inputs\.known"):
+        linkqa.estimate(labels.drop(columns="sampling_weight"), links=labels)
+    with pytest.raises(linkqa.InputError, match="row 1 has no sampling_weight of 1 or more"):
+        linkqa.estimate(WEIGHTED.assign(sampling_weight=0.25))
+
+
+@pytest.mark.parametrize(
+    ("least", "status", "words"), [(0.98, 0, "Gate passed"), (0.99, 3, "Gate inconclusive")]
+)
+def test_the_gate_sets_the_exit_status_and_heads_the_report(tmp_path, least, status, words):
+    rare = pd.DataFrame([{"stratum": "<Zq>", "link": 1, "verdict": "y", "sampling_weight": 1}])
+    pd.concat([WEIGHTED, rare]).to_csv(tmp_path / "sample.csv", index=False)
+    done = command(tmp_path / "sample.csv", "--precision", least, "--report", tmp_path / "out")
+    assert done.exit_code == status, done.output
+    page = (tmp_path / "out/report.html").read_text()
+    assert words in page
+    assert "0.9966" in page
+    assert "Zq" not in page + (tmp_path / "out/tables/strata.csv").read_text()

@@ -11,6 +11,7 @@ from linkqa.results.estimates import (
     TARGET_NAMES,
     EstimatedMeasure,
     EstimatedTotal,
+    SampleEstimates,
     StratumEstimate,
     measure_title,
 )
@@ -44,14 +45,14 @@ def estimates(results: Results) -> Section:
                 f"Estimates with 95% intervals.{marks}",
                 "A dot and a line for each measure. The next table has the same figures.",
             ),
-            _measures(results),
+            measures_table(results),
             _totals(results),
             _target(results),
         ],
     )
 
 
-def strata(results: Results) -> Section:
+def strata(results: SampleEstimates) -> Section:
     rows = results.strata
     table = Table[StratumEstimate](
         "strata",
@@ -100,7 +101,7 @@ def strata(results: Results) -> Section:
     return Section("strata", "Strata", blocks)
 
 
-def _measures(results: Results) -> Table[_Named]:
+def measures_table(results: SampleEstimates) -> Table[_Named]:
     found = names.estimates_in_order(results)
     return Table(
         "estimates",
@@ -172,7 +173,7 @@ def _target(results: Results) -> str:
     )
 
 
-def _widest(row: StratumEstimate, results: Results) -> str:
+def _widest(row: StratumEstimate, results: SampleEstimates) -> str:
     return (
         f"The upper limit for {names.ERRORS[row.side]} is set by the stratum "
         f"{names.quoted(names.stratum_name(row, results))}, where each "
