@@ -2,6 +2,7 @@
 
 from linkqa.core.layout import columns, linkage_size, paragraphs
 from linkqa.core.wording import listed
+from linkqa.release.board import Board
 from linkqa.release.folder import REPORT
 from linkqa.release.status import next_step
 from linkqa.results.estimates import ESTIMATE_COLUMNS
@@ -32,6 +33,20 @@ def describe(study: Study, standing: Standing) -> str:
         blocks += [_estimates(status), status.notes(), last]
     blocks += [_problems(standing), _report(study, standing)]
     return paragraphs([*blocks, [f"Next: {next_step(study, standing)}"]])
+
+
+def describe_board(board: Board) -> str:
+    """What `linkqa status --all` prints: a row a release, and then what each one needs."""
+    rows = [
+        (row.release, row.state_in_words, row.gate or "", row.signed, "; ".join(map(str, row.held)))
+        for row in board.releases
+    ]
+    table = columns([("Release", "State", "Gate", "Signed", "Reviews held"), *rows]) if rows else []
+    details = (
+        [row.release, *(f"  {line}" for line in row.first_problems()), f"  Next: {row.next}"]
+        for row in board.releases
+    )
+    return paragraphs([[f"{board.name}: {board.headline}"], table, *details])
 
 
 def _progress(status: Status) -> list[str]:
@@ -78,6 +93,7 @@ def _clerks(status: Status) -> list[str]:
 
 def _problems(standing: Standing) -> list[str]:
     lines = [f"The last run was refused: {standing.refusal}"] if standing.refusal else []
+    lines += standing.lapsed_seal()
     lines += standing.results.trend.omissions() if standing.results else []
     if problems := standing.problems:
         lines += ["In the inbox:", *(f"  {problem}" for problem in problems[:_MOST_PROBLEMS])]

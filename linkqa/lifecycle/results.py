@@ -19,10 +19,12 @@ from linkqa.release import events, pins
 from linkqa.release.folder import REPORT, RESULTS, STATUS
 from linkqa.release.series import earlier_releases, has_damaged_results
 from linkqa.release.status import read_results
+from linkqa.results.figures import ANYONE
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.release import Assessment, Status
 from linkqa.results.review import Awaited
 from linkqa.results.trend import Trend
+from linkqa.review.outcomes import awaited
 
 
 def is_waiting(run: Run) -> bool:
@@ -109,6 +111,8 @@ def _status(evidence: Evidence, *, revision: int | None) -> Status:
     frame, review = evidence.frame, evidence.review()
     # A frame from linkqa 0.1.0 has no `clerk_fields`, and its status gains neither of these keys.
     fields = None if frame.clerk_fields is None else clerks_view(study, frame.clerk_fields)
+    out = awaited(evidence.ledger, evidence.log)
+    held = out["batch"].groupby(out["reviewer"].replace("", ANYONE))
     return Status(
         format_version=state.format_version,
         name=study.name,
@@ -122,6 +126,8 @@ def _status(evidence: Evidence, *, revision: int | None) -> Status:
         reviewed=int((evidence.pairs["outcome"] != Outcome.UNREVIEWED).sum()),
         outstanding=waiting.pairs + waiting.repeats + waiting.searches,
         awaited=Awaited(pairs=waiting.pairs, repeats=waiting.repeats, searches=waiting.searches),
+        held_by=held.size().to_dict(),
+        held_from=held.min().to_dict(),
         links=frame.links,
         non_links=frame.non_links,
         simulated=review.simulated,

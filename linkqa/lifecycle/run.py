@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import call
 from pathlib import Path
 
-from linkqa.core.errors import InputError
+from linkqa.core.errors import InputError, check_each
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release import events, pins
 from linkqa.release.access import share_work_area
@@ -49,14 +50,18 @@ def open_run(
 
 def check_pins(run: Run) -> list[str]:
     """Refuse a change to what the release has fixed, and log the settings that may change."""
-    study, changed = run.given, []
+    study = run.given
+    changed: list[str] = []
     if run.truth is not None and not run.truth.exists():
         raise InputError(f"{run.truth}: no such file. --truth takes a table of true pairs.")
     if run.folder.started:
-        changed = pins.amendments(study, run.state)
         frame = run.evidence.frame
-        pins.check_budget(study.design.budget, frame.links, frame.non_links)
-        pins.check_inputs(study, input_digests(study), pins.read_pins(run.folder))
+        checks = (
+            lambda: changed.extend(pins.amendments(study, run.state)),
+            lambda: pins.check_budget(study.design.budget, frame.links, frame.non_links),
+            lambda: pins.check_inputs(study, input_digests(study), pins.read_pins(run.folder)),
+        )
+        check_each(call, checks)
     share_work_area(run.folder, study.review.group)
     if changed:
         refit = any(key.startswith(("regressions", "design.target_cv")) for key in changed)

@@ -146,9 +146,10 @@ class Decision(Saved):
 
 
 class BudgetRaised(Decision):
-    """An operator allowed more reviews than the study file does."""
+    """An operator allowed more reviews, or more record searches, than the study file does."""
 
     budget: int
+    search_records: Omitted[int] = None
 
 
 class RoundClosed(Decision):

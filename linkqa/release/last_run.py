@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from pydantic import Field, ValidationError
 
-from linkqa.core.errors import InputError
+from linkqa.core.errors import InputError, check_each
 from linkqa.core.saved import Saved
 from linkqa.release.digests import digest_bytes, digest_input, fingerprint
 from linkqa.release.folder import STATUS, WORK_AREA, Folder
@@ -25,6 +25,7 @@ from linkqa.study.model import Study
 from linkqa.tables.folders import parts
 
 _LAST_RUN = "last-run.json"
+_CUT_SHORT = "cut-short.txt"
 _DIGESTS = "input-digests.json"
 
 _Notes = TypeVar("_Notes", bound=Saved)
@@ -66,6 +67,23 @@ def note_run(folder: Folder, seen: Surroundings, problems: list[str], refusal: s
     """Remember a run that began in the surroundings `seen`, and what it could not accept."""
     notes = LastRun(seen=seen, left=_left_behind(folder), problems=problems, refusal=refusal)
     _remember(folder.private / _LAST_RUN, notes)
+    (folder.private / _LAST_RUN).touch()
+    (folder.private / _CUT_SHORT).unlink(missing_ok=True)
+
+
+def note_cut_short(folder: Folder, how: str, when: datetime) -> None:
+    """Remember a run that failed or was cancelled, unless another has got to its end since."""
+    notes = folder.private / _LAST_RUN
+    with suppress(OSError):
+        if not notes.exists() or notes.stat().st_mtime < when.timestamp():
+            (folder.private / _CUT_SHORT).write_text(how, encoding="utf-8")
+
+
+def cut_short(folder: Folder) -> str | None:
+    """How the last run was cut short, as a sentence, if it was."""
+    with suppress(FileNotFoundError):
+        return (folder.private / _CUT_SHORT).read_text(encoding="utf-8")
+    return None
 
 
 def last_run(folder: Folder) -> LastRun:
@@ -114,7 +132,8 @@ def digest_ahead(study: Study) -> None:
 
 def _fingerprints_and_digests(study: Study) -> dict[str, tuple[str, str]]:
     known = _recall(Folder(study.release_dir).private / _DIGESTS, _KnownDigests).by_fingerprint
-    files = {role: (fingerprint(parts(path)), path) for role, path in input_files(study).items()}
+    found = check_each(parts, input_files(study).values())
+    files = {role: (fingerprint(found[path]), path) for role, path in input_files(study).items()}
     return {
         role: (current, known.get(current) or _digest_once(path, current))
         for role, (current, path) in files.items()
@@ -172,7 +191,7 @@ def newly_overdue(study: Study) -> Overdue | None:
     if not (folder / STATUS).exists():
         return None
     state = read_log(folder).state
-    days = (datetime.now(UTC) - datetime.fromisoformat(state.issued_at)).total_seconds() / 86400
+    days = (datetime.now(UTC) - state.issued_at[-1]).total_seconds() / 86400
     told = folder.private / f"overdue-{len(state.batches)}"
     if days < study.review.overdue_days or told.exists():
         return None

@@ -12,7 +12,13 @@ from linkqa.core.errors import InputError
 from linkqa.release.folder import RESULTS, Folder
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import Log, read_log
-from linkqa.study.load import load_releases, load_study, release_order
+from linkqa.study.load import (
+    load_releases,
+    load_study,
+    release_order,
+    series_folder,
+    waiting_releases,
+)
 from linkqa.study.model import Study
 
 
@@ -52,6 +58,18 @@ def release_to_advance(path: Path, release: str | None) -> Study:
     if study.release not in [earlier.release for earlier in _arrived(path)[:-1]]:
         return study
     return _as_finished(study).model_copy(update={"regressions": study.regressions})
+
+
+def every_release(path: Path) -> dict[Path, Study | None]:
+    """The folder of each release that has begun or has any input, oldest first.
+
+    Each has the settings by which it would be advanced, or None where it cannot be: an input is
+    missing, or the study file now names another release.
+    """
+    series, live = series_folder(path), {one.release_dir: one for one in releases_to_advance(path)}
+    begun = (root for root in series.glob("*/") if Folder(root).started)
+    awaited = (series / name for name in waiting_releases(path))
+    return {root: live.get(root) for root in _in_order({*live, *begun, *awaited})}
 
 
 def _is_complete(root: Path) -> bool:

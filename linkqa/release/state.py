@@ -4,6 +4,7 @@ Every step decides what to do from this state, so a run and an auditor reach the
 """
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 
 from linkqa.core.saved import Saved
@@ -24,11 +25,12 @@ class ReleaseState:
         settings: The study file as it was last logged. `study` reads it.
         defaults: The defaults with which the release began, by dotted name.
         raised_budget: The largest budget that an operator has allowed, or 0.
+        raised_searches: The same for record searches.
         prior: The earlier verdicts that steered the sample.
         draws: One for each frame. A deeper reserve makes a new frame, with the same strata.
         rounds: For each round, each stratum's pairs up to and including it.
         batches: The batches of reviews that have gone out.
-        issued_at: When the latest batch went out.
+        issued_at: When each batch went out.
         returns: The sets of verdicts that have been taken in.
         outstanding: The reviews that were awaited when the status was last published.
         closed_batches: The last batch that an operator has stopped waiting for, or 0.
@@ -50,11 +52,12 @@ class ReleaseState:
     settings: formats.Logged = field(default_factory=dict)
     defaults: formats.Logged = field(default_factory=dict)
     raised_budget: int = 0
+    raised_searches: int = 0
     prior: PriorUsed | None = None
     draws: tuple[events.Drawn, ...] = ()
     rounds: tuple[list[int], ...] = ()
     batches: tuple[events.Issued, ...] = ()
-    issued_at: str = ""
+    issued_at: tuple[datetime, ...] = ()
     returns: tuple[events.Collected, ...] = ()
     outstanding: int = 0
     closed_batches: int = 0
@@ -79,7 +82,11 @@ class ReleaseState:
                 due = self.revision_is_due or event.changes_results
                 return replace(self, settings=event.settings, revision_is_due=due)
             case events.BudgetRaised():
-                return replace(self, raised_budget=max(self.raised_budget, event.budget))
+                return replace(
+                    self,
+                    raised_budget=max(self.raised_budget, event.budget),
+                    raised_searches=max(self.raised_searches, event.search_records or 0),
+                )
             case PriorUsed():
                 return replace(self, prior=event)
             case events.Drawn():
@@ -91,7 +98,7 @@ class ReleaseState:
                 return replace(
                     self._with_new_reviews(),
                     batches=(*self.batches, event),
-                    issued_at=time,
+                    issued_at=(*self.issued_at, datetime.fromisoformat(time)),
                     round_is_unissued=False,
                     round_is_closed=False,
                     batch_is_unanswered=True,
@@ -147,7 +154,11 @@ class ReleaseState:
         if not self.settings:
             return study
         study = self.as_begun(study)
-        fixed = {"seed": self.seed, "budget": max(study.design.budget, self.raised_budget)}
+        fixed = {
+            "seed": self.seed,
+            "budget": max(study.design.budget, self.raised_budget),
+            "search_records": max(study.design.search_records, self.raised_searches),
+        }
         return study.model_copy(update={"design": study.design.model_copy(update=fixed)})
 
     @property

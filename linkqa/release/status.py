@@ -35,13 +35,14 @@ def read_status(study: Study) -> Standing:
     published = read_published(study) if started else None
     if isinstance(published, Results) and (path := folder / seal_name(published.revision)).exists():
         seal = Seal.load(path)
-    notes = last_run(folder)
+    notes, seals = last_run(folder), sorted((folder / "seals").glob("*.json"))
     return Standing(
         name=study.name,
         release=study.release,
         release_dir=str(folder.root),
         published=published,
         sign_off=seal,
+        earlier_sign_off=Seal.load(seals[-1]) if seals and not seal else None,
         problems=notes.problems,
         refusal=notes.refusal,
     )
@@ -73,14 +74,17 @@ def next_step(study: Study, standing: Standing) -> str:
             f"Have clerks fill in the sheets in {folder.outbox} and save them in {folder.inbox}, "
             "or serve their page with `linkqa review`. Then run `linkqa run` again."
         )
+    if standing.problems:
+        return "Mend or remove what could not be read in the inbox, then run `linkqa run` again."
     if results.gate and results.gate.result == "inconclusive":
-        return _how_to_decide(results.gate, results)
+        return how_to_decide(results.gate, results)
     if standing.sign_off:
         return "Nothing: the release is signed off. `linkqa verify` checks it at any time."
     return "Read the report, then seal this revision with `linkqa sign-off`."
 
 
-def _how_to_decide(gate: Gate, results: Results) -> str:
+def how_to_decide(gate: Gate, results: Results) -> str:
+    """What could settle an inconclusive gate."""
     unseen = results.non_links is None or results.pairs_cut
     if unseen and not results.records and gate.measures.keys() - {"precision"}:
         return (
@@ -90,8 +94,8 @@ def _how_to_decide(gate: Gate, results: Results) -> str:
         )
     doubts = [judged for judged in gate.measures.values() if judged.result == "inconclusive"]
     overall = any(doubt.judged_on.endswith("_overall") for doubt in doubts)
-    more = "design.search_records or design.budget" if overall else "design.budget"
-    return f"The gate is inconclusive. Raise {more}, and run `linkqa run` to review more."
+    more = "the searches or the budget" if overall else "the budget"
+    return f"The gate is inconclusive. Raise {more} with raise-budget, to review more."
 
 
 def _read_logged(folder: Folder, name: str, model: type[_Published]) -> _Published:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from linkqa.core.linkage import LinkageKind
 from linkqa.core.saved import Saved
 from linkqa.core.wording import counted, listed
@@ -9,6 +11,7 @@ from linkqa.results.estimates import EstimatedMeasure, SampleEstimates
 from linkqa.results.review import Awaited, ReviewSummary
 from linkqa.results.search import Bounds, CutOffWhatIf, PairsCut, Search
 
+ANYONE = "anyone"
 _AWAITED = {
     "pairs": ("pair", "pairs"),
     "repeats": ("repeat review", "repeat reviews"),
@@ -17,7 +20,11 @@ _AWAITED = {
 
 
 class Progress(Saved):
-    """Which release this is, and how far its review has come."""
+    """Which release this is, and how far its review has come.
+
+    `held_by` counts each reviewer's outstanding reviews, and `held_from` has the batch of the
+    oldest. Reviews that were dealt to nobody in particular are held by `ANYONE`.
+    """
 
     format_version: int
     name: str
@@ -31,6 +38,8 @@ class Progress(Saved):
     reviewed: int
     outstanding: int
     awaited: Awaited
+    held_by: dict[str, int] = Field(default_factory=dict)
+    held_from: dict[str, int] = Field(default_factory=dict)
     links: int
     non_links: int | None
     simulated: bool

@@ -29,6 +29,7 @@ _NOTHING_YET: dict[str, JsonValue] = {
     "round": 0,
     "reviewed": 0,
     "outstanding": 0,
+    "held_by": {},
     "links": None,
     "non_links": None,
     "estimates": {},
@@ -140,6 +141,7 @@ class Standing(Saved):
     """What a release last published, if anything, with all that has come up since.
 
     `problems` are the faults that the last run found in the inbox, and `refusal` is why it stopped.
+    `earlier_sign_off` is the last seal of a release that has moved on since it was signed.
     """
 
     name: str
@@ -147,6 +149,7 @@ class Standing(Saved):
     release_dir: str
     published: Results | Status | None
     sign_off: Seal | None
+    earlier_sign_off: Seal | None = None
     problems: list[str]
     refusal: str | None
 
@@ -158,6 +161,15 @@ class Standing(Saved):
     def results(self) -> Results | None:
         """The latest revision, if the release is complete."""
         return self.published if isinstance(self.published, Results) else None
+
+    def lapsed_seal(self) -> list[str]:
+        """A sentence on a sign-off that no longer covers the release, if there is one."""
+        if not (seal := self.earlier_sign_off):
+            return []
+        return [
+            f"{seal.name} signed revision {seal.revision}, but the release has reopened since. "
+            "It needs a new sign-off."
+        ]
 
     def as_json(self) -> dict[str, Any]:
         """What `linkqa status --json` prints: the published file, and the keys that apply."""

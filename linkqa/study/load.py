@@ -62,8 +62,13 @@ def waiting_releases(path: Path) -> dict[str, list[Path]]:
 
 def study_name(path: Path) -> str:
     """The name in a valid study file, even while none of its releases has arrived."""
+    return series_folder(path).name
+
+
+def series_folder(path: Path) -> Path:
+    """The folder that holds the folders of a study's releases."""
     document = read_document(path)
-    return _study(document, document.release or _ONLY_RELEASE).name
+    return _study(document, document.release or _ONLY_RELEASE).release_dir.parent
 
 
 def release_order(release: str) -> tuple[list[str | int], str]:

@@ -6,8 +6,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from linkqa.core.errors import InputError
+from linkqa.core.errors import InputError, check_each
 from linkqa.core.pairs import SCORE_EDGES
 from linkqa.frame.blinding import fields_for_clerks
 from linkqa.frame.engine.sql import aliased, literal
@@ -46,7 +47,7 @@ _OTHER_LIST = {"links": "non_links", "non_links": "links"}
 def ingest(session: Session) -> dict[str, InputRows]:
     """Open every input, and say how many rows each has."""
     study = session.study
-    files = {role: input_file(session, role) for role in study.inputs.files()}
+    files = check_each(partial(input_file, session), study.inputs.files())
     of_pairs = {role: files[role] for role in PAIR_ROLES if role in files}
     _check_columns(session, list(of_pairs.values()))
     attributes = find_attributes(session, list(of_pairs.values()))
@@ -55,23 +56,25 @@ def ingest(session: Session) -> dict[str, InputRows]:
     read = Carried(tuple(dict.fromkeys([*clerk_fields, *carried.sided])), carried.own)
 
     labels = _list_labels(session)
-    stated = {
-        role: read_pairs(
-            session, file, read, decision=study.inputs.decision, label=labels.get(role)
-        )
-        for role, file in of_pairs.items()
-    }
+    stated = check_each(
+        lambda role: read_pairs(
+            session, files[role], read, decision=study.inputs.decision, label=labels.get(role)
+        ),
+        of_pairs,
+    )
     stated = _sort_by_label(session, stated, labels)
     files |= {role: session.files[role] for role in stated}
     stated = in_order_of_sources(session, stated, read.sided)
     views: dict[str, str] = {role: f"({query})" for role, query in stated.items()}
-    views |= {role: records_view(session, role) for role in RECORD_ROLES if role in files}
+    views |= check_each(partial(records_view, session), filter(files.get, RECORD_ROLES)).items()
     check_record_sources(session, views)
     several = has_several_sources(session, views)
-    rows = {}
-    for role, view in views.items():
+
+    def count_rows(role: str) -> int:
         with read_errors(files[role].source):
-            rows[role] = session.count(f"SELECT count(*) FROM {view}")
+            return session.count(f"SELECT count(*) FROM {views[role]}")
+
+    rows = check_each(count_rows, views)
     has_pass = has_column(session, list(of_pairs.values()), "pass")
     views |= {role: f"frame.{role}_file" for role in stated}
     own_scale = _has_own_scale(session, stated)

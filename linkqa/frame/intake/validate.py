@@ -3,6 +3,9 @@
 DuckDB counts the rows that break each rule, and the contract's suite judges the counts.
 """
 
+from functools import partial
+
+from linkqa.core.errors import check_each
 from linkqa.frame.engine.repeats import store_suspects
 from linkqa.frame.inputs.clusters import members_of
 from linkqa.frame.inputs.decision import decide
@@ -29,17 +32,18 @@ from linkqa.results.inputs import CheckedInputs, CheckedTable, InputFindings, Pa
 def validate(session: Session) -> CheckedInputs:
     """The contracts that were met, the counts of links and non-links, and what the report notes.
 
-    Raises InputError for the first input that breaks its contract.
+    Raises InputError with the faults of every input that breaks its contract. Inputs are compared
+    with one another only once each is sound.
     """
     views = session.ingested.views
-    tables = [_check_file(session, role) for role in views]
+    tables = [*check_each(partial(_check_file, session), views).values()]
     if (second := second_role(session)) and (turned := in_order_of_ids(session, second)):
         restate(session, second, turned, session.ingested.rows[second])
         _check_file(session, second)
     decision = session.decision = decide(session)
     if "left" in views:
         roles = [role for role in views if role not in ("left", "right")]
-        tables += [_check_against_records(session, role) for role in roles]
+        tables += check_each(partial(_check_against_records, session), roles).values()
     tables.append(_check_decision(session))
     check_two_files(session)
     check_joins(session)
