@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 OFFLINE = [
@@ -43,3 +44,9 @@ def page(browser):
         tab.on("pageerror", lambda error: errors.append(error))
         yield tab
     assert not errors
+
+
+def assert_accessible(page):
+    """Run all of axe-core's default rules, WCAG A and AA among them, on the page as it stands."""
+    results = Axe().run(page)
+    assert not results.violations_count, results.generate_report()
