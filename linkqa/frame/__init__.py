@@ -6,8 +6,10 @@ build
     The one pass over the pairs, stage by stage, which gives a `Frame`.
 model
     `Frame`: the strata, reserves, domains and findings of a release.
-records, proposals, blinding
-    The records behind a sample, likely partners for a search, and the fields that clerks see.
+records, blinding
+    The records behind a sample, and the fields that clerks see.
+proposals, finder
+    Likely partners for a searched record, and a clerk's own search of the file.
 truth
     Simulated verdicts, from a table of true pairs.
 links

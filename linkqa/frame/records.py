@@ -1,7 +1,7 @@
 """The records behind a sample, as clerks are shown them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -63,6 +63,15 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame: Frame, scratch: Path) 
     return pd.DataFrame(columns, index=pairs.index)
 
 
+def searched_fields(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:
+    """The fields that clerks see of some searched records, which `id_l` and `source_l` name."""
+    end = units["side"].iloc[0][0]
+    pairs = pd.DataFrame("", index=units.index, columns=list(IDENTITY))
+    pairs[[f"id_{end}", f"source_{end}"]] = units[["id_l", "source_l"]]
+    fields = pair_fields(study, pairs, frame, scratch).filter(regex=f"_{end}$")
+    return fields.rename(columns=lambda name: name[:-2]).fillna("")
+
+
 def find_records(
     study: Study, side: File, typed: Collection[str], frame: Frame, scratch: Path
 ) -> dict[str, list[RecordValues]]:
@@ -81,9 +90,14 @@ def find_records(
     with open_records(study, scratch, frame) as session:
         query = _FIND_RECORDS.format(records=records_sql(session, side))
         table = session.table(query, {"typed": list(typed)})
+    rows = table.fillna("").to_numpy().tolist()
+    return by_typed_id(dict(zip(table.columns, map(str, row), strict=True)) for row in rows)
+
+
+def by_typed_id(records: Iterable[RecordValues]) -> dict[str, list[RecordValues]]:
+    """The records under each text that names them. Any other text gives an empty list."""
     found = defaultdict(list)
-    for values in table.fillna("").to_numpy().tolist():
-        record = dict(zip(table.columns, map(str, values), strict=True))
+    for record in records:
         found[record["id"]].append(record)
         found[f"{record['source']}:{record['id']}"].append(record)
     return found

@@ -18,7 +18,7 @@ class UnknownPartnerError(Exception):
 
 def one_partner(candidates: Sequence[RecordValues], *, itself: Partner | None) -> RecordValues:
     """The record that a typed id names. `itself` is the searched record, in a dedupe."""
-    others = [record for record in candidates if (record["source"], record["id"]) != itself]
+    others = [record for record in candidates if identity(record) != itself]
     if not candidates:
         raise UnknownPartnerError(
             "the partner's id is not in the record file. Check it, leading zeros included, and "
@@ -29,6 +29,11 @@ def one_partner(candidates: Sequence[RecordValues], *, itself: Partner | None) -
     if len(others) > 1:
         raise UnknownPartnerError("several sources have the partner's id. Write it as source:id.")
     return others[0]
+
+
+def identity(record: RecordValues) -> Partner:
+    """A record's source and id."""
+    return record["source"], record["id"]
 
 
 def as_typed(partner: Partner) -> str:
@@ -64,8 +69,7 @@ def identify_partners(
         search = searches[review_id]
         itself = (search["source_l"], search["id_l"]) if study.linkage.one_file else None
         candidates = records[partner_file(study.linkage, search["side"])][as_typed(partner)]
-        record = one_partner(candidates, itself=itself)
-        return record["source"], record["id"]
+        return identity(one_partner(candidates, itself=itself))
 
     identified = [answer for answer in answers if answer.verdict != FOUND]
     for answer in (answer for answer in answers if answer.verdict == FOUND):

@@ -72,8 +72,12 @@ def _lengths(features: csr_array, rarity: NDArray[np.float32]) -> NDArray[np.flo
 
 
 def _rarity(features: csr_array) -> NDArray[np.float32]:
-    holders = np.bincount(features.indices, minlength=features.shape[1])
-    return np.log((features.shape[0] + 2) / (holders + 1)).astype(np.float32)
+    return rarity_of(np.bincount(features.indices, minlength=features.shape[1]), features.shape[0])
+
+
+def rarity_of(holders: NDArray[np.int64], records: int) -> NDArray[np.float32]:
+    """The weight of each feature, from how many of the records have it."""
+    return np.log((records + 2) / (holders + 1)).astype(np.float32)
 
 
 def _contenders(

@@ -1,0 +1,71 @@
+"""A simulated clerk's search for partners, with the means that the page gives a real one.
+
+The clerk recognises a partner on sight, but does not know whether there is one to look for. So
+every record gets the same effort, and a partner that it does not bring up is missed.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from linkqa.estimation.records import Record, partner_file
+from linkqa.frame.finder import PAGE, Finder, open_finder
+from linkqa.frame.model import Frame
+from linkqa.frame.records import RecordValues, searched_fields
+from linkqa.review.typed_ids import identity
+from linkqa.study.model import Study
+
+_FIELDS_TRIED = 3
+
+
+def findable_partners(
+    study: Study,
+    units: pd.DataFrame,
+    partners: Mapping[str, Collection[Record]],
+    frame: Frame,
+    scratch: Path,
+) -> Mapping[str, Collection[Record]]:
+    """Of the true partners of some searched records, those that a clerk would find.
+
+    Args:
+        study: The study, whose record files are read.
+        units: Each record's `unit`, `side`, `id_l` and `source_l`.
+        partners: Each unit's true partners.
+        frame: The release's frame.
+        scratch: A folder for temporary files.
+
+    Returns:
+        The partners that are found for each unit. Clerks who are shown no field look records up in
+        systems of their own, and are taken to find them all.
+    """
+    sought = searched_fields(study, units, frame, scratch)
+    if sought.columns.empty:
+        return partners
+    finder = open_finder(study, partner_file(study.linkage, units["side"].iloc[0]), frame, scratch)
+    return {
+        unit: _search(finder, dict(record), set(partners[unit]))
+        for unit, (_, record) in zip(units["unit"], sought.iterrows(), strict=True)
+    }
+
+
+def _search(finder: Finder, sought: RecordValues, partners: set[Record]) -> set[Record]:
+    found: dict[Record, RecordValues] = {}
+    pages = _pages(finder, sought, found)
+    # Once every partner has been seen, more effort could change nothing.
+    while len(found) < len(partners) and (page := next(pages, None)) is not None:
+        found |= {identity(record): record for record in page if identity(record) in partners}
+    return set(found)
+
+
+def _pages(
+    finder: Finder, sought: RecordValues, found: Mapping[Record, RecordValues]
+) -> Iterator[list[RecordValues]]:
+    """A page of proposals, a search by each of the first fields, and more while they pay."""
+    yield finder.like([sought], most=PAGE)
+    for value in [value for value in sought.values() if value][:_FIELDS_TRIED]:
+        yield finder.search(value, sought, most=PAGE)
+    before = 0
+    while len(found) > before:
+        before = len(found)
+        yield finder.like([sought, *found.values()], most=before + PAGE)
