@@ -1,11 +1,15 @@
 """`linkqa review`: serve the clerks' page."""
 
+import subprocess
+import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from linkqa.cli.exits import NOT_PASSED
 from linkqa.cli.options import ReleaseName, StudyFile
 
 
@@ -27,20 +31,47 @@ def review(
     ] = None,
     certificate: Annotated[Path | None, typer.Option(help="A TLS certificate, as PEM.")] = None,
     key: Annotated[Path | None, typer.Option(help="The certificate's private key.")] = None,
+    advance: Annotated[
+        bool, typer.Option(help="Run `linkqa run` whenever a batch is done.")
+    ] = True,
+    withdraw: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="End this reviewer's link at once, and serve nothing.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Serve the page on which clerks review pairs, one at a time."""
     from linkqa.release.series import load_release
-    from linkqa.review.page.server import Address, open_page
+    from linkqa.review.page.server import Address, open_page, release_links
 
-    address = Address(host, port, url, certificate, key)
-    page = open_page(load_release(study, release), reviewer or (), address)
-    typer.echo("Give each reviewer their own link. It works until this command ends.", err=True)
+    settings = load_release(study, release)
+    if withdraw:
+        release_links(settings).withdraw(withdraw)
+        typer.echo(
+            f"Withdrawn: {', '.join(withdraw)}. Their verdicts stand. Whoever is named when "
+            "`linkqa review` next starts gets a new link."
+        )
+        return
+    run = partial(_run, study.absolute(), settings.release) if advance else None
+    page = open_page(settings, reviewer or (), Address(host, port, url, certificate, key), run)
+    typer.echo("Give each reviewer their own link. It lasts until you --withdraw it.", err=True)
     for name, link in page.links.items():
         typer.echo(f"{name}: {link}")
+    then = "the release advances by itself" if advance else "run `linkqa run`"
     typer.echo(
-        "Verdicts are saved as they are given. `linkqa run` takes them in and draws the next "
-        "round, while this keeps running. Press Ctrl+C to stop.",
+        f"Verdicts are saved as they are given. When a batch is done, {then}. "
+        "Press Ctrl+C to stop.",
         err=True,
     )
     with suppress(KeyboardInterrupt):
         page.run()
+
+
+def _run(study: Path, release: str) -> bool:
+    """A run has a process of its own, so that it can neither slow the page nor bring it down."""
+    command = [sys.executable, "-P", "-m", "linkqa.cli", "run", str(study), f"--release={release}"]
+    ended = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
+    return ended.returncode in (0, NOT_PASSED)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from linkqa.release.log import now
@@ -13,9 +14,10 @@ from linkqa.study.review import check_reviewers, file_name_part
 _SUFFIX = ".jsonl"
 
 
-def journal_path(inbox: Path, reviewer: str) -> Path:
+@cache
+def journal_name(reviewer: str) -> str:
     """The file in the inbox to which the page adds one reviewer's verdicts."""
-    return inbox / f"page_{file_name_part(reviewer)}{_SUFFIX}"
+    return f"page_{file_name_part(reviewer)}{_SUFFIX}"
 
 
 def is_journal(name: str) -> bool:

@@ -9,9 +9,9 @@ from linkqa.review.page.server import Address, open_page
 
 
 @contextmanager
-def serving(study, *reviewers):
+def serving(study, *reviewers, address=None, advance=None):
     """Each reviewer's link."""
-    page = open_page(study, reviewers, Address())
+    page = open_page(study, reviewers, address or Address(), advance)
     thread = threading.Thread(target=page.run)
     thread.start()
     try:

@@ -52,7 +52,8 @@ class Segment:
         held[held] = self.codes[places[held]] == query.codes[held]
         begins, ends = self.starts[places[held]], self.starts[places[held] + 1]
         rows = [self.rows[a:b] for a, b in zip(begins.tolist(), ends.tolist(), strict=True)]
-        return self._sums(np.concatenate([self.rows[:0], *rows]), query.weights[held], ends - begins)
+        holders = np.concatenate([self.rows[:0], *rows])
+        return self._sums(holders, query.weights[held], ends - begins)
 
     def totals(self, weights: Floats) -> Floats:
         """For each record, the sum over all its features of their `weights`, given by code."""

@@ -5,14 +5,14 @@ must name one of our hosts, come from our own page, and bear a reviewer's token.
 in a header that no browser adds by itself, and never in an address that a log would keep.
 """
 
-import hmac
-from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from linkqa.review.page.links import Links
 
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 LARGEST_REQUEST = 128 * 1024
@@ -31,16 +31,10 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Access:
-    """Each reviewer's token, and the address that clerks use if it is not this machine's own."""
+    """The reviewers' links, and the address that clerks use if it is not this machine's own."""
 
-    tokens: Mapping[str, str]
+    links: Links
     public_url: str | None = None
-
-    def reviewer(self, authorization: str) -> str | None:
-        for name, token in self.tokens.items():
-            if hmac.compare_digest(authorization.encode(), f"Bearer {token}".encode()):
-                return name
-        return None
 
     def knows_host(self, host: str) -> bool:
         try:
@@ -85,9 +79,9 @@ class Guard:
             return 403, "Requests from other sites are refused."
         if not scope["path"].startswith("/api/"):
             return None
-        reviewer = self.access.reviewer(headers.get("authorization", ""))
+        reviewer = self.access.links.reviewer(headers.get("authorization", ""))
         if reviewer is None:
-            return 401, "This link is not valid. Ask for a new one: links change at each restart."
+            return 401, "This link is not valid. Open all of your link, or ask for a new one."
         if (
             "transfer-encoding" in headers
             or int(headers.get("content-length", 0)) > LARGEST_REQUEST

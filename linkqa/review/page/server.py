@@ -1,21 +1,29 @@
 """Serving the page: where it listens, and the link that each reviewer gets."""
 
 import getpass
-import secrets
+import shutil
 import socket
 import ssl
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
+from fastapi import FastAPI
+from filelock import FileLock, Timeout
 
 from linkqa.core.errors import InputError
+from linkqa.release.access import make_folder
 from linkqa.release.folder import Folder
+from linkqa.review.page.advancing import Advancer
 from linkqa.review.page.app import create_app
 from linkqa.review.page.desk import Desk
 from linkqa.review.page.guard import LOOPBACK, Access
+from linkqa.review.page.links import Links
+from linkqa.review.page.searches import Searches
 from linkqa.study.model import Study
 from linkqa.study.review import check_reviewers, file_name_part
 
@@ -38,24 +46,93 @@ class PageServer:
     links: dict[str, str]
     server: uvicorn.Server
     listener: socket.socket
+    advancer: Advancer | None
+    held: ExitStack
 
     def run(self) -> None:
-        with self.listener:
+        """Serve until `stop` is called or a signal comes, and then let go of the release."""
+        stopped = threading.Event()
+        with self.held:
+            self.held.callback(stopped.set)
+            if self.advancer:
+                threading.Thread(target=self.advancer.watch, args=[stopped], daemon=True).start()
             self.server.run([self.listener])
 
     def stop(self) -> None:
         self.server.should_exit = True
 
 
-def open_page(study: Study, reviewers: Sequence[str], address: Address) -> PageServer:
-    """Listen for these reviewers, or else the study's, or else the account that runs this."""
-    if not Folder(study.release_dir).started:
-        raise InputError(f"Release {study.release} has nothing to review yet. Run `linkqa run`.")
+def open_page(
+    study: Study,
+    reviewers: Sequence[str],
+    address: Address,
+    advance: Callable[[], bool] | None = None,
+) -> PageServer:
+    """Become the one server of a release's page, and listen.
+
+    Args:
+        study: The release's settings.
+        reviewers: Who is to work now. With none, the study's, or else the account that runs this.
+        address: Where to listen.
+        advance: Advances the release, and says whether all went well. It is called whenever a
+            batch is done.
+
+    Returns:
+        The server, with each of those reviewers' links.
+    """
+    links = release_links(study)
     _check(address)
     names = _reviewers(study, reviewers)
-    tokens = {name: secrets.token_urlsafe(24) for name in names}
+    with ExitStack() as held:
+        scratch = held.enter_context(_only_server(links.folder))
+        desk = Desk(study, lambda: links.tokens().keys() & set(names))
+        advancer = Advancer(desk, advance) if advance else None
+        searches = Searches(desk, scratch)
+        server = _server(create_app(desk, searches, advancer, Access(links, address.url)), address)
+        listener = held.enter_context(_listen(address))
+        searches.prepare()
+        host = f"[{address.host}]" if ":" in address.host else address.host
+        own = f"{'https' if address.certificate else 'http'}://{host}:{listener.getsockname()[1]}"
+        # What follows # stays in the browser, so no proxy or log sees the token.
+        base, tokens = (address.url or own).rstrip("/"), links.issue(names)
+        urls = {name: f"{base}/#{token}" for name, token in tokens.items()}
+        return PageServer(urls, server, listener, advancer, held.pop_all())
+
+
+def release_links(study: Study) -> Links:
+    """The links to the page of a release that has begun."""
+    folder = Folder(study.release_dir)
+    if not folder.started:
+        raise InputError(f"Release {study.release} has nothing to review yet. Run `linkqa run`.")
+    make_folder(folder)
+    return Links(folder, study.review.reviewers)
+
+
+@contextmanager
+def _only_server(folder: Folder) -> Iterator[Path]:
+    """Hold the page's lock, and give it a scratch folder. A run empties the release's own."""
+    lock = FileLock(folder.private / "page.lock", mode=0o600, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            "This release's page is already being served, and a second server would give two "
+            "clerks the same review. To add a reviewer, stop that `linkqa review` and start it "
+            "again with every name: the links that you gave out keep working."
+        ) from None
+    scratch = folder.private / "page"
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+
+
+def _server(app: FastAPI, address: Address) -> uvicorn.Server:
     config = uvicorn.Config(
-        create_app(Desk(study, names), Access(tokens, address.url)),
+        app,
         ssl_certfile=address.certificate,
         ssl_keyfile=address.key,
         access_log=False,
@@ -67,12 +144,7 @@ def open_page(study: Study, reviewers: Sequence[str], address: Address) -> PageS
         config.load()
     except (ssl.SSLError, OSError):
         raise InputError("--certificate and --key must be readable PEM files that match.") from None
-    listener = _listen(address)
-    host = f"[{address.host}]" if ":" in address.host else address.host
-    own = f"{'https' if address.certificate else 'http'}://{host}:{listener.getsockname()[1]}"
-    # What follows # stays in the browser, so no proxy or log sees the token.
-    links = {name: f"{(address.url or own).rstrip('/')}/#{token}" for name, token in tokens.items()}
-    return PageServer(links, uvicorn.Server(config), listener)
+    return uvicorn.Server(config)
 
 
 def _reviewers(study: Study, given: Sequence[str]) -> tuple[str, ...]:
@@ -111,8 +183,8 @@ def _listen(address: Address) -> socket.socket:
         listener = socket.create_server((address.host, address.port), family=family)
     except OSError as fault:
         raise InputError(
-            f"Cannot listen on {address.host}, port {address.port}: {fault.strerror}. If the page "
-            "is not already being served, choose another --port."
+            f"Cannot listen on {address.host}, port {address.port}: {fault.strerror}. "
+            "Choose another --port."
         ) from None
     # Without this, each response's body waits some 40 ms for its header to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,7 +1,9 @@
 """The page's server: who gets which review, what is kept, and who is refused."""
 
+import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,12 +12,13 @@ import pytest
 
 from linkqa.core.errors import InputError
 from linkqa.release.digests import digest_file
+from linkqa.release.last_run import inbox_has_changed
 from linkqa.release.session import open_release
 from linkqa.review.answers import Answer
-from linkqa.review.page.desk import HOLD_SECONDS, Desk, NotYoursError
+from linkqa.review.page.desk import HOLD_SECONDS, Desk
 from linkqa.review.page.differences import compare
-from linkqa.review.page.server import Address, open_page
-from linkqa.review.page.submissions import Lookup, look_up
+from linkqa.review.page.refusals import NotYoursError
+from linkqa.review.page.server import Address, open_page, release_links
 from tests.support.clerks import PERSONS, WITH_SEARCH, Office
 from tests.support.linkage import write_linkage, write_study
 from tests.support.review_page import client, serving
@@ -61,13 +64,13 @@ def test_a_named_reviewer_gets_their_own_share_alone(team):
 
 def test_the_share_of_a_reviewer_who_has_left_goes_to_the_others(team):
     review = team.study.review.model_copy(update={"reviewers": ("Ana",)})
-    desk = Desk(team.study.model_copy(update={"review": review}), ["Ana"])
+    desk = Desk(team.study.model_copy(update={"review": review}), lambda: ["Ana"])
     assert desk.next("Ana").left == team.outstanding().pairs
 
 
 def test_a_review_left_on_screen_is_handed_on_in_time(office):
     now = [0]
-    desk = Desk(office.study, ["A", "B", "C"], clock=lambda: now[0])
+    desk = Desk(office.study, lambda: ["A", "B", "C"], clock=lambda: now[0])
     held = desk.next("A").review.review_id
     assert desk.next("B").review.review_id != held
     now[0] = HOLD_SECONDS
@@ -106,7 +109,10 @@ def test_undo_after_a_run_is_logged_and_makes_the_review_outstanding_again(offic
         assert give(page, screen).json() == give(page, screen).json()
         assert give(page, screen, "non-match").status_code == 409
         office.collect()
-        assert page.post("undo").json()["review"] == screen["review"]
+        assert (
+            page.post("undo", json={"review_id": screen["review"]["review_id"]}).json()["review"]
+            == screen["review"]
+        )
         office.collect()
         assert office.outstanding().pairs == pairs
         give(page, screen)
@@ -118,7 +124,7 @@ def test_undo_after_a_run_is_logged_and_makes_the_review_outstanding_again(offic
 
 
 def test_a_pair_that_came_back_on_a_sheet_is_not_shown(office):
-    desk = Desk(office.study, ["A"])
+    desk = Desk(office.study, lambda: ["A"])
     desk.next("A")
     office.hand_in(office.filled())
     office.collect()
@@ -126,7 +132,7 @@ def test_a_pair_that_came_back_on_a_sheet_is_not_shown(office):
 
 
 def test_the_page_is_sent_nothing_but_the_records(first_round):
-    review = Desk(first_round.study, ["A"]).next("A").review
+    review = Desk(first_round.study, lambda: ["A"]).next("A").review
     assert set(vars(review)) == {"review_id", "kind", "fields", "ids", "values"}
     assert review.fields == ["name", "sex", "age"]
 
@@ -210,10 +216,71 @@ def test_a_typed_record_shows_a_field_that_the_files_spell_differently(tmp_path)
     office.advance()
     office.hand_in(office.filled())
     office.collect()
-    desk = Desk(office.study, ["A"])
-    review = desk.next("A").review
-    proposed = review.proposals[0]
-    assert look_up(desk, "A", Lookup(review_id=review.review_id, id=proposed.id)) == proposed
+    with serving(office.study, "A") as links:
+        page = client(links["A"])
+        review = page.get("next").json()["review"]
+        proposed = review["proposals"][0]
+        sent = {"review_id": review["review_id"], "text": proposed["id"]}
+        assert page.post("search", json=sent).json()["records"][0] == proposed
+
+
+def test_a_search_does_not_find_by_a_field_that_clerks_do_not_see(searching):
+    with serving(searching.study, "A") as links:
+        page = client(links["A"])
+        screen = page.get("next").json()
+        sent = {"review_id": screen["review"]["review_id"], "text": "F"}
+        assert page.post("search", json=sent).json() == {"records": []}
+        assert give(page, screen, "found", partners=["nobody"]).status_code == 404
+        assert page.post("search", json=sent | {"review_id": "BCD"}).status_code == 409
+    assert not (searching.folder.private / "page").exists()
+
+
+def test_a_second_server_is_refused_until_the_first_has_stopped(office):
+    with serving(office.study, "A") as first, pytest.raises(InputError, match="already being"):
+        open_page(office.study, ["B"], Address())
+    with serving(office.study, "a") as second:
+        assert second["a"].split("#")[1] == first["A"].split("#")[1]
+    assert (office.folder.private / "page-links.json").stat().st_mode & 0o077 == 0
+
+
+def test_a_withdrawn_link_never_returns_and_no_repeat_waits_for_its_reviewer(office):
+    with serving(office.study, "A", "B") as links:
+        answer_pairs(office, client(links["A"]))
+        office.advance()
+        with pytest.raises(InputError, match="C has no link"):
+            release_links(office.study).withdraw(["B", "C"])
+        kept_for_b = client(links["A"]).get("next").json()["with_others"]
+        release_links(office.study).withdraw(["B"])
+        assert client(links["B"]).get("next").status_code == 401
+        assert client(links["A"]).get("next").json()["with_others"] == 0 < kept_for_b
+    with serving(office.study, "B") as again:
+        assert again["B"].split("#")[1] != links["B"].split("#")[1]
+
+
+def test_the_command_advances_the_release_when_a_batch_is_done(office, prefect_server):
+    command = [Path(sys.executable).with_name("linkqa"), "review", office.home / "study.yaml"]
+    options = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | prefect_server}
+    with subprocess.Popen([*command, "--port=0", "--reviewer=A"], **options) as server:
+        try:
+            page = client(server.stdout.readline().split()[-1])
+            answer_pairs(office, page)
+            deadline = time.monotonic() + 240
+            while inbox_has_changed(office.folder) and time.monotonic() < deadline:
+                time.sleep(0.5)
+        finally:
+            server.terminate()
+    assert len(office.log.state.batches) == 2
+    assert office.log.entries[-1].prefect_run
+
+
+def test_a_run_that_fails_is_not_repeated_and_the_clerk_is_told_to_stop(searching):
+    runs = []
+    with serving(searching.study, "A", advance=lambda: runs.append("failed")) as links:
+        page = client(links["A"])
+        answer_pairs(searching, page)
+        while (stage := page.get("next").json()["stage"]) == "preparing":
+            time.sleep(0.1)
+    assert (stage, runs) == ("paused", ["failed"])
 
 
 @pytest.mark.parametrize(
@@ -221,7 +288,16 @@ def test_a_typed_record_shows_a_field_that_the_files_spell_differently(tmp_path)
     [
         ("1984-03-12", "1984-03-17", "differs", "27"),
         ("1991-06-30", "1992-03-23", "differs", "16302323"),
-        ("Smith", "Okoro", "differs", "SmithOkoro"),
+        ("Smith", "Okoro", "unlike", "SmithOkoro"),
+        ("29", "9", "differs", "299"),
+        ("Flat 12", "Flat 112", "differs", "12112"),
+        ("Zo\u00eb", "Zoe", "differs", "\u00ebe"),
+        (
+            "a black camera with a strap and a lens cap",
+            "lens, black",
+            "overlaps",
+            "black lens lensblack",
+        ),
         ("O'NEIL ", "o'neil", "alike", ""),
         ("", "", "missing", ""),
         ("a black camera " * 4, "a black camera " * 3 + "a red camera", "differs", "black red "),
@@ -232,3 +308,7 @@ def test_differences_are_marked_and_the_text_is_kept_whole(left, right, relation
     assert found.relation == relation
     assert "".join(text for text, differs in found.left + found.right if differs) == marked
     assert "".join(text for text, _ in found.left + found.right) == left + right
+
+
+def test_what_one_value_lacks_is_marked_in_it_as_a_gap():
+    assert compare("Anne", "Ann").right == [("Ann", False), ("", True)]
