@@ -55,6 +55,9 @@ def regress(
     linked: Annotated[
         str | None, _option("COLUMN", "With a row a record: 1 if it has a partner, and 0 if not.")
     ] = None,
+    links_only: Annotated[
+        bool, typer.Option("--links-only", help="Every row is a link, whatever its response.")
+    ] = False,
     cluster: Annotated[
         str | None, _option("COLUMN", "Rows that are not independent, such as one person's.")
     ] = None,
@@ -92,6 +95,7 @@ def regress(
         recall=recall,
         matches=matches,
         linked=linked,
+        links_only=links_only,
     )
     fitted = fit_file(
         file,

@@ -37,6 +37,7 @@ class FileLinkage:
     recall: str | None = None
     matches: str | None = None
     linked: str | None = None
+    links_only: bool = False
 
     def __post_init__(self) -> None:
         ways = [way for way in (self.precision, self.error_rate, self.rates) if way is not None]
@@ -169,6 +170,7 @@ def _with_rates(
         recall=recall,
         matches=None if given.known_rates else matches,
         linked=given.linked,
+        links_only=given.links_only,
     )
 
 

@@ -43,6 +43,7 @@ class Linkage:
             `variance` is zero.
         linked: If the rows are records rather than links, the column that is 1 for a record with a
             partner and 0 for one without. The partner's columns are then empty.
+        links_only: Says that every row is a link, where the response leaves that in doubt.
 
     Examples:
         Another team checked 200 links and found 180 right:
@@ -62,6 +63,7 @@ class Linkage:
     recall: PerLink | None = None
     matches: PerLink | None = None
     linked: str | None = None
+    links_only: bool = False
 
     def __post_init__(self) -> None:
         if self.precision is None and self.verdict is None:

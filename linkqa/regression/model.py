@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
 from linkqa.regression.blocks import BlockMeans, read_blocks
 from linkqa.regression.clusters import Clusters, join_clusters
@@ -108,6 +109,7 @@ class Model:
             table=self.family.tabulates,
         )
         self.family.check(design.y, parsed.response.text)
+        _require_known_rows(given, design.y)
         self.records = None if records is None else records[design.kept]
         named = None if cluster is None else group_codes(data, cluster)[0][design.kept]
         self.clusters = join_clusters(self.records, named)
@@ -212,10 +214,21 @@ def _suited(formula: Formula, family: Family) -> Formula:
 def _with_linked_column(linkage: Linkage, formula: Formula, data: pd.DataFrame) -> Linkage:
     """A response that says whether a record is `linked` shows that the rows are not all links."""
     names = [name for name in formula.response.columns() if name.casefold() == LINKED]
-    if linkage.linked or not names:
+    if linkage.linked or linkage.links_only or not names:
         return linkage
     column = data[find_column(names[0], data.columns)]
     return replace(linkage, linked=names[0]) if set(column.unique()) == {0, 1} else linkage
+
+
+def _require_known_rows(linkage: Linkage, y: Floats) -> None:
+    """Taking a cohort's survivors for links would leave all of its bias, and call it corrected."""
+    in_doubt = linkage.recall is not None and not (linkage.linked or linkage.links_only)
+    if in_doubt and (y == 0).any() and (y >= 0).all():
+        raise InputError(
+            "The rows whose response is 0 may be links, or records with no partner, and recall "
+            "bears on the two differently. Name the column that is 1 for a record with a partner "
+            "as --linked, or say --links-only. In Python, they are linked and links_only."
+        )
 
 
 def _with_df(fit: Fit, clusters: Clusters | None) -> Fit:

@@ -167,7 +167,10 @@ def test_links_of_a_cluster_too_large_to_list_are_counted_as_left_out():
 def test_exported_weights_are_positive_and_give_the_corrected_fit():
     written = []
     fitted = as_release(
-        *audited(), RATES, "poisson", export=lambda rows: written.append(rows) or "file"
+        *audited(),
+        RATES.replace("linked", "Linked"),
+        "poisson",
+        export=lambda rows: written.append(rows) or "file",
     )
     [rows] = written
     assert fitted.details.weights == "file"
@@ -189,6 +192,14 @@ def test_recall_by_group_corrects_a_file_that_has_no_release():
     assert "It corrects false links only" in without.summary()
 
 
+def test_a_response_may_have_one_value_where_there_is_no_partner():
+    people = PEOPLE.assign(followed_l=5.0, time=PEOPLE["years_r"].fillna(5), died=PEOPLE["linked"])
+    linkage = Linkage(precision=0.97, audited=300, recall="recall", matches=200, linked="linked")
+    formulas = (SURVIVAL, "Surv(time, died) ~ group_l + age_l")
+    first, second = (Model(one, people, linkage, family="cox").fit().table() for one in formulas)
+    pd.testing.assert_frame_equal(first, second)
+
+
 def test_a_census_of_verdicts_takes_the_false_links_out_of_a_cohort():
     checked = PEOPLE.assign(verdict=(1.0 - PEOPLE["false"]).where(PEOPLE["linked"] == 1))
     right = PEOPLE.assign(
@@ -203,6 +214,8 @@ def test_a_census_of_verdicts_takes_the_false_links_out_of_a_cohort():
     [
         ("Surv(followed_l, linked) ~ age_l", {}, "without its partner"),
         (SURVIVAL, {"recall": 0.9}, "Give matches"),
+        (f"Surv({YEARS}, linked + 0) ~ age_l", {"linked": "false"}, "without its partner"),
+        ("Surv(followed_l, missed) ~ age_l", {"recall": 0.9, "matches": 50}, "or say --links-only"),
         (SURVIVAL, {"recall": 90, "matches": 50}, "recall must be above 0"),
         (SURVIVAL, {"recall": "recall", "matches": 0}, "matches must be 1 or more"),
         (SURVIVAL, {"linked": "age_l"}, "age_l must be 1 or 0"),

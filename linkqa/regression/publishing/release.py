@@ -15,7 +15,7 @@ from linkqa.core.pairs import IDENTITY
 from linkqa.regression.equations.families import FAMILIES
 from linkqa.regression.estimators.registry import IGNORE_LINKAGE, SIGNED_ROWS, estimator_name
 from linkqa.regression.estimators.two_lines.variance import LEAST_PRECISION
-from linkqa.regression.formulas.formula import parse_formula
+from linkqa.regression.formulas.formula import find_column, parse_formula
 from linkqa.regression.linkage import Linkage
 from linkqa.regression.model import Model, needs_signed_rows
 from linkqa.regression.publishing.disclosure import publishable_terms, shown_terms
@@ -172,7 +172,8 @@ def _weighted_rows(model: Model, data: pd.DataFrame, own: Codes) -> pd.DataFrame
     assert model.analysis is not None
     weights = analyst_weights(model.analysis, data[LINKED].to_numpy() == 1)
     cluster = pd.factorize(own if model.clusters is None else model.clusters.code)[0]
-    columns = dict.fromkeys([*IDENTITY, LINKED, *model.design.coding.formula.columns()])
+    named = [find_column(name, data.columns) for name in model.design.coding.formula.columns()]
+    columns = dict.fromkeys([*IDENTITY, LINKED, *named])
     factor = round(variance_factor(model.analysis, weights, cluster), 3)
     rows = data[list(columns)].assign(
         cluster=cluster + 1, analysis_weight=weights, variance_factor=factor

@@ -15,7 +15,6 @@ from linkqa.regression.signed.rows import (
     Sums,
     UnseenErrors,
     pick,
-    without_partner,
 )
 from linkqa.results.regression import Corrects
 
@@ -147,7 +146,8 @@ def _with_rows_alone(
     any_row[cohort.record] = np.arange(len(table))
     lacking = np.unique(needed[alone[needed] < 0])
     alone[lacking] = len(table) + np.arange(len(lacking))
-    more = without_partner(table.iloc[any_row[lacking]], cohort.partner_columns)
+    more, never = table.iloc[any_row[lacking]], np.zeros(len(lacking), dtype=bool)
+    more = more.assign(**{name: more[name].where(never) for name in cohort.partner_columns})
     return pd.concat([table, more.assign(**{LINKED: 0.0})], ignore_index=True), alone
 
 

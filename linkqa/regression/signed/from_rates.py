@@ -20,7 +20,7 @@ from linkqa.regression.linkage import (
     read_recall,
 )
 from linkqa.regression.rates import Rates
-from linkqa.regression.signed.rows import SignedRows, Sums, pick, without_partner
+from linkqa.regression.signed.rows import SignedRows, Sums, pick
 
 
 def rows_from_rates(
@@ -54,9 +54,8 @@ def rows_from_rates(
     size = len(data) + len(links) * (1 if linkage.linked is None else 2)
     own, random = pick(links, size), pick(len(data) + np.arange(len(links)), size)
     if linkage.linked is not None:
-        indicator = find_column(linkage.linked, data.columns)
-        parts.append(without_partner(data[paired], moved).assign(**{indicator: False}))
-        parts = [part.astype({indicator: float}) for part in parts]
+        alone = np.full(len(links), paired.argmin())
+        parts.append(data[paired].assign(**{name: data[name].array[alone] for name in moved}))
         own, random = (
             own - pick(size - len(links) + np.arange(len(links)), size),
             random - pick(hosts, size),
@@ -103,16 +102,24 @@ def _partner_columns(
         own = {name for factor in formula.factors.values() for name in factor.columns()}
         return [column for name, column in columns.items() if name not in own]
     indicator = find_column(linkage.linked, data.columns)
-    blank = {name for name, column in columns.items() if data.loc[~paired, column].isna().all()}
-    following = blank | {name for name, column in columns.items() if column == indicator}
-    times = formula.response.arguments("Surv")[-2:-1]
-    if not following or any(not following & set(time.columns()) for time in times):
+    of_terms = {name for factor in formula.factors.values() for name in factor.columns()}
+    # With no partner it is empty, or in the response it may be one value, such as 0 deaths.
+    following = {
+        name
+        for name, column in columns.items()
+        if data.loc[~paired, column].isna().all()
+        or column == indicator
+        or (name not in of_terms and data.loc[~paired, column].nunique(dropna=False) == 1)
+    }
+    parts = formula.response.arguments("Surv")[-2:]
+    following = {name for name in following if data[columns[name]].nunique(dropna=False) > 1}
+    if not following or any(not following & set(part.columns()) for part in parts):
         raise InputError(
             "The formula must show what a record's row would be without its partner. Leave the "
             f"partner's columns empty where {linkage.linked} is 0, and write the response like "
             f"Surv(coalesce(years_to_death, years_followed), {linkage.linked})."
         )
-    return list(dict.fromkeys([*(columns[name] for name in sorted(blank)), indicator]))
+    return list(dict.fromkeys([*(columns[name] for name in sorted(following)), indicator]))
 
 
 def _cells(data: pd.DataFrame, linkage: Linkage, paired: Mask) -> Codes:

@@ -10,12 +10,10 @@ Weighting the errors found by the inverse of their chance of review estimates th
 model of how errors arise. It is the difference estimator of survey sampling.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from linkqa.core.arrays import Codes, Floats, Mask
@@ -90,9 +88,3 @@ def pick(places: Codes, size: int, weights: Floats | float = 1.0) -> Sums:
     """One sum for each of `places`, which holds that row alone, out of `size`."""
     values = np.broadcast_to(weights, len(places)).astype(float)
     return Sums((values, places, np.arange(len(places) + 1)), (len(places), size))
-
-
-def without_partner(rows: pd.DataFrame, partner_columns: Sequence[str]) -> pd.DataFrame:
-    """The rows as they would be if their records had no partner."""
-    never = np.zeros(len(rows), dtype=bool)
-    return rows.assign(**{name: rows[name].where(never) for name in partner_columns})
