@@ -9,11 +9,22 @@ class LinkageKind(StrEnum):
     ONE_TO_ONE = "one_to_one"
     MANY_TO_MANY = "many_to_many"
     DEDUPE = "dedupe"
+    ACROSS_SOURCES = "across_sources"
 
     @property
     def one_file(self) -> bool:
         """Whether both records of a pair come from one set, so that their order means nothing."""
-        return self is LinkageKind.DEDUPE
+        return self in (LinkageKind.DEDUPE, LinkageKind.ACROSS_SOURCES)
+
+    @property
+    def across_sources(self) -> bool:
+        """Whether the set is several files stacked, and no pair within one of them is sought."""
+        return self is LinkageKind.ACROSS_SOURCES
+
+    @property
+    def has_persons(self) -> bool:
+        """Whether one record's partners are all the other records of its person."""
+        return self.one_file or any(self.one_partner)
 
     @property
     def one_partner(self) -> tuple[bool, bool]:

@@ -76,6 +76,10 @@ class Gamma:
         unseen = max(1, math.ceil(_quantile(1 - tail, *self._with_one_more(errors))))
         return float(self.found + (unseen if self.weight else 0))
 
+    def quantile(self, probability: float, *, one_more: float = 0) -> float:
+        """A limit for errors that need not be whole, allowing for a unit with `one_more`."""
+        return float(self.found + _quantile(probability, *self._with_one_more(one_more)))
+
     def distances(self, tail: float) -> tuple[Floats, Floats]:
         """About how far below and above the estimate the limits lie, for many samples at once."""
         z, rounding = -float(ndtri(tail)), 0.5 * (self.weight > 0)

@@ -6,6 +6,7 @@ gets 2.5% / k^3, which is 3% over all looks. The other 2% pays for stopping earl
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from linkqa.estimation.accuracy import Accuracy
@@ -13,7 +14,7 @@ from linkqa.estimation.estimate import TAIL, Estimate
 from linkqa.estimation.measures import MEASURES, Measure, measures
 from linkqa.estimation.totals import NO_ERRORS, Total, add_totals
 from linkqa.results.estimates import Gate, GateResult, JudgedMeasure, MeasureName
-from linkqa.study.design import Requirement
+from linkqa.study.design import ENTITY_MEASURES, EntityMeasure, Requirement
 
 OVERALL: dict[Measure, MeasureName] = {"recall": "recall_overall", "f": "f_overall"}
 EARLY_STOP_TAIL = 0.0199
@@ -40,7 +41,12 @@ def required_values(require: Requirement | None) -> dict[Measure, float]:
 
 
 def judge(
-    require: Requirement, accuracy: Accuracy, *, look: int = 1, lost: Total | None = None
+    require: Requirement,
+    accuracy: Accuracy,
+    *,
+    look: int = 1,
+    lost: Total | None = None,
+    entities: Mapping[EntityMeasure, Estimate] | None = None,
 ) -> Gate:
     """Pass if every required measure's interval is at or above its requirement.
 
@@ -51,18 +57,23 @@ def judge(
         accuracy: The estimates from the review of pairs.
         look: How many times the gate has been judged, this one included. Later looks are stricter.
         lost: The matches outside the frame. With it, recall and F are judged overall.
+        entities: The measures of clusters, if records were settled.
 
     Returns:
         Pass, fail or inconclusive, with the interval on which each requirement was judged.
     """
     tail = look_tail(look)
-    estimates = gate_estimates(accuracy, lost, tail)
+    estimates: dict[str, Estimate] = dict(gate_estimates(accuracy, lost, tail).items())
+    estimates |= {name: found.at(1 - 2 * tail) for name, found in (entities or {}).items()}
     judged: dict[MeasureName, JudgedMeasure] = {}
-    for name, required in required_values(require).items():
+    names: tuple[MeasureName, ...] = (*MEASURES, *ENTITY_MEASURES)
+    for name in names:
+        if (required := getattr(require, name)) is None:
+            continue
         found = estimates.get(name, _NOT_ESTIMATED)
         judged[name] = JudgedMeasure(
             required=required,
-            judged_on=OVERALL.get(name, name) if lost else name,
+            judged_on=OVERALL[name] if lost and name in OVERALL else name,
             **dict(found.as_interval()),
             result=result_of(found, required),
         )

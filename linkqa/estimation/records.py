@@ -34,11 +34,15 @@ class RecordStratum(Saved):
 
 
 class SearchPlan(Saved):
-    """The file whose records are searched, and its strata. They may follow the variable `by`."""
+    """The file whose records are searched, and its strata. They may follow the variable `by`.
+
+    A search that `settles` clusters is drawn in strata of clusters, and gives the entity measures.
+    """
 
     linkage: LinkageKind
     side: File
     strata: tuple[RecordStratum, ...]
+    settles: bool = False
     by: Omitted[str] = None
 
 
@@ -47,7 +51,8 @@ class SearchedRecord:
     """A record and its partners, which are None if the clerk was unsure.
 
     `candidates` has each record that it is paired with, and whether that pair is a "link", a
-    "non_link" or in the "cut_off".
+    "non_link" or in the "cut_off". Where no pair within a source is sought, the records of its
+    person in its own source are `duplicates`, and no partners.
     """
 
     unit: str
@@ -55,6 +60,7 @@ class SearchedRecord:
     record: Record
     partners: frozenset[Record] | None
     candidates: Mapping[Record, str]
+    duplicates: frozenset[Record] = frozenset()
 
     @property
     def lost(self) -> list[Record]:
@@ -91,7 +97,12 @@ class RecordSample:
             # In a dedupe, a clerk may name the searched record among its own partners.
             itself = {(source, id_)} if plan.linkage.one_file else set()
             partners = frozenset(named) - itself if isinstance(named, Iterable) else None
-            answers.append(SearchedRecord(unit, stratum, (source, id_), partners, candidates[unit]))
+            own = partners if partners and plan.linkage.across_sources else frozenset()
+            own = frozenset(one for one in own if one[0] == source)
+            partners = partners and partners - own
+            answers.append(
+                SearchedRecord(unit, stratum, (source, id_), partners, candidates[unit], own)
+            )
         return cls(plan, answers) if answers else None
 
     @property

@@ -12,8 +12,10 @@ proposals, finder
     Likely partners for a searched record, and a clerk's own search of the file.
 truth
     Simulated verdicts, from a table of true pairs.
-links
-    The corrected links, and the records joined across them.
+members
+    Each record's cluster, and the lists on which clerks settle one.
+links, corrected_clusters
+    The corrected links and clusters, and the records joined across the links.
 preview, likeness
     Tables that are read without a study, and a test of whether ids lead to the right records.
 

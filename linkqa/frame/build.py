@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from linkqa.frame.drawing.clusters import keeps_clusters, write_clusters
 from linkqa.frame.drawing.draw import draw
 from linkqa.frame.drawing.link_rates import who_is_missed
-from linkqa.frame.drawing.search import draw_records
+from linkqa.frame.drawing.search import draw_records, searched_file
 from linkqa.frame.engine.database import plain_failures
 from linkqa.frame.inputs.session import Session, open_session
 from linkqa.frame.intake.ingest import ingest
@@ -108,6 +109,9 @@ class FrameBuilder:
             strata = self._prior.with_rates(frame.strata, frame.reserve())
             strata = with_supplied_rates(self.study.design, strata)
             frame = frame.model_copy(update={"strata": strata})
+            if keeps_clusters(session) and (link_rates or search_depth):
+                sizes = write_clusters(session, searched_file(session, frame), stratified.seed, out)
+                frame = frame.model_copy(update={"clusters": sizes})
             frame.save(out / FRAME)
             if link_rates:
                 who_is_missed(session).save(out / WHO_IS_MISSED)

@@ -9,6 +9,7 @@ from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import IDENTITY, MISSING
 from linkqa.estimation.records import File
+from linkqa.frame.corrected_clusters import SEPARATED_LINKS, Verdicts, correct_clusters
 from linkqa.frame.engine.sql import aliased, quote
 from linkqa.frame.inputs.attributes import record_attribute
 from linkqa.frame.inputs.records import record_fields, record_role, records_view
@@ -39,11 +40,11 @@ LEFT JOIN {left} AS l ON l.id = links.id_l AND l.source = links.source_l
 LEFT JOIN {right} AS r ON r.id = links.id_r AND r.source = links.source_r
 ORDER BY links.source_l, links.id_l, links.source_r, links.id_r
 """
-_LINKS = "FROM read_parquet($files, union_by_name = true)"
+_LINKS = "FROM read_parquet($files, union_by_name = true) WHERE review_status != 'joining'"
 _WITH_UNLINKED = """
 ({links}) UNION ALL BY NAME
 SELECT id AS id_{end}, source AS source_{end}, 'unlinked' AS review_status FROM {records} AS record
-ANTI JOIN ({links} WHERE review_status != 'found') AS link
+ANTI JOIN ({links} AND review_status != 'found') AS link
 ON record.id = link.id_{end} AND record.source = link.source_{end}
 """
 
@@ -55,7 +56,7 @@ JOIN {records} AS record ON record.id = wanted.id_{end} AND record.source = want
 
 
 _JUDGED = """
-CREATE TEMP VIEW judged AS
+CREATE VIEW judged AS
 SELECT id_l, id_r, source_l, source_r, stratum, pass,
        coalesce(reviewed.status::VARCHAR, 'unreviewed') AS review_status,
        coalesce(reviewed.probability::DOUBLE, 1 - rates.rate) AS probability_right,
@@ -71,7 +72,7 @@ FROM found
 
 
 _CORRECTED = """
-WITH kept AS NOT MATERIALIZED (SELECT * FROM judged WHERE review_status != 'false'),
+WITH kept AS NOT MATERIALIZED (FROM frame.mended WHERE review_status != 'false'),
 left_twice AS (SELECT id_l, source_l FROM kept WHERE $one_to_one GROUP BY ALL HAVING count(*) > 1),
 right_twice AS (SELECT id_r, source_r FROM kept WHERE $one_to_one GROUP BY ALL HAVING count(*) > 1)
 SELECT kept.*, left_twice.id_l IS NOT NULL OR right_twice.id_r IS NOT NULL AS conflict
@@ -105,6 +106,7 @@ def correct_links(
     reviewed: pd.DataFrame,
     found: pd.DataFrame,
     rates: Floats,
+    verdicts: Verdicts | None = None,
     scratch: Path,
 ) -> CorrectedLinks:
     """Write the corrected links, and beside them the links confirmed false.
@@ -116,6 +118,7 @@ def correct_links(
         reviewed: The reviewed links, each with its `status` and any `probability` of being right.
         found: The matches that were not linked, each with `lost_by_blocking` and its `weight`.
         rates: Each stratum's error rate, which gives the other links their probability.
+        verdicts: With these, the clusters are corrected too, and the links made to agree with them.
         scratch: A folder for temporary files.
 
     Returns:
@@ -129,18 +132,23 @@ def correct_links(
         database.register("found", found)
         database.register("rates", pd.DataFrame({"stratum": range(len(rates)), "rate": rates}))
         database.execute(_JUDGED)
+        session.define("mended", "FROM judged")
+        clusters = correct_clusters(session, frame, verdicts, out) if verdicts else None
         one_to_one = {"one_to_one": study.linkage.one_to_one}
         database.sql(_CORRECTED, params=one_to_one).write_parquet(str(out / CORRECTED_LINKS))
         database.sql(_FALSE).write_parquet(str(out / FALSE_LINKS))
         written = database.execute(_COUNTS, {"path": str(out / CORRECTED_LINKS)}).df()
     counts = {name: int(written[name].item()) for name in written.columns}
     removed = int((reviewed["status"] == "false").sum())
-    unaccounted = counts["links"] - (listed - removed + len(found))
+    mended = clusters.joining_links - clusters.separated_links if clusters else 0
+    unaccounted = counts["links"] - (listed - removed + len(found) + mended)
     faults = {name: counts.pop(name) for name in ("missing_ids", "probabilities_out_of_range")}
     faults |= {"rows": counts["links"], "links_lost_or_gained": abs(unaccounted)}
     judge_counts("corrected_links", faults, source=CORRECTED_LINKS)
     # The links that a giant cluster implies are too many to list.
-    return CorrectedLinks(**counts, removed=removed, unlisted=frame.links - listed)
+    return CorrectedLinks(
+        **counts, removed=removed, unlisted=frame.links - listed, clusters=clusters
+    )
 
 
 def join_records(
@@ -272,7 +280,9 @@ def _join(
         for position, (side, field) in enumerate(fields.values())
     }
     views = {side: records_view(session, record_role(session, side)) for side in FILES}
-    files = [glob.escape(str(path)) for path in (links, links.with_name(FALSE_LINKS))]
+    # Which links were cut depends on the sample, so an analysis takes them all as they were drawn.
+    paths = [links, links.with_name(FALSE_LINKS), *links.parent.glob(SEPARATED_LINKS)]
+    files = [glob.escape(str(path)) for path in paths]
     rows = _LINKS
     if every:
         rows = _WITH_UNLINKED.format(links=_LINKS, records=views[every], end=every[0])

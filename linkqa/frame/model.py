@@ -14,6 +14,7 @@ from pydantic import Field
 
 from linkqa.core.saved import Saved
 from linkqa.estimation.records import Record, SearchPlan
+from linkqa.results.entities import ClusterSizes
 from linkqa.results.inputs import Findings, Validation
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.sampling.strata import Stratum
@@ -91,6 +92,8 @@ class Frame(Saved):
     doubts_one_partner: bool = False
     clerk_fields: dict[str, str] | None = None
     relabelled: dict[str, str] = Field(default_factory=dict)
+    clusters: ClusterSizes | None = None
+    """The sizes of the linker's clusters, where the folder has each record's."""
     folder: Path = Field(exclude=True)
     """Where the frame's tables are. It is not saved, so that a release can be moved."""
 

@@ -14,6 +14,7 @@ from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.records import record_fields, record_role, records_named, records_sql
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import open_records
+from linkqa.frame.members import lists_to_settle
 from linkqa.frame.model import Frame
 from linkqa.study.model import Study
 
@@ -29,7 +30,8 @@ _RANKED_FOR_FURTHER = 200
 def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:
     """Propose partners for searched records, from the whole of the other file.
 
-    Neither the choice nor the order depends on which candidate pairs were linked.
+    The order never depends on which candidate pairs were linked. Nor does the choice, except that
+    a record's whole cluster is listed among the rest where clusters are settled.
 
     Args:
         study: The study, whose record files are read.
@@ -44,15 +46,20 @@ def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> p
     if not units.empty:
         side = units["side"].iloc[0]
         records = list(zip(units["source_l"], units["id_l"], strict=True))
+        plan, most = frame.search_plan(), _most_proposals(study)
         with open_records(study, scratch, frame) as session:
             proposals = _rank(session, side, [[record] for record in records])
-            if not study.linkage.one_to_one:
+            if plan and plan.settles:
+                proposals = lists_to_settle(frame.folder, records, proposals, step=most)
+            elif not study.linkage.one_to_one:
                 places = frame.candidates(units).values()
                 proposals = _with_further(session, side, records, proposals, list(places))
+            if not (plan and plan.settles):
+                proposals = [ranked[:most] for ranked in proposals]
     rows = [
         (unit, rank, id_, source)
         for unit, ranked in zip(units["unit"], proposals, strict=True)
-        for rank, (source, id_) in enumerate(ranked[: _most_proposals(study)], 1)
+        for rank, (source, id_) in enumerate(ranked, 1)
     ]
     return pd.DataFrame(rows, columns=["unit", "rank", "id", "source"]).astype({"rank": "int64"})
 
@@ -93,7 +100,11 @@ def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> l
         shares[row, column[first]] = 1
         for other in others:
             shares[row, column[other]] = 1 / len(others)
-    most = PROPOSALS if linkage.one_to_one else _RANKED_FOR_FURTHER
+    most = (
+        PROPOSALS
+        if linkage.one_to_one and not session.study.inputs.clusters
+        else _RANKED_FOR_FURTHER
+    )
     batches = _batches(session, partner_file(linkage, side))
     similar = most_similar(wanted, batches, most=most, blend=shares.tocsr())
     rankings: list[list[Record]] = [[] for _ in blends]

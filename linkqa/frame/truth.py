@@ -23,6 +23,13 @@ from linkqa.frame.model import Frame
 from linkqa.study.model import Study
 
 _PARTNERS = "SELECT unit, other_source, other_id FROM ({ends}) JOIN searched USING (id, source)"
+# A truth for a linkage across sources may leave out the pairs within one.
+_DUPLICATES = """
+    SELECT DISTINCT unit, other_source, other_id FROM ({ends}) AS far JOIN (
+        SELECT unit, other_id AS id, other_source AS source, id AS own_id, source AS own_source
+        FROM ({ends}) JOIN searched USING (id, source) WHERE other_source <> source
+    ) USING (id, source) WHERE other_source = own_source AND other_id <> own_id
+"""
 
 
 def is_match(study: Study, truth: Path, pairs: pd.DataFrame, frame: Frame, scratch: Path) -> Mask:
@@ -75,7 +82,8 @@ def true_partners(
             several = _register_links(session, frame) or _records_have_several_sources(session)
             store_truth(session, truth, "FROM drawn_links", first_sources(session), several=several)
             ends = ends_sql("FROM frame.truth", study.linkage, units["side"].iloc[0])
-            for unit, source, id_ in session.rows(_PARTNERS.format(ends=ends)):
+            queries = [_PARTNERS, _DUPLICATES] if study.linkage.across_sources else [_PARTNERS]
+            for unit, source, id_ in session.rows(" UNION ALL ".join(queries).format(ends=ends)):
                 partners[unit].add((source, id_))
     return {unit: tuple(sorted(found)) for unit, found in partners.items()}
 

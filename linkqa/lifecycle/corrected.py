@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY, Outcome
+from linkqa.estimation.records import Match
+from linkqa.frame.corrected_clusters import Verdicts
 from linkqa.frame.links import correct_links
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.run import Run
@@ -36,8 +38,22 @@ def write_corrected_links(run: Run, evidence: Evidence, out: Path) -> CorrectedL
         reviewed=reviewed,
         found=found,
         rates=rates,
+        verdicts=_verdicts(evidence, reviewed, found) if evidence.frame.clusters else None,
         scratch=run.folder.scratch,
     )
+
+
+def _verdicts(evidence: Evidence, reviewed: pd.DataFrame, found: pd.DataFrame) -> Verdicts:
+    def pairs(table: pd.DataFrame) -> list[Match]:
+        left, right = (zip(table[f"source_{end}"], table[f"id_{end}"], strict=True) for end in "lr")
+        return list(zip(left, right, strict=True))
+
+    persons = evidence.settling.persons if evidence.settling else []
+    # A person with more records than the clerk was shown is not known whole.
+    whole = [named for named, parts in persons if sum(one.records for one in parts) == len(named)]
+    named = evidence.lost.records.matches if evidence.lost else set()
+    confirmed, false = (reviewed[reviewed["status"] == one] for one in ("confirmed", "false"))
+    return Verdicts(whole, [*pairs(confirmed), *pairs(found), *named], pairs(false))
 
 
 def _reviewed_links(evidence: Evidence) -> pd.DataFrame:

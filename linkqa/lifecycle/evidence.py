@@ -22,6 +22,7 @@ from linkqa.estimation.records import RecordSample
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import Frame, read_frame
 from linkqa.lifecycle.sampled_pairs import SampledPairs
+from linkqa.lifecycle.settling import Settling, entity_target, records_for_target
 from linkqa.regression.signed.from_audit import SampledErrors
 from linkqa.regression.signed.sampled_errors import sampled_errors
 from linkqa.release.folder import Folder
@@ -45,6 +46,7 @@ from linkqa.study.model import Study
 # Its infinite upper limit keeps the gate from passing on recall among candidate pairs alone.
 _UNSEARCHED = Total(estimate=math.nan, low=0, high=math.inf, variance=math.nan)
 _UNIT = ["unit", "stratum", "position", "side", *IDENTITY]
+_MOST_ROUNDS_OF_RECORDS = 3
 _T = TypeVar("_T")
 
 
@@ -105,12 +107,30 @@ class Evidence:
         # Follow-ups wait for the whole batch, so that each returned sheet does not make a new one.
         if not self.outstanding.pairs:
             parts.append(follow_ups.assign(kind="pair"))
-        if (size := self.study.design.search_records) and (plan := self.frame.search_plan()):
+        if (plan := self.frame.search_plan()) and (size := self._records_wanted()):
             records = search_units(plan, self.frame.record_reserve(), size=size)
             parts.append(records[~records["unit"].isin(self.records["unit"])])
         columns = [*_UNIT, "kind"]
         filled = [part[columns] for part in parts if len(part)]
         return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
+
+    def _records_wanted(self) -> int:
+        """A target for an entity measure adds records, each time that all are answered."""
+        design, state = self.study.design, self.log.state
+        left = _MOST_ROUNDS_OF_RECORDS - sum(bool(batch.searches) for batch in state.batches)
+        is_due = design.entity_measure and left > 0 and not state.revisions
+        if not (is_due and not self.outstanding.searches and self.settling):
+            return design.search_records
+        wanted = records_for_target(design, self.settling, issued=len(self.records), last=left == 1)
+        return max(design.search_records, wanted)
+
+    @cached_property
+    def settling(self) -> Settling | None:
+        """What the searches say of persons, where they settle clusters."""
+        searched, sizes = self._searched, self.frame.clusters
+        if not (searched and sizes and searched.plan.settles):
+            return None
+        return Settling(self.frame, sizes, searched, bool(self.ledger.verdicts["simulated"].any()))
 
     @cached_property
     def _searched(self) -> RecordSample | None:
@@ -161,11 +181,14 @@ class Evidence:
         if lost:
             overall = accuracy.overall(lost.total)
             estimates |= {name: overall[measure].as_measure() for measure, name in OVERALL.items()}
+        if settling := self.settling:
+            estimates |= settling.estimates()
+        target = entity_target(self.study.design, settling, within.target)
         what_if = cut_off_what_if(
             accuracy, size=frame.cut_off, safest=safest_non_links(frame.strata)
         )
         return Figures(
-            **dict(within.model_copy(update={"estimates": estimates})),
+            **dict(within.model_copy(update={"estimates": estimates, "target": target})),
             search=lost.summary() if lost else None,
             bounds=recall_bounds(
                 accuracy,
@@ -176,6 +199,8 @@ class Evidence:
             cut_off=self.as_far_as_seen(what_if),
             pairs_cut=frame.pairs_cut,
             own_scale=frame.score_edges is not None,
+            cluster_sizes=frame.clusters,
+            entities=settling.summary() if settling else None,
         )
 
     def as_far_as_seen(self, figures: _T) -> _T:
@@ -195,7 +220,9 @@ class Evidence:
         lost = None
         if self.frame.pairs_cut or not self.records.empty:
             lost = self.lost.total if self.lost else _UNSEARCHED
-        return judge(self.study.require, self.accuracy, look=self.log.state.look, lost=lost)
+        entities = self.settling.accuracy.measures if self.settling else None
+        look = self.log.state.look
+        return judge(self.study.require, self.accuracy, look=look, lost=lost, entities=entities)
 
     @cached_property
     def errors(self) -> SampledErrors:

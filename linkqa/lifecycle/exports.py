@@ -34,7 +34,12 @@ _MEANINGS = {
     "verdict": "match, non-match or unsure. Empty if the pair was never reviewed.",
     "error": "1 for a false link or a missed match, 0 if the linker was right, and else empty.",
     "sampling_weight": "The number of pairs that this one stands for.",
-    "review_status": "confirmed, unreviewed, unsure, found or false.",
+    "review_status": "Of a link: confirmed, unreviewed, unsure, found, false or joining. Of a "
+    "record's cluster: unchanged, settled, cut or joined.",
+    "unique_id": "The record's id. Read it as text.",
+    "source_dataset": "The record's source, where ids are unique only within a source.",
+    "cluster_id": "The record's cluster after review.",
+    "linker_cluster_id": "The cluster that the linker gave it.",
     "probability_right": "The chance that the link is a true match.",
     "conflict": "Whether a record that can have one partner has another link too.",
     "lost_by_blocking": "Whether the search found this match, and it was never a candidate pair.",
@@ -75,7 +80,9 @@ def write_copies(out: Path) -> None:
     """Copy each Parquet table of a revision as CSV, and describe every column."""
     columns = []
     for path in sorted(out.glob("*.parquet")):
-        is_links = path.stem.endswith("_links") and not path.stem.startswith("weights_")
+        is_links = path.stem.endswith(("_links", "_clusters")) and not path.stem.startswith(
+            "weights_"
+        )
         if not is_links or pq.read_metadata(path).num_rows <= MOST_LINKS_AS_CSV:
             copy_as_csv(path, path.with_suffix(".csv"))
         schema = pq.read_schema(path)

@@ -106,7 +106,7 @@ def _check_revisions(folder: Folder, log: Log, result: Verification) -> None:
         number = completed.revision
         name = revision_file(number, RESULTS)
         published, figures = json.loads((folder / name).read_bytes()), evidence.figures().as_json()
-        recomputed = {key: figures[key] for key in ("estimates", "totals")}
+        recomputed = {key: figures.get(key) for key in ("estimates", "totals", "entities")}
         gate = evidence.gate()
         recomputed["gate"] = gate and {"result": gate.result}
         found = [f"{name}: {mismatch}" for mismatch in _mismatches(published, recomputed)]

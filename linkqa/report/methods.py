@@ -12,6 +12,7 @@ from linkqa.core.wording import (
 )
 from linkqa.report import names
 from linkqa.report.blocks import Section
+from linkqa.report.sections import entities
 from linkqa.report.sections.coverage import cut_off_rules
 from linkqa.results.estimates import MEASURE_NAMES, TARGET_NAMES
 from linkqa.results.release import Results
@@ -29,6 +30,7 @@ _RANKINGS = {
     "dedupe": "the rank of each pair's score and, for non-links, whether the two records were "
     "linked to a common third",
 }
+_RANKINGS["across_sources"] = _RANKINGS["dedupe"]
 
 
 def methods(results: Results) -> Section:
@@ -38,6 +40,7 @@ def methods(results: Results) -> Section:
         _verdicts(results),
         _estimator(results),
         _search(results),
+        entities.method(results),
         _found(results),
         _gate(results),
     )

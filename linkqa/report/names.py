@@ -17,6 +17,7 @@ LINKAGES = {
     "one_to_one": "one-to-one linkage",
     "many_to_many": "many-to-many linkage",
     "dedupe": "deduplication",
+    "across_sources": "linkage across several sources",
 }
 SIDES = {"link": "links", "non_link": "non-links"}
 ERRORS = {"link": "false links", "non_link": "missed matches"}

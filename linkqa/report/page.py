@@ -12,7 +12,16 @@ from linkqa.report import names, summary
 from linkqa.report.blocks import Block
 from linkqa.report.images import svg_data_uri
 from linkqa.report.methods import methods
-from linkqa.report.sections import accuracy, checks, coverage, history, models, people, tuning
+from linkqa.report.sections import (
+    accuracy,
+    checks,
+    coverage,
+    entities,
+    history,
+    models,
+    people,
+    tuning,
+)
 from linkqa.report.table import Table
 from linkqa.results.cautions import Caution
 from linkqa.results.release import Results
@@ -20,6 +29,7 @@ from linkqa.results.release import Results
 TABLES = "tables"
 _SECTIONS = (
     accuracy.estimates,
+    entities.persons,
     accuracy.strata,
     tuning.passes,
     coverage.outside_the_sample,

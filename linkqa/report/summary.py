@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from linkqa.core import wording as numbers
 from linkqa.core.wording import count, counted, listed, proportion, sentences
 from linkqa.report import names
+from linkqa.report.sections.entities import in_brief
 from linkqa.report.sections.history import changes
 from linkqa.results import estimates
 from linkqa.results.estimates import Interval, JudgedMeasure, measure_title
@@ -17,6 +18,8 @@ _MEANINGS = {
     "recall_overall": "The share of all matches linked. It depends on the search finding partners.",
     "f": "The harmonic mean of precision and recall among candidate pairs.",
     "f_overall": "The harmonic mean of precision and overall recall.",
+    "bcubed_precision": "The share of a record's cluster that is its own person, on average.",
+    "bcubed_recall": "The share of a record's person that is in its cluster, on average.",
 }
 _GATE_TITLES = {"pass": "Gate passed", "fail": "Gate failed", "inconclusive": "Gate inconclusive"}
 
@@ -44,7 +47,7 @@ def opening(results: Results) -> list[str]:
     """A few plain paragraphs: how many links are wrong, how many matches are missed, and whose."""
     accuracy = sentences(_precision(results), _recall(results), _overall(results))
     findings = sentences(_standing_out(results), changes(results))
-    return [text for text in (accuracy, findings, _basis(results)) if text]
+    return [text for text in (in_brief(results), accuracy, findings, _basis(results)) if text]
 
 
 def headlines(results: Results) -> list[Headline]:

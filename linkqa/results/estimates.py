@@ -9,7 +9,19 @@ from linkqa.core.errors import InputError
 from linkqa.core.saved import Number, Omitted, Saved
 from linkqa.results.display import Displayed, Summary
 
-MeasureName = Literal["precision", "recall", "f", "recall_overall", "f_overall"]
+MeasureName = Literal[
+    "precision",
+    "recall",
+    "f",
+    "recall_overall",
+    "f_overall",
+    "bcubed_precision",
+    "bcubed_recall",
+    "exact_clusters",
+    "whole_persons",
+    "pure_clusters",
+    "person_count",
+]
 """`recall` and `f` are among candidate pairs. The overall ones count every missed match."""
 MEASURE_NAMES: dict[MeasureName, str] = {
     "precision": "precision",
@@ -17,6 +29,12 @@ MEASURE_NAMES: dict[MeasureName, str] = {
     "recall_overall": "overall recall",
     "f": "F among candidate pairs",
     "f_overall": "overall F",
+    "bcubed_precision": "B-cubed precision",
+    "bcubed_recall": "B-cubed recall",
+    "exact_clusters": "the share of clusters that are exactly right",
+    "whole_persons": "the share of persons who are not split",
+    "pure_clusters": "the share of clusters that are not merged",
+    "person_count": "the accuracy of the count of persons",
 }
 """What readers are told that each measure is. Recall never appears without its scope."""
 TARGET_NAMES = {
@@ -24,6 +42,12 @@ TARGET_NAMES = {
     "precision": "1 \N{MINUS SIGN} precision",
     "recall": "1 \N{MINUS SIGN} recall",
     "both": "both 1 \N{MINUS SIGN} precision and 1 \N{MINUS SIGN} recall",
+    "bcubed_precision": "1 \N{MINUS SIGN} B-cubed precision",
+    "bcubed_recall": "1 \N{MINUS SIGN} B-cubed recall",
+    "exact_clusters": "the clusters that are not exactly right",
+    "whole_persons": "the split persons",
+    "pure_clusters": "the merged clusters",
+    "person_count": "the error in the count of persons",
 }
 ESTIMATE_COLUMNS = ("Measure", "Estimate", "95% interval", "cv", "cv of the error")
 PLACES = 4

@@ -5,8 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from linkqa.core.linkage import LinkageKind
-from linkqa.core.saved import Saved
+from linkqa.core.saved import Omitted, Saved
 from linkqa.core.wording import counted, listed
+from linkqa.results.entities import ClusterSizes, Entities
 from linkqa.results.estimates import EstimatedMeasure, SampleEstimates
 from linkqa.results.review import Awaited, ReviewSummary
 from linkqa.results.search import Bounds, CutOffWhatIf, PairsCut, Search
@@ -59,6 +60,8 @@ class Figures(SampleEstimates):
     cut_off: CutOffWhatIf
     pairs_cut: PairsCut | None = None
     own_scale: bool = False
+    cluster_sizes: Omitted[ClusterSizes] = None
+    entities: Omitted[Entities] = None
 
     @property
     def recall_overall(self) -> EstimatedMeasure | None:
@@ -69,6 +72,16 @@ class Figures(SampleEstimates):
     def f_overall(self) -> EstimatedMeasure | None:
         """The harmonic mean of precision and overall recall. None unless records were searched."""
         return self.estimates.get("f_overall")
+
+    @property
+    def bcubed_precision(self) -> EstimatedMeasure | None:
+        """The mean share of a record's cluster that is its own person. None without clusters."""
+        return self.estimates.get("bcubed_precision")
+
+    @property
+    def bcubed_recall(self) -> EstimatedMeasure | None:
+        """The mean share of a record's person that is in its cluster. None without clusters."""
+        return self.estimates.get("bcubed_recall")
 
 
 class ReviewedFigures(Figures, Progress):

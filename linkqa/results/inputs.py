@@ -76,6 +76,20 @@ class Findings(InputFindings):
     implausible_file: str | None
 
 
+class CorrectedClusters(Saved):
+    """The clusters after review, of which some were `settled` whole, `cut` or `joined`.
+
+    The corrected links lack the `separated_links`, which cross a cut, and gain `joining_links`.
+    """
+
+    clusters: int
+    settled: int
+    cut: int
+    joined: int
+    separated_links: int
+    joining_links: int
+
+
 class CorrectedLinks(Saved):
     """The corrected links by their review. The `unlisted` ones are implied by a giant cluster."""
 
@@ -86,3 +100,4 @@ class CorrectedLinks(Saved):
     conflicts: int
     removed: int
     unlisted: int
+    clusters: Omitted[CorrectedClusters] = None

@@ -3,6 +3,7 @@
 Few linked records are searched, so each stands for hundreds. One mistyped id or mistaken tick on
 such a record would add hundreds of lost matches. So a search that gives a linked record another
 partner is repeated. A slip on an unlinked record weighs too little to be worth a second search.
+Where clusters are settled, every answer that differs from the cluster is repeated.
 """
 
 from collections import Counter, defaultdict
@@ -13,12 +14,15 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.model import LINKS
+from linkqa.frame.members import possible_partners, read_members
+from linkqa.frame.model import LINKS, read_frame
 from linkqa.review.ledger import UNSURE, Ledger, Partner, decode_partners, encode_partners
 from linkqa.sampling.repeats import MOST_REVIEWS
 
 Partners = tuple[Partner, ...] | None
 """What one search found, or None if the clerk was unsure."""
+_WHOLE = ("", "")
+"""No record has this id. Among a record's links, it says that they are a cluster to be settled."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,15 @@ class Finding:
 
 
 def linked_partners(units: pd.DataFrame, frame_dir: Path, *, dedupe: bool) -> list[str]:
-    """For each searched record among `units`, the records that it is linked to. "" for a pair."""
+    """For each searched record among `units`, the records that it is linked to. "" for a pair.
+
+    A record that is to be settled has the rest of its cluster, and `_WHOLE`.
+    """
     records = units[units["kind"] == "record"]
     if records.empty:
         return [""] * len(units)
+    if (plan := read_frame(frame_dir).search_plan()) and plan.settles:
+        return _clusters(units, frame_dir)
     ids = records["id_l"].tolist()
     either = [[("id_l", "in", ids)], [("id_r", "in", ids)]]
     links = pd.read_parquet(frame_dir / LINKS, columns=list(IDENTITY), filters=either)
@@ -44,6 +53,18 @@ def linked_partners(units: pd.DataFrame, frame_dir: Path, *, dedupe: bool) -> li
         linked["left" if dedupe else "right", *right].append(left)
     keys = zip(units["side"], units["source_l"], units["id_l"], strict=True)
     return [encode_partners(linked.get(key, ())) for key in keys]
+
+
+def _clusters(units: pd.DataFrame, frame_dir: Path) -> list[str]:
+    keys = list(zip(units["source_l"], units["id_l"], units["kind"] == "record", strict=True))
+    members = read_members(frame_dir, [(source, id_) for source, id_, drawn in keys if drawn])
+    whole = possible_partners(frame_dir, {member.cluster for member in members.values()})
+    return [
+        encode_partners({_WHOLE, *whole[members[source, id_].cluster]} - {(source, id_)})
+        if drawn
+        else ""
+        for source, id_, drawn in keys
+    ]
 
 
 def findings(ledger: Ledger, *, repeats: bool) -> dict[str, Finding]:
@@ -72,6 +93,8 @@ def settle(answers: Sequence[Partners], linked: Sequence[Partner]) -> Finding:
     (('', 'a'), ('', 'b'))
     """
     first = answers[0]
+    if len(answers) == 1 and _WHOLE in linked and first is not None:
+        return Finding(first, unsettled={_WHOLE, *first} != set(linked))
     if len(answers) == 1:
         return Finding(first, unsettled=bool(linked) and not set(first or ()) <= set(linked))
     [(commonest, times)] = Counter(answers).most_common(1)

@@ -86,7 +86,7 @@ def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> Stra
 def _target(design: Design, accuracy: Accuracy) -> Target:
     tally, target_cv, estimates = accuracy.tally, design.target_cv, accuracy.estimates
     names = targeted_measures(design, tally)
-    error_cv = float(np.max([_credible_cv(estimates[name], target_cv) for name in names]))
+    error_cv = float(np.max([credible_cv(estimates[name], target_cv) for name in names]))
     return Target(
         method=design.method,
         measure="both" if len(names) > 1 else names[0],
@@ -98,7 +98,7 @@ def _target(design: Design, accuracy: Accuracy) -> Target:
     )
 
 
-def _credible_cv(found: Estimate, target_cv: float | None) -> float:
+def credible_cv(found: Estimate, target_cv: float | None) -> float:
     """The cv of a measure's error, or NaN where the interval shows it to be far too small.
 
     A stratum whose reviews all came out alike adds nothing to the standard error, however few

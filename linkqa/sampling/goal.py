@@ -7,7 +7,7 @@ import numpy as np
 
 from linkqa.core.arrays import Mask
 from linkqa.estimation.estimators import ESTIMATOR_VERSION
-from linkqa.estimation.measures import Measure
+from linkqa.estimation.measures import MEASURES, Measure
 from linkqa.estimation.sample import Sample, Tally
 from linkqa.estimation.totals import Total
 from linkqa.sampling.strata import Stratum
@@ -66,7 +66,9 @@ def targeted_measures(design: Design, tally: Tally) -> tuple[Measure, ...]:
         return ("precision",)
     if not tally.population[tally.is_link].any():
         return ("recall",)
-    return ("precision", "recall") if design.measure == "both" else (design.measure,)
+    if design.measure == "both":
+        return ("precision", "recall")
+    return (next((name for name in MEASURES if name == design.measure), "f"),)
 
 
 def targeted_strata(design: Design, tally: Tally) -> Mask:

@@ -1,12 +1,24 @@
 """The sections of a study file that say how pairs are sampled and what the linkage must reach."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from linkqa.study.section import Section
 
 MethodName = Literal["adaptive", "neyman", "inverse", "stratified_inverse"]
+EntityMeasure = Literal[
+    "bcubed_precision",
+    "bcubed_recall",
+    "exact_clusters",
+    "whole_persons",
+    "pure_clusters",
+    "person_count",
+]
+"""The measures of clusters. Each is a share, and more is better."""
+ENTITY_MEASURES: tuple[EntityMeasure, ...] = get_args(EntityMeasure)
+_CV_OF_PAIRS = 0.3
+"""Beside an entity target, pairs are sampled only enough to say where the errors are."""
 Rate = Annotated[float, Field(ge=0, le=1)]
 SideRates = Rate | tuple[Rate, ...] | dict[str, Rate]
 
@@ -45,8 +57,8 @@ class Design(Section):
 
     method: MethodName = "adaptive"
     """How reviews are shared among strata."""
-    measure: Literal["f", "precision", "recall", "both"] = "f"
-    """What the target is for; both means precision and recall."""
+    measure: Literal["f", "precision", "recall", "both", EntityMeasure] = "f"
+    """What the target is for; both means precision and recall. With clusters, any of `require`."""
     target_cv: float | None = Field(default=0.1, ge=0.0001, le=1)
     """The cv to reach on the error, such as 1 - F; null spends the whole budget."""
     budget: int = Field(default=6000, ge=1)
@@ -76,6 +88,18 @@ class Design(Section):
             raise ValueError("twins needs method: adaptive")
         return self
 
+    @property
+    def entity_measure(self) -> EntityMeasure | None:
+        """The target's measure, if it is one of clusters."""
+        return next((name for name in ENTITY_MEASURES if name == self.measure), None)
+
+    def of_pairs(self) -> Self:
+        """The design that the sample of pairs follows."""
+        if self.entity_measure is None:
+            return self
+        target_cv = max(self.target_cv or 0, _CV_OF_PAIRS)
+        return self.model_copy(update={"measure": "f", "target_cv": target_cv})
+
     def stratum_variables(self) -> tuple[StratumVariable, ...]:
         """The variables that form the strata. With none, each side is one stratum."""
         if self.strata is not None:
@@ -92,9 +116,27 @@ class Requirement(Section):
     """The least recall, overall if records are searched."""
     f: float | None = Field(default=None, gt=0, lt=1)
     """The least F, overall if records are searched."""
+    bcubed_precision: float | None = Field(default=None, gt=0, lt=1)
+    """The least mean share of a record's cluster that is its own person."""
+    bcubed_recall: float | None = Field(default=None, gt=0, lt=1)
+    """The least mean share of a record's person that is in its cluster."""
+    exact_clusters: float | None = Field(default=None, gt=0, lt=1)
+    """The least share of clusters that are exactly one person."""
+    whole_persons: float | None = Field(default=None, gt=0, lt=1)
+    """The least share of persons who are not split."""
+    pure_clusters: float | None = Field(default=None, gt=0, lt=1)
+    """The least share of clusters that are not merged."""
+    person_count: float | None = Field(default=None, gt=0, lt=1)
+    """At 0.99, the number of clusters must be within 1% of the number of persons."""
 
     @model_validator(mode="after")
     def _requires_something(self) -> Self:
-        if (self.precision, self.recall, self.f) == (None, None, None):
+        if not self.model_dump(exclude_none=True):
             raise ValueError("give a precision, a recall or an f, or leave require out")
         return self
+
+    def of_pairs(self) -> Self | None:
+        """The part that reviews of pairs can decide, if any."""
+        if (self.precision, self.recall, self.f) == (None, None, None):
+            return None
+        return self.model_copy(update=dict.fromkeys(ENTITY_MEASURES))

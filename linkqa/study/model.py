@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from linkqa.core.linkage import LinkageKind
-from linkqa.study.design import Design, Requirement
+from linkqa.study.design import ENTITY_MEASURES, Design, Requirement
 from linkqa.study.inputs import Columns, CutOff, Inputs, Resources
 from linkqa.study.predictors import Predictors
 from linkqa.study.regressions import Regression
@@ -44,6 +44,23 @@ class Study(Section):
         elif (inputs.left is None) != (inputs.right is None):
             raise ValueError(
                 "give both inputs.left and inputs.right, or set linkage: dedupe for one file"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _entity_measures_can_be_estimated(self) -> Self:
+        required = (name for name in ENTITY_MEASURES if getattr(self.require, name, None))
+        if (name := self.design.entity_measure or next(required, None)) is None:
+            return self
+        if not (self.inputs.clusters and self.inputs.left and self.design.search_records):
+            raise ValueError(
+                f"{name} comes from settling sampled records. Give inputs.clusters and the files "
+                "of records, and leave design.search_records above 0"
+            )
+        if not self.linkage.has_persons:
+            raise ValueError(
+                f"{name} cannot be estimated for two files that both repeat persons. Stack them as "
+                "inputs.left, and set linkage: across_sources"
             )
         return self
 

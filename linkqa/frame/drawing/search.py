@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from linkqa.core.linkage import LinkageKind
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import File, RecordStratum, SearchPlan
+from linkqa.frame.drawing.clusters import keeps_clusters, settling_strata
 from linkqa.frame.drawing.search_groups import divide_strata, search_variable
 from linkqa.frame.engine.order import order_sql
 from linkqa.frame.engine.sql import literal, names
@@ -81,6 +82,8 @@ GROUPS: dict[LinkageKind, tuple[Group, ...]] = {
     ),
 }
 
+GROUPS[LinkageKind.ACROSS_SOURCES] = GROUPS[LinkageKind.DEDUPE]
+
 _ENDS = """
     SELECT id_{this} AS id, source_{this} AS source,
            id_{that} AS other_id, source_{that} AS other_source, * FROM ({pairs})
@@ -144,17 +147,11 @@ def _grouped_sql(session: Session, side: File) -> str:
 
 def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> SearchPlan:
     """Write the first `depth` records of each stratum, each with the pairs that it is in."""
-    linkage, side = session.study.linkage, _searched_file(frame)
-    session.store("grouped_records", _grouped_sql(session, side))
-    strata = {
-        number: RecordStratum(
-            label=one.label, population=size, linked=one.linked, spread=one.spread
-        )
-        for number, size in session.rows(_SIZES)
-        for one in [GROUPS[linkage][number]]
-    }
-    records = "FROM frame.grouped_records"
-    if by := search_variable(session, side):
+    linkage, side = session.study.linkage, searched_file(session, frame)
+    settles = frame.clusters is not None and linkage.has_persons
+    strata = settling_strata(session) if settles else _strata_by_links(session, side)
+    records, by = "FROM frame.grouped_records", None if settles else search_variable(session, side)
+    if by:
         records, strata = divide_strata(session, side, by, strata)
     reserve = _RESERVE.format(records=records, order=order_sql(session, seed), depth=literal(depth))
     session.store("search_reserve", reserve)
@@ -162,12 +159,26 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> Searc
     session.save(
         _CANDIDATES.format(ends=ends_sql(_PAIRS, linkage, side)), frame.folder / CANDIDATES
     )
-    return SearchPlan(
-        linkage=linkage, side=side, strata=tuple(strata[n] for n in sorted(strata)), by=by
-    )
+    ordered = tuple(strata[number] for number in sorted(strata))
+    return SearchPlan(linkage=linkage, side=side, strata=ordered, settles=settles, by=by)
 
 
-def _searched_file(frame: Frame) -> File:
+def _strata_by_links(session: Session, side: File) -> dict[int, RecordStratum]:
+    session.store("grouped_records", _grouped_sql(session, side))
+    return {
+        number: RecordStratum(
+            label=one.label, population=size, linked=one.linked, spread=one.spread
+        )
+        for number, size in session.rows(_SIZES)
+        for one in [GROUPS[session.study.linkage][number]]
+    }
+
+
+def searched_file(session: Session, frame: Frame) -> File:
     """Every match has a record in the smaller file, where fewer records have no partner."""
-    left = frame.records["left"]
+    left_has_one, right_has_one = session.study.linkage.one_partner
+    if keeps_clusters(session) and left_has_one != right_has_one:
+        # Only the record that may have several partners leads to the whole of its person.
+        return "right" if left_has_one else "left"
+    left = frame.records.get("left", 0)
     return "right" if frame.records.get("right", left) < left else "left"

@@ -1,6 +1,7 @@
 """Clusters as a linker's decision. In a dedupe, every two members of a cluster are a link.
 
-Between two files, each left member is linked to each right one.
+Between two files, each left member is linked to each right one. Across sources, each member is
+linked to those of the other sources.
 
 One cluster of a million records implies 500 billion links. So links are listed only for the
 smaller clusters. Those of the large ones are numbered instead, and are drawn by their numbers.
@@ -25,7 +26,8 @@ LISTED_PER_RECORD = 20
 
 def imply_links(session: Session) -> int:
     """Define `frame.links_file` from the clusters, and count the links that it leaves out."""
-    if not session.study.linkage.one_file:
+    linkage = session.study.linkage
+    if not linkage.one_file:
         _imply_links_across(session)
         return 0
     ingested = session.ingested
@@ -37,25 +39,28 @@ def imply_links(session: Session) -> int:
         FROM (SELECT *, {key} AS key FROM frame.clusters_records)
         JOIN (
             SELECT cluster, min({key}) AS first, count(*)::INTEGER AS size
-            FROM frame.clusters_records WHERE {_cluster_name(session)} IS NOT NULL
+            FROM frame.clusters_records WHERE {cluster_name(session)} IS NOT NULL
             GROUP BY cluster HAVING count(*) > 1
         ) USING (cluster)""",
     )
-    largest = _largest_listed(session)
+    # A key begins with its source, so either puts a cluster's members in the same order.
+    largest, apart = _largest_listed(session), "source" if linkage.across_sources else "key"
     session.define(
         "links_file",
         f"""SELECT {aliased(_implied_columns(session))}
         FROM (FROM frame.members WHERE size <= {largest}) AS one
         JOIN (FROM frame.members WHERE size <= {largest}) AS other
-        ON one.cluster = other.cluster AND one.key < other.key""",
+        ON one.cluster = other.cluster AND one.key < other.key
+        AND one.{apart} <> other.{apart}""",
     )
-    # A member's links are those to the members after it, and they are numbered from `first_link`.
+    # A member's links are to its cluster's last members, and are numbered from `first_link`.
     session.store(
         "large_members",
         f"""SELECT *, (sum(links) OVER (ORDER BY member) - links)::BIGINT AS first_link
         FROM (
             SELECT *, row_number() OVER (ORDER BY cluster, key) - 1 AS member,
-                size - row_number() OVER (PARTITION BY cluster ORDER BY key) AS links
+                size - count(*) OVER (PARTITION BY cluster ORDER BY {apart}) AS links,
+                count(*) OVER (ORDER BY cluster) - links AS first_partner
             FROM frame.members WHERE size > {largest}
         )""",
     )
@@ -150,7 +155,7 @@ def numbered_links(session: Session, numbers: Sequence[int]) -> str:
         ASOF JOIN (FROM frame.large_members WHERE links > 0) AS one
         ON drawn.number >= one.first_link
         JOIN frame.large_members AS other
-        ON other.member = one.member + 1 + drawn.number - one.first_link"""
+        ON other.member = one.first_partner + drawn.number - one.first_link"""
 
 
 def _most_listed(session: Session) -> int:
@@ -176,7 +181,7 @@ def _implied_columns(session: Session) -> dict[str, str]:
     return columns | dict.fromkeys(unknown, cells.NO_TEXT)
 
 
-def _cluster_name(session: Session) -> str:
+def cluster_name(session: Session) -> str:
     """SQL for a record's cluster, or NULL. Python writes None for a record that is in none."""
     query = "SELECT row, cluster AS cell FROM frame.clusters_records"
     reading = read_field(session, session.files["clusters"], "cluster", query)

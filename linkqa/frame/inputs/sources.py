@@ -107,7 +107,7 @@ def _not_two_sources(clusters: InputFile) -> InputError:
     return InputError(
         f"The records of {clusters.source.name} do not come from the two sources of a linkage of "
         "two files. Check that each has its source, spelt as in any pairs. For one source, or for "
-        "three or more, set linkage: dedupe and give all the records as inputs.left."
+        "three or more, set linkage: dedupe or across_sources, with all records as inputs.left."
     )
 
 
@@ -135,6 +135,7 @@ def has_several_sources(session: Session, views: dict[str, str]) -> bool:
     """Whether ids alone are ambiguous. `views` maps each input's role to its view."""
     left, right = first_sources(session)
     if not left:
+        _require_sources(session)
         return False
     stating = [
         role
@@ -157,7 +158,18 @@ def has_several_sources(session: Session, views: dict[str, str]) -> bool:
     )
     if several and (silent := [role for role in views if role not in stating]):
         raise sources_needed(session.files[silent[0]])
+    if not several:
+        _require_sources(session)
     return several
+
+
+def _require_sources(session: Session) -> None:
+    if session.study.linkage.across_sources:
+        raise InputError(
+            f"linkage: across_sources needs each record's source, but "
+            f"{session.files[first_role(session)].source.name} does not name two or more. Name the "
+            "columns as columns.source_l, source_r and record_source, or set linkage: dedupe."
+        )
 
 
 def sources_needed(file: InputFile) -> InputError:

@@ -121,6 +121,8 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
         conditions["missing_source"] = "coalesce(source_l, '') = '' OR coalesce(source_r, '') = ''"
     if study.linkage.one_file:
         conditions["self_pair"] = "key_l = key_r"
+    if study.linkage.across_sources:
+        conditions["within_source"] = "source_l = source_r"
     conditions |= {
         "unreadable_probability": "unreadable_probability",
         "probability_out_of_range": "stated_probability NOT BETWEEN 0 AND 1",

@@ -131,6 +131,8 @@ def _checked_truth(session: Session, truth: Path) -> str:
     several = session.ingested.several_sources
     store_truth(session, truth, LINKS_SQL, first_sources(session), several=several)
     refuse_altered_ids(session, truth, "frame.links")
+    sought = "source_l <> source_r" if session.study.linkage.across_sources else "true"
+    session.store("truth", f"FROM frame.truth WHERE {sought}")
     return "FROM frame.truth"
 
 
