@@ -28,6 +28,7 @@ from linkqa.release.last_run import input_digests
 from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Event, Transaction
 from linkqa.results.inputs import CheckedInputs, CutOffSize, InputDigest
+from linkqa.study.design import Design
 
 PRIOR = "prior.json"
 # The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
@@ -83,8 +84,12 @@ def frame_is_due(run: Run) -> bool:
     design, drawn = run.study.design, run.state.draws[-1]
     frame = run.evidence.frame
     largest = max((stratum.population for stratum in frame.strata), default=0)
-    too_few_records = bool(frame.records) and design.search_records > drawn.search_depth
+    too_few_records = bool(frame.records) and _most_searches(design) > drawn.search_depth
     return too_few_records or min(design.budget, largest) > frame.depth
+
+
+def _most_searches(design: Design) -> int:
+    return max(design.search_records, design.budget if design.entity_measure else 0)
 
 
 @contextmanager
@@ -101,7 +106,9 @@ def open_framing(run: Run) -> Iterator[Framing]:
             builder,
             seed,
             depth=min(_RESERVE_FACTOR * study.design.budget, pins.MOST_REVIEWS),
-            search_depth=_RESERVE_FACTOR * study.design.search_records,
+            search_depth=max(
+                _RESERVE_FACTOR * study.design.search_records, _most_searches(study.design)
+            ),
             prior=read_prior(first) if first else None,
             writes=writes,
             inputs=inputs,
