@@ -11,6 +11,7 @@ from linkqa.cli.embedded import prefect_server
 from linkqa.core.errors import InputError
 from linkqa.core.layout import columns
 from linkqa.core.wording import proportion
+from linkqa.demo.population import CHANGED
 from linkqa.demo.study import RELEASES, truth_file, write_demo
 from linkqa.release.folder import REPORT
 from linkqa.release.status import read_published
@@ -27,7 +28,8 @@ def demonstrate(folder: Path | None) -> int:
     folder = folder or _unused_folder()
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds files. Give the demo a new or empty folder.")
-    typer.echo(f"Making two censuses of fictional persons, and linking each, in {folder}")
+    typer.echo(f"Making two deliveries of a fictional census, and linking each, in {folder}")
+    typer.echo(f"In the second, {CHANGED:.0%} of the records have changed.")
     typer.echo("The clerks are simulated: a table of true pairs answers every review.")
     path = write_demo(folder)
     with prefect_server():
@@ -55,8 +57,9 @@ def _beside_truth(status: Status, truth: dict[str, float]) -> list[str]:
     ]
     pairs = status.links + (status.non_links or 0)
     reviewed = f"{status.reviewed:,} of {pairs:,} pairs were reviewed."
+    reuse = [str(status.reuse)] if status.reuse else []
     table = columns([(*ESTIMATE_COLUMNS[:3], "Truth"), *rows])
-    return ["", *table, "", reviewed, *status.notes()]
+    return ["", *table, "", reviewed, *reuse, *status.notes()]
 
 
 def _true_measures(study: Study, truth: Path) -> dict[str, float]:

@@ -57,6 +57,7 @@ def _progress(status: Status) -> list[str]:
             for role, name in (status.relabelled or {}).items()
         ),
         f"{status.reviewed:,} pairs reviewed, of a budget of {status.budget:,}.",
+        *([str(status.reuse)] if status.reuse else []),
     ]
     if not isinstance(status, Results):
         return [*lines, status.waiting_for()]

@@ -75,6 +75,16 @@ def register_records(persons: pd.DataFrame, rng: np.random.Generator) -> pd.Data
     return _filed(records, "T", ["income"], rng)
 
 
+def updated(records: pd.DataFrame, share: float, rng: np.random.Generator) -> pd.DataFrame:
+    """A file's next delivery, in which a share of the records have a new address or surname."""
+    size = len(records)
+    changed, renamed = rng.permutation(size) < share * size, rng.random(size) < 0.2
+    return records.assign(
+        postcode=records["postcode"].mask(changed & ~renamed, _postcodes(records["region"], rng)),
+        surname=records["surname"].mask(changed & renamed, _surnames(size, rng)),
+    )
+
+
 def _tied(trait: pd.Series, rng: np.random.Generator, covariates_matter: bool) -> NDArray[np.bool_]:
     """Those who have the trait, or else as many persons picked at random."""
     return trait.to_numpy() if covariates_matter else rng.permutation(trait.to_numpy())

@@ -1,11 +1,15 @@
 """A whole synthetic linkage on disk: two files of records, scored pairs, links and the truth."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from linkqa.demo.linker import decide, score_pairs
-from linkqa.demo.persons import census_records, make_persons, register_records
+from linkqa.demo.persons import census_records, make_persons, register_records, updated
+
+CHANGED = 0.03
 
 
 def make_linkage(
@@ -23,6 +27,23 @@ def make_linkage(
     everyone = make_persons(persons, rng, covariates_matter=covariates_matter)
     left = census_records(everyone, rng, covariates_matter=covariates_matter)
     right = register_records(everyone, rng)
+    _link(folder, left, right, rng)
+
+
+def make_series(folders: Sequence[Path], *, persons: int, rng: np.random.Generator) -> None:
+    """Write successive deliveries of one linkage, each as `make_linkage` does.
+
+    From one to the next, CHANGED of the records of each file gain a new name or address.
+    """
+    everyone = make_persons(persons, rng, covariates_matter=True)
+    left = census_records(everyone, rng, covariates_matter=True)
+    right = register_records(everyone, rng)
+    for folder in folders:
+        _link(folder, left, right, rng)
+        left, right = (updated(records, CHANGED, rng) for records in (left, right))
+
+
+def _link(folder: Path, left: pd.DataFrame, right: pd.DataFrame, rng: np.random.Generator) -> None:
     pairs = score_pairs(left, right, rng)
     truth = left.merge(right, on="person", suffixes=("_l", "_r"))[["unique_id_l", "unique_id_r"]]
 

@@ -1,10 +1,10 @@
-"""The demonstration study: two releases of a census linked to a tax register."""
+"""The demonstration study: two deliveries of a census linked to a tax register."""
 
 from pathlib import Path
 
 import numpy as np
 
-from linkqa.demo.population import make_linkage
+from linkqa.demo.population import make_series
 
 RELEASES = ("2026-q1", "2026-q2")
 PERSONS = 10_000
@@ -25,8 +25,8 @@ design:
   budget: 6000               # and never more pairs than this
   seed: 1                    # so that the demo repeats; leave it out of a real study
 
-predictors:                  # the first release learns which of these foretell errors,
-  columns: [region, collection, sex, age]    # and the second reviews where errors are likely
+predictors:                  # the report says which of these foretell errors
+  columns: [region, collection, sex, age]
 
 report:
   subgroups: [region, sex]   # precision and recall for each category of these
@@ -43,9 +43,8 @@ regressions:                 # fitted across the links, with and without correct
 
 def write_demo(folder: Path) -> Path:
     """Write both releases' files and the study file, and return the study file's path."""
-    for number, release in enumerate(RELEASES):
-        rng = np.random.default_rng(number)
-        make_linkage(truth_file(folder, release).parent, persons=PERSONS, rng=rng)
+    folders = [truth_file(folder, release).parent for release in RELEASES]
+    make_series(folders, persons=PERSONS, rng=np.random.default_rng(0))
     path = folder / "study.yaml"
     path.write_text(STUDY, encoding="utf-8")
     return path

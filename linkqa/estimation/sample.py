@@ -27,6 +27,8 @@ class Origin(IntEnum):
     CLERK = 0
     TRUTH = 1
     """A table of true pairs. It does not slip, so its word is final."""
+    EARLIER = 2
+    """An earlier release, whose reviews have already settled it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,8 @@ def trend(releases: Sequence[Assessment]) -> list[TrendPoint]:
     return [_point(*pair) for pair in zip([None, *releases], releases, strict=False)]
 
 
-def change(before: Interval, after: Interval) -> Change | None:
-    """Estimate the difference between two independent estimates.
+def change(before: Interval, after: Interval, correlation: float = 0) -> Change | None:
+    """Estimate the difference between two estimates.
 
     The limits are recovered from each estimate's own, so they keep the skew of those intervals and
     stay wide where a sample found no errors.
@@ -30,6 +30,7 @@ def change(before: Interval, after: Interval) -> Change | None:
     Args:
         before: The earlier estimate, with its limits.
         after: The later one, with limits at the same confidence.
+        correlation: That of the two estimates, where their samples overlap.
 
     Returns:
         `after` less `before`, or None if either lacks its estimate or a limit.
@@ -50,8 +51,12 @@ def change(before: Interval, after: Interval) -> Change | None:
     """
     was, was_below, was_above = _margins(before)
     now, now_below, now_above = _margins(after)
-    low = now - was - math.hypot(now_below, was_above)
-    high = now - was + math.hypot(now_above, was_below)
+
+    def margin(one: float, other: float) -> float:
+        return math.sqrt((one - other) ** 2 + 2 * (1 - correlation) * abs(one * other))
+
+    low = now - was - margin(now_below, was_above)
+    high = now - was + margin(now_above, was_below)
     if math.isnan(low + high):
         return None
     return Change(
@@ -78,8 +83,12 @@ def _point(before: Assessment | None, after: Assessment) -> TrendPoint:
         if (found := after.estimates.get(name)) and found.estimate is not None
     }
     earlier = before.estimates if before else {}
+    overlap, last = after.overlap, before and before.release
+    shared = overlap.correlations if overlap and overlap.release == last else {}
     changes = {
-        name: change(earlier[name], estimates[name]) for name in estimates if name in earlier
+        name: change(earlier[name], estimates[name], shared.get(name, 0))
+        for name in estimates
+        if name in earlier
     }
     return TrendPoint(
         release=after.release,

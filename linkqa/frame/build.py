@@ -17,6 +17,7 @@ from linkqa.frame.intake.validate import validate
 from linkqa.frame.known.labels import join_labels
 from linkqa.frame.known.truth import true_errors
 from linkqa.frame.model import DRAW_VERSION, FRAME, PLAN, WHO_IS_MISSED, Frame, Labels, TrueErrors
+from linkqa.frame.records import present_fields
 from linkqa.frame.strata.cut_off import cut_off
 from linkqa.frame.strata.stratify import Stratification, stratify
 from linkqa.predictors.prior import Prior
@@ -64,6 +65,11 @@ class FrameBuilder:
         """The columns that a model of error can use. They are known after the cut-off."""
         return set(self._session.connection.table("frame.placed_pairs").columns)
 
+    def present_fields(self, pairs: pd.DataFrame, earlier: Frame) -> pd.DataFrame:
+        """As `pair_fields`, for an `earlier` frame's pairs as these inputs now have them."""
+        with plain_failures(self._session.scratch):
+            return present_fields(self._session, pairs, earlier)
+
     def join_labels(self, labels: pd.DataFrame, name: str) -> Labels:
         """Find labelled pairs among the study's, between the cut-off and `stratify`.
 
@@ -85,6 +91,7 @@ class FrameBuilder:
             prior: Its models may split the strata, and it gives them their prior rates.
         """
         self._prior = prior or Prior()
+        self._session.rotation = self._prior.rotation
         with plain_failures(self._session.scratch):
             self._stratified = stratify(self._session, seed, self._prior.splitting)
 

@@ -94,6 +94,10 @@ class Frame(Saved):
     relabelled: dict[str, str] = Field(default_factory=dict)
     clusters: ClusterSizes | None = None
     """The sizes of the linker's clusters, where the folder has each record's."""
+    several_sources: bool = False
+    """Whether a record's key in the draw holds its source."""
+    rotation: float = 0
+    """How far the draw order has rotated since its series began."""
     folder: Path = Field(exclude=True)
     """Where the frame's tables are. It is not saved, so that a release can be moved."""
 

@@ -1,7 +1,7 @@
 """The records behind a sample, as clerks are shown them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import File
 from linkqa.frame.blinding import fields_for_clerks
 from linkqa.frame.engine.similarity import KEY
+from linkqa.frame.engine.sql import aliased, names, quote
 from linkqa.frame.inputs.records import (
     kept_fields,
     records_named,
@@ -19,7 +20,7 @@ from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import FILES, open_records
 from linkqa.frame.model import FIELDS, Frame
 from linkqa.study.model import Study
-from linkqa.tables.header import fold
+from linkqa.tables.header import Header, fold
 
 RecordValues = dict[str, str]
 """A record's id, source and fields."""
@@ -43,24 +44,50 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame: Frame, scratch: Path) 
         Under the index of `pairs`, "<field>_l" and "<field>_r" for each field that clerks see. A
         field that only one of the record files has is missing on the other side.
     """
-    files = []
     if study.inputs.left is None:
-        kept = pd.read_parquet(frame.folder / FIELDS)
-        found = pairs[list(IDENTITY)].astype("str").merge(kept, how="left", on=list(IDENTITY))
-        left, right = (kept_fields(found, end).set_axis(pairs.index) for end in "lr")
+        return _for_clerks(study, _kept(pd.read_parquet(frame.folder / FIELDS), pairs), frame)
+    with open_records(study, scratch, frame) as session:
+        return present_fields(session, pairs, frame)
+
+
+def present_fields(session: Session, pairs: pd.DataFrame, frame: Frame) -> pd.DataFrame:
+    """What the session's inputs hold for some pairs, in the fields that `frame` lets clerks see."""
+    if session.study.inputs.left is not None:
+        records = [_look_up(session, pairs, side) for side in FILES]
     else:
-        with open_records(study, scratch, frame) as session:
-            left, right = (_look_up(session, pairs, side) for side in FILES)
-            files = list(session.files.values())
+        session.connection.register("wanted", pairs[list(IDENTITY)].astype("str"))
+        columns = {name: name for name in IDENTITY} | {
+            f"field:{field}_{side[0]}": f"any_value({quote(f'{side}:{field}')})"
+            for field in session.ingested.clerk_fields
+            for side in FILES
+        }
+        listed = " UNION ALL BY NAME ".join(
+            f"FROM frame.{role}_file SEMI JOIN wanted USING ({names(IDENTITY)})"
+            for role in session.ingested.stated
+        )
+        query = f"SELECT {aliased(columns)} FROM ({listed or 'FROM wanted'}) GROUP BY ALL"
+        records = _kept(session.table(query), pairs)
+    return _for_clerks(session.study, records, frame, list(session.files.values()))
+
+
+def _kept(kept: pd.DataFrame, pairs: pd.DataFrame) -> list[pd.DataFrame]:
+    found = pairs[list(IDENTITY)].astype("str").merge(kept, how="left", on=list(IDENTITY))
+    return [kept_fields(found, end).set_axis(pairs.index) for end in "lr"]
+
+
+def _for_clerks(
+    study: Study, records: Sequence[pd.DataFrame], frame: Frame, files: Sequence[Header] = ()
+) -> pd.DataFrame:
+    left, right = records
     fields = fields_for_clerks(study, [*left.columns, *right.columns], frame.clerk_fields, files)
     left, right = (side.rename(columns=fold) for side in (left, right))
-    nothing = pd.Series(index=pairs.index, dtype="str")
+    nothing = pd.Series(index=left.index, dtype="str")
     columns = {
         f"{field}_{suffix}": side.get(fold(field), nothing)
         for field in fields
         for suffix, side in (("l", left), ("r", right))
     }
-    return pd.DataFrame(columns, index=pairs.index)
+    return pd.DataFrame(columns, index=left.index)
 
 
 def searched_fields(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:

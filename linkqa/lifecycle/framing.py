@@ -4,7 +4,6 @@ A run, a plan, a simulation and `verify` all take these steps. In a run they sha
 a release whose inputs fail validation has pinned nothing, and starts afresh once they are mended.
 """
 
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,20 +16,19 @@ from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.frame.build import FrameBuilder, open_builder
 from linkqa.frame.model import RESERVE, Frame
-from linkqa.lifecycle.prior import learn
+from linkqa.lifecycle.prior import PRIOR, read_prior
 from linkqa.lifecycle.run import Run
 from linkqa.lifecycle.runner import DIRECTLY, Runner
+from linkqa.lifecycle.succession import choose_prior, series_seed
 from linkqa.predictors.prior import Prior
 from linkqa.release import events, formats, pins
 from linkqa.release.digests import digest_bytes
 from linkqa.release.folder import PINS, Pins, numbered
 from linkqa.release.last_run import input_digests
-from linkqa.release.series import earlier_releases
 from linkqa.release.transaction import Event, Transaction
 from linkqa.results.inputs import CheckedInputs, CutOffSize, InputDigest
 from linkqa.study.design import Design
 
-PRIOR = "prior.json"
 # The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
 _RESERVE_FACTOR = 2
 
@@ -72,11 +70,6 @@ def form_frame(pairs: Framing, runner: Runner = DIRECTLY) -> Frame:
     return runner(draw, pairs, prior)
 
 
-def read_prior(frame: Frame) -> Prior:
-    """The prior that steered a release's frame."""
-    return Prior.load(frame.folder / PRIOR)
-
-
 def frame_is_due(run: Run) -> bool:
     """Whether the release has no reserve yet, or one too shallow for its budget."""
     if not run.folder.started:
@@ -96,7 +89,7 @@ def _most_searches(design: Design) -> int:
 def open_framing(run: Run) -> Iterator[Framing]:
     """Pin the study, if this is its first run, and commit the frame if every step succeeds."""
     study, inputs = run.study, input_digests(run.given)
-    seed = secrets.randbits(48) if study.design.seed is None else study.design.seed
+    seed = series_seed(study) if study.design.seed is None else study.design.seed
     first = run.evidence.frame if run.folder.started else None
     with (
         run.transaction() as writes,
@@ -138,10 +131,10 @@ def cut_off(framing: Framing) -> CutOffSize:
 
 
 def fit_predictors(framing: Framing) -> Prior:
-    """Learn from earlier releases. A deeper reserve keeps the first one's strata."""
+    """Follow or learn from earlier releases. A deeper reserve keeps the first one's strata."""
     if framing.prior is not None:
         return framing.prior
-    prior = learn(framing.builder, earlier_releases(framing.builder.study))
+    prior = choose_prior(framing.builder)
     framing.record(prior.summary())
     return prior
 
@@ -174,10 +167,12 @@ def draw(framing: Framing, prior: Prior) -> Frame:
 
 
 def _draw_seed(framing: Framing, prior: Prior) -> int:
-    """The study's seed, unless the strata or their rates were learned from verdicts.
+    """The series' seed, unless the strata or their rates were newly learned from verdicts.
 
     The same seed could then draw the very pairs that they were learned from, which is a bias.
     """
+    if prior.seed is not None:
+        return prior.seed
     if not prior.informed:
         return framing.seed
     return int(digest_bytes(f"{framing.seed}/{framing.builder.study.release}".encode())[:12], 16)

@@ -14,7 +14,7 @@ import pandas as pd
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import Side
 from linkqa.frame.build import FrameBuilder
-from linkqa.frame.model import FRAME, read_frame
+from linkqa.frame.model import FRAME, Frame, read_frame
 from linkqa.predictors.explain import KeptModels, decided_pairs, fit_sides, fitted_under, side_note
 from linkqa.predictors.model import ErrorModel
 from linkqa.predictors.prior import Prior
@@ -26,6 +26,7 @@ from linkqa.review.labels import read_splink_labels
 from linkqa.study.design import Design
 from linkqa.study.model import Study
 
+PRIOR = "prior.json"
 MOST_RELEASES = 4
 # The balanced samples are random, but the same verdicts should always give the same strata.
 _SEED = 0
@@ -49,12 +50,7 @@ class EarlierRelease:
     def models(self, study: Study, columns: set[str]) -> dict[Side, ErrorModel]:
         """The kept models that still suit the study, and need no column but these."""
         kept = KeptModels.load(self.revision_dir / PREDICTORS)
-        return {
-            side: model
-            for side, model in kept.models.items()
-            if kept.fitted_under == fitted_under(study)
-            and all(set(term.columns) <= columns for term in model.covariates)
-        }
+        return _usable(kept.models, columns) if kept.fitted_under == fitted_under(study) else {}
 
 
 def open_earlier(root: Path) -> EarlierRelease | None:
@@ -109,16 +105,38 @@ def learn(builder: FrameBuilder, earlier: Sequence[Path]) -> Prior:
     refitted = {side: fit.model for side, fit in fits.items() if fit.model}
     remarks += [side_note(side, fit) for side, fit in fits.items() if not fit.model]
     used = releases if refitted else releases[-1:]
-    models |= refitted
-    if not _takes_new_strata(study.design):
-        models = {side: one.model_copy(update={"split": None}) for side, one in models.items()}
     return Prior(
-        models=models,
+        models=_as_designed(models | refitted, study.design),
         carried=releases[-1].rates() if releases else {},
         releases=tuple(release.name for release in used),
         labelled_pairs=labelled if refitted else 0,
         remarks=tuple(remarks),
     )
+
+
+def read_prior(frame: Frame) -> Prior:
+    """The prior that steered a release's frame."""
+    return Prior.load(frame.folder / PRIOR)
+
+
+def suited(prior: Prior, builder: FrameBuilder) -> Prior:
+    """An earlier release's prior, less what this release's columns or design cannot take."""
+    models = _as_designed(_usable(prior.models, builder.columns()), builder.study.design)
+    return prior.model_copy(update={"models": models})
+
+
+def _usable(models: dict[Side, ErrorModel], columns: set[str]) -> dict[Side, ErrorModel]:
+    return {
+        side: model
+        for side, model in models.items()
+        if all(set(term.columns) <= columns for term in model.covariates)
+    }
+
+
+def _as_designed(models: dict[Side, ErrorModel], design: Design) -> dict[Side, ErrorModel]:
+    if _takes_new_strata(design):
+        return models
+    return {side: one.model_copy(update={"split": None}) for side, one in models.items()}
 
 
 def _why_none(study: Study, earlier: Sequence[Path]) -> str:

@@ -14,6 +14,7 @@ from linkqa.estimation.trend import trend
 from linkqa.frame.blinding import clerks_view
 from linkqa.frame.links import subgroups_of
 from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.reuse import overlap, summarise_reuse
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
 from linkqa.release.folder import REPORT, RESULTS, STATUS
@@ -76,7 +77,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         linkqa_version=__version__,
         trend=Trend(releases=[]),
     )
-    return assessment.model_copy(update={"trend": _trend(run, assessment)})
+    return _with_trend(run, evidence, assessment)
 
 
 def _lost_by_group(run: Run, evidence: Evidence, shown: WhoIsMissed) -> dict[str, LostByGroup]:
@@ -99,16 +100,20 @@ def _who_is_missed(evidence: Evidence) -> WhoIsMissed:
     return missed.model_copy(update={"nameable": nameable})
 
 
-def _trend(run: Run, latest: Assessment) -> Trend:
+def _with_trend(run: Run, evidence: Evidence, latest: Assessment) -> Assessment:
     folders = earlier_releases(run.given)
     damaged = [folder for folder in folders if has_damaged_results(folder)]
-    earlier = [read_results(folder) for folder in folders if folder not in damaged]
-    return Trend(releases=trend([*earlier, latest]), left_out=[folder.name for folder in damaged])
+    intact = [folder for folder in folders if folder not in damaged]
+    if intact:
+        latest = latest.model_copy(update={"overlap": overlap(evidence, intact[-1])})
+    releases = trend([*map(read_results, intact), latest])
+    left_out = [folder.name for folder in damaged]
+    return latest.model_copy(update={"trend": Trend(releases=releases, left_out=left_out)})
 
 
 def _status(evidence: Evidence, *, revision: int | None) -> Status:
     study, state, waiting = evidence.study, evidence.log.state, evidence.outstanding
-    frame, review = evidence.frame, evidence.review()
+    frame, review, reuse = evidence.frame, evidence.review(), summarise_reuse(evidence)
     # A frame from linkqa 0.1.0 has no `clerk_fields`, and its status gains neither of these keys.
     fields = None if frame.clerk_fields is None else clerks_view(study, frame.clerk_fields)
     out = awaited(evidence.ledger, evidence.log)
@@ -134,6 +139,8 @@ def _status(evidence: Evidence, *, revision: int | None) -> Status:
         seed=pins.read_pins(evidence.folder).seed,
         **dict(evidence.figures()),
         review=review,
+        reused=reuse.pairs if reuse else 0,
+        reuse=reuse,
         clerk_fields=fields,
         relabelled=frame.relabelled if fields else None,
         regressions={},

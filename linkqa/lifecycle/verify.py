@@ -14,7 +14,8 @@ from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.frame.build import open_builder
 from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.lifecycle.evidence import Evidence
-from linkqa.lifecycle.framing import Framing, form_frame, read_prior
+from linkqa.lifecycle.framing import Framing, form_frame
+from linkqa.lifecycle.prior import read_prior
 from linkqa.release.digests import is_pinned
 from linkqa.release.folder import LOG, LOG_HEAD, PINS, RESULTS, Folder, revision_file
 from linkqa.release.integrity import differences, manifest_differences

@@ -22,7 +22,8 @@ _PAIRS_FOR_A_RATE = 1000
 class Prior(Saved):
     """Models of error, the last release's rates by stratum, and where they came from.
 
-    `remarks` are sentences for the user, such as why there is no model.
+    `remarks` are sentences for the user, such as why there is no model. A release that keeps an
+    earlier draw order has its `seed`. `rotation` is how far the series' order has rotated.
     """
 
     models: dict[Side, ErrorModel] = Field(default_factory=dict)
@@ -30,6 +31,8 @@ class Prior(Saved):
     releases: tuple[str, ...] = ()
     labelled_pairs: int = 0
     remarks: tuple[str, ...] = ()
+    seed: int | None = None
+    rotation: float = 0
 
     @property
     def informed(self) -> bool:

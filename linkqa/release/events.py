@@ -86,7 +86,10 @@ class Stopped(Saved):
 
 
 class Issued(Saved):
-    """A batch went out. `sheets` has the digest of each sheet while it was blank."""
+    """A batch went out. `sheets` has the digest of each sheet while it was blank.
+
+    `pairs`, `searches` and `repeats` are asked of clerks. Earlier verdicts answer the `reused`.
+    """
 
     batch: int
     new_units: int
@@ -94,6 +97,7 @@ class Issued(Saved):
     searches: int
     repeats: int
     simulated: bool
+    reused: int = 0
     sheets: Omitted[dict[str, str]] = None
 
 

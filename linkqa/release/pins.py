@@ -25,6 +25,7 @@ _FREE = (
     "review.fields",
     "review.group",
     "review.overdue_days",
+    "review.reuse_from",
     # Files are pinned by their content, so they may be renamed or moved.
     "predictors.labels",
     *(f"inputs.{role}" for role in _FILES),
@@ -46,6 +47,7 @@ def snapshot(study: Study) -> formats.Logged:
     settings = study.model_dump(mode="json", by_alias=True, exclude=formats.OF_THE_MACHINE)
     for role, path in input_files(study).items():
         settings["predictors" if role == "labels" else "inputs"][role] = path.name
+    settings["review"]["reuse_from"] = [path.name for path in study.review.reuse_from]
     return settings
 
 

@@ -5,7 +5,7 @@ such as jan and feb, are in the order in which they began.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from linkqa.core.errors import InputError
@@ -24,9 +24,25 @@ from linkqa.study.model import Study
 
 def earlier_releases(study: Study) -> list[Path]:
     """The folders of the study's complete releases that precede this one, oldest first."""
-    own = study.release_dir
-    ordered = _in_order({own, *filter(_is_complete, own.parent.glob("*/"))})
-    return ordered[: ordered.index(own)]
+    return _before(study, _is_complete)
+
+
+def begun_before(study: Study) -> list[Path]:
+    """As `earlier_releases`, with the open ones too."""
+    return _before(study, _has_begun)
+
+
+def lent_releases(study: Study) -> list[Path]:
+    """The releases that `review.reuse_from` names, singly or by their study's folder."""
+    found = []
+    for folder in study.review.reuse_from:
+        if not (within := [root for root in (folder, *folder.glob("*/")) if _has_begun(root)]):
+            raise InputError(
+                f"review.reuse_from names {folder}, which holds no release. Give WORKSPACE/STUDY "
+                "or WORKSPACE/STUDY/RELEASE, or remove it."
+            )
+        found += _in_order(within)
+    return [root for root in found if root.resolve().parent != study.release_dir.resolve().parent]
 
 
 def has_damaged_results(root: Path) -> bool:
@@ -72,6 +88,16 @@ def every_release(path: Path) -> dict[Path, Study | None]:
     return {root: live.get(root) for root in _in_order({*live, *begun, *awaited})}
 
 
+def _before(study: Study, counts: Callable[[Path], bool]) -> list[Path]:
+    own = study.release_dir
+    ordered = _in_order({own, *filter(counts, own.parent.glob("*/"))})
+    return ordered[: ordered.index(own)]
+
+
+def _has_begun(root: Path) -> bool:
+    return Folder(root).started
+
+
 def _is_complete(root: Path) -> bool:
     return (root / RESULTS).exists() or RESULTS in _readable_log(Folder(root)).files()
 
@@ -101,7 +127,9 @@ def _as_finished(study: Study) -> Study:
         update={
             "workspace": study.workspace,
             "resources": study.resources,
-            "review": logged.review.model_copy(update={"group": study.review.group}),
+            "review": logged.review.model_copy(
+                update={"group": study.review.group, "reuse_from": study.review.reuse_from}
+            ),
             "inputs": logged.inputs.model_copy(update=files),
             "predictors": logged.predictors.model_copy(update={"labels": labels}),
         }

@@ -37,6 +37,7 @@ _SECTIONS = (
     tuning.thresholds,
     tuning.calibration,
     checks.review,
+    history.reuse,
     checks.inputs,
     models.predictors,
     models.regressions,

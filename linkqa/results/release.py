@@ -20,6 +20,7 @@ from linkqa.results.inputs import CorrectedLinks, Findings, InputDigest, Validat
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.predictors import Predictors
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
+from linkqa.results.reuse import Overlap, Reuse
 from linkqa.results.review import ClerkFields
 from linkqa.results.settings import RecordedSettings
 from linkqa.results.trend import Trend
@@ -44,6 +45,9 @@ class Status(ReviewedFigures):
     found to belong to the other side.
     """
 
+    reused: int = 0
+    """The reviewed pairs that an earlier verdict answers."""
+    reuse: Omitted[Reuse] = None
     clerk_fields: Omitted[ClerkFields] = None
     relabelled: Omitted[dict[str, str]] = None
     regressions: dict[str, Fits]
@@ -87,6 +91,7 @@ class Assessment(Status):
     regression_details: dict[str, RegressionDetails | FailedRegression]
     linkqa_version: str
     trend: Trend
+    overlap: Omitted[Overlap] = None
 
     @property
     def recorded(self) -> RecordedSettings:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.model import read_frame
+from linkqa.frame.model import Frame
 from linkqa.frame.proposals import propose
 from linkqa.frame.records import pair_fields
 from linkqa.release.folder import Folder
@@ -17,20 +17,29 @@ from linkqa.review.ledger import Partner, batch_name
 from linkqa.study.model import Study
 
 CARDS_FILE = "cards.parquet"
+OF_THE_UNIT = ["unit", "kind", "side"]
+"""What new cards have in place of a review id. None of it is kept with them."""
 _FIELD = "field:"
 
 
-def make_cards(
-    study: Study, assignments: pd.DataFrame, frame_dir: Path, scratch: Path
-) -> pd.DataFrame:
-    """Cards in order of review id and proposal, with the ids and "field:<name>_l" and _r."""
-    pairs = assignments[assignments["kind"] == "pair"].assign(proposal=0)
-    records = assignments[assignments["kind"] == "record"]
-    parts = [pairs, *(_search_cards(study, records, frame_dir, scratch) if len(records) else [])]
-    cards = pd.concat(parts).sort_values(["review_id", "proposal"], ignore_index=True)
-    fields = pair_fields(study, cards, read_frame(frame_dir), scratch).reset_index(drop=True)
+def make_cards(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:
+    """Cards in order of unit and proposal, with the ids and "field:<name>_l" and _r."""
+    pairs = units[units["kind"] == "pair"].assign(proposal=0)
+    records = units[units["kind"] == "record"]
+    parts = [pairs, *(_search_cards(study, records, frame, scratch) if len(records) else [])]
+    cards = pd.concat(parts).sort_values(["unit", "proposal"], ignore_index=True)
+    return with_fields(study, cards, frame, scratch)
+
+
+def with_fields(study: Study, cards: pd.DataFrame, frame: Frame, scratch: Path) -> pd.DataFrame:
+    """Fill in cards that so far have only their ids."""
+    return as_cards(cards, pair_fields(study, cards, frame, scratch))
+
+
+def as_cards(cards: pd.DataFrame, fields: pd.DataFrame) -> pd.DataFrame:
+    """Cards from their ids and the fields that were looked up for them."""
     shown = fields.fillna("").astype("str").add_prefix(_FIELD)
-    return pd.concat([cards[["review_id", "proposal", *IDENTITY]], shown], axis=1)
+    return pd.concat([cards[[*OF_THE_UNIT, "proposal", *IDENTITY]], shown], axis=1)
 
 
 def read_cards(folder: Folder, batch: int) -> pd.DataFrame:
@@ -77,9 +86,9 @@ def ends(side: str) -> tuple[str, str]:
 
 
 def _search_cards(
-    study: Study, records: pd.DataFrame, frame_dir: Path, scratch: Path
+    study: Study, records: pd.DataFrame, frame: Frame, scratch: Path
 ) -> list[pd.DataFrame]:
-    proposals = propose(study, records, read_frame(frame_dir), scratch)
+    proposals = propose(study, records, frame, scratch)
     proposed = records.drop(columns=["id_r", "source_r"]).merge(
         proposals.rename(columns={"rank": "proposal", "id": "id_r", "source": "source_r"}),
         on="unit",

@@ -12,10 +12,12 @@ from linkqa.release.session import Release
 from linkqa.release.transaction import Transaction
 from linkqa.review import crow
 from linkqa.review.assign import assign, check_draws, name_sheets
-from linkqa.review.cards import CARDS_FILE, make_cards
+from linkqa.review.cards import CARDS_FILE, OF_THE_UNIT, make_cards
 from linkqa.review.ledger import (
     ASSIGNMENT_COLUMNS,
     ASSIGNMENTS_FILE,
+    EARLIER_FILE,
+    SEEN_FILE,
     UNIT_COLUMNS,
     UNITS_FILE,
     batch_name,
@@ -25,6 +27,7 @@ from linkqa.review.ledger import (
 from linkqa.review.outcomes import due_repeats
 from linkqa.review.searches import linked_partners
 from linkqa.review.sheets import make_sheet
+from linkqa.review.standing import look_back
 from linkqa.study.review import file_name_part
 from linkqa.tables.write import write_csv
 
@@ -39,9 +42,13 @@ def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Is
     frame_dir = folder / log.state.frame_name
     linked = linked_partners(units, frame_dir, dedupe=study.linkage.one_file)
     new = typed(units.assign(check_draw=draws, linked=linked), UNIT_COLUMNS).fillna("")
-    new_pairs = int((new["kind"] == "pair").sum())
+    frame = read_frame(frame_dir)
+    cards = make_cards(study, new, frame, folder.scratch) if len(new) else None
+    seen, earlier = look_back(study, frame, new, cards, simulated=simulated)
+    asked = new[~new["unit"].isin(earlier.loc[earlier["reused"], "unit"])]
+    new_pairs = int((asked["kind"] == "pair").sum())
     repeats = due_repeats(ledger, study.review, log, new_pairs=new_pairs)
-    due = pd.concat([new.assign(attempt=1), repeats.assign(attempt=repeats["issued"] + 1)])
+    due = pd.concat([asked.assign(attempt=1), repeats.assign(attempt=repeats["issued"] + 1)])
     assignments = assign(
         due[[*UNIT_COLUMNS, "attempt"]],
         ledger,
@@ -52,38 +59,50 @@ def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Is
         batch=batch,
         new_units=len(new),
         pairs=new_pairs,
-        searches=len(new) - new_pairs,
+        searches=len(asked) - new_pairs,
         repeats=len(repeats),
         simulated=simulated,
+        reused=len(new) - len(asked),
     )
     with release.transaction() as writes:
         kept = writes.directory(batch_name(batch))
         if len(assignments) and not simulated:
-            assignments = _send_out(release, writes, assignments, batch)
+            assignments = _send_out(release, writes, assignments, cards, batch)
+        seen.to_parquet(kept / SEEN_FILE, index=False)
+        if len(earlier):
+            earlier.to_parquet(kept / EARLIER_FILE, index=False)
         new.to_parquet(kept / UNITS_FILE, index=False)
         typed(assignments, ASSIGNMENT_COLUMNS).to_parquet(kept / ASSIGNMENTS_FILE, index=False)
         return writes.record(issued)
 
 
 def _send_out(
-    release: Release, writes: Transaction, assignments: pd.DataFrame, batch: int
+    release: Release,
+    writes: Transaction,
+    assignments: pd.DataFrame,
+    of_new: pd.DataFrame | None,
+    batch: int,
 ) -> pd.DataFrame:
     """Write the cards and the sheets. Return the assignments with `sheet` and `proposals`."""
     folder, study = release.folder, release.study
-    frame_dir = folder / release.state.frame_name
-    cards = make_cards(study, assignments, frame_dir, folder.scratch)
+    frame = read_frame(folder / release.state.frame_name)
+    again = assignments.drop_duplicates("unit")
+    again = again if of_new is None else again[~again["unit"].isin(of_new["unit"])]
+    of_again = make_cards(study, again, frame, folder.scratch) if len(again) else None
+    cards = assignments[["review_id", "unit"]].merge(pd.concat([of_new, of_again]), on="unit")
+    cards = cards.sort_values(["review_id", "proposal"], ignore_index=True)
+    cards = cards.drop(columns=OF_THE_UNIT)
     cards.to_parquet(writes.path(f"{batch_name(batch)}/{CARDS_FILE}"), index=False)
     label = file_name_part(f"{study.name} {study.release}")[-_LONGEST_PREFIX:]
     assignments = assignments.assign(
         sheet=name_sheets(assignments, _unused_prefix(folder.outbox, f"{label}_{batch:03d}")),
         proposals=assignments["review_id"].map(cards.groupby("review_id")["proposal"].max()),
     )
-    id_names = read_frame(frame_dir).id_names
     placed = cards.merge(assignments[["review_id", "kind", "side", "sheet"]], on="review_id")
     for name, on_sheet in placed.groupby("sheet"):
         extension = "xlsx" if study.review.format == "xlsx" else "csv"
         path = writes.path(f"{OUTBOX}/{name}.{extension}")
-        _write_sheet(path, on_sheet, study.review.format, id_names)
+        _write_sheet(path, on_sheet, study.review.format, frame.id_names)
     if study.review.format == "crow":
         _write_crow_config(release, writes, cards, batch)
     return assignments

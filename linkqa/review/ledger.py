@@ -2,7 +2,8 @@
 
 A *unit* is a sampled pair, or a record whose partners are sought. An *assignment* shows one unit to
 a reviewer under its own review id. A *verdict* is an event on an assignment: a later one replaces
-it in the outcome, and both stay in the record.
+it in the outcome, and both stay in the record. A unit that an earlier release has answered gets no
+assignment.
 """
 
 import json
@@ -27,6 +28,8 @@ WITHDRAWN = "withdrawn"
 UNITS_FILE = "units.parquet"
 ASSIGNMENTS_FILE = "assignments.parquet"
 VERDICTS_FILE = "verdicts.parquet"
+SEEN_FILE = "seen.parquet"
+EARLIER_FILE = "earlier.parquet"
 
 UNIT_COLUMNS = {
     "unit": "str",
@@ -61,6 +64,19 @@ VERDICT_COLUMNS = {
     "sha256": "str",
     "simulated": "bool",
 }
+EARLIER_COLUMNS = {
+    "unit": "str",
+    "reused": "bool",
+    "verdict": "str",
+    "partners": "str",
+    "reviews": "int64",
+    "simulated": "bool",
+    "release": "str",
+    "time": "str",
+    "rotation": "float64",
+    "seen": "str",
+    "inputs": "str",
+}
 
 Partner = tuple[str, str]
 """A record's source and id."""
@@ -73,6 +89,13 @@ class Ledger:
     units: pd.DataFrame
     assignments: pd.DataFrame
     verdicts: pd.DataFrame
+    earlier: pd.DataFrame
+    """Copies of the verdicts that earlier releases held on these units."""
+
+    @property
+    def reused(self) -> pd.DataFrame:
+        """Those earlier verdicts that count, each with its unit."""
+        return self.earlier[self.earlier["reused"]].merge(self.units, on="unit")
 
     @cached_property
     def standing(self) -> pd.DataFrame:
@@ -99,11 +122,19 @@ def read_ledger(folder: Folder, log: Log) -> Ledger:
     """The ledger as it stood at the end of `log`."""
     batches = [folder / batch_name(issued.batch) for issued in log.state.batches]
     returns = [folder / returns_name(n) for n, _ in enumerate(log.state.returns, start=1)]
+    copies = [folder / name for name in log.files() if name.endswith(f"/{EARLIER_FILE}")]
     return Ledger(
         units=_stacked((batch / UNITS_FILE for batch in batches), UNIT_COLUMNS),
         assignments=_stacked((batch / ASSIGNMENTS_FILE for batch in batches), ASSIGNMENT_COLUMNS),
         verdicts=_stacked((kept / VERDICTS_FILE for kept in returns), VERDICT_COLUMNS),
+        earlier=_stacked((one for one in copies if one.parent in batches), EARLIER_COLUMNS),
     )
+
+
+def contradicts(reviews: pd.DataFrame) -> pd.Series:
+    """Whether each `verdict` says that the linker put its pair on the wrong `side`."""
+    verdict, side = reviews["verdict"], reviews["side"]
+    return ((side == "link") & (verdict == NON_MATCH)) | ((side == "non_link") & (verdict == MATCH))
 
 
 def batch_name(number: int) -> str:

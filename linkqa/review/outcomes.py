@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.sample import Origin, Votes
 from linkqa.release.log import Log
-from linkqa.review.ledger import MATCH, NON_MATCH, UNSURE, Ledger
+from linkqa.review.ledger import UNSURE, Ledger, contradicts
 from linkqa.review.searches import findings
 from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate, choose_repeats
 from linkqa.study.review import Review
@@ -67,6 +67,9 @@ def unit_votes(ledger: Ledger) -> Votes:
     votes.outcome[cells] = _votes(reviews)
     votes.reviewer[cells], _ = pd.factorize(reviews["answered_by"].replace("", None))
     votes.origin[cells] = np.where(reviews["simulated"], Origin.TRUTH, Origin.CLERK)
+    reused = ledger.reused
+    rows = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(reused["unit"]))
+    votes.outcome[rows, 0], votes.origin[rows, 0] = _votes(reused), Origin.EARLIER
     return votes
 
 
@@ -113,12 +116,9 @@ def _unit_rows(ledger: Ledger) -> NDArray[np.intp]:
 
 
 def _votes(reviews: pd.DataFrame) -> NDArray[np.int8]:
-    verdict, side = reviews["verdict"], reviews["side"]
-    contradicts = ((side == "link") & (verdict == NON_MATCH)) | (
-        (side == "non_link") & (verdict == MATCH)
-    )
+    verdict = reviews["verdict"]
     return np.select(
-        [verdict == "", verdict == UNSURE, contradicts],
+        [verdict == "", verdict == UNSURE, contradicts(reviews)],
         [Outcome.UNREVIEWED, Outcome.UNSURE, Outcome.ERROR],
         default=Outcome.CORRECT,
     ).astype(np.int8)

@@ -19,6 +19,8 @@ from linkqa.frame.model import LINKS, read_frame
 from linkqa.review.ledger import UNSURE, Ledger, Partner, decode_partners, encode_partners
 from linkqa.sampling.repeats import MOST_REVIEWS
 
+_OF_REUSED = ["unit", "kind", "verdict", "partners"]
+
 Partners = tuple[Partner, ...] | None
 """What one search found, or None if the clerk was unsure."""
 _WHOLE = ("", "")
@@ -72,7 +74,11 @@ def findings(ledger: Ledger, *, repeats: bool) -> dict[str, Finding]:
     reviews = ledger.reviews
     answered = reviews[(reviews["kind"] == "record") & (reviews["verdict"] != "")]
     answers: dict[str, list[Partners]] = defaultdict(list)
-    found = {}
+    found = {
+        unit: Finding(None if verdict == UNSURE else decode_partners(partners), unsettled=False)
+        for unit, kind, verdict, partners in ledger.reused[_OF_REUSED].to_numpy().tolist()
+        if kind == "record"
+    }
     for review in answered.to_dict("records"):
         unit = review["unit"]
         partners = None if review["verdict"] == UNSURE else decode_partners(review["partners"])

@@ -30,7 +30,7 @@ class Adjudication:
         outcome: Its `Outcome`.
         reviews: How many votes it has.
         unsettled, disputed, final: Whether it needs another review, whether its reviews differ, and
-            whether a table of true pairs has answered it.
+            whether a table of true pairs or an earlier release has answered it.
     """
 
     outcome: NDArray[np.int8]
@@ -81,7 +81,7 @@ def adjudicate(votes: Votes, policy: Review) -> Adjudication:
     ways = np.ravel_multi_index(tuple(votes.outcome.T + 1), [len(_VOTES)] * MOST_REVIEWS)
     outcome, reviews, unsettled, disputed = _DECISIONS[policy.repeats].take(ways, axis=1)
     final = np.zeros(len(ways), np.bool_)
-    rows, turns = np.divmod(np.flatnonzero(votes.origin == Origin.TRUTH), MOST_REVIEWS)
+    rows, turns = np.divmod(np.flatnonzero(votes.origin != Origin.CLERK), MOST_REVIEWS)
     outcome[rows], final[rows] = votes.outcome[rows, turns], True
     return Adjudication(
         outcome.astype(np.int8), reviews, (unsettled > 0) & ~final, disputed > 0, final

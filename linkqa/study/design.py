@@ -66,7 +66,9 @@ class Design(Section):
     search_records: int = Field(default=200, ge=0)
     """Records to search for partners that blocking lost."""
     seed: int | None = Field(default=None, ge=0)
-    """Drawn and recorded when left out."""
+    """Left out, it is that of the last release, or else drawn and recorded."""
+    rotation: float = Field(default=0.05, ge=0, le=1)
+    """The share of the sample that each later release takes afresh; 1 reuses no verdict."""
     strata: tuple[StratumVariable, ...] | None = None
     """Variables that form the strata, in place of the automatic ones."""
     rates: Rates = Field(default_factory=Rates.model_construct)

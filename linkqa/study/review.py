@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from linkqa.study.section import Section
+from linkqa.study.section import Section, StudyPath
 
 LONGEST_NAME = 40
 
@@ -28,6 +28,8 @@ class Review(Section):
     """The group of this machine that may read the outbox and fill the inbox."""
     overdue_days: float = Field(default=14, gt=0)
     """The days after which unreturned sheets count as overdue."""
+    reuse_from: tuple[StudyPath, ...] = ()
+    """Folders of other studies, or of their releases, whose verdicts may count here too."""
 
     @field_validator("reviewers")
     @classmethod

@@ -47,7 +47,7 @@ def test_results_that_differ_from_their_log_are_left_out_of_the_next_release(tmp
     path = write_study(tmp_path, **SERIES, design=ONE_ROUND_DESIGN)
 
     def complete(name):
-        truth = write_linkage(tmp_path / name, persons=60) / "truth.csv"
+        truth = write_linkage(tmp_path / name, persons=60, seed=int(name[1])) / "truth.csv"
         return advance(release_to_advance(path, name), truth=truth)
 
     complete("r1")

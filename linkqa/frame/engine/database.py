@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,8 @@ class Database:
     encoding: str | None
     draw_version: int
     functions: set[str]
+    rotation: float = field(default=0, kw_only=True)
+    """How far the draw order has rotated since its series began."""
 
     def define(self, name: str, select: str) -> None:
         """Make or replace a view in the schema `frame`."""

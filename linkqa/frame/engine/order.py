@@ -3,6 +3,10 @@
 The seed, as text, and a pair's two keys are each hashed. The hash of those three numbers is the
 pair's digest, and a stratum is drawn in ascending order of digest. A digest only has to shuffle,
 and keeps no secret.
+
+A series keeps its seed, so each release draws mostly the pairs that the last one drew. It also has
+a *rotation*, which grows by a small share with each release. A pair takes a new digest whenever the
+rotation passes a point of its own, and so once in every full turn.
 """
 
 import hashlib
@@ -11,16 +15,24 @@ from itertools import count
 import numpy as np
 import pyarrow as pa
 
-from linkqa.core.arrays import Counts, Mask
+from linkqa.core.arrays import Counts, Floats, Mask
 from linkqa.frame.engine.database import Database
 from linkqa.frame.engine.fingerprints import Fingerprints, hash_texts, hash_words
 
 DEEPEST_LEVEL = 31
 
 
-def digests(seed: int, left: Fingerprints, right: Fingerprints) -> Fingerprints:
+def digests(
+    seed: int, left: Fingerprints, right: Fingerprints, rotation: float = 0
+) -> Fingerprints:
     """The digests of the pairs whose keys have these hashes."""
-    return hash_words(hash_texts(pa.array([str(seed)])), left, right)
+    start = hash_texts(pa.array([str(seed)]))
+    return hash_words(start + turns(left, right, rotation) if rotation else start, left, right)
+
+
+def turns(left: Fingerprints, right: Fingerprints, rotation: float | Floats) -> Fingerprints:
+    """How many new digests each pair has taken, once its series has rotated so far."""
+    return ((hash_words(left, right) >> 11) / 2**53 + rotation).astype(np.uint64)
 
 
 def order_sql(database: Database, seed: int) -> str:
@@ -37,8 +49,8 @@ def digest_sql(database: Database, seed: int) -> str:
     """The digest of a row with `key_l` and `key_r`."""
 
     def digest(left: pa.ChunkedArray, right: pa.ChunkedArray) -> pa.Array:
-        hashes = (hash_texts(keys.combine_chunks()) for keys in (left, right))
-        return pa.array(digests(seed, *hashes))
+        hash_l, hash_r = (hash_texts(keys.combine_chunks()) for keys in (left, right))
+        return pa.array(digests(seed, hash_l, hash_r, database.rotation))
 
     database.provide("digest", digest, ["VARCHAR", "VARCHAR"], "UBIGINT")
     return "digest(key_l, key_r)"

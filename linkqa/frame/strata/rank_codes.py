@@ -91,5 +91,5 @@ def _side_digests(session: Session, side: Side, seed: int) -> Callable[[int], Fi
     """The digests of each block of a side's hashed pairs."""
     if session.draw_version > DRAW_VERSION:
         raise InputError("This release was drawn by a newer rule than this linkqa has. Upgrade it.")
-    pairs = session.decision.hashed[side]
-    return lambda block: digests(seed, *(pairs[key][block] for key in KEYS))
+    left, right = (session.decision.hashed[side][key] for key in KEYS)
+    return lambda block: digests(seed, left[block], right[block], session.rotation)

@@ -44,6 +44,25 @@ def trend(results: Results) -> Section:
     return Section("trend", "Trend", [*blocks, _releases(releases), *_changes(releases)])
 
 
+def reuse(results: Results) -> Section:
+    if not (found := results.reuse):
+        return Section("reuse", "", [])
+    text = sentences(
+        str(found),
+        "A verdict counts again only while its records have the values that the clerk saw.",
+        found.check(),
+    )
+    columns = [
+        Column("release", "Release"),
+        Column("date", "Reviewed up to"),
+        Column("pairs", "Pairs", count),
+        Column("searches", "Searches" if found.searches else "", count),
+    ]
+    caption = "Reused verdicts, by the release that gave them."
+    tables = [Table("reused", caption, columns, found.sources)] if found.sources else []
+    return Section("reuse", "Verdicts from earlier releases", [text, *tables])
+
+
 def changes(results: Results) -> str:
     """Which measures have moved since the last release by more than sampling error."""
     releases = results.trend.releases
@@ -134,7 +153,7 @@ def _changes(releases: list[TrendPoint]) -> list[Table]:
         "Changes since the release before, with 95% intervals.",
         columns,
         rows,
-        note="The two releases' samples are taken as independent.",
+        note="Where two releases share part of their sample, the interval allows for that.",
         show=lambda row: row.release == releases[-1].release,
         stress=lambda row: row.change.exceeds_sampling_error,
     )
