@@ -233,7 +233,9 @@ class _Settled:
 
         def total_at(confidence: float) -> Total:
             tail = (1 - confidence) / 2
+            # The sample may hold every error, so less than one more record's counts for none.
             low = fewest.quantile(tail)
+            low -= (low - float(fewest.found)) % typical
             if not answered.all():
                 return Total(math.nan, low, math.inf, math.nan)
             high = most.quantile(1 - tail, one_more=typical)

@@ -1,6 +1,5 @@
 """The clusters after review: settled persons stand alone, and confirmed false links are cut."""
 
-import glob
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import pandas as pd
 
 from linkqa.estimation.records import Match, Record
 from linkqa.frame.engine.regroup import regroup
-from linkqa.frame.engine.sql import literal
+from linkqa.frame.engine.sql import parquet
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.members import CLUSTER_PAIRS, CLUSTERS
 from linkqa.frame.model import LARGE_CLUSTERS, Frame
@@ -114,7 +113,7 @@ def correct_clusters(
     components are the corrected clusters. It lacks those that cross a cut, which are written apart,
     and has enough more to hold together a cluster that was joined or is too large to list.
     """
-    session.define("before", f"FROM {_parquet(frame, CLUSTERS)}")
+    session.define("before", f"FROM {parquet(frame.folder / CLUSTERS)}")
     judged = {one for group in vars(verdicts).values() for records in group for one in records}
     records = pd.DataFrame(sorted(judged), columns=["source", "id"], dtype="str")
     session.connection.register("judged_records", records)
@@ -125,7 +124,9 @@ def correct_clusters(
     session.save(_WRITTEN, out / CORRECTED_CLUSTERS)
     linkage, is_large = session.study.linkage, "false"
     if (frame.folder / LARGE_CLUSTERS).exists():
-        is_large = f"(source, id) IN (SELECT (source, id) FROM {_parquet(frame, LARGE_CLUSTERS)})"
+        is_large = (
+            f"(source, id) IN (SELECT (source, id) FROM {parquet(frame.folder / LARGE_CLUSTERS)})"
+        )
     kind = "source" if linkage.across_sources else "(source, id)" if linkage.one_file else "file"
     session.store("joining", _JOINING.format(kind=kind, is_large=is_large))
     session.store("separated", _SEPARATED)
@@ -138,7 +139,7 @@ def correct_clusters(
 def _regrouped(session: Session, frame: Frame, verdicts: Verdicts) -> pd.DataFrame:
     """The new `part` of each record in a cluster that a verdict touches."""
     cluster = session.table("SELECT cluster_number FROM frame.touched ORDER BY number")
-    scored = session.table(_NUMBERED.format(pairs=_parquet(frame, CLUSTER_PAIRS)))
+    scored = session.table(_NUMBERED.format(pairs=parquet(frame.folder / CLUSTER_PAIRS)))
     judged = "SELECT source, id, number FROM frame.touched NATURAL JOIN judged_records"
     number = {(source, id_): n for source, id_, n in session.rows(judged)}
     persons = [sorted(number[one] for one in person) for person in verdicts.persons]
@@ -151,7 +152,3 @@ def _regrouped(session: Session, frame: Frame, verdicts: Verdicts) -> pd.DataFra
     )
     settled = np.isin(range(len(part)), [one for person in persons for one in person])
     return pd.DataFrame({"number": range(len(part)), "part": part, "settled": settled})
-
-
-def _parquet(frame: Frame, name: str) -> str:
-    return f"read_parquet({literal(glob.escape(str(frame.folder / name)))})"

@@ -148,6 +148,11 @@ class PairTable:
             f"WHERE {quote(f'is_link:{decision}')} GROUP BY id_r HAVING count(*) > 1)"
         )
 
+    def only_crosses_sources(self) -> bool:
+        """Whether the pairs have sources, and none in the whole file lies within one."""
+        within = f"FROM ({self._query}) WHERE coalesce(source_l = source_r, true)"
+        return not self._database.exists(within)
+
     def drop_labelled_no(self) -> str | None:
         """Drop from `rows` any that a label says are no link, and give that label's name."""
         label = find_label(self._database, self._file, Columns.model_construct(), of_linker=True)

@@ -55,7 +55,13 @@ def add_clusters(
     if table.source and fold(table.source) != "source_dataset":
         draft.columns["record_source"] = table.source
     dedupe = not _spans_two_files(clusters, pairs, given)
-    members = "any two records" if dedupe else "a left and a right record"
+    if pairs is None and len(clusters.sources) > 2:
+        draft.only_crosses_sources = (
+            clusters.links["source_l"] != clusters.links["source_r"]
+        ).all()
+    across = given.linkage.across_sources if given.linkage else draft.only_crosses_sources
+    members = "records of two sources" if across else "any two records"
+    members = members if dedupe else "a left and a right record"
     draft.assumptions.append(
         f"{table.name} holds clusters, and {members} with the same {clusters.cluster} are a link."
         + ("" if pairs else " With no pairs, recall can come only from a search of the records.")

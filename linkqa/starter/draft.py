@@ -48,4 +48,5 @@ class Draft:
     linkage: LinkageKind = LinkageKind.ONE_TO_ONE
     inputs: dict[str, Path | str | float] = field(default_factory=dict)
     columns: dict[str, str | tuple[str, str]] = field(default_factory=dict)
+    only_crosses_sources: bool = False
     assumptions: list[str] = field(default_factory=list)

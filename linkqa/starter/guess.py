@@ -41,6 +41,7 @@ def _read_pairs(file: Table, given: Given, draft: Draft) -> tuple[Pairs, scores.
     choices = decisions.possible_decisions(file, convention, given)
     pairs = Pairs(file, convention, numbers, choices, given.link_value)
     draft.columns |= {"id_l": convention.id_l, "id_r": convention.id_r}
+    draft.only_crosses_sources = pairs.only_crosses_sources()
     scored = scores.choose_scores(pairs, given, draft)
     left, right = (mark.removeprefix("{}") for mark in convention.marks)
     if left != "_l" and "{}" not in left:

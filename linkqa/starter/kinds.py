@@ -57,6 +57,12 @@ def settle_linkage(links: pd.DataFrame, given: Given, draft: Draft, *, dedupe: b
     linked_records = max(min(links["id_l"].nunique(), links["id_r"].nunique()), 1)
     if given.linkage:
         draft.linkage = given.linkage
+    elif dedupe and draft.only_crosses_sources:
+        draft.linkage = LinkageKind.ACROSS_SOURCES
+        draft.assumptions.append(
+            "The linkage is across_sources, since no pair lies within one source. Duplicates "
+            "there are then not counted as missed. If they were sought, change it to dedupe."
+        )
     elif dedupe:
         draft.linkage = LinkageKind.DEDUPE
         reason = "there is one file of records" if given.left else "both ids come from one set"

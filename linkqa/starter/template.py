@@ -36,7 +36,7 @@ _STUDY = """\
 name: {name}
 release: "1"  # or leave this out and put {{release}} in the paths: each match is then a release
 workspace: qa  # results go to qa/NAME/RELEASE, which will hold personal data
-linkage: {linkage}  # one_to_one, many_to_many or dedupe
+linkage: {linkage}  # one_to_one, many_to_many, dedupe or across_sources
 
 inputs:
 {inputs}

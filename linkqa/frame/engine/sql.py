@@ -1,5 +1,6 @@
 """Names and values in SQL. A view cannot take parameters, so its values are quoted here."""
 
+import glob
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -20,6 +21,11 @@ def literal(value: str | float | Path) -> str:
 
 def literals(values: Iterable[str | float | Path]) -> str:
     return ", ".join(map(literal, values))
+
+
+def parquet(path: Path) -> str:
+    """A Parquet file as a table, even if its path has a * or a [ in it."""
+    return f"read_parquet({literal(glob.escape(str(path)))})"
 
 
 def names(columns: Iterable[str]) -> str:
