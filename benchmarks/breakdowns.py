@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.sampling_runs import print_heading, print_row
+from benchmarks.sampling_runs import draw_sample, print_heading, print_row, rivals_of_errors
 from linkqa.breakdowns.build import break_down, divide
 from linkqa.breakdowns.grouping import group_labels
 from linkqa.breakdowns.partition import Partition
@@ -27,7 +27,6 @@ from linkqa.results.breakdowns import Breakdowns
 from linkqa.results.estimates import Interval
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 from linkqa.study.reporting import POOLED
 from tests.support.frames import after_cut_off, label_every_pair
@@ -54,6 +53,7 @@ class Known:
     domains: pd.DataFrame
     who_is_missed: WhoIsMissed
     pairs: pd.DataFrame
+    rivals: pd.DataFrame
 
     @cached_property
     def _partitions(self) -> dict[str, Partition]:
@@ -73,34 +73,25 @@ class Known:
 def known_linkage(study: Study, truth: Path) -> Known:
     with after_cut_off(study, Path(tempfile.gettempdir())) as builder:
         builder.stratify(0)
-        frame = builder.draw(None, depth=1)
+        frame = builder.draw(None, depth=10**7)
         domains, missed = frame.domains(), frame.who_is_missed()
-        pairs = label_every_pair(builder, truth)
-    pairs = pairs.sort_values(["id_l", "id_r"], ignore_index=True)
+        pairs = label_every_pair(builder, truth).sort_values(["id_l", "id_r"], ignore_index=True)
+        rivals = rivals_of_errors(frame, pairs)
     is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
     pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])
     for variable in missed.variables:
         name = variable.variable
         labels = group_labels(variable.grouping, pairs[f"domain:{name}"])
         pairs[f"group:{name}"] = labels.where(labels.isin(variable.shown), POOLED)
-    return Known(study, frame, domains, missed, pairs)
+    return Known(study, frame, domains, missed, pairs, rivals)
 
 
 def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[Breakdowns]:
     """The breakdowns of one audit after another."""
     strata, goal = known.frame.strata, Goal(known.study.design)
-    pairs = known.pairs.filter(regex="^(stratum|domain:)")
-    pairs = pairs.assign(outcome=known.pairs["error"].astype(np.int8))
-    members = [np.flatnonzero(pairs["stratum"] == number) for number in range(len(strata))]
-    errors = pairs["outcome"].to_numpy()
+    pairs = known.pairs.filter(regex="^(stratum|side|error|domain:)")
     for _ in range(replicates):
-        orders = [rng.permutation(rows) for rows in members]
-        drawn, rounds = [order[:0] for order in orders], []
-        while not (step := next_round(goal, strata, [errors[d] for d in drawn], rounds)).finished:
-            rounds.append(step.sizes)
-            drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
-        sample = pairs.iloc[np.concatenate(drawn)]
-        yield known.break_down(sample)
+        yield known.break_down(draw_sample(goal, strata, pairs, known.rivals, rng))
 
 
 def intervals(breakdowns: Breakdowns) -> dict[Key, Interval]:

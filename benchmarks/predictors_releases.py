@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.sampling_runs import draw_rounds
+from benchmarks.sampling_runs import draw_sample, rivals_of_errors
 from linkqa.estimation.measures import MEASURES
 from linkqa.frame.build import FrameBuilder
 from linkqa.predictors.explain import decided_pairs, explain
@@ -54,9 +54,11 @@ def compare(first: Study, second: Study, *, first_audits: int, replicates: int) 
     rng, scratch = np.random.default_rng(0), Path(tempfile.gettempdir())
     with after_cut_off(first, scratch) as builder:
         builder.stratify(0)
-        strata = builder.draw(None, depth=1, link_rates=False).strata
+        frame = builder.draw(None, depth=10**7, link_rates=False)
         pairs = label_every_pair(builder, _truth(first))
-        priors = [_audit_and_learn(first, strata, pairs, rng) for _ in range(first_audits)]
+        known = Goal(first.design), frame.strata, pairs, rivals_of_errors(frame, pairs)
+        samples = (draw_sample(*known, rng) for _ in range(first_audits))
+        priors = [_learn(first, frame.strata, sample, rng) for sample in samples]
     with after_cut_off(second, scratch) as builder:
         without = _audits(builder, [Prior()], first_audits * replicates, rng)
         informed = _audits(builder, priors, replicates, rng)
@@ -69,18 +71,9 @@ def _truth(study: Study) -> Path:
     return study.inputs.files()["pairs"].with_name("truth.csv")
 
 
-def _audit_and_learn(
-    study: Study, strata: Sequence[Stratum], pairs: pd.DataFrame, rng: np.random.Generator
+def _learn(
+    study: Study, strata: Sequence[Stratum], sample: pd.DataFrame, rng: np.random.Generator
 ) -> Prior:
-    goal = Goal(study.design)
-    drawn = draw_rounds(goal, strata, pairs, rng)
-    weights = np.array([each.population for each in strata]) / [len(rows) for rows in drawn]
-    sample = pairs.iloc[np.concatenate(drawn)]
-    sample = sample.assign(
-        outcome=sample["error"].astype(np.int8),
-        position=np.arange(len(sample)),
-        sampling_weight=weights[sample["stratum"]],
-    )
     _, kept = explain(sample, study, int(rng.integers(2**32)))
     return Prior(models=kept.models, carried=observed_rates(strata, decided_pairs(sample)))
 
@@ -92,7 +85,8 @@ def _audits(
     for prior in priors:
         builder.stratify(0, prior)
         frame = builder.draw(None, depth=1000, link_rates=False)
-        population = Population(frame.strata, builder.true_errors(_truth(builder.study)).strata)
+        errors = builder.true_errors(_truth(builder.study))
+        population = Population(frame.strata, errors.strata, rivals=errors.rivals)
         goal = Goal(builder.study.design)
         summaries.append(simulate(population, goal, replicates=replicates, rng=rng))
     return Audits(

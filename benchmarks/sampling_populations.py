@@ -3,7 +3,7 @@
 import math
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from linkqa.sampling.bands import band_edges
 from linkqa.sampling.strata import Stratum
 from linkqa.simulation.population import Population
 from linkqa.study.model import Study
+from tests.support.linkage import INPUTS
 
 Component = Callable[[int, int], float]
 """The errors up to a rank, among so many ranked pairs."""
@@ -108,25 +109,33 @@ def synthetic_populations() -> dict[str, Population]:
     }
 
 
+def shared_folder(name: str) -> Path:
+    return Path(os.environ["LINKQA_TEST_DATA"]).resolve() / name
+
+
+def shared_kind(name: str) -> str:
+    if not (shared_folder(name) / "right.csv").exists():
+        return "dedupe"
+    return "one_to_one"
+
+
 def real_population(name: str, **design: Any) -> Population:
-    """A linkage under LINKQA_TEST_DATA, in the strata that this design gives it."""
-    root = Path(os.environ["LINKQA_TEST_DATA"]).resolve()
+    """A linkage under LINKQA_TEST_DATA, with its records, in the strata that a design gives it."""
+    if name != SMALL_DEDUPE:
+        folder = shared_folder(name)
+        inputs = {role: folder / file for role, file in INPUTS.items() if (folder / file).exists()}
+        return study_population(shared_kind(name), folder / "truth.csv", inputs, **design)
     with tempfile.TemporaryDirectory() as scratch:
-        if name == SMALL_DEDUPE:
-            pairs, truth = root / "other" / f"{name}_predict.csv", Path(scratch, "truth.csv")
-            ids = ["unique_id_l", "unique_id_r"]
-            matches = pd.read_csv(pairs).query("cluster_l == cluster_r")[ids]
-            matches.to_csv(truth, header=["id_l", "id_r"], index=False)
-            inputs: dict[str, object] = {"pairs": pairs, "threshold": 0.5}
-        else:
-            truth = root / name / "truth.csv"
-            inputs = {"pairs": root / name / "pairs.parquet", "links": root / name / "links.csv"}
-        settings = {
-            "name": name,
-            "release": "benchmark",
-            "workspace": scratch,
-            "linkage": "dedupe" if name in (SMALL_DEDUPE, "historical_dedupe") else "one_to_one",
-            "inputs": inputs,
-            "design": design,
-        }
+        pairs, truth = shared_folder("other") / f"{name}_predict.csv", Path(scratch, "truth.csv")
+        matches = pd.read_csv(pairs).query("cluster_l == cluster_r")
+        matches[["unique_id_l", "unique_id_r"]].to_csv(truth, header=["id_l", "id_r"], index=False)
+        return study_population("dedupe", truth, {"pairs": pairs, "threshold": 0.5}, **design)
+
+
+def study_population(
+    kind: str, truth: Path, inputs: Mapping[str, object], **design: Any
+) -> Population:
+    with tempfile.TemporaryDirectory() as scratch:
+        named = {"name": "benchmark", "release": "benchmark", "workspace": scratch}
+        settings = named | {"linkage": kind, "inputs": inputs, "design": design}
         return rehearse_population(Study.model_validate(settings), truth)

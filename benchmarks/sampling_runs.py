@@ -1,16 +1,21 @@
 """Seeded simulations and Markdown rows, for the benchmarks of the sampling designs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.measures import MEASURES
+from linkqa.estimation.sample import FollowUps
+from linkqa.frame.model import Frame
 from linkqa.results.simulation import Simulation
+from linkqa.sampling.follow_ups import Rivals, due_follow_ups
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.strata import Stratum
+from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.simulation.simulate import simulate
@@ -37,6 +42,52 @@ def draw_rounds(
         rounds.append(step.sizes)
         drawn = [order[:size] for order, size in zip(orders, step.sizes, strict=True)]
     return drawn
+
+
+def rivals_of_errors(frame: Frame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """The `row` in `pairs` of each error's rivals, from a frame whose reserve holds every pair."""
+    if not any(stratum.owned for stratum in frame.strata):
+        return pd.DataFrame(columns=["follows", "row", "rank"], dtype=int)
+    ids, rows = list(IDENTITY), pairs[[*IDENTITY, "error"]].assign(row=np.arange(len(pairs)))
+    errors = rows[rows["error"]].merge(frame.reserve(["unit", *ids])).set_index("unit")["row"]
+    rivals = frame.rivals(errors.index.tolist())[["follows", "rank", *ids]].merge(rows)
+    return rivals.assign(follows=errors[rivals["follows"]].to_numpy())[["follows", "row", "rank"]]
+
+
+def draw_sample(
+    goal: Goal,
+    strata: Sequence[Stratum],
+    pairs: pd.DataFrame,
+    rivals: pd.DataFrame,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The rows of `pairs` that one audit of three rounds reviews, as sample.parquet has them."""
+    numbers, errors = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(np.int8)
+    orders = [rng.permutation(np.flatnonzero(numbers == number)) for number in range(len(strata))]
+    rivals = rivals.assign(draw=rng.random(len(rivals)), stratum=numbers[rivals["row"]])
+    rounds: list[tuple[int, ...]] = []
+    for rounds_left in (3, 2, 1, 0):
+        sizes = rounds[-1] if rounds else [0] * len(strata)
+        drawn = np.concatenate([order[:size] for order, size in zip(orders, sizes, strict=True)])
+        sample = stratified_sample(strata, np.split(errors[drawn], np.cumsum(sizes))[:-1])
+        called = rivals.assign(owner=pd.Index(drawn).get_indexer(rivals["follows"]))
+        called = called[called["owner"] >= 0]
+        columns = (called[name].to_numpy() for name in ("owner", "stratum", "rank", "draw"))
+        due, chance = due_follow_ups(sample, rounds, Rivals(*columns))
+        rows, owner = called["row"].to_numpy()[due], called["owner"].to_numpy()[due]
+        costs = ~np.isin(rows, drawn) & ~pd.Index(rows).duplicated()
+        follow_ups = FollowUps(numbers[rows], errors[rows], owner, chance[due], costs)
+        now = replace(goal, rounds_left=rounds_left)
+        if not (step := next_round(now, strata, sample.outcomes, rounds, follow_ups)).finished:
+            rounds.append(step.sizes)
+    sample, units = replace(sample, follow_ups=follow_ups), np.append(drawn, rows[costs])
+    return pairs.iloc[units].assign(
+        unit=units.astype(float),
+        follows=np.append(np.full(len(drawn), np.nan), drawn[owner[costs]]),
+        position=np.arange(len(units)),
+        outcome=errors[units],
+        sampling_weight=np.append(sample.weights, sample.follow_up_weights[costs]),
+    )
 
 
 def least_coverage(summary: Simulation) -> float:

@@ -16,6 +16,8 @@ from linkqa.sampling.strata import Stratum
 GROWTH = 2
 MOST_BANDS = 12
 SMALLEST_BAND = 30
+WATCHED_BANDS = 2
+"""The first bands of pairs that links rule out are sampled even so, to catch duplicates."""
 
 
 def band_edges(size: int, *, smallest: int = SMALLEST_BAND) -> tuple[int, ...]:
@@ -76,6 +78,6 @@ def band_strata(side: Side, cell: Cell, floors: Sequence[int], *, group: str) ->
     if floors:
         labels = [f"{cell.name}, band {band}".removeprefix(", ") for band in range(1, len(ends))]
     return [
-        Stratum(side, label, int(size), group, owned=cell.owned)
-        for label, size in zip(labels, np.diff(ends), strict=True)
+        Stratum(side, label, int(size), group, owned=cell.owned and band >= WATCHED_BANDS)
+        for band, (label, size) in enumerate(zip(labels, np.diff(ends), strict=True))
     ]

@@ -55,7 +55,7 @@ def due_follow_ups(
 
     Args:
         sample: The drawn pairs, with their outcomes.
-        rounds: The cumulative sizes after each round. A chance never falls from one to the next.
+        rounds: The cumulative sizes after each round.
         rivals: Those of at least the pairs that `calls_for_follow_ups` marks.
 
     Returns:
@@ -63,10 +63,13 @@ def due_follow_ups(
     """
     sizes = np.array(rounds, dtype=np.float64).reshape(-1, len(sample.population))
     weights = np.where(sizes > 0, sample.population / np.maximum(sizes, 1), 0)
-    of_heaviest = (weights / weights.max(axis=1, keepdims=True, initial=1)).max(axis=0, initial=0)
+    of_heaviest = weights / weights.max(axis=1, keepdims=True, initial=1)
+    # A follow-up cannot be recalled, so a pair keeps its highest chance since its link was drawn.
+    stratum = sample.pairs.stratum[rivals.owner]
+    position = rivals.owner - np.searchsorted(sample.pairs.stratum, stratum)
+    since_drawn = (of_heaviest[:, stratum] * (sizes[:, stratum] > position)).max(axis=0, initial=0)
     priority = np.maximum(FIRST_PRIORITY / rivals.rank**2, 1)
-    chance = priority * of_heaviest[sample.pairs.stratum[rivals.owner]]
-    chance = np.minimum(chance, chance_of_being_kept(rivals.rank))
+    chance = np.minimum(priority * since_drawn, chance_of_being_kept(rivals.rank))
     is_link = sample.is_link[rivals.stratum]
     chance[is_link] = 1
     needed = np.where(

@@ -33,8 +33,12 @@ from linkqa.sampling.strata import Stratum
 
 CREDIT = 0.5
 """The part of an error that a stratum is credited with when reviews are shared."""
+MOST_CREDITED_EACH = 0.03
+"""The most that a credit may stand for in a large stratum, as a share of all errors."""
 FORECAST_CREDIT = 0.1
 """The same when the variance is forecast, where every clean stratum's credit adds up."""
+MOST_CREDITED = 0.06
+"""The most that those credits may stand for, as a share of the errors that the sample shows."""
 LUCK = 2
 """The standard deviations of a stratum's own count of errors that may be luck."""
 USUAL_ERRORS = 0.02
@@ -72,11 +76,14 @@ class Outlook:
     @classmethod
     def of(cls, strata: Sequence[Stratum], sample: Sample, drawn_from: Sample) -> Self:
         """From the verdicts of `sample`. `drawn_from` is the same, with any owned strata opened."""
-        tally = drawn_from.tally
-        deviations = _planned_deviations(strata, tally)
+        tally, errors = drawn_from.tally, rough_errors(sample)
+        deviations = _planned_deviations(strata, tally, sum(errors))
         own = (tally.errors + FORECAST_CREDIT) / (tally.decided + 2 * FORECAST_CREDIT)
-        variances = np.where(tally.errors > 0, own * (1 - own), np.minimum(deviations**2, own))
-        plain = (tally, *rough_errors(sample), tally.observed_rates, deviations, variances)
+        credited = np.minimum(deviations**2, own) * (tally.errors == 0)
+        # After a small pilot, the credits of large clean strata could outweigh the errors found.
+        credited *= min(MOST_CREDITED * sum(errors) / max(credited @ tally.population, 1e-9), 1)
+        variances = np.where(tally.errors > 0, own * (1 - own), credited)
+        plain = (tally, *errors, tally.observed_rates, deviations, variances)
         if not drawn_from.unsampled.any():
             return cls(*plain)
         return cls(*plain, matches_behind(sample), _subsampling(sample))
@@ -134,18 +141,21 @@ class Outlook:
         return cheapest
 
 
-def _planned_deviations(strata: Sequence[Stratum], tally: Tally) -> Floats:
+def _planned_deviations(strata: Sequence[Stratum], tally: Tally, all_errors: float) -> Floats:
     errors, decided = tally.errors, tally.decided
     numbers, riskier = np.arange(len(strata)), np.array(riskier_neighbours(strata))
     ranked = np.array([bool(stratum.group) for stratum in strata])
     credits = np.full(len(strata), CREDIT)
     for number in np.flatnonzero(ranked & (riskier != numbers) & (errors[riskier] == 0)):
         credits[number] = credits[riskier[number]] * CREDIT_DECAY
-    # A stratum that has had no review yet is taken to be like one that had its share of errors.
+    # A stratum with no verdict yet is taken to have had a small, clean pilot.
     seen = np.where(decided > 0, decided, np.sqrt(tally.population) + 1)
 
     def log_deviation(found: Counts) -> Floats:
-        return np.log(deviation((found + credits) / (seen + 2 * credits)))
+        """A row for the stratum that is planned, and a column for the one that it goes by."""
+        rates = (found + credits) / (seen + 2 * credits)
+        most = MOST_CREDITED_EACH * max(all_errors, 1) / np.maximum(tally.population, 1)[:, None]
+        return np.log(deviation(np.where(found > 0, rates, np.minimum(rates, most))))
 
     beside = np.zeros((len(strata), len(strata)))
     beside[numbers, riskier] = beside[riskier, numbers] = ranked
@@ -153,10 +163,12 @@ def _planned_deviations(strata: Sequence[Stratum], tally: Tally) -> Floats:
         names = np.array([repr((one.side, one.group, one.label)) for one in strata])
         beside[names[:, None] == names] = 2
     np.fill_diagonal(beside, 0)
+    beside *= decided > 0
     count = beside.sum(axis=1)
-    of_others = beside @ log_deviation(errors) / np.maximum(count, 1)
+    of_others = (beside * log_deviation(errors)).sum(axis=1) / np.maximum(count, 1)
     # With no neighbour to go by, a first error, which is mostly luck, is passed over.
-    planned = np.exp(np.where(count > 0, of_others, log_deviation(np.maximum(errors - 1, 0))))
+    of_its_own = log_deviation(np.maximum(errors - 1, 0)).diagonal()
+    planned = np.exp(np.where(count > 0, of_others, of_its_own))
     beyond_luck = np.clip((errors - LUCK * np.sqrt(errors)) / seen, 0, 0.5)
     priors = np.clip(deviation(prior_rates(strata)), planned / PRIOR_REACH, planned * PRIOR_REACH)
     return np.maximum(np.where(np.isnan(priors), planned, priors), deviation(beyond_luck))

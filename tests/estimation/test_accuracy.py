@@ -105,5 +105,6 @@ def test_a_census_without_errors_meets_any_target():
 @pytest.mark.parametrize("varied", [[], [("link", 30, 20, 10)]], ids=["zero", "nearly zero"])
 def test_a_standard_error_that_the_interval_belies_meets_no_target(varied):
     rows = [("link", 100, 2, 2), ("link", 300, 3, 0), ("non_link", 300, 3, 0), *varied]
-    target = results_of(*sample_of(rows))["target"]
+    target = results_of(*sample_of(rows), method="neyman")["target"]
     assert (target["met"], target["error_cv"]) == (False, None)
+    assert results_of(*sample_of(rows))["target"]["met"] is False

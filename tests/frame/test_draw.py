@@ -35,12 +35,12 @@ def test_each_stratum_is_in_the_documented_order(whole):
 
 
 def test_the_rule_is_pinned_to_its_version(whole):
-    assert (whole.frame.draw_version, digest(7, "Zoë", "007")) == (3, 0x239D806AB47B2C5E)
+    assert (whole.frame.draw_version, digest(7, "Zoë", "007")) == (4, 0x239D806AB47B2C5E)
 
 
 def test_a_rule_from_a_later_version_is_refused(tmp_path):
     with pytest.raises(InputError, match="newer rule"):
-        build(tmp_path, {"pairs": PAIRS, "threshold": 0.5}, draw_version=4)
+        build(tmp_path, {"pairs": PAIRS, "threshold": 0.5}, draw_version=5)
 
 
 @pytest.mark.parametrize("depth", [1, 50])

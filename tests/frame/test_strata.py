@@ -10,6 +10,8 @@ from tests.support.frames import IDS, build, scored_pairs
 PAIRS = scored_pairs(500)
 INPUTS = {"pairs": PAIRS, "threshold": 0.5}
 IS_LINK = PAIRS["match_weight"] >= 0
+BY_MARGIN = {"method": "neyman"}
+"""The paper's designs take no second opinion."""
 
 
 def table(*rows):
@@ -17,7 +19,7 @@ def table(*rows):
 
 
 def test_margins_follow_the_formula_and_bands_run_from_the_riskiest(tmp_path):
-    built = build(tmp_path, INPUTS)
+    built = build(tmp_path, INPUTS, design=BY_MARGIN)
     pairs = built.read("reserve")
     odds = (2 ** pairs["weight"]).where(pairs["weight"] >= -7, 0)
     rivals = sum(odds.groupby(pairs[end]).transform("sum") - odds for end in ("id_l", "id_r"))
@@ -36,12 +38,14 @@ def test_margins_follow_the_formula_and_bands_run_from_the_riskiest(tmp_path):
 
 def test_a_pair_that_dwarfs_its_rival_does_not_lose_it(tmp_path):
     pairs = table(("a", "x", 55.0), ("a", "y", 10.0), ("b", "z", np.inf), ("c", "z", -np.inf))
-    margins = build(tmp_path, {"pairs": pairs, "threshold": 0.5}).read("reserve")["margin"]
+    margins = build(tmp_path, {"pairs": pairs, "threshold": 0.5}, design=BY_MARGIN).read("reserve")[
+        "margin"
+    ]
     assert sorted(margins) == pytest.approx([-160, -45, 55 - np.log2(1025), 80], abs=0.0051)
 
 
 def test_many_to_many_ranks_by_the_score_alone(tmp_path):
-    reserve = build(tmp_path, INPUTS, linkage="many_to_many").read("reserve")
+    reserve = build(tmp_path, INPUTS, linkage="many_to_many", design=BY_MARGIN).read("reserve")
     assert reserve["margin"].to_numpy() == pytest.approx(reserve["weight"], abs=0.0051)
     assert set(reserve["rank_group"]) == {""}
 

@@ -39,7 +39,11 @@ def test_a_census_corrects_the_links_to_the_true_candidate_pairs(study, truth, t
 def test_weights_and_probabilities_add_up_to_the_estimates(study, truth):
     status = advance(study(), truth=truth)
     sample, corrected = read(study(), "sample.parquet"), read(study(), "corrected_links.parquet")
-    assert sample["sampling_weight"].sum() == pytest.approx(status["links"] + status["non_links"])
+    drawn, errors = sample[sample["follows"].isna()], sample[sample["outcome"] == 1]
+    drawn_from = sum(row["population"] for row in status["strata"] if not row.get("owned"))
+    assert drawn["sampling_weight"].sum() == pytest.approx(drawn_from)
+    totals = [status["totals"][name]["estimate"] for name in ("false_links", "missed_matches")]
+    assert errors.groupby("side")["sampling_weight"].sum().tolist() == pytest.approx(totals)
     kept = corrected[corrected["review_status"] != "found"]
     true_links = status["totals"]["true_links"]["estimate"]
     assert kept["probability_right"].sum() == pytest.approx(true_links)

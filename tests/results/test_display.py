@@ -32,7 +32,9 @@ def test_a_release_under_review_is_provisional_and_has_missed_no_target_yet():
 
 def test_the_estimates_of_a_sample_show_without_a_release():
     results = stored("signed")
-    sample = SampleEstimates(**{key: results[key] for key in SampleEstimates.model_fields})
+    sample = SampleEstimates(
+        **{key: results[key] for key in SampleEstimates.model_fields.keys() & results}
+    )
     assert sample._repr_html_().count("<tr>") == 1 + len(results["estimates"])
 
 

@@ -1,7 +1,7 @@
 """The pairs that would follow up an error on each of some pairs.
 
 A link's are the pairs that it owns: those in owned strata of which it is the safest link to hold a
-record. A lookalike's is that one link.
+record. Any other non-link that a link rules out has that one link.
 """
 
 from linkqa.frame.engine.order import draw_sql
@@ -28,15 +28,16 @@ def store_rivals(session: Session, stratified: Stratification, callers: str) -> 
     """
     links, non_links = stratified.classifications
     session.store("callers", callers)
+    owned = literals([number for number, one in enumerate(stratified.strata) if one.owned])
     ends = stratified.ruling_keys
     shares_a_record = " OR ".join(f"{key} IN (SELECT {key} FROM frame.{{0}})" for key in ends)
     described = f"key_l, key_r, stratum, {public_columns(session)}, rank_group"
     session.store(
         "contested",
-        f"""SELECT row AS pair_row, rank AS kind, {non_links.margin_sql()} AS margin, {described}
+        f"""SELECT row AS pair_row, stratum IN ({owned}) AS is_owned,
+            {non_links.margin_sql()} AS margin, {described}
         FROM ({with_strata(non_links, "frame.non_link_ranked")})
-        WHERE rank IN ({literals([Group.CONTESTED.value, Group.OWNED.value])})
-            AND ({shares_a_record.format("callers")})""",
+        WHERE rank <> {Group.FREE:d} AND ({shares_a_record.format("callers")})""",
     )
     session.store(
         "ruling",
@@ -60,15 +61,15 @@ def store_rivals(session: Session, stratified: Stratification, callers: str) -> 
         f"""SELECT *, {draw} AS draw, row_number()
             OVER (PARTITION BY follows ORDER BY margin DESC, key_l, key_r) AS rank
         FROM (
-            SELECT caller.unit AS follows, 'non_link' AS side, pair.* EXCLUDE (kind)
+            SELECT caller.unit AS follows, 'non_link' AS side, pair.* EXCLUDE (is_owned)
             FROM frame.contested AS pair JOIN frame.owners USING (pair_row)
             JOIN frame.callers AS caller ON (caller.key_l, caller.key_r) = (link_l, link_r)
-            WHERE kind = {Group.OWNED:d}
+            WHERE is_owned
             UNION ALL BY NAME
             SELECT caller.unit AS follows, 'link' AS side, link.* EXCLUDE (risk)
             FROM frame.contested AS pair JOIN frame.callers AS caller USING (key_l, key_r)
             JOIN frame.owners AS owner ON owner.pair_row = pair.pair_row
             JOIN frame.ruling AS link ON (link.key_l, link.key_r) = (link_l, link_r)
-            WHERE kind = {Group.CONTESTED:d}
+            WHERE NOT is_owned
         )""",
     )
