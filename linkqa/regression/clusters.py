@@ -1,5 +1,6 @@
 """Rows that are not independent: the links of one cluster of records, or the rows of one person."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,13 +27,18 @@ class Clusters:
     def take(self, rows: Mask) -> "Clusters":
         return replace(self, code=self.code[rows])
 
-    @property
-    def df(self) -> float:
-        """One less than the number of equal clusters that would carry as much information."""
-        sizes = np.bincount(self.code).astype(float)
-        if sizes.max() == 1:
-            return np.inf
-        return max(float(sizes.sum() ** 2 / (sizes @ sizes)) - 1, _LEAST_DF)
+    def df(self, pulls: Iterable[Floats]) -> Floats:
+        """For each coefficient, Satterthwaite's degrees of freedom for its variance.
+
+        They are few where a few clusters decide it. `pulls` gives, for each coefficient in turn,
+        the weight of every row's response in it.
+        """
+        shared, found = np.bincount(self.code) > (0 if self.named else 1), []
+        for pull in pulls:
+            shares = np.bincount(self.code, pull**2)
+            squares = float(shares[shared] @ shares[shared])
+            found.append(max(shares.sum() ** 2 / squares - 1, _LEAST_DF) if squares else np.inf)
+        return np.array(found)
 
     def widen(self, meat: Floats, scores: Floats, x: Floats) -> Floats:
         """Add the dependence within clusters to the variance of a sum of scores.

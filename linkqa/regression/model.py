@@ -172,8 +172,13 @@ class Model:
                 f"{SIGNED_ROWS}."
             )
         fit = self.analysis.naive() if name == "naive" else self.analysis.corrected()
-        clusters = self.clusters and self.clusters.take(self.analysis.rows.as_linked > 0)
-        return _with_df(fit, None if self.family is TOTAL else clusters)
+        if self.clusters is None or self.family is TOTAL:
+            return fit
+        rows, design = self.analysis.rows.as_linked > 0, self.design
+        if design.cell is None:
+            return self._with_df(fit, self.clusters.take(rows), design.x[rows])
+        pulls = (1.0 * (design.cell[rows] == cell) for cell in range(len(fit.params)))
+        return replace(fit, df=self.clusters.take(rows).df(pulls))
 
     def _link_fit(self, name: str, options: dict[str, Any]) -> Fit:
         if name == SIGNED_ROWS:
@@ -183,7 +188,12 @@ class Model:
             )
         if self.family is not GAUSSIAN and name not in ANY_FAMILY:
             raise InputError(f"{name} is for a continuous response, not a {self.family.name} one.")
-        return _with_df(ESTIMATORS[name](self.links, **options), self.links.clusters)
+        fit, clusters = ESTIMATORS[name](self.links, **options), self.links.clusters
+        return fit if clusters is None else self._with_df(fit, clusters, self.links.x)
+
+    def _with_df(self, fit: Fit, clusters: Clusters, x: Floats) -> Fit:
+        pulls = (x @ row for row in self.design.coding.basis[-len(fit.params) :])
+        return replace(fit, df=np.minimum(fit.df, clusters.df(pulls)))
 
     def with_links(self, links: Links) -> Self:
         """The same model on some of its links, or at other rates."""
@@ -229,7 +239,3 @@ def _require_known_rows(linkage: Linkage, y: Floats) -> None:
             "bears on the two differently. Name the column that is 1 for a record with a partner "
             "as --linked, or say --links-only. In Python, they are linked and links_only."
         )
-
-
-def _with_df(fit: Fit, clusters: Clusters | None) -> Fit:
-    return fit if clusters is None else replace(fit, df=min(fit.df, clusters.df))

@@ -134,7 +134,7 @@ class Results:
         basis, fit = self._basis, self._fit
         estimate = basis @ fit.params
         se = np.sqrt(np.maximum(np.diag(basis @ fit.covariance @ basis.T), 0))
-        above = se * float(stats.t.ppf(1 - alpha / 2, fit.df))
+        above = se * stats.t.ppf(1 - alpha / 2, fit.df)
         below = -above
         if fit.audit is not None:
             moves = fit.audit.moves @ basis.T

@@ -41,7 +41,7 @@ class AuditDoubt:
 
 @dataclass(frozen=True)
 class Fit:
-    """An estimate in the working basis. Intervals use Student's t with `df` degrees of freedom.
+    """An estimate in the working basis. Intervals use Student's t with `df`, for all terms or each.
 
     `variance` is that of the right links' residuals. Elsewhere in this package `scale` is its root.
     `centres` are other estimates, one a row, whose intervals this one's must take in.
@@ -51,7 +51,7 @@ class Fit:
     covariance: Floats
     rows: int
     variance: float | None = None
-    df: float = np.inf
+    df: float | Floats = np.inf
     notes: tuple[str, ...] = ()
     diagnostic: FalseLinkTests = field(default_factory=FalseLinkTests)
     false_line: "Fit | None" = None
