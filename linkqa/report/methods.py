@@ -99,7 +99,7 @@ def _sample(results: Results) -> str:
         if any(row.prior_rate is not None for row in strata) and "inverse" not in design.method
         else None,
         "The allocation also served the accuracy requirement." if results.gate else None,
-        "Links were given extra reviews, since regressions depend on their error rates."
+        "The allocation also served the study's analyses, which depend on the errors found."
         if results.recorded.regressions and results.non_links
         else None,
         f"In all, {listed(reviewed)} were reviewed.",

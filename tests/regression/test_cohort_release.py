@@ -14,8 +14,9 @@ from typer.testing import CliRunner
 from benchmarks.analyses_linked_cohort import ANALYSES, true_fit, true_rows, write_cohort
 from linkqa.cli.main import app
 from linkqa.lifecycle.advance import advance
+from linkqa.lifecycle.rounds import study_goal
 from linkqa.study.load import load_study
-from tests.support.linkage import write_linkage
+from tests.support.linkage import write_linkage, write_study
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cohorts.md").read_text(encoding="utf-8")
 B = "group_l[T.b]"
@@ -167,6 +168,22 @@ def test_the_manuals_r_example_agrees_with_statsmodels(release, from_statsmodels
     assert done.returncode == 0, done.stderr
     found = pd.read_csv(io.StringIO(done.stdout), sep=r"\s+").iloc[1]
     assert tuple(found) == pytest.approx(from_statsmodels, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("regression", "design", "target", "share"),
+    [
+        ({"records": "left"}, {}, 0.05, 0),
+        ({"records": "left", "target_cv": 0.3}, {}, 0.1, 0),
+        ({"records": "left"}, {"target_cv": None}, None, 0),
+        ({}, {}, 0.1, 0.5),
+    ],
+)
+def test_the_audit_serves_the_analysis(tmp_path, regression, design, target, share):
+    regressions = {"one": {"formula": "age_l ~ sex_l"} | regression}
+    path = write_study(write_linkage(tmp_path), design=design, regressions=regressions)
+    goal = study_goal(load_study(path))
+    assert (goal.design.target_cv, goal.link_share) == (target, share)
 
 
 def test_with_no_search_the_label_says_what_is_left_out(tmp_path):
