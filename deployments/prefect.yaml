@@ -6,6 +6,7 @@ definitions:
   common: &common
     name: "{{ $LINKQA_STUDY_NAME }}"
     tags: ["study:{{ $LINKQA_STUDY_NAME }}"]
+    description: "**[Find this study's board](/v2/artifacts)**, whose key ends in `-board`."
     parameters:
       study: "{{ $LINKQA_STUDY }}"
     work_pool:

@@ -1,21 +1,23 @@
 """The lifecycle: each run takes a release as far as it can go."""
 
 import time
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from prefect import State, flow
 
-from linkqa.flows.endings import ending, ends_plainly
+from linkqa.flows.endings import AWAITING_REVIEW, ending, ends_plainly
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
+from linkqa.release.last_run import note_cut_short
 from linkqa.release.series import release_to_advance
-from linkqa.release.status import read_published
+from linkqa.release.status import read_status
 from linkqa.study.model import Study
 from linkqa.tasks.dispatch import ADVANCE, in_deployment, name_run, suspend
 from linkqa.tasks.runner import AsTasks
-from linkqa.tasks.step import PassingFaultError, safely, say
+from linkqa.tasks.step import PassingFaultError, StepError, safely, say
 
 RETRY_SECONDS = (2.0, 15.0, 60.0)
 
@@ -33,11 +35,15 @@ def advance_release(study: str, release: str = "", truth: str = "") -> State[Any
     """
     settings = release_to_advance(Path(study), release or None)
     name_run(settings)
-    _retrying(settings, Path(truth) if truth else None)
-    status = read_published(settings)
-    if status.state == "awaiting_review" and in_deployment():
-        suspend(status.waiting_for())
-    return ending(status)
+    try:
+        _retrying(settings, Path(truth) if truth else None)
+    except StepError as failure:
+        note_cut_short(Folder(settings.release_dir), str(failure), datetime.now(UTC))
+        raise
+    state = ending(read_status(settings))
+    if state.name == AWAITING_REVIEW and in_deployment():
+        suspend(state.message or "")
+    return state
 
 
 def _retrying(study: Study, truth: Path | None) -> None:

@@ -12,6 +12,7 @@ from prefect.types.entrypoint import EntrypointType
 from linkqa.flows.advance import advance_release
 from linkqa.flows.operate import close_round, raise_budget, sign_off
 from linkqa.flows.sweep import sweep
+from linkqa.tasks.board import show_board
 
 # Each run may take the memory that its study allows.
 RUNS_AT_ONCE = 4
@@ -37,10 +38,12 @@ def serve_studies(
 def _deployments(
     name: str, path: Path, every_seconds: float, quiet_seconds: float
 ) -> Iterator[RunnerDeployment]:
+    board = f"**[Open this study's board]({show_board(path)})**"
     for flow in (advance_release, raise_budget, close_round, sign_off, sweep):
         settling = {"quiet_seconds": quiet_seconds} if flow is sweep else {}
         deployment = flow.to_deployment(
             name,
+            description=f"{board}\n\n{(flow.description or '').splitlines()[0]}",
             parameters={"study": str(path), **settling},
             interval=every_seconds if flow is sweep else None,
             tags=[f"study:{name}"],

@@ -50,6 +50,9 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         # By default the UI is unpacked inside Prefect's package, which may be read-only.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(settings.home / "linkqa-ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        # By default an hour of future sweeps would head the list of runs.
+        "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_SCHEDULED_TIME": "PT2M",
+        "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_RUNS": "2",
     }
     process = subprocess.Popen(
         [sys.executable, "-m", "linkqa.flows.server_process", host, str(port)],

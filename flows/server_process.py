@@ -23,7 +23,7 @@ class _Server(uvicorn.Server):
 
 
 def _serve(host: str, port: int) -> None:
-    application = "prefect.server.api.server:create_app"
+    application = "linkqa.flows.reports:create_app"
     # The UI holds connections open, which would otherwise hold up the exit.
     config = uvicorn.Config(
         application, host, port, factory=True, log_level="error", timeout_graceful_shutdown=2

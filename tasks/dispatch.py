@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from prefect import State, get_client, runtime
@@ -12,6 +13,7 @@ from prefect.client.schemas.filters import (
     FlowRunFilterTags,
 )
 from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import Pause
 from prefect.states import Suspended
 
@@ -58,6 +60,16 @@ def open_runs(study: Study) -> list[FlowRun]:
     )
     with get_client(sync_client=True) as client:
         return client.read_flow_runs(flow_run_filter=wanted)
+
+
+def latest_state(study: Study) -> State[Any] | None:
+    """The state of the last run that was made to advance the release."""
+    wanted = FlowRunFilter(tags=FlowRunFilterTags(all_=_tags(study, advancing=True)))
+    with get_client(sync_client=True) as client:
+        runs = client.read_flow_runs(
+            flow_run_filter=wanted, sort=FlowRunSort.EXPECTED_START_TIME_DESC, limit=1
+        )
+    return runs[0].state if runs else None
 
 
 def dispatch(path: Path, study: Study) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import urlencode
 
 from prefect.artifacts import create_markdown_artifact
 
 from linkqa.release.digests import digest_bytes
 from linkqa.study.model import Study
 
+REPORT_PAGE = "/linkqa/report"
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
 
 
@@ -18,12 +20,18 @@ def show(study: Study, topic: str, *blocks: str) -> None:
     create_markdown_artifact("\n\n".join([heading, *blocks]), key=key, description=escape(topic))
 
 
-def artifact_key(study: str, release: str, topic: str) -> str:
-    """The key of a release's artifact. A topic is one word, and then perhaps a regression's name.
+def board_key(study: str) -> str:
+    """The key of a study's board."""
+    return _key(study, "board")
 
-    Prefect allows only a-z, 0-9 and hyphens. Names with anything else are told apart by a digest.
-    """
-    names = (study, release, *topic.split(" ", 1))
+
+def artifact_key(study: str, release: str, topic: str) -> str:
+    """A release's artifact's key. A topic is one word, and then perhaps a regression's name."""
+    return _key(study, release, *topic.split(" ", 1))
+
+
+def _key(*names: str) -> str:
+    """Prefect allows only a-z, 0-9 and hyphens. Names with more are told apart by a digest."""
     key = re.sub(r"[^a-z0-9]+", "-", " ".join(names).lower()).strip("-")
     if all(map(_PLAIN_NAME.fullmatch, names)):
         return key
@@ -38,8 +46,19 @@ def escape(text: object) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [map(escape, header), ["---"] * len(header), *(map(_cell, row) for row in rows)]
+    return grid(header, (map(_cell, row) for row in rows))
+
+
+def grid(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    """A table whose cells are Markdown already."""
+    lines = [map(escape, header), ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def report_link(study: str, release: str) -> str:
+    """A link to a release's report, which `linkqa.flows.reports` serves."""
+    query = urlencode({"study": study, "release": release})
+    return f"[Open&nbsp;the&nbsp;report]({REPORT_PAGE}?{query})"
 
 
 def image(title: str, data_uri: str) -> str:

@@ -34,7 +34,8 @@ from linkqa.results.predictors import Predictors
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
 from linkqa.results.release import Assessment, Seal, Status
 from linkqa.tasks import events
-from linkqa.tasks.markdown import escape, image, show, table
+from linkqa.tasks.dispatch import in_deployment
+from linkqa.tasks.markdown import escape, image, report_link, show, table
 from linkqa.tasks.step import say
 
 REPORTERS: dict[object, Callable[..., None]] = {}
@@ -167,6 +168,7 @@ def _release(completed: Completed, run: Run) -> None:
     show(
         run.given,
         "Estimates",
+        *([report_link(run.given.name, run.given.release)] if in_deployment() else []),
         *_estimates(published),
         *_images({"Estimates": charts.headline(published), "Strata": charts.strata(published)}),
         escape(f"The report is {run.folder / REPORT}. {digest}"),

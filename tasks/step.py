@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Failed
 
 from linkqa.core.errors import InputError
 from linkqa.release.failures import keep_traceback
@@ -27,6 +28,8 @@ class PassingFaultError(StepError):
 
 
 Result = TypeVar("Result")
+
+REFUSED = "Refused"
 
 _PASSING = {
     errno.EAGAIN,
@@ -46,6 +49,7 @@ _previous: ContextVar[tuple[State[Any], ...]] = ContextVar("previous", default=(
 def as_task(name: str, description: str, folder: Folder, call: Callable[[], Result]) -> Result:
     """Make a call as the flow run's next task. Prefect sees neither its inputs nor its result."""
     results: list[Result] = []
+    faults: list[InputError | StepError] = []
 
     @task(
         name=name,
@@ -56,13 +60,26 @@ def as_task(name: str, description: str, folder: Folder, call: Callable[[], Resu
         retries=0,
         log_prints=False,
     )
-    def run() -> None:
-        results.append(safely(folder, call))
+    def run() -> State[Any] | None:
+        # Prefect logs the traceback of whatever a task raises, so a fault is returned instead.
+        try:
+            results.append(safely(folder, call))
+        except (InputError, StepError) as fault:
+            faults.append(fault)
+            return failed(fault)
+        return None
 
     state = run(wait_for=list(_previous.get()), return_state=True)
     _previous.set((state,) if state.is_completed() else ())
+    if faults:
+        raise faults[0]
     state.result()
     return results[0]
+
+
+def failed(fault: InputError | StepError) -> State[Any]:
+    """The state of a task or a flow that was refused, or that failed."""
+    return Failed(name=REFUSED if isinstance(fault, InputError) else "Failed", message=str(fault))
 
 
 def start_graph() -> None:

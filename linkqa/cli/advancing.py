@@ -54,13 +54,14 @@ def run_flow(path: Path, study: Study, truth: Path | None) -> int:
     """Run the flow. If it stops short, say why and return the exit status; otherwise 0."""
     from linkqa.flows import endings
     from linkqa.flows.advance import advance_release
+    from linkqa.tasks.step import REFUSED
 
     answers = str(truth.absolute()) if truth else ""
     state = advance_release(str(path.absolute()), study.release, answers, return_state=True)
     if state.name in endings.WITH_STATUS:
         return 0
     typer.echo(f"{study.name} {study.release} stopped.\n{state.message}", err=True)
-    return BAD_INPUT if state.name == endings.REFUSED else FAILURE
+    return BAD_INPUT if state.name == REFUSED else FAILURE
 
 
 def _needs_attention(earlier: Study) -> bool:

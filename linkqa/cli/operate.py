@@ -18,17 +18,22 @@ Note = Annotated[str, typer.Option(help="Why, for the log. Quote no record.", sh
 
 def raise_budget(
     study: StudyFile,
-    budget: Annotated[int, typer.Argument(help="The most pairs to review, in all.")],
+    budget: Annotated[
+        int, typer.Argument(help="The most pairs to review, in all. 0 leaves it as it is.")
+    ],
     name: Name,
     note: Note = "",
     release: ReleaseName = None,
+    searches: Annotated[
+        int, typer.Option(help="The most records to search, in all.", show_default=False)
+    ] = 0,
 ) -> None:
     """Allow more reviews, and draw them if they are needed."""
     with prefect_server():
         from linkqa.flows import operate
 
-        path = str(study.absolute())
-        _tell(operate.raise_budget(path, budget, name, note, release or "", return_state=True))
+        path, release = _chosen(study, release)
+        _tell(operate.raise_budget(path, budget, name, note, release, searches, return_state=True))
         _advance(study, release)
 
 
@@ -45,10 +50,8 @@ def close(
     with prefect_server():
         from linkqa.flows import operate
 
-        path = str(study.absolute())
-        _tell(
-            operate.close_round(path, name, note, whole_release, release or "", return_state=True)
-        )
+        path, release = _chosen(study, release)
+        _tell(operate.close_round(path, name, note, whole_release, release, return_state=True))
         _advance(study, release)
 
 
@@ -68,12 +71,21 @@ def sign_off(
     with prefect_server():
         from linkqa.flows import operate
 
-        path = str(study.absolute())
-        _tell(operate.sign_off(path, name, note, release or "", revision, return_state=True))
+        path, release = _chosen(study, release)
+        _tell(
+            operate.sign_off(path, name, note, release, revision, confirm=True, return_state=True)
+        )
+
+
+def _chosen(study: Path, release: str | None) -> tuple[str, str]:
+    """A flow's `study` and `release`. A command, unlike a form, takes the latest by default."""
+    from linkqa.release.series import release_to_advance
+
+    return str(study.absolute()), release_to_advance(study, release).release
 
 
 def _tell(state: "State[Any]") -> None:
-    from linkqa.flows.endings import REFUSED
+    from linkqa.tasks.step import REFUSED
 
     typer.echo(state.message, err=not state.is_completed())
     if not state.is_completed():

@@ -27,12 +27,15 @@ def serve(
         raise InputError("Two of these study files have the same name. Give each its own.")
     from linkqa.flows.deployments import serve_studies
     from linkqa.flows.server import running_server
+    from linkqa.tasks.board import show_board
 
     # SIGTERM is how a service manager ends a service, so here it is no failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with running_server(host, port) as server:
         typer.echo(f"The Prefect UI is at {server.address}")
         typer.echo(f"Sign in with the text in {server.password_source}.")
+        for name, path in named.items():
+            typer.echo(f"The board of {name} is at {server.address}{show_board(path)}")
         typer.echo(
             f"Sweeping {', '.join(named)} every {every:g} s. Ctrl-C stops, and loses nothing."
         )

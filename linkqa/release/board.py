@@ -136,7 +136,7 @@ def chosen_release(path: Path, release: str) -> str | None:
 
 def _row(folder: Folder, study: Study | None, missing: list[Path]) -> Row:
     name, logged = folder.root.name, read_log(folder).state
-    absent = [f"{file} is missing, or is still being written." for file in missing]
+    absent = [f"{file.name} is missing, or is still being written." for file in missing]
     if study is None and not folder.started:
         mend = "Deliver the missing files."
         return Row(release=name, state="files_missing", problems=absent, next=mend)

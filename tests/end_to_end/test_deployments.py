@@ -57,6 +57,7 @@ def organisation(database, tmp_path):
         "PREFECT_SERVER_API_AUTH_STRING": "operator:test",
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": database,
         "PREFECT_HOME": str(tmp_path / "prefect"),
+        "PREFECT_SERVER_UI_ENABLED": "false",
         "PREFECT_WORKER_QUERY_SECONDS": "1",
         "LINKQA_STUDY": str(write_study(tmp_path, **SERIES, **SETTINGS)),
         "LINKQA_STUDY_NAME": "small",
@@ -65,15 +66,15 @@ def organisation(database, tmp_path):
     api = Api(environment)
     with ExitStack() as processes:
 
-        def start(name, *arguments):
+        def start(name, program, *arguments):
             place = {"cwd": tmp_path, "environment": environment, "log": tmp_path / f"{name}.log"}
-            processes.enter_context(running("prefect", *arguments, **place))
+            processes.enter_context(running(program, *arguments, **place))
 
-        start("server", "server", "start", "--port", port, "--no-ui")
+        start("server", "uvicorn", "--factory", "linkqa.flows.reports:create_app", "--port", port)
         until(api.is_up)
         for name in ("one", "two"):
             pool = ["--pool", "linkqa", "--type", "process", "--limit", 2]
-            start(name, "worker", "start", *pool, "--name", name)
+            start(name, "prefect", "worker", "start", *pool, "--name", name)
             until(lambda: api.post("work_pools/filter"))
         deploy = [BIN / "prefect", "--no-prompt", "deploy", "--all"]
         subprocess.run(deploy, cwd=tmp_path, env=os.environ | environment, check=True)
@@ -109,6 +110,10 @@ def test_sweeps_advance_several_releases_on_two_workers(organisation, tmp_path):
         True,
     )
     assert [verify(study.release_dir).differences for study in (returned, closed)] == [[], []]
+    report = api.client.get("linkqa/report", params={"study": "small", "release": "r2"})
+    assert report.content == (returned.release_dir / "report.html").read_bytes()
+    [board] = api.post("artifacts/filter", artifacts={"key": {"any_": ["small-board"]}})
+    assert "Problems of r1" in board["data"]
     overdue = [e for e in api.events("small") if e["event"] == "linkqa.review.overdue"]
     assert sorted(event["resource"]["linkqa.release"] for event in overdue) == ["r2", "r3"]
     for worker in ("one", "two"):

@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import stat
-from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -15,43 +14,12 @@ from linkqa.study.load import load_study
 from tests.support.browser import browser  # noqa: F401
 from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study
 from tests.support.ports import free_port
-from tests.support.prefect_api import Api, until
-from tests.support.processes import running, watch_connections
+from tests.support.prefect_api import until
+from tests.support.prefect_ui import PATIENCE, press, serving, sign_in
+from tests.support.processes import watch_connections
 from tests.support.returns import return_sheets
 
 ONE_ROUND = {"design": ONE_ROUND_DESIGN, "review": {"repeats": False}}
-PATIENCE = 120_000
-
-
-@contextmanager
-def serving(folder, port, environment):
-    """`linkqa serve`, with a sweep that leaves these fresh inputs to the operator."""
-    home = folder / "prefect"
-    options = ["--port", port, "--every", 86400, "--quiet", 86400]
-    environment = environment | {"PREFECT_HOME": str(home)}
-    log = folder / "serve.log"
-    log.write_text("")
-    with running(
-        "linkqa", "serve", "study.yaml", *options, cwd=folder, environment=environment, log=log
-    ) as process:
-        until(lambda: f"http://127.0.0.1:{port}" in log.read_text() or process.poll() is not None)
-        assert process.poll() is None, log.read_text()
-        password = (home / "linkqa-password").read_text().strip()
-        api = Api(
-            {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": password}
-        )
-        until(lambda: api.deployment("advance-release"))
-        yield api, process
-
-
-def press(tab, button, request):
-    """Prefect answers 503 while its SQLite database is busy, and an operator presses again."""
-    for _ in range(5):
-        with tab.expect_response(re.compile(request)) as answer:
-            button.click()
-        if answer.value.status != 503:
-            break
-    assert answer.value.ok, answer.value.text()
 
 
 def await_state(api, state):
@@ -75,10 +43,7 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
         foreign = httpx.get(f"{api.url}/health", headers={"Origin": "http://elsewhere.invalid"})
         assert "access-control-allow-origin" not in foreign.headers
 
-        page.goto(address)
-        page.locator("input[type=password]").fill(":".join(api.auth))
-        page.keyboard.press("Enter")
-        page.wait_for_url(re.compile("dashboard"))
+        sign_in(page, api)
         page.goto(
             f"{address}/v2/deployments/deployment/{api.deployment('advance-release')['id']}/run"
         )

@@ -63,7 +63,8 @@ def test_a_run_shows_the_lifecycle_its_artifacts_and_its_events(api, tmp_path, m
     assert "data:image/png" in shown["shown-r1-regression-income"]
     assert {artifact["data"] for artifact in artifacts if artifact["type"] == "progress"} == {100}
 
-    signed = sign_off(str(path), "Signer", return_state=True)
+    assert "did not pass" in sign_off(str(path), "Signer", return_state=True).message
+    signed = sign_off(str(path), "Signer", confirm=True, return_state=True)
     events = until(lambda: (e := api.events("shown")) and "signed" in e[-1]["event"] and e)
     assert [event["event"] for event in (events[0], *events[-3:])] == [
         "linkqa.round.issued",

@@ -77,7 +77,7 @@ def test_every_kind_of_release_has_a_row_and_a_form_picks_none(tmp_path):
         ("r2", "damaged", True),
         ("r1", "complete", False),
     ]
-    assert "r6/links.csv is missing" in board["r6"].problems[0]
+    assert "links.csv is missing" in board["r6"].problems[0]
     assert (board["r3"].problems, board["r1"].signed) == (["Its run was cancelled."], "by Operator")
     printed = linkqa("status", path, "--all", cwd=tmp_path).stdout
     assert printed.startswith("small: r6, r4, r3 and r2 need attention.")

@@ -23,7 +23,10 @@ class Api:
         self.client = httpx.Client(base_url=self.url, auth=self.auth, timeout=60, limits=limits)
 
     def post(self, path, **body):
-        return self.client.post(path, json=body).raise_for_status().json()
+        """Prefect answers 503 while its SQLite database is busy, and its own client asks again."""
+        while (answer := self.client.post(path, json=body)).status_code == 503 and self.is_up():
+            time.sleep(0.3)
+        return answer.raise_for_status().json()
 
     def is_up(self):
         try:
