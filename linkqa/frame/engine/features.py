@@ -37,9 +37,12 @@ def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
     """
     positions = {fold(name): position for position, name in enumerate(shared)}
     found: list[Features] = [(np.zeros(0, np.intp), np.zeros(0, np.uint64))]
-    for name in records.column_names:
-        values = pc.fill_null(records[name], "").combine_chunks()
-        words = plain_words(values)
+    text = pa.large_string()
+    fields = [pc.fill_null(one, "").cast(text).combine_chunks() for one in records.columns]
+    # For a few records, compiling the patterns takes most of the time, so that is done once.
+    plain = plain_words(pa.concat_arrays([pa.array([], text), *fields]))
+    for number, (name, values) in enumerate(zip(records.column_names, fields, strict=True)):
+        words = plain.slice(number * records.num_rows, records.num_rows)
         found.append(_trigrams(words))
         if fold(name) in positions:
             for kind, (rows, codes) in enumerate([_whole(words), *_near(values)]):

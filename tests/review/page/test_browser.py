@@ -395,7 +395,8 @@ def test_a_pair_shows_its_differences_as_text_and_none_of_it_under_the_footer(pa
         expect(about.locator("mark")).to_have_count(0)
         assert {word.strip() for word in about.locator("b").all_inner_texts()} == {"zoom", "and"}
         inspect(page, "pair")
-        note.scroll_into_view_if_needed()
+        press(page, "End")
+        expect(note).to_be_in_viewport(ratio=0.99)
         last, footer = note.bounding_box(), page.locator("footer").bounding_box()
         assert last["y"] + last["height"] <= footer["y"] < LAPTOP["height"]
         page.set_viewport_size({"width": 320, "height": 600})

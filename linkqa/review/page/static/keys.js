@@ -13,6 +13,7 @@ const WORD_GAP_MS = 1000;
 // The most keys before the first that is no shortcut, as in "mummy a".
 const LONGEST_DISGUISE = 7;
 const ARROWS = { ArrowDown: 1, ArrowUp: -1 };
+const SCROLLING = ["ArrowDown", "ArrowRight", "PageDown", "End", " "];
 
 // The keys of what may be one word. Each has the promise of the verdict that it gave, if any.
 let recent = [];
@@ -70,6 +71,10 @@ function onKey(event, actions) {
   if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (document.querySelector("dialog[open]")) return;
+  // The heading has the focus when a review appears, but it is the records that scroll.
+  if (SCROLLING.includes(event.key) && event.target.id === "question") {
+    document.querySelector("section:not([hidden]) .scroll")?.focus();
+  }
   if (typed !== null) {
     if (event.key.length === 1) typed += event.key;
     event.preventDefault();
