@@ -56,7 +56,8 @@ def answer_in_browser(link: str) -> list[float]:
         page.goto(link)
         page.wait_for_selector("#fields tr")
         for _ in range(KEYS):
-            time.sleep(PAUSE)
+            # The page takes no verdict that comes sooner than a person could judge.
+            time.sleep(2 * PAUSE)
             page.evaluate(TIME_A_KEY)
             page.keyboard.press("m")
             times.append(page.evaluate("window.timing"))
