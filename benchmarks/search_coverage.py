@@ -1,10 +1,11 @@
-"""Overall recall over repeated audits with a perfect search, and how good the proposals are.
+"""How many lost partners a search finds, and whether overall recall's limits then hold.
 
     LINKQA_TEST_DATA=... python -m benchmarks.search_coverage [REPLICATES]
 
-Each replicate reviews pairs and searches records afresh under the default design, with simulated
-verdicts. The proposals are checked once, on a random sample of records and on a random sample of
-those that have a lost partner.
+Two simulated clerks look for the partners of a random sample of the records that have lost one. The
+first uses the page's search, and the second only reads the proposals. Each replicate then reviews
+pairs and searches records afresh under the default design, and misses lost partners at random at
+that clerk's rate.
 """
 
 import os
@@ -18,57 +19,62 @@ import pandas as pd
 
 from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.frame.proposals import propose
+from linkqa.review.simulated_search import simulate_searches
 from linkqa.study.load import load_study
 from tests.support.linkage import shared_inputs, write_study
 from tests.support.search import Census, audit, search_everything
 
 LINKAGES = ("essnet_census_cis", "abt_buy", "dblp_acm", "transactions", "historical_dedupe")
-REPLICATES = 1000
-PROPOSED_FOR = 1000
+REPLICATES = 500
+SOUGHT_FOR = 300
 
 
 def coverage(audits: Sequence[dict], name: str, truth: float) -> str:
     return f"{np.mean([one[name].low <= truth <= one[name].high for one in audits]):.1%}"
 
 
-def share_proposed(census: Census, *, lost: bool, rng: np.random.Generator) -> str:
-    """The share of true partners, or of lost ones, that are among their record's proposals."""
-    partners = {a.unit: set(a.lost if lost else a.partners) for a in census.answers}
-    units = census.units[[bool(partners[unit]) for unit in census.units["unit"]]]
-    units = units.sample(min(len(units), PROPOSED_FOR), random_state=rng)
-    proposals = propose(census.study, units, census.frame, census.frame_dir.parent)
-    hits = sum((row.source, row.id) in partners[row.unit] for row in proposals.itertuples())
-    total = sum(len(partners[unit]) for unit in units["unit"])
-    return f"{hits / total:.1%} of {total:,}"
+def shares_missed(census: Census, truth: Path, rng: np.random.Generator) -> tuple[dict, int]:
+    """The share of lost partners that each clerk misses, and how many were sought."""
+    lost = {answer.unit: set(answer.lost) for answer in census.answers}
+    units = census.units[[bool(lost[unit]) for unit in census.units["unit"]]]
+    units = units.sample(min(len(units), SOUGHT_FOR), random_state=rng)
+    study, frame, scratch = census.study, census.frame, census.frame_dir.parent
+    found = simulate_searches(study, truth, units, frame, scratch)
+    proposals = propose(study, units, frame, scratch)
+    hits = {
+        "searches": sum(len(lost[unit] & set(found[unit])) for unit in units["unit"]),
+        "proposals only": sum((p.source, p.id) in lost[p.unit] for p in proposals.itertuples()),
+    }
+    total = sum(len(lost[unit]) for unit in units["unit"])
+    return {clerk: 1 - count / total for clerk, count in hits.items()}, total
 
 
 def main(replicates: int) -> None:
     print_heading(
-        *("Linkage", "True recall", "Mean estimate", "Coverage", "Mean width", "Greatest width"),
-        *("Coverage of F", "Partners proposed", "Lost partners proposed"),
+        *("Linkage", "Clerk", "Lost partners found", "True recall", "Mean estimate", "Coverage"),
+        *("Mean width", "Coverage of F"),
     )
     for name in LINKAGES:
-        folder, rng = (
-            Path(os.environ["LINKQA_TEST_DATA"]).resolve() / name,
-            np.random.default_rng(0),
-        )
+        folder = Path(os.environ["LINKQA_TEST_DATA"]).resolve() / name
+        rng = np.random.default_rng(0)
         with tempfile.TemporaryDirectory() as work:
             defaults = {"budget": 6000, "search_records": 200}
             study = load_study(write_study(Path(work), design=defaults, **shared_inputs(folder)))
             census = search_everything(study, folder / "truth.csv", Path(work))
-            audits = [audit(census, rng) for _ in range(replicates)]
-            recall = pd.DataFrame([one["recall"].as_interval().as_json() for one in audits])
-            width = recall["high"] - recall["low"]
-            print_row(
-                name,
-                f"{census.recall:.4f}",
-                f"{recall['estimate'].mean():.4f}",
-                coverage(audits, "recall", census.recall),
-                f"{width.mean():.4f}",
-                f"{width.max():.4f}",
-                coverage(audits, "f", census.f),
-                *(share_proposed(census, lost=lost, rng=rng) for lost in (False, True)),
-            )
+            shares, sought = shares_missed(census, folder / "truth.csv", rng)
+            for clerk, missed in shares.items():
+                audits = [audit(census, rng, missed=missed) for _ in range(replicates)]
+                recall = pd.DataFrame([one["recall"].as_interval().as_json() for one in audits])
+                print_row(
+                    name,
+                    clerk,
+                    f"{1 - missed:.1%} of {sought:,}",
+                    f"{census.recall:.4f}",
+                    f"{recall['estimate'].mean():.4f}",
+                    coverage(audits, "recall", census.recall),
+                    f"{(recall['high'] - recall['low']).mean():.4f}",
+                    coverage(audits, "f", census.f),
+                )
 
 
 if __name__ == "__main__":

@@ -13,24 +13,33 @@ from linkqa.estimation.lost_partners import (
     halved,
     one_partner_total,
     part_of_one_partner_total,
+    with_misses,
 )
 from linkqa.estimation.records import Match, RecordSample
 from linkqa.estimation.totals import Total
 from linkqa.results.search import Search, SearchedStratum
 
-CAVEAT = (
+_NO_ALLOWANCE = (
     "Overall recall depends on the search finding partners. A partner that the search missed is "
     "not counted, so the true recall can be lower than its interval."
+)
+_ALLOWANCE = (
+    "Overall recall depends on the search finding partners. The estimate counts only those that "
+    "were found, and the lower limit allows for a search that misses {:.0%} of the lost ones."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Lost:
-    """The matches outside the frame. `behind_links` is the part that false links hide."""
+    """The matches outside the frame. `behind_links` is the part that false links hide.
+
+    The upper limits allow for a search that `misses` this share of the lost partners.
+    """
 
     records: RecordSample
     total: Total
     behind_links: Total | None = None
+    misses: float = 0.0
 
     @property
     def found(self) -> pd.DataFrame:
@@ -86,8 +95,10 @@ class Lost:
         if hidden is None:
             found = sum(match in matches for match in self.records.lost_matches)
             total = count_total(strata)
-            return halved(total, found) if self.records.plan.linkage.one_file else total
-        return part_of_one_partner_total(strata, _tally(self.records), hidden, false_links)
+            total = halved(total, found) if self.records.plan.linkage.one_file else total
+        else:
+            total = part_of_one_partner_total(strata, _tally(self.records), hidden, false_links)
+        return with_misses(total, self.misses)
 
     def summary(self) -> Search:
         """The search as results hold it: counts and estimates, and no id."""
@@ -112,7 +123,8 @@ class Lost:
                 )
                 for planned, stratum in zip(plan.strata, strata, strict=True)
             ],
-            caveat=CAVEAT,
+            caveat=_ALLOWANCE.format(self.misses) if self.misses else _NO_ALLOWANCE,
+            misses_allowed=self.misses or None,
         )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -171,3 +171,21 @@ def halved(partners: Total, found: int) -> Total:
         return Total(estimate, low, high, total.variance / 4, best, worst)
 
     return derived(half, partners)
+
+
+def with_misses(found: Total, share: float, most: float = math.inf) -> Total:
+    """A total whose upper limit holds if a search misses this `share` of the lost partners.
+
+    The limit is the largest total of which such a search would expect to find less than one more
+    than the old limit. So even a search of every record leaves room for a miss. It is not raised
+    past `most`.
+
+    >>> with_misses(Total(40, 20, 89, 100), 0.1).high
+    99.0
+    """
+
+    def raised(total: Total) -> Total:
+        limit = float(np.ceil(np.round((total.high + 1) / (1 - share), 9))) - 1
+        return replace(total, high=max(total.high, min(limit, most)))
+
+    return derived(raised, found) if share else found

@@ -19,6 +19,7 @@ from linkqa.estimation.hidden_matches import upper_limits_only
 from linkqa.estimation.lost import Lost
 from linkqa.estimation.one_partner import refute_one_partner
 from linkqa.estimation.records import RecordSample
+from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import Frame, read_frame
 from linkqa.lifecycle.sampled_pairs import SampledPairs
@@ -156,7 +157,9 @@ class Evidence:
         if self.records.empty:
             return None
         refuted = self.frame.doubts_one_partner and self.refutation
-        return self.accuracy.lost(one_partner=self.study.linkage.one_to_one and not refuted)
+        lost = self.accuracy.lost(one_partner=self.study.linkage.one_to_one and not refuted)
+        misses = self.study.design.search_misses
+        return allow_for_misses(lost, misses, self.accuracy.false_links) if lost else None
 
     @property
     def _most_matches(self) -> int | None:

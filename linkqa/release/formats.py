@@ -28,6 +28,7 @@ FORMAT_VERSION = 2
 BEFORE_IT_EXISTED: dict[str, JsonValue] = {
     "inputs.encoding": "cp1252",
     "design.rotation": 1.0,
+    "design.search_misses": 0,
 }
 """For each added setting, the value that describes the releases which began without it."""
 

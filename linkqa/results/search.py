@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from linkqa.core.saved import Number, Saved
+from linkqa.core.saved import Number, Omitted, Saved
 from linkqa.results.estimates import EstimatedTotal, MeasureName
 
 PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
@@ -22,7 +22,10 @@ class SearchedStratum(Saved):
 
 
 class Search(Saved):
-    """A search for the partners of sampled records. False links hide those `behind_links`."""
+    """A search for the partners of sampled records. False links hide those `behind_links`.
+
+    The upper limit of `lost` holds if the search missed the share `misses_allowed` of them.
+    """
 
     file: str
     records: int
@@ -35,6 +38,7 @@ class Search(Saved):
     behind_links: EstimatedTotal | None
     strata: list[SearchedStratum]
     caveat: str
+    misses_allowed: Omitted[float] = None
 
 
 class BreakEven(Saved):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
-from linkqa.frame.truth import is_match, true_partners
+from linkqa.frame.truth import is_match
 from linkqa.release import events
 from linkqa.release.digests import digest_input
 from linkqa.release.folder import numbered
@@ -33,6 +33,7 @@ from linkqa.review.ledger import (
 )
 from linkqa.review.outcomes import awaited
 from linkqa.review.returns import Issued, read_return
+from linkqa.review.simulated_search import simulate_searches
 from linkqa.review.typed_ids import identify_partners
 from linkqa.tables.contracts import check_table
 
@@ -70,7 +71,7 @@ def collect(release: Release) -> Collected:
 
 
 def answer_from_truth(release: Release, truth: Path) -> int:
-    """Answer every awaited review as a perfect clerk would, and return how many there were."""
+    """Answer every awaited review as a clerk who never slips would, and count them."""
     study, scratch, log = release.study, release.folder.scratch, release.log
     ledger = read_ledger(release.folder, log)
     waiting = awaited(ledger, log).assign(partners="")
@@ -82,9 +83,8 @@ def answer_from_truth(release: Release, truth: Path) -> int:
         matches = is_match(study, truth, waiting[~searches].reset_index(drop=True), first, scratch)
         waiting.loc[~searches, "verdict"] = [MATCH if match else NON_MATCH for match in matches]
     if searches.any():
-        found = true_partners(
-            study, truth, waiting[searches].reset_index(drop=True), first, scratch
-        )
+        records = waiting[searches].reset_index(drop=True)
+        found = simulate_searches(study, truth, records, first, scratch)
         partners = [encode_partners(found.get(unit, ())) for unit in waiting.loc[searches, "unit"]]
         waiting.loc[searches, "partners"] = partners
         waiting.loc[searches, "verdict"] = [FOUND if some else NONE for some in partners]

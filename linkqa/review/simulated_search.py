@@ -13,32 +13,33 @@ from linkqa.estimation.records import Record, partner_file
 from linkqa.frame.finder import PAGE, Finder, open_finder
 from linkqa.frame.model import Frame
 from linkqa.frame.records import RecordValues, searched_fields
+from linkqa.frame.truth import true_partners
 from linkqa.review.typed_ids import identity
 from linkqa.study.model import Study
 
 _FIELDS_TRIED = 3
 
 
-def findable_partners(
-    study: Study,
-    units: pd.DataFrame,
-    partners: Mapping[str, Collection[Record]],
-    frame: Frame,
-    scratch: Path,
+def simulate_searches(
+    study: Study, truth: Path, units: pd.DataFrame, frame: Frame, scratch: Path
 ) -> Mapping[str, Collection[Record]]:
     """Of the true partners of some searched records, those that a clerk would find.
 
     Args:
         study: The study, whose record files are read.
+        truth: The table of true pairs.
         units: Each record's `unit`, `side`, `id_l` and `source_l`.
-        partners: Each unit's true partners.
-        frame: The release's frame.
+        frame: The release's first frame.
         scratch: A folder for temporary files.
 
     Returns:
-        The partners that are found for each unit. Clerks who are shown no field look records up in
-        systems of their own, and are taken to find them all.
+        The partners that are found for each unit. They are all found if the study allows for no
+        misses, if it has clusters, whose members are listed, or if clerks are shown no field and so
+        look records up in systems of their own.
     """
+    partners = true_partners(study, truth, units, frame, scratch)
+    if not study.design.search_misses or study.inputs.clusters or not any(partners.values()):
+        return partners
     sought = searched_fields(study, units, frame, scratch)
     if sought.columns.empty:
         return partners

@@ -65,6 +65,8 @@ class Design(Section):
     """The most pairs to review, repeats apart."""
     search_records: int = Field(default=200, ge=0)
     """Records to search for partners that blocking lost."""
+    search_misses: float = Field(default=0.1, ge=0, le=0.9)
+    """The share of lost partners that the limits allow a search to miss."""
     seed: int | None = Field(default=None, ge=0)
     """Left out, it is that of the last release, or else drawn and recorded."""
     rotation: float = Field(default=0.05, ge=0, le=1)

@@ -1,6 +1,6 @@
 """A linkage whose every record has been searched, from which audits are quick to simulate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pandas as pd
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.lost import Lost, estimate_lost
 from linkqa.estimation.records import RecordSample
+from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.frame.model import Frame
 from linkqa.frame.truth import true_partners
@@ -81,8 +82,11 @@ def search_everything(study, truth, work):
     return Census(study, work / "frame", frame, population, units, lost, len(pd.read_csv(truth)))
 
 
-def audit(census, rng):
-    """The overall estimates of a fresh review of pairs and search of records."""
+def audit(census, rng, *, missed=0.0):
+    """The overall estimates of a fresh review of pairs and search of records.
+
+    Each lost partner has the chance `missed` of going unnamed.
+    """
     design, plan = census.study.design, census.lost.records.plan
     accuracy = Replicate(census.population, rng).run(Goal(design)).accuracy(design)
     sizes = allocate_records(plan.strata, design.search_records)
@@ -91,5 +95,11 @@ def audit(census, rng):
         for stratum, size in zip(census.by_stratum, sizes, strict=True)
         for place in rng.choice(len(stratum), size, replace=False)
     ]
+    if missed:
+        answers = [
+            replace(one, partners=one.partners - {p for p in one.lost if rng.random() < missed})
+            for one in answers
+        ]
     lost = estimate_lost(RecordSample(plan, answers), accuracy.false_links, plan.linkage.one_to_one)
+    lost = allow_for_misses(lost, design.search_misses, accuracy.false_links)
     return accuracy.overall(lost.total)
