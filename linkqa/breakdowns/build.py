@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from linkqa.breakdowns.calibration import calibration
 from linkqa.breakdowns.grouping import AS_TEXT, group_labels, in_order
 from linkqa.breakdowns.groups import LostByGroup, group_rows, without_counts
+from linkqa.breakdowns.last_step import Clustered, Resolved
 from linkqa.breakdowns.partition import Partition, is_drawn
-from linkqa.breakdowns.scores import calibration, thresholds
+from linkqa.breakdowns.thresholds import thresholds
 from linkqa.core.pairs import BUILT_IN, MISSING
-from linkqa.estimation.lost import Lost
+from linkqa.estimation.lost import Lost, as_matches
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
 from linkqa.results.link_rates import VariableLinkRates, WhoIsMissed
 from linkqa.sampling.strata import Stratum, tally_outcomes
@@ -50,9 +52,7 @@ def place_lost(lost: Lost, categories: pd.DataFrame, shown: WhoIsMissed) -> dict
     Returns:
         The groups, by variable.
     """
-    found, placed = lost.found, {}
-    left, right = (zip(found[f"source_{end}"], found[f"id_{end}"], strict=True) for end in "lr")
-    matches = list(zip(left, right, strict=True))
+    matches, placed = as_matches(lost.found), {}
     for variable in (one for one in shown.variables if one.variable in categories):
         own = categories[variable.variable]
         labels = _labels(pd.Index(own.unique(), dtype=str).to_series(), variable, None)
@@ -69,6 +69,7 @@ def break_down(
     with_recall: bool,
     score_edges: Sequence[float] | None,
     lost: Mapping[str, LostByGroup] | None = None,
+    last_step: Resolved | Clustered | None = None,
 ) -> Breakdowns:
     """Estimate accuracy by pass, match key, subgroup and threshold, and the scores' calibration.
 
@@ -80,6 +81,7 @@ def break_down(
         with_recall: Whether the linkage has non-links.
         score_edges: The edges of the bins of a score on its own scale. None for match weights.
         lost: The lost matches in the groups of each subgroup variable, from `place_lost`.
+        last_step: What the linker does after its threshold, if anything.
 
     Returns:
         Every breakdown. One that would have no informative row is empty.
@@ -101,12 +103,22 @@ def break_down(
         categories = [without_counts(row) for row in rows(one.variable, unless_only=POOLED)]
         return Subgroup(variable=one.variable, pooled=one.pooled, categories=categories)
 
-    scores = parts["score"]
+    scores, levels = parts["score"], None
+    if last_step:
+        levels = last_step.partition(len(strata)).domains(last_step.levels, sample)
     return Breakdowns(
         passes=rows("pass", unless_only=MISSING, with_recall=False),
         match_keys=rows("match_key", unless_only=MISSING),
         subgroups=[subgroup(variable) for variable in shown.variables],
-        thresholds=thresholds(tally, scores, with_recall=with_recall, score_edges=score_edges),
+        thresholds=thresholds(
+            tally,
+            scores,
+            with_recall=with_recall,
+            score_edges=score_edges,
+            last_step=last_step,
+            levels=levels,
+        ),
+        last_step=last_step.step if last_step else None,
         calibration=calibration(tally, scores) if score_edges is None else [],
     )
 

@@ -36,6 +36,13 @@ class Partition:
         np.add.at(sizes, (rows, cells["stratum"].to_numpy(np.int64)), cells["size"].to_numpy())
         return cls(list(groups), labels.index, group_of, sizes)
 
+    @classmethod
+    def unsized(cls, categories: "pd.Series[str]", *, strata: int) -> Self:
+        """A group for each category that a sample has, for `errors_within`. All sizes are 0."""
+        groups = pd.Index(categories.unique(), dtype=str)
+        sizes = np.zeros((len(groups), strata), np.int64)
+        return cls(list(groups), groups, np.arange(len(groups)), sizes)
+
     def domains(self, categories: "pd.Series[str]", sample: pd.DataFrame) -> dict[str, Domain]:
         """Each group's domain, from the category, `stratum` and `outcome` of each issued pair."""
         positions = self.categories.get_indexer(pd.Index(categories))

@@ -24,6 +24,7 @@ from linkqa.estimation.totals import (
     add_totals,
     decided_rates,
     error_sum,
+    no_more_than,
 )
 
 ISSUED_OUTCOMES = len(Outcome) - 1
@@ -87,6 +88,20 @@ def domain_errors(tally: Tally, domain: Domain, side: Side) -> DomainErrors:
         found=int(outcomes[:, [Outcome.ERROR, Outcome.PENDING_ERROR]].sum()) + followed.found,
         total=errors.total(most=float(size - outcomes[:, Outcome.CORRECT].sum())),
     )
+
+
+def errors_within(
+    tally: Tally, domain: Domain, within: Domain, side: Side, *, size: int | None = None
+) -> DomainErrors:
+    """As `domain_errors`, for a domain whose sizes by stratum are not known.
+
+    It is known to lie `within` another, whose strata all widen its interval. `size` is its own, if
+    that is known.
+    """
+    found = domain_errors(tally, replace(domain, sizes=within.sizes), side)
+    if size is None:
+        return found
+    return replace(found, size=size, total=no_more_than(found.total, size))
 
 
 def _drawn_errors(tally: Tally, domain: Domain, held: Mask) -> ErrorSum:

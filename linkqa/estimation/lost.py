@@ -149,6 +149,12 @@ def estimate_lost(records: RecordSample, false_links: Total, one_partner: bool) 
     return Lost(records, total)
 
 
+def as_matches(pairs: pd.DataFrame) -> list[Match]:
+    """The two records of each row of a table such as `Lost.found`."""
+    left, right = (zip(pairs[f"source_{end}"], pairs[f"id_{end}"], strict=True) for end in "lr")
+    return list(zip(left, right, strict=True))
+
+
 def _identity(match: Match) -> tuple[str, str, str, str]:
     (source_l, id_l), (source_r, id_r) = match
     return id_l, id_r, source_l, source_r

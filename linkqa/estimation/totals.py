@@ -194,6 +194,17 @@ def add_totals(first: Total, second: Total) -> Total:
     return derived(_sum, first, second)
 
 
+def no_more_than(total: Total, most: float) -> Total:
+    """A total that is known not to exceed `most`, with none of its figures above that."""
+
+    def capped(total: Total) -> Total:
+        figures = np.minimum([total.estimate, total.low, total.high, *total.cases], most)
+        estimate, low, high, best, worst = figures.tolist()
+        return Total(estimate, low, high, total.variance, best, worst, total.low_is_found)
+
+    return derived(capped, total) if most else NO_ERRORS
+
+
 def decided_rates(decided: ArrayLike, errors: ArrayLike) -> Floats:
     """The error rate among decided pairs. With none decided, it is midway between the cases."""
     count = np.asarray(decided, dtype=np.float64)

@@ -10,6 +10,8 @@ records, blinding
     The records behind a sample, and the fields that clerks see.
 proposals, finder
     Likely partners for a searched record, and a clerk's own search of the file.
+agreement, last_step
+    How the records of a pair compare, and the linker's last step taken at other thresholds.
 truth
     Simulated verdicts, from a table of true pairs.
 members

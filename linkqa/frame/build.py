@@ -8,6 +8,7 @@ import pandas as pd
 
 from linkqa.frame.drawing.clusters import keeps_clusters, write_clusters
 from linkqa.frame.drawing.draw import draw
+from linkqa.frame.drawing.last_step import keep_last_step
 from linkqa.frame.drawing.link_rates import who_is_missed
 from linkqa.frame.drawing.search import draw_records, searched_file
 from linkqa.frame.engine.database import plain_failures
@@ -104,7 +105,8 @@ class FrameBuilder:
             out: The frame's folder. With None, its tables last only as long as the builder.
             depth: How many pairs of each stratum are kept in reserve.
             search_depth: The same for each stratum of records. With 0 there is no search.
-            link_rates: Whether to count the linked records, which only a report needs.
+            link_rates: Whether to count the linked records and keep the linker's last step, which
+                only a report needs.
 
         Returns:
             The frame, as `read_frame(out)` would give it.
@@ -119,6 +121,9 @@ class FrameBuilder:
             if keeps_clusters(session) and (link_rates or search_depth):
                 sizes = write_clusters(session, searched_file(session, frame), stratified.seed, out)
                 frame = frame.model_copy(update={"clusters": sizes})
+            if link_rates:
+                last_step = keep_last_step(session, stratified, frame)
+                frame = frame.model_copy(update={"last_step": last_step})
             frame.save(out / FRAME)
             if link_rates:
                 who_is_missed(session).save(out / WHO_IS_MISSED)

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from linkqa.core.saved import Saved
 from linkqa.estimation.records import Record, SearchPlan
+from linkqa.results.breakdowns import StepName
 from linkqa.results.entities import ClusterSizes
 from linkqa.results.inputs import Findings, Validation
 from linkqa.results.link_rates import WhoIsMissed
@@ -32,6 +33,11 @@ FIELDS = "fields.parquet"
 """The reserve's fields for clerks, where there are no record files to take them from."""
 LARGE_CLUSTERS = "large_clusters.parquet"
 """The members of clusters whose implied links are too many to list in LINKS."""
+LAST_STEP = "last_step.parquet"
+"""For clusters, the pairs that join them at each threshold. Otherwise the links that lose to a
+rival, and the non-links that do not."""
+CLUSTER_MEMBERS = "last_step_members.parquet"
+"""The fingerprints of each clustered record, its cluster and its source."""
 IMPLAUSIBLE_LINKS = "implausible_links.csv"
 WHO_IS_MISSED = "who_is_missed.json"
 PLAN = "search.json"
@@ -61,6 +67,13 @@ class Labels:
 
     pairs: pd.DataFrame
     remarks: tuple[str, ...]
+
+
+class LastStep(Saved):
+    """What the linker does after its threshold, and the `lowest` one at which it can be retaken."""
+
+    step: StepName
+    lowest: float
 
 
 class Frame(Saved):
@@ -98,6 +111,7 @@ class Frame(Saved):
     """Whether a record's key in the draw holds its source."""
     rotation: float = 0
     """How far the draw order has rotated since its series began."""
+    last_step: LastStep | None = None
     folder: Path = Field(exclude=True)
     """Where the frame's tables are. It is not saved, so that a release can be moved."""
 

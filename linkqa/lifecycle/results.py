@@ -12,7 +12,9 @@ from linkqa.core.pairs import Outcome
 from linkqa.core.version import __version__
 from linkqa.estimation.trend import trend
 from linkqa.frame.blinding import clerks_view
+from linkqa.frame.last_step import retake_last_step
 from linkqa.frame.links import subgroups_of
+from linkqa.lifecycle.causes import Diagnosis
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.reuse import overlap, summarise_reuse
 from linkqa.lifecycle.run import Run
@@ -60,6 +62,10 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         with_recall=frame.non_links is not None,
         score_edges=frame.score_edges,
         lost=_lost_by_group(run, evidence, shown),
+        last_step=retake_last_step(frame, run.study.linkage, sample, evidence.lost),
+    )
+    found = Diagnosis(
+        run.study, frame, evidence.accuracy, sample, evidence.lost, run.folder.scratch
     )
     assessment = Assessment(
         **dict(_status(evidence, revision=len(state.revisions) + 1)),
@@ -71,6 +77,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         validation=frame.validation,
         findings=frame.findings,
         breakdowns=evidence.as_far_as_seen(breakdowns),
+        causes=found.causes(),
         who_is_missed=shown,
         records=frame.records,
         regression_details={},

@@ -111,12 +111,14 @@ def thresholds(results: Results) -> Figure | None:
     rows = results.breakdowns.thresholds
     if len(rows) < 2:
         return None
+    recall, f = results.breakdowns.judged
+    drawn: list[MeasureName] = ["precision", recall, f]
     curves = {
         name: estimate_and_limits([row.estimates[name] for row in rows])
-        for name in rows[0].estimates
-        if name == "precision" or not results.pairs_cut
+        for name in drawn
+        if name == "precision" or (name in rows[0].estimates and not results.pairs_cut)
     }
-    leading = curves.get("f", curves["precision"])
+    leading = curves.get(f, curves["precision"])
     if np.isnan(leading[0]).all():
         return None
     figure, [axes] = canvas(3.3)
@@ -125,17 +127,17 @@ def thresholds(results: Results) -> Figure | None:
         axis = "the linker's own score"
     weights = np.array([row.score if results.own_scale else row.weight for row in rows], float)
     for name, (middle, low, high) in curves.items():
-        colour, dashes, _ = _LINES[name]
+        colour, dashes, _ = _LINES[name.removesuffix("_overall")]
         axes.fill_between(weights, low, high, color=colour, alpha=0.16, linewidth=0)
         axes.plot(weights, middle, dashes, color=colour, label=measure_title(name))
-    present = results.estimates["f" if "f" in curves else "precision"].estimate
+    present = results.estimates[f if f in curves else "precision"].estimate
     if present is not None:
-        label = f"{'F' if 'f' in curves else 'Precision'} of the present links"
+        label = f"{'F' if f in curves else 'Precision'} of the present links"
         axes.axhline(present, color=GREY, linestyle=":", linewidth=1.2, label=label)
     # The choice lies near the best threshold, which the curves' far ends would squeeze flat.
     best = np.nanargmax(leading[0])
     floor = 1 - max(0.01, 8 * (1 - leading[0, best]), 2 * (1 - leading[1, best]))
-    if "f" not in curves:
+    if f not in curves:
         floor = float(np.nanmin(leading[1])) - 0.002
     axes.set_ylim(max(0.0, min(floor, (present or 1) - 0.002)), 1)
     visible = np.flatnonzero(leading[0] >= floor)

@@ -14,6 +14,7 @@ from linkqa.report.images import svg_data_uri
 from linkqa.report.methods import methods
 from linkqa.report.sections import (
     accuracy,
+    causes,
     checks,
     coverage,
     entities,
@@ -34,6 +35,7 @@ _SECTIONS = (
     tuning.passes,
     coverage.outside_the_sample,
     people.who_is_missed,
+    causes.causes,
     tuning.thresholds,
     tuning.calibration,
     checks.review,

@@ -6,6 +6,10 @@ from linkqa.core.saved import Omitted, Saved
 from linkqa.results.estimates import EstimatedMeasure, EstimatedTotal, Interval, MeasureName
 from linkqa.results.link_rates import Pooled
 
+StepName = Literal["clusters", "best_first", "best_of_both"]
+"""What a linker does with the pairs that reach its threshold: it joins them into clusters; links
+each in turn unless a record of it is taken; or links those that are the best of their records."""
+
 
 class GroupMeasure(EstimatedMeasure):
     """A group's measure. It is `notable` if lower than the rest's by more than bad luck."""
@@ -44,15 +48,22 @@ class Subgroup(Saved):
 
 
 class Threshold(Saved):
-    """Accuracy at another threshold: a `score`, or else a `weight` and its `probability`."""
+    """Accuracy at another threshold: a `score`, or else a `weight` and its `probability`.
+
+    `added` and `dropped` are the links that it gains and loses. It is `better` if the sample shows
+    that its F is above that of the present links.
+    """
 
     score: Omitted[float] = None
     weight: Omitted[float] = None
     probability: Omitted[float] = None
     links: int
+    added: Omitted[int] = None
+    dropped: Omitted[int] = None
     false_links: Interval
     missed_matches: Omitted[Interval] = None
     estimates: dict[MeasureName, Interval]
+    better: Omitted[bool] = None
 
 
 class Calibration(Saved):
@@ -73,4 +84,11 @@ class Breakdowns(Saved):
     match_keys: list[Group]
     subgroups: list[Subgroup]
     thresholds: list[Threshold]
+    last_step: Omitted[StepName] = None
     calibration: list[Calibration]
+
+    @property
+    def judged(self) -> tuple[MeasureName, MeasureName]:
+        """The recall and F by which thresholds are judged. Clusters can link any two records."""
+        is_overall = any("f_overall" in row.estimates for row in self.thresholds)
+        return ("recall_overall", "f_overall") if is_overall else ("recall", "f")

@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from linkqa.core.saved import Omitted, Saved
 from linkqa.core.wording import counted
 from linkqa.results.breakdowns import Breakdowns
+from linkqa.results.causes import Causes
 from linkqa.results.cautions import Caution, cautions
 from linkqa.results.display import Summary
 from linkqa.results.estimates import ESTIMATE_COLUMNS, Gate, GateResult
@@ -86,6 +87,7 @@ class Assessment(Status):
     validation: Validation
     findings: Findings
     breakdowns: Breakdowns
+    causes: Omitted[Causes] = None
     who_is_missed: WhoIsMissed
     records: dict[str, int]
     regression_details: dict[str, RegressionDetails | FailedRegression]

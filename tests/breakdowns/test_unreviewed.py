@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from linkqa.breakdowns.calibration import calibration
 from linkqa.breakdowns.groups import group_rows
-from linkqa.breakdowns.scores import calibration, thresholds
+from linkqa.breakdowns.thresholds import thresholds
 from linkqa.estimation.domains import Domain
 from linkqa.sampling.strata import Stratum, tally_outcomes
 

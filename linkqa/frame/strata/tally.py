@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from linkqa.core.arrays import Counts, Mask
 from linkqa.frame.engine.disk_columns import rows_of
-from linkqa.frame.engine.hashed_pairs import rows_among
+from linkqa.frame.engine.hashed_pairs import HashedPairs, rows_among
 from linkqa.frame.inputs.score_bins import ScoreBins
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.strata.rank_codes import RANK_CODE_BITS, RankCodes
@@ -72,9 +72,12 @@ class NonLinkTally:
 
 
 def tally(session: Session, rank_codes: RankCodes) -> NonLinkTally:
+    return NonLinkTally(rank_codes, sampled_rows(session, rank_codes.hashed), session.score_bins)
+
+
+def sampled_rows(session: Session, pairs: HashedPairs) -> Mask:
+    """Which rows of the file that holds the non-links are neither links nor in the cut-off."""
     apart = "FROM frame.linked_rows"
     if session.cut_off:
         apart += " UNION ALL SELECT row FROM frame.non_link_side WHERE is_cut"
-    return NonLinkTally(
-        rank_codes, ~rows_among(session, rank_codes.hashed, apart), session.score_bins
-    )
+    return ~rows_among(session, pairs, apart)

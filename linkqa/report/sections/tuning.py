@@ -1,6 +1,6 @@
 """What to change in the linker: its passes, its threshold and its scores."""
 
-from linkqa.breakdowns.scores import ROUND_PROBABILITIES
+from linkqa.breakdowns.thresholds import ROUND_PROBABILITIES
 from linkqa.core.wording import (
     count,
     counted,
@@ -16,9 +16,20 @@ from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart
 from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
-from linkqa.results.breakdowns import Calibration, Threshold
-from linkqa.results.estimates import measure_title
+from linkqa.results.breakdowns import Calibration, StepName, Threshold
+from linkqa.results.estimates import MEASURE_NAMES, MeasureName, measure_title
 from linkqa.results.release import Results
+
+_STEPS: dict[StepName | None, str] = {
+    None: "These figures are for a plain threshold: every scored pair at or above it is a link, "
+    "and no other.",
+    "clusters": "At each threshold the records are clustered again: those that a chain of pairs "
+    "at or above it joins are one cluster, and any two of its members are a link.",
+    "best_first": "At each threshold rival links are resolved again: the pairs at or above it are "
+    "linked best first, unless a record is already taken.",
+    "best_of_both": "At each threshold rival links are resolved again: a pair at or above it is a "
+    "link if none of its rivals scores higher.",
+}
 
 
 def passes(results: Results) -> Section:
@@ -61,7 +72,12 @@ def thresholds(results: Results) -> Section:
     rows = results.breakdowns.thresholds
     if len(rows) < 2 or not results.reviewed:
         return Section("thresholds", "Thresholds", [])
-    best = _best(rows)
+    best, step, (recall, f) = (
+        _best(results),
+        results.breakdowns.last_step,
+        results.breakdowns.judged,
+    )
+    on_page: list[MeasureName] = ["precision", recall, f]
     if results.own_scale:
         shown, scale = list[Threshold | None](rows), [Column("score", "Score", _score)]
     else:
@@ -77,21 +93,32 @@ def thresholds(results: Results) -> Section:
         [
             *scale,
             Column("links", "Links", count),
+            Column("added"),
+            Column("dropped"),
             Estimated("false_links", "False links", count),
-            Estimated("missed_matches", "Missed matches", count),
-            Estimated("estimates.precision", "Precision"),
-            Estimated("estimates.recall", measure_title("recall")),
-            Estimated("estimates.f", measure_title("f")),
+            Estimated("missed_matches", "Missed matches" if f == "f" else "", count),
+            *(
+                Estimated(f"estimates.{name}", measure_title(name) if name in on_page else "")
+                for name in dict.fromkeys(["precision", "recall", "f", *on_page])
+            ),
+            Column("better"),
         ],
         rows,
-        note="The row in bold has the highest estimated F." if best else "",
+        note="The row in bold is recommended." if best and best.better else "",
         show=lambda row: row in shown,
-        stress=lambda row: row is best,
+        stress=lambda row: row is best and bool(row.better),
     )
     rule = sentences(
-        "These figures are for a plain threshold: every scored pair at or above it is a link, and "
-        "no other. Unscored pairs keep their decision, and nothing resolves a record linked twice.",
-        "Pairs in the cut-off stay non-links." if results.cut_off.size else None,
+        _STEPS[step],
+        "Unscored pairs keep their decision, and the score alone decides the others, whatever "
+        "pass linked them.",
+        _closest(results),
+        "No records were searched, so the further links that clusters imply have limits only."
+        if step == "clusters" and f == "f"
+        else None,
+        "Pairs in the cut-off stay non-links."
+        if results.cut_off.size and step != "clusters"
+        else None,
         "With links only, a threshold can remove links but add none."
         if results.non_links is None
         else None,
@@ -189,30 +216,53 @@ def _worst_pass(results: Results) -> str | None:
     )
 
 
-def _best(rows: list[Threshold]) -> Threshold | None:
-    known = [row for row in rows if (f := row.estimates.get("f")) and f.estimate is not None]
-    return max(known, key=lambda row: row.estimates["f"].estimate or 0, default=None)
+def _best(results: Results) -> Threshold | None:
+    """The threshold with the highest estimated F, among those shown to be better if any is."""
+    rows, (_, name) = results.breakdowns.thresholds, results.breakdowns.judged
+    known = [row for row in rows if (f := row.estimates.get(name)) and f.estimate is not None]
+    return max(
+        known, key=lambda row: (bool(row.better), row.estimates[name].estimate or 0), default=None
+    )
 
 
 def _advice(results: Results, best: Threshold | None) -> str:
-    present = results.f
-    if best is None or present is None or present.estimate is None:
+    _, name = results.breakdowns.judged
+    present = results.estimates.get(name)
+    if best is None or best.better is None or present is None or present.estimate is None:
         return ""
-    found = best.estimates["f"]
-    verdict = "The intervals overlap, so this sample does not show either to be better."
-    if (found.low or 0) > (present.high or 0):
-        verdict = "That threshold would do better, though picking the best of many flatters it."
-    elif (found.high or 0) < (present.low or 0):
-        verdict = "No plain threshold does as well as the present decision."
-    if results.own_scale:
-        threshold = f"a score of {_score(best.score)}"
-    else:
-        chance = _probability(best.probability)
-        threshold = f"a match weight of {number(best.weight)} (probability {chance})"
+    figures = f"{interval(best.estimates[name])}, against {interval(present)} for the present links"
+    if not best.better:
+        return (
+            "No threshold is recommended, since this sample shows none to be better than the "
+            f"present decision. The highest estimated {MEASURE_NAMES[name]} is at "
+            f"{_threshold(best)}: {figures}."
+        )
     return (
-        f"The best threshold tried is {threshold}. Its F among candidate pairs is "
-        f"{interval(found)}, against {interval(present)} for the present links. {verdict}"
+        f"The recommended threshold is {_threshold(best)}. Its {MEASURE_NAMES[name]} is {figures}. "
+        "On the links that would change, the gain is more than sampling error, allowing for the "
+        "number of thresholds tried. Picking the best of many still flatters its size."
     )
+
+
+def _closest(results: Results) -> str | None:
+    """How well the rule stands for the linker's own, whose code is not known."""
+    rows = results.breakdowns.thresholds
+    differences = [(row.added or 0) + (row.dropped or 0) for row in rows]
+    row = rows[differences.index(min(differences))]
+    if row.added is None:
+        return None
+    if not min(differences):
+        return f"At {_threshold(row)} this gives exactly the present links."
+    return (
+        f"This comes closest to the present links at {_threshold(row)}, where it adds "
+        f"{counted(row.added, 'link')} and drops {count(row.dropped)}."
+    )
+
+
+def _threshold(row: Threshold) -> str:
+    if row.weight is None:
+        return f"a score of {_score(row.score)}"
+    return f"a match weight of {number(row.weight)} (probability {_probability(row.probability)})"
 
 
 def _miscalibrated(results: Results) -> str:
