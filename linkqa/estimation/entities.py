@@ -61,6 +61,7 @@ class _Errors(NamedTuple):
 # shows them. They are what a record adds when two persons are merged, or one is split in two.
 _UNSEEN = _Errors(0.5, 0.5, 0.5, 0.5, 0.5, 1, 0.5, 0.5)
 _ONLY_IN_CLUSTERS = ("impurity", "merged", "false_links")
+_HIDDEN_BY_MISSES = ("incompleteness", "surplus", "split", "inexact", "missed_matches")
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def estimate_entities(
     records: int,
     clusters: int,
     unsure: Sequence[int] = (),
+    misses: float = 0,
 ) -> EntityAccuracy:
     """Estimate the persons, and the accuracy of the clusters that stand for them.
 
@@ -105,6 +107,8 @@ def estimate_entities(
         records, clusters: How many there are. A record by itself is a cluster.
         unsure: The stratum of each record that a clerk could not settle. It has no error in the
             lower limits, and a typical one in the upper.
+        misses: The share of a person's records outside its cluster that a clerk may fail to find.
+            The upper limits of the errors that this hides allow for it.
 
     Returns:
         The measures and totals. While a stratum has no answer, they have limits but no value.
@@ -133,7 +137,7 @@ def estimate_entities(
     rates = sample.answered / sample.population
     shares = np.reshape([_share(person, rates) for person in persons], (-1, len(_UNSEEN)))
     values = dict(zip(_Errors._fields, shares.round(12).T, strict=True))
-    totals = {name: sample.total(name, errors) for name, errors in values.items()}
+    totals = {name: sample.total(name, errors, misses) for name, errors in values.items()}
     surplus = totals["surplus"]
     count = derived(partial(_less, clusters, 1, records), surplus)
     split = derived(partial(_within, 0, records // 2), totals["split"])
@@ -205,11 +209,13 @@ class _Settled:
         self.decided = self._sums(np.ones(len(drawn)))
         self.answered = self.decided + unsure
 
-    def total(self, name: str, errors: Floats) -> Total:
+    def total(self, name: str, errors: Floats, misses: float = 0) -> Total:
         """The total of errors that may have either sign. Each sign has its own limits."""
         unseen, everywhere = getattr(_UNSEEN, name), np.ones_like(self.linked)
         possible = self.linked if name in _ONLY_IN_CLUSTERS else everywhere
         total = self._positive_total(np.maximum(errors, 0), unseen, possible)
+        if name in _HIDDEN_BY_MISSES:
+            total = derived(partial(_allowing, misses), total)
         if name != "surplus" and (errors >= 0).all():
             return total
         negative = self._positive_total(np.maximum(-errors, 0), unseen, self.linked)
@@ -256,6 +262,10 @@ class _Settled:
 
     def _sums(self, values: Floats) -> Floats:
         return np.bincount(self.drawn, values, len(self.population)).astype(np.float64)
+
+
+def _allowing(misses: float, total: Total) -> Total:
+    return replace(total, high=total.high / (1 - misses))
 
 
 def _with_variance(variance: float, total: Total) -> Total:

@@ -20,12 +20,17 @@ _MARGIN = 1.2
 
 @dataclass(frozen=True)
 class Settling:
-    """The answered searches of a study with clusters. `simulated` answers name every partner."""
+    """The answered searches of a study with clusters.
+
+    `simulated` answers name every partner. Clerks may miss the share `misses` of those outside the
+    cluster.
+    """
 
     frame: Frame
     sizes: ClusterSizes
     sample: RecordSample
     simulated: bool
+    misses: float
 
     @cached_property
     def persons(self) -> list[tuple[set[Record], Person]]:
@@ -45,6 +50,7 @@ class Settling:
             records=self.sizes.records,
             clusters=self.sizes.clusters,
             unsure=[answer.stratum for answer in self.sample.answers if answer.partners is None],
+            misses=0 if self.simulated else self.misses,
         )
 
     def estimates(self) -> dict[MeasureName, EstimatedMeasure]:
@@ -65,7 +71,9 @@ class Settling:
     def error_cv(self, measure: EntityMeasure, target_cv: float | None) -> float:
         """The cv of a measure's error, or NaN while too few errors are found to judge it."""
         found = self.accuracy.measures[measure]
-        if measure == "person_count" and found.low < found.high:
+        if len(self.persons) == sum(stratum.population for stratum in self.sample.plan.strata):
+            return 0.0
+        if measure == "person_count":
             return self.accuracy.count_error_cv
         return credible_cv(found, target_cv)
 

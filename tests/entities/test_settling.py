@@ -1,0 +1,93 @@
+"""Clerks settle clusters on real sheets."""
+
+import pandas as pd
+import pytest
+
+from linkqa.frame.members import LONGEST_LIST
+from linkqa.lifecycle.advance import advance
+from linkqa.release.folder import Folder
+from tests.support.clerks import Office, read_sheet
+from tests.support.spines import estimated, spine, spine_study, true_values
+
+
+class Clerks(Office):
+    """They know the spine's persons. Unless they `look_further`, they tick only what is listed."""
+
+    def __init__(self, folder, records, *, look_further=True, **settings):
+        self.study, truth = spine_study(folder, records, **settings)
+        self.folder, self.look_further = Folder(self.study.release_dir), look_further
+        self.true_pairs = {frozenset(pair) for pair in pd.read_csv(truth).filter(like="_id").values}
+        self.advance()
+
+    def fill(self, rows):
+        filled = super().fill(rows)
+        if self.look_further or "other_id" not in rows[0]:
+            return filled
+        return [
+            row | {"other_id": "", "verdict": row["verdict"] or "non-match"}
+            if row["record"].startswith("proposal")
+            else row | {"other_id": ""}
+            for row in filled
+        ]
+
+    def lists(self):
+        """Each sought record's id, with the ids that are listed under it."""
+        lists = {}
+        for row in read_sheet(*self.sheets("search")):
+            lists.setdefault(row["review_id"][:14], []).append(row["id"])
+        return {ids[0]: ids[1:] for ids in lists.values()}
+
+
+def test_sheets_settle_every_record_and_only_a_changed_cluster_is_asked_again(tmp_path):
+    records = spine(25, errors=0.3)
+    clerks = Clerks(tmp_path, records, design={"search_misses": 0, "budget": 10})
+    status = clerks.finish()
+    truth = true_values(records["cluster_id"], records["person"])
+    assert {name: one["high"] for name, one in estimated(status).items()} == pytest.approx(truth)
+    sizes = [records.groupby(by).transform("size") for by in ("person", "cluster_id")]
+    both = records.groupby(["person", "cluster_id"]).transform("size")
+    wrong = records["unique_id"][(both != sizes[0]) | (both != sizes[1])]
+    repeats = clerks.ledger.reviews.query("kind == 'record' and attempt == 2")
+    assert sorted(repeats["id_l"]) == sorted(wrong)
+
+
+def test_a_list_holds_the_whole_cluster_and_does_not_give_it_away(tmp_path):
+    records = spine(40, errors=0.3)
+    mates = records.groupby("cluster_id")["unique_id"].transform(lambda ids: [set(ids)] * len(ids))
+    mates = dict(zip(records["unique_id"], mates, strict=True))
+    clerks = Clerks(tmp_path / "one", records)
+    lists = clerks.lists()
+    assert all(mates[record] - {record} <= set(listed) for record, listed in lists.items())
+    assert {len(listed) for listed in lists.values()} <= {15, 30}
+    assert not any("cluster" in name for name in read_sheet(*clerks.sheets("search"))[0])
+    # Had the linker joined other records, the most similar would still come first.
+    other = Clerks(tmp_path / "other", records.assign(cluster_id=records.index // 2)).lists()
+    assert {record: listed[:5] for record, listed in lists.items()} == {
+        record: listed[:5] for record, listed in other.items()
+    }
+
+
+def test_a_large_cluster_is_settled_from_a_list_that_a_person_can_finish(tmp_path):
+    few = spine(60, errors=0)
+    often = pd.concat([few.head(1)] * 300).assign(unique_id=[f"x{n}" for n in range(300)])
+    records = pd.concat([few, often], ignore_index=True)
+    records.loc[records["person"] < 40, "cluster_id"] = 0
+    design = {"search_records": 120, "budget": 10}
+    settings = {"look_further": False, "design": design, "review": {"repeats": False}}
+    clerks = Clerks(tmp_path, records, **settings)
+    assert max(map(len, clerks.lists().values())) <= LONGEST_LIST
+    found, truth = estimated(clerks.finish()), true_values(records["cluster_id"], records["person"])
+    # The ticks alone, 36 of 301, would put the precision at about 0.17.
+    assert found["bcubed_precision"]["estimate"] == pytest.approx(
+        truth["bcubed_precision"], abs=0.15
+    )
+    assert found["count"]["low"] <= truth["count"] <= found["count"]["high"]
+
+
+def test_an_entity_target_adds_records_until_it_is_met(tmp_path):
+    design = {"measure": "bcubed_precision", "search_records": 40, "target_cv": 0.15}
+    study, truth = spine_study(tmp_path, spine(500, errors=0.2), design=design)
+    status = advance(study, truth=truth)
+    assert (status["target"]["measure"], status["target"]["met"]) == ("bcubed_precision", True)
+    assert status["estimates"]["bcubed_precision"]["error_cv"] <= 0.15
+    assert 40 < status["search"]["searched"] < 600
