@@ -1,13 +1,15 @@
 """The members of a linker's clusters: whom a clerk is shown, and what an answer says of a person.
 
 To settle a record, a clerk reads one list. It holds the record's cluster, the nearest other
-cluster and some lookalikes, in order of similarity, so it does not show whom the linker joined.
+cluster, some lookalikes and some strangers. It is in order of similarity, so it does not show whom
+the linker joined.
 """
 
 import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +27,9 @@ MOST_MEMBERS_SHOWN = 35
 RANDOM_MEMBERS = 10
 """Of a larger cluster a clerk sees this many random members, and the most similar of the rest."""
 LONGEST_LIST = 60
-_LOOKALIKES = 5
+_STRANGERS = 2
+"""Without these, a record that is nothing like the drawn one could only be of its cluster."""
+_LOOKALIKES = 3
 
 
 class Member(NamedTuple):
@@ -72,8 +76,8 @@ def lists_to_settle(
         folder: The frame's folder.
         records: The drawn records.
         rankings: For each, the records most like it, best first.
-        step: Each list is padded with lookalikes to a multiple of this, so that its length does not
-            give away the size of the cluster.
+        step: Each list is padded to a multiple of this, so that its length does not give away the
+            size of the cluster.
 
     Returns:
         A list for each record, in the order of its ranking. Any that are not ranked come last.
@@ -85,6 +89,7 @@ def lists_to_settle(
 
     wanted = list(map(two_clusters, records, rankings))
     whole, lists = possible_partners(folder, {one for two in wanted for one in two}), []
+    pool = cycle(sorted({one for ranked in rankings for one in ranked}, key=_shuffle))
     for record, ranked, clusters in zip(records, rankings, wanted, strict=True):
         shown: dict[Record, None] = {}
         for cluster in clusters:
@@ -92,10 +97,11 @@ def lists_to_settle(
             similar = [one for one in ranked if members[one].cluster == cluster]
             random = rest[:RANDOM_MEMBERS] if cluster == clusters[0] else []
             shown |= dict.fromkeys([*dict.fromkeys(random + similar + rest)][:MOST_MEMBERS_SHOWN])
-        listed = [*shown][: LONGEST_LIST - _LOOKALIKES]
-        length = step * math.ceil((len(listed) + _LOOKALIKES) / step)
-        others = [one for one in ranked if members[one].cluster != clusters[0]]
-        listed = [*dict.fromkeys(listed + others)][:length]
+        listed = [*shown][: LONGEST_LIST - _LOOKALIKES - _STRANGERS]
+        length = step * math.ceil((len(listed) + _LOOKALIKES + _STRANGERS) / step)
+        for padding, spare in ((ranked, _STRANGERS), (islice(pool, 2 * length), 0)):
+            others = [one for one in padding if members[one].cluster != clusters[0]]
+            listed = [*dict.fromkeys(listed + others)][: length - spare]
         place = {one: rank for rank, one in enumerate(ranked)}
         lists.append(sorted(listed, key=lambda one: (place.get(one, len(place)), _shuffle(one))))
     return lists

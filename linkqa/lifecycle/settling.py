@@ -30,7 +30,7 @@ class Settling:
     sizes: ClusterSizes
     sample: RecordSample
     simulated: bool
-    misses: float
+    misses: float = 0
 
     @cached_property
     def persons(self) -> list[tuple[set[Record], Person]]:

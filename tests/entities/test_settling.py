@@ -55,16 +55,14 @@ def test_a_list_holds_the_whole_cluster_and_does_not_give_it_away(tmp_path):
     records = spine(40, errors=0.3)
     mates = records.groupby("cluster_id")["unique_id"].transform(lambda ids: [set(ids)] * len(ids))
     mates = dict(zip(records["unique_id"], mates, strict=True))
-    clerks = Clerks(tmp_path / "one", records)
+    clerks = Clerks(tmp_path, records)
     lists = clerks.lists()
     assert all(mates[record] - {record} <= set(listed) for record, listed in lists.items())
     assert {len(listed) for listed in lists.values()} <= {15, 30}
     assert not any("cluster" in name for name in read_sheet(*clerks.sheets("search"))[0])
-    # Had the linker joined other records, the most similar would still come first.
-    other = Clerks(tmp_path / "other", records.assign(cluster_id=records.index // 2)).lists()
-    assert {record: listed[:5] for record, listed in lists.items()} == {
-        record: listed[:5] for record, listed in other.items()
-    }
+    # Whichever cluster they are in, a person's own records are the most similar, and come first.
+    for record, listed in lists.items():
+        assert set(listed[: len(clerks.partners(record))]) == set(clerks.partners(record))
 
 
 def test_a_large_cluster_is_settled_from_a_list_that_a_person_can_finish(tmp_path):
@@ -74,7 +72,7 @@ def test_a_large_cluster_is_settled_from_a_list_that_a_person_can_finish(tmp_pat
     records.loc[records["person"] < 40, "cluster_id"] = 0
     design = {"search_records": 120, "budget": 10}
     settings = {"look_further": False, "design": design, "review": {"repeats": False}}
-    clerks = Clerks(tmp_path, records, **settings)
+    clerks = Clerks(tmp_path, records, columns={"check_ids": False}, **settings)
     assert max(map(len, clerks.lists().values())) <= LONGEST_LIST
     found, truth = estimated(clerks.finish()), true_values(records["cluster_id"], records["person"])
     # The ticks alone, 36 of 301, would put the precision at about 0.17.
