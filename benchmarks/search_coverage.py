@@ -22,10 +22,10 @@ from linkqa.frame.proposals import propose
 from linkqa.review.simulated_search import simulate_searches
 from linkqa.study.load import load_study
 from tests.support.linkage import shared_inputs, write_study
-from tests.support.search import Census, audit, search_everything
+from tests.support.search import Census, audit, review_pairs, search_everything
 
 LINKAGES = ("essnet_census_cis", "abt_buy", "dblp_acm", "transactions", "historical_dedupe")
-REPLICATES = 500
+REPLICATES = 400
 SOUGHT_FOR = 300
 
 
@@ -62,8 +62,9 @@ def main(replicates: int) -> None:
             study = load_study(write_study(Path(work), design=defaults, **shared_inputs(folder)))
             census = search_everything(study, folder / "truth.csv", Path(work))
             shares, sought = shares_missed(census, folder / "truth.csv", rng)
+            reviews = [review_pairs(census, rng) for _ in range(replicates)]
             for clerk, missed in shares.items():
-                audits = [audit(census, rng, missed=missed) for _ in range(replicates)]
+                audits = [audit(census, rng, pairs, missed=missed) for pairs in reviews]
                 recall = pd.DataFrame([one["recall"].as_interval().as_json() for one in audits])
                 print_row(
                     name,

@@ -82,13 +82,18 @@ def search_everything(study, truth, work):
     return Census(study, work / "frame", frame, population, units, lost, len(pd.read_csv(truth)))
 
 
-def audit(census, rng, *, missed=0.0):
-    """The overall estimates of a fresh review of pairs and search of records.
+def review_pairs(census, rng):
+    design = census.study.design
+    return Replicate(census.population, rng).run(Goal(design)).accuracy(design)
+
+
+def audit(census, rng, accuracy=None, *, missed=0.0):
+    """The overall estimates of a fresh search of records, and a review of pairs if none is given.
 
     Each lost partner has the chance `missed` of going unnamed.
     """
     design, plan = census.study.design, census.lost.records.plan
-    accuracy = Replicate(census.population, rng).run(Goal(design)).accuracy(design)
+    accuracy = accuracy or review_pairs(census, rng)
     sizes = allocate_records(plan.strata, design.search_records)
     answers = [
         stratum[place]
