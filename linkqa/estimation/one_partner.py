@@ -6,6 +6,7 @@ import numpy as np
 
 from linkqa.core.pairs import RECORD_IS_LINKED, Outcome
 from linkqa.estimation.accuracy import Accuracy
+from linkqa.estimation.owned import find_duplicates
 from linkqa.estimation.totals import NO_ERRORS, estimate_total
 from linkqa.results.search import Refutation
 
@@ -30,7 +31,8 @@ def refute_one_partner(
     true = missed | (is_link & (pairs.outcome == Outcome.CORRECT))
     ends = (zip(column[f"source_{e}"][true], column[f"id_{e}"][true], strict=True) for e in "lr")
     matches = {*zip(*ends, strict=True), *(sample.records.matches if sample.records else ())}
-    if any(max(Counter(records).values()) > 1 for records in zip(*matches, strict=True)):
+    twice = any(max(Counter(records).values()) > 1 for records in zip(*matches, strict=True))
+    if twice or find_duplicates(sample).confirmed:
         return "two_partners"
 
     # A record with two links, or with a link and a missed match, must have a false link. One false

@@ -40,7 +40,7 @@ def cautions(figures: ReviewedFigures, *, closed: bool) -> list[Caution]:
     complete = figures.state == "complete"
     found = (
         _pairs_cut(figures),
-        _not_one_to_one(figures),
+        _duplicates(figures) or _not_one_to_one(figures),
         _simulated(figures),
         complete and _closed(figures, closed=closed),
         complete and _unreviewed(figures),
@@ -68,6 +68,27 @@ def _pairs_cut(figures: ReviewedFigures) -> Caution | None:
             "If no pair was dropped, set inputs.every_candidate to true."
             if sign in ("no_low_scores", "few_non_links")
             else None,
+        ),
+    )
+
+
+def _duplicates(figures: ReviewedFigures) -> Caution | None:
+    if not ((found := figures.duplicates) and found.confirmed):
+        return None
+    return Caution(
+        f"There seem to be about {counted(round(found.estimate), 'duplicate record')}.",
+        sentences(
+            f"Clerks confirmed {counted(found.confirmed, 'match', 'matches')} whose record has a "
+            "true link too, though the study says that it has at most one partner. Each such pair "
+            "counts as a missed match.",
+            "They are too many for links to rule other pairs out, so those pairs were sampled."
+            if found.owned_pairs_sampled
+            else "The limits allow for more that score too low to be sampled.",
+            "The search was planned for one partner a record, so overall recall may be too high."
+            if figures.search
+            else None,
+            "Remove the duplicates before linking, or change linkage if a record may rightly have "
+            "several partners.",
         ),
     )
 
@@ -183,7 +204,7 @@ def _target(figures: ReviewedFigures) -> Caution | None:
         reached = f"{aim}, which cannot be judged while strata have all their reviews alike."
     else:
         reached = f"{aim}, which no sample reaches while it finds no errors."
-    spent = sum(row.issued for row in figures.strata) >= target.budget
+    spent = sum(row.issued + (row.follow_ups or 0) for row in figures.strata) >= target.budget
     return Caution(
         "Target not met.",
         sentences(

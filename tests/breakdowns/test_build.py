@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks.breakdowns import coverage, intervals, known_linkage, shared_linkage, true_value
+from linkqa.study.design import Design
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
 
@@ -102,7 +104,9 @@ def test_an_essnet_census_matches_its_published_counts(essnet, linkages):
 
 
 def test_essnets_lower_recall_where_age_is_missing_stands_out(essnet):
-    held = coverage(essnet, 25, np.random.default_rng(0))
+    # The default target takes too few of the risky pairs to single a group out this often.
+    study = essnet.study.model_copy(update={"design": Design(target_cv=0.06)})
+    held = coverage(replace(essnet, study=study), 25, np.random.default_rng(0))
     recall = held[held["measure"] == "recall"].set_index("row")["notable"]
     assert recall["age_group=missing"] >= 0.8
     assert recall[["sex=F", "age_group=65+"]].max() <= 0.08

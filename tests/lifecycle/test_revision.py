@@ -43,7 +43,9 @@ def test_weights_and_probabilities_add_up_to_the_estimates(study, truth):
     drawn_from = sum(row["population"] for row in status["strata"] if not row.get("owned"))
     assert drawn["sampling_weight"].sum() == pytest.approx(drawn_from)
     totals = [status["totals"][name]["estimate"] for name in ("false_links", "missed_matches")]
-    assert errors.groupby("side")["sampling_weight"].sum().tolist() == pytest.approx(totals)
+    assert [
+        errors.loc[errors["side"] == side, "sampling_weight"].sum() for side in ("link", "non_link")
+    ] == pytest.approx(totals)
     kept = corrected[corrected["review_status"] != "found"]
     true_links = status["totals"]["true_links"]["estimate"]
     assert kept["probability_right"].sum() == pytest.approx(true_links)

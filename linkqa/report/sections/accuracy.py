@@ -64,6 +64,12 @@ def strata(results: SampleEstimates) -> Section:
             Column("population", "Pairs", count),
             Column("issued"),
             Column("reviewed", "Reviewed", count),
+            Column(
+                "follow_ups",
+                "Follow-ups" if any(r.follow_ups for r in rows) else "",
+                count,
+                of=lambda row: row.follow_ups or 0,
+            ),
             Column("errors", "Errors found", count),
             Column("unsure", "Unsure" if any(row.unsure for row in rows) else "", count),
             Column("weight", "Weight", number),
@@ -75,6 +81,10 @@ def strata(results: SampleEstimates) -> Section:
         note=sentences(
             "An error is a false link among links, and a missed match among non-links. The weight "
             "is the pairs that one review stands for. A row in bold has its side's largest weight.",
+            "A stratum that links rule out needs no sample: its errors are estimated from the "
+            "follow-ups, which are the pairs reviewed behind each false link that was found."
+            if any(row.owned for row in rows)
+            else None,
             against_the_headline(results),
         ),
         stress=lambda row: row.sets_upper_limit,
