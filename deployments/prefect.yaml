@@ -30,3 +30,5 @@ deployments:
     entrypoint: linkqa.flows.operate:close_round
   - <<: *common
     entrypoint: linkqa.flows.operate:sign_off
+  - <<: *common
+    entrypoint: linkqa.flows.compare:compare_linkers

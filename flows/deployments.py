@@ -10,6 +10,7 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 
 from linkqa.flows.advance import advance_release
+from linkqa.flows.compare import compare_linkers
 from linkqa.flows.operate import close_round, raise_budget, sign_off
 from linkqa.flows.sweep import sweep
 from linkqa.tasks.board import show_board
@@ -39,7 +40,7 @@ def _deployments(
     name: str, path: Path, every_seconds: float, quiet_seconds: float
 ) -> Iterator[RunnerDeployment]:
     board = f"**[Open this study's board]({show_board(path)})**"
-    for flow in (advance_release, raise_budget, close_round, sign_off, sweep):
+    for flow in (advance_release, raise_budget, close_round, sign_off, compare_linkers, sweep):
         settling = {"quiet_seconds": quiet_seconds} if flow is sweep else {}
         deployment = flow.to_deployment(
             name,

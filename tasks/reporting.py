@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from linkqa.frame.model import Frame
 from linkqa.lifecycle import framing, operate, results, revision, rounds
+from linkqa.lifecycle.comparison.compare import write_comparison
 from linkqa.lifecycle.framing import Framing
 from linkqa.lifecycle.revision import Revision
 from linkqa.lifecycle.run import Run, check_pins
@@ -28,11 +29,13 @@ from linkqa.release.status import read_results
 from linkqa.report import charts
 from linkqa.report import regression_plots as plots
 from linkqa.report.images import png_data_uri
+from linkqa.results.comparison import Comparison
 from linkqa.results.estimates import ESTIMATE_COLUMNS
 from linkqa.results.inputs import CheckedInputs, CorrectedLinks, CutOffSize
 from linkqa.results.predictors import Predictors
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
 from linkqa.results.release import Assessment, Seal, Status
+from linkqa.study.model import Study
 from linkqa.tasks import events
 from linkqa.tasks.dispatch import in_deployment
 from linkqa.tasks.markdown import escape, image, report_link, show, table
@@ -177,6 +180,14 @@ def _release(completed: Completed, run: Run) -> None:
     events.announce(events.RELEASE_COMPLETE, run.given, completed, **figures)
     if published.gate_not_passed:
         events.announce(events.GATE_NOT_PASSED, run.given, completed, **figures)
+
+
+@_after(write_comparison)
+def _comparison(found: Comparison, old: Study, new: Study, *_: object) -> None:
+    title, header, rows, notes = found.summary()
+    closing = found.next_step() or f"The report is {found.folder}/{REPORT}."
+    figures = [table(header, rows)] if rows else []
+    show(new, "Comparison", escape(title), *figures, *map(escape, [*notes, closing]))
 
 
 @_after(operate.sign_off)

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from linkqa.cli.compare import compare
 from linkqa.cli.demo import demo
 from linkqa.cli.estimate import estimate
 from linkqa.cli.exits import BAD_INPUT, FAILURE
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_NEED_POSIX = (demo, run, review, raise_budget, close, sign_off, serve)
+_NEED_POSIX = (demo, run, review, raise_budget, close, sign_off, serve, compare)
 
 
 def _on_posix(command: Callable[..., None]) -> Callable[..., None]:
@@ -66,6 +67,7 @@ for command in (
     simulate,
     regress,
     estimate,
+    compare,
 ):
     app.command()(_on_posix(command) if command in _NEED_POSIX else command)
 

@@ -17,6 +17,10 @@ ReleaseName = Annotated[
         show_default=False,
     ),
 ]
+Truth = Annotated[
+    Path | None,
+    typer.Option(help="Answer every review from this table of true pairs (id_l, id_r)."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Encoding = Annotated[
     str | None,

@@ -1,19 +1,15 @@
 """`linkqa run`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from linkqa.cli.options import ReleaseName, StudyFile
+from linkqa.cli.options import ReleaseName, StudyFile, Truth
 
 
 def run(
     study: StudyFile,
-    truth: Annotated[
-        Path | None,
-        typer.Option(help="Answer every review from this table of true pairs (id_l, id_r)."),
-    ] = None,
+    truth: Truth = None,
     wait: Annotated[
         bool, typer.Option("--wait", help="Watch the inbox, and go on until the release is done.")
     ] = False,

@@ -120,7 +120,8 @@ def input_digests(study: Study) -> dict[str, str]:
     """The SHA-256 of each input, by role. A file is read again only if it was touched."""
     found = _fingerprints_and_digests(study)
     known = _KnownDigests(by_fingerprint=dict(found.values()))
-    _remember(Folder(study.release_dir).private / _DIGESTS, known)
+    if (private := Folder(study.release_dir).private).is_dir():
+        _remember(private / _DIGESTS, known)
     return {role: digest for role, (_, digest) in found.items()}
 
 
