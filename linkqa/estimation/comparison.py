@@ -73,15 +73,15 @@ def difference(base: Base, changes: Changes, *, base_is_new: bool) -> Difference
     true_dropped, true_added, true_beyond = (
         _points(correct_pairs(part).as_interval()) for part in (dropped, added, beyond)
     )
-    # A small audit may have found fewer than the differences alone show.
-    true_links = np.maximum((base.links - _points(base.false_links))[[0, 2, 1]], true_dropped)
+    # A small audit may have found fewer errors than the differences alone show.
+    false_links = np.maximum(_points(base.false_links), _points(dropped.total.as_interval()))
+    true_links = np.maximum((base.links - false_links)[[0, 2, 1]], true_dropped)
     missed = np.maximum(_points(base.missed), true_added) if base.missed else _unknown(true_added)
     missed += true_beyond
 
     def change(true_links: float, missed: float, gained: float) -> list[float]:
         false_links = base.links - true_links
-        other_true = np.clip(true_links + gained, 0, other_links)
-        other = other_links, other_links - other_true, max(missed - gained, 0)
+        other = other_links, other_links - true_links - gained, missed - gained
         measures = (
             measure_at(name, *other) - measure_at(name, base.links, false_links, missed)
             for name in MEASURES

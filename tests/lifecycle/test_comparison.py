@@ -11,7 +11,7 @@ from linkqa.lifecycle.comparison.compare import compare
 from linkqa.study.load import load_study
 from tests.support.comparison import IDS, true_difference
 from tests.support.linkage import INPUTS, shared_inputs, write_linkage, write_study
-from tests.support.processes import run_linkqa
+from tests.support.processes import linkqa
 
 CENSUS = {"budget": 10_000, "target_cv": None, "method": "neyman"}
 
@@ -125,7 +125,7 @@ def test_the_command_finds_rldatas_second_version_worse(prefect_server, linkages
     old = write_study(tmp_path / "old", **settings)
     new = write_study(tmp_path / "new", **settings | {"inputs": settings["inputs"] | retuned})
     arguments = ("compare", old, new, "--truth", folder / "truth.csv", "--json")
-    done = run_linkqa(*arguments, env=prefect_server)
+    done = linkqa(*arguments, cwd=tmp_path, environment=prefect_server)
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     assert (found["state"], found["verdict"]) == ("complete", "worse")

@@ -83,13 +83,18 @@ def find_differences(old: Study, new: Study, folder: Path, *, simulated: bool) -
     draft.replace(folder / draft.name)
     write_study(differences, folder / f"{DIFFERENCES}.yaml", _HEADER)
     if not audited:
-        budget = max(FEWEST_FOR_THE_BASE, min(links.changed, MOST_DIFFERENCES) // 2)
-        design = Design(budget=budget, search_records=0, seed=new.design.seed)
+        design = base_design(links.changed).model_copy(update={"seed": new.design.seed})
         small = versions[base].model_copy(update=shared | {"name": BASE, "design": design})
         write_study(small, folder / f"{BASE}.yaml", _HEADER)
     prepared = Prepared(links=links, base=base, audited=bool(audited))
     prepared.save(folder / _PREPARED)
     return prepared
+
+
+def base_design(changed: int) -> Design:
+    """The small audit for versions that differ in this many links. More change needs more base."""
+    budget = max(FEWEST_FOR_THE_BASE, min(changed, MOST_DIFFERENCES) // 2)
+    return Design(budget=budget, search_records=0)
 
 
 def _stated_linkage(study: Study) -> str:
