@@ -37,11 +37,11 @@ def retuned(pairs, threshold):
     return best.drop_duplicates(IDS[0]).drop_duplicates(IDS[1])[IDS]
 
 
-def population(folder, links, scratch):
+def population(folder, links, scratch, design):
     settings = shared_inputs(folder)
     links.to_csv(scratch / "links.csv", index=False)
     settings["inputs"]["links"] = scratch / "links.csv"
-    study = Study(name="compared", release="1", workspace=scratch, **settings)
+    study = Study(name="compared", release="1", workspace=scratch, design=design, **settings)
     return rehearse_population(study, folder / "truth.csv")
 
 
@@ -74,11 +74,14 @@ def measure(folder, threshold, audits, rng):
     was, now, matches = ({*t[IDS].itertuples(index=False, name=None)} for t in (old, new, truth))
     kinds = [(len(part), len(part - matches)) for part in (was - now, now - was, set())]
     with tempfile.TemporaryDirectory() as scratch:
-        before, after = (population(folder, links, Path(scratch)) for links in (old, new))
+        before, after = (population(folder, one, Path(scratch), Design()) for one in (old, new))
+        own = population(folder, old, Path(scratch), base_design(len(was ^ now)))
+    # These only set the width to beat, which varies little.
+    seconds = [audit(after, Design(), rng) for _ in range(10)]
     rows = []
-    for _ in range(audits):
-        released, second = (audit(one, Design(), rng) for one in (before, after))
-        small = audit(before, base_design(len(was ^ now)), rng)
+    for number in range(audits):
+        released, second = audit(before, Design(), rng), seconds[number % len(seconds)]
+        small = audit(own, base_design(len(was ^ now)), rng)
         changes = reviewed_changes(kinds, rng)
         for base, accuracy in (("a release", released), ("its own", small)):
             found = difference(as_base(accuracy), changes, base_is_new=False)

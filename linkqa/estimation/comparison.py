@@ -15,6 +15,8 @@ from linkqa.estimation.measures import MEASURES, measure_at
 from linkqa.results.comparison import Difference
 from linkqa.results.estimates import Interval
 
+_STEPS = 50
+
 
 @dataclass(frozen=True)
 class Base:
@@ -44,7 +46,7 @@ def difference(base: Base, changes: Changes, *, base_is_new: bool) -> Difference
     """Estimate the change in errors and in accuracy, as the new version less the old.
 
     Both versions' recall is of the same matches: those that the base's audit covers, and any more
-    that the other version links. The limits are the extremes over every corner of the 95% intervals
+    that the other version links. The limits are the extremes within the 95% intervals
     of the true links gained, the base's true links and all matches. So they are cautious.
 
     Args:
@@ -90,7 +92,9 @@ def difference(base: Base, changes: Changes, *, base_is_new: bool) -> Difference
 
     sign = -1 if base_is_new else 1
     estimate = sign * np.array(change(true_links[0], missed[0], gained[0]))
-    limits = product(true_links[1:], missed[1:], gained[1:])
+    # The change in F can turn within the range of the true links, so that is taken in steps.
+    steps = [true_links[0], *np.linspace(true_links[1], true_links[2], _STEPS)]
+    limits = product(steps, missed, gained)
     corners = sign * np.array([change(*at) for at in limits])
     low, high = np.fmin.reduce(corners), np.fmax.reduce(corners)
     found = (

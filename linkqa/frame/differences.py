@@ -78,16 +78,16 @@ def _opened(study: Study, scratch: Path) -> Iterator[Session]:
 
 
 def _check_alike(old: Session, new: Session) -> None:
-    def records(session: Session) -> list[int | None]:
-        return [session.ingested.rows.get(file) for file in FILES]
+    def shape(session: Session) -> dict[str, object]:
+        rows = [session.ingested.rows.get(file) for file in FILES]
+        return {
+            "one is of one file and the other of two": session.study.linkage.one_file,
+            "their record files differ in size, or only one has them": rows,
+            "only one has records from several sources": session.ingested.several_sources,
+        }
 
-    faults = {
-        "one is of one file and the other of two": lambda one: one.study.linkage.one_file,
-        "their record files differ in size, or only one has them": records,
-        "only one has records from several sources": lambda one: one.ingested.several_sources,
-    }
-    for fault, of in faults.items():
-        if of(old) != of(new):
+    for fault, found in shape(old).items():
+        if found != shape(new)[fault]:
             raise InputError(
                 f"Two versions must link the same records, but {fault}. Give both studies the "
                 "same record files. To follow a linkage across deliveries, run it as a series."

@@ -18,7 +18,7 @@ CENSUS = {"budget": 10_000, "target_cv": None, "method": "neyman"}
 
 def studies(home, *, old=None, new=None, **both):
     """A linkage, and a retuning that also links some matches which the first never compared."""
-    write_linkage(home, marker="Zq")
+    write_linkage(home, persons=150, marker="Zq")
     pairs, truth = pd.read_parquet(home / "pairs.parquet"), pd.read_csv(home / "truth.csv")
     truth = truth.set_axis(IDS, axis=1)
     lost = truth.merge(pairs[IDS], how="left", indicator=True).query("_merge == 'left_only'")
@@ -118,6 +118,7 @@ def test_versions_of_different_records_are_refused(tmp_path):
         compare(old, new)
 
 
+@pytest.mark.slow
 def test_the_command_finds_rldatas_second_version_worse(prefect_server, linkages, tmp_path):
     folder = linkages / "rldata10000_dedupe"
     settings = shared_inputs(folder)
@@ -130,6 +131,7 @@ def test_the_command_finds_rldatas_second_version_worse(prefect_server, linkages
     found = json.loads(done.stdout)
     assert (found["state"], found["verdict"]) == ("complete", "worse")
     assert found["reviewed"] <= 150
+    assert all(one["low"] <= one["estimate"] <= one["high"] for one in found["difference"].values())
     assert found["difference"]["false_links"] == {"estimate": 18, "low": 18, "high": 18}
     true = 2 * 979 / (1041 + 994) - 2 * 984 / (1028 + 994)
     assert found["difference"]["f"]["low"] <= true <= found["difference"]["f"]["high"] < 0

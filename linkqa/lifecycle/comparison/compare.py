@@ -60,7 +60,7 @@ def write_comparison(old: Study, new: Study, folder: Path, prepared: Prepared) -
         base=prepared.base,
         base_release=base.release if prepared.audited else None,
         reviewed=sum(status.reviewed for status in statuses),
-        reused=sum(status.reused or 0 for status in statuses),
+        reused=sum(status.reused for status in statuses),
         outstanding=sum(status.outstanding for status in statuses),
         simulated=any(status.simulated for status in statuses),
         awaiting=waiting,

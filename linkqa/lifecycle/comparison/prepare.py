@@ -9,7 +9,7 @@ from linkqa.frame.differences import write_differences
 from linkqa.release import pins
 from linkqa.release.access import make_folder
 from linkqa.release.digests import digest_bytes
-from linkqa.release.folder import Folder
+from linkqa.release.folder import PINS, Folder
 from linkqa.release.last_run import input_digests
 from linkqa.release.log import read_log
 from linkqa.release.status import read_status
@@ -92,9 +92,19 @@ def find_differences(old: Study, new: Study, folder: Path, *, simulated: bool) -
 
 
 def base_design(changed: int) -> Design:
-    """The small audit for versions that differ in this many links. More change needs more base."""
-    budget = max(FEWEST_FOR_THE_BASE, min(changed, MOST_DIFFERENCES) // 2)
-    return Design(budget=budget, search_records=0)
+    """The small audit for versions that differ in this many links. More change needs more base.
+
+    It needs the true links and all matches, rather than the errors. So it has one round, half on
+    each side, and spread evenly over the pairs.
+    """
+    return Design(
+        method="neyman",
+        measure="both",
+        rates=Rates(links=0.01, non_links=0.01),
+        target_cv=None,
+        budget=max(FEWEST_FOR_THE_BASE, min(changed, MOST_DIFFERENCES) // 2),
+        search_records=0,
+    )
 
 
 def _stated_linkage(study: Study) -> str:
@@ -120,9 +130,9 @@ def _has_audit(study: Study, simulated: bool) -> bool:
 
 def _shared_settings(old: Study, new: Study, folder: Path) -> dict[str, object]:
     """Both small studies have the new one's clerks, and may reuse any verdict that is held."""
-    earlier = sorted(set(folder.parent.glob("*/*/")) - set(folder.glob("*/")))
-    series = [old.release_dir.parent, new.release_dir.parent, *earlier, *new.review.reuse_from]
-    held = tuple(path for path in dict.fromkeys(series) if path.is_dir() and path.name != "tables")
+    series = [old.release_dir.parent, new.release_dir.parent, *sorted(folder.parent.glob("*/*/"))]
+    started = (path for path in series if any(path.glob(f"*/{PINS}")))
+    held = tuple(dict.fromkeys([*started, *new.review.reuse_from]))
     return {
         "release": folder.name,
         "workspace": folder,
@@ -137,7 +147,7 @@ def _shared_settings(old: Study, new: Study, folder: Path) -> dict[str, object]:
 def _differences_study(new: Study, folder: Path) -> Study:
     """Its links are the differing ones, with a stratum for each kind. It has no non-links."""
     inputs = new.inputs.model_dump(include=_OF_THE_RECORDS, exclude_none=True)
-    columns = new.columns.model_dump(exclude=_OF_THE_PAIRS, exclude_unset=True)
+    columns = new.columns.model_dump(by_alias=True, exclude=_OF_THE_PAIRS, exclude_unset=True)
     if is_by_position(new.columns.id_l) or is_by_position(new.columns.id_r):
         columns |= {"id_l": "id_l", "id_r": "id_r"}
     design = Design.model_validate(
@@ -157,7 +167,7 @@ def _differences_study(new: Study, folder: Path) -> Study:
             "name": DIFFERENCES,
             "linkage": LinkageKind.DEDUPE if new.linkage.one_file else LinkageKind.MANY_TO_MANY,
             "inputs": Inputs(**inputs, links=folder / f"{DIFFERENCES}.parquet"),
-            "columns": Columns(**columns | {"check_ids": False}),
+            "columns": Columns.model_validate(columns | {"check_ids": False}),
             "cut_off": new.cut_off.model_construct(),
             "design": design,
         }
