@@ -28,7 +28,8 @@ def main(path: str, size: int, replicates: int) -> None:
         sample = settled["person"]
         precision, _ = estimators.b_cubed_precision_estimator(touched, sample, times)
         recall, _ = estimators.b_cubed_recall_estimator(touched, sample, times)
-        mean_size, _ = estimators.avg_cluster_size_estimator(sample, times / sizes[times.index])
+        weights = times / sizes[times.index]
+        mean_size, _ = estimators.avg_cluster_size_estimator(sample, weights, touched)
         print(precision, recall, len(records) / mean_size, sep=",")
 
 

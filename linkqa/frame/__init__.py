@@ -14,8 +14,8 @@ agreement, last_step
     How the records of a pair compare, and the linker's last step taken at other thresholds.
 truth
     Simulated verdicts, from a table of true pairs.
-members
-    Each record's cluster, and the lists on which clerks settle one.
+members, source_pairs
+    Each record's cluster, the lists on which clerks settle one, and the links by their sources.
 links, corrected_clusters
     The corrected links and clusters, and the records joined across the links.
 preview, likeness

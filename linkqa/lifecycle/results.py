@@ -6,6 +6,7 @@ import pandas as pd
 
 from linkqa.breakdowns.build import break_down, divide, place_lost
 from linkqa.breakdowns.groups import LostByGroup
+from linkqa.breakdowns.source_pairs import source_pairs
 from linkqa.core.disclosure import common_values
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import Outcome
@@ -14,6 +15,7 @@ from linkqa.estimation.trend import trend
 from linkqa.frame.blinding import clerks_view
 from linkqa.frame.last_step import retake_last_step
 from linkqa.frame.links import subgroups_of
+from linkqa.frame.source_pairs import links_by_sources
 from linkqa.lifecycle.causes import Diagnosis
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.lifecycle.reuse import overlap, summarise_reuse
@@ -22,6 +24,7 @@ from linkqa.release import events, pins
 from linkqa.release.folder import REPORT, RESULTS, STATUS
 from linkqa.release.series import earlier_releases, has_damaged_results
 from linkqa.release.status import read_results
+from linkqa.results.breakdowns import Group
 from linkqa.results.figures import ANYONE
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.release import Assessment, Status
@@ -78,6 +81,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         findings=frame.findings,
         breakdowns=evidence.as_far_as_seen(breakdowns),
         causes=found.causes(),
+        source_pairs=evidence.as_far_as_seen(_by_sources(run, evidence, sample)) or None,
         who_is_missed=shown,
         records=frame.records,
         regression_details={},
@@ -85,6 +89,22 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
         trend=Trend(releases=[]),
     )
     return _with_trend(run, evidence, assessment)
+
+
+def _by_sources(run: Run, evidence: Evidence, sample: pd.DataFrame) -> list[Group]:
+    linkage, frame = run.study.linkage, evidence.frame
+    if not linkage.one_file or not sample["source_l"].any():
+        return []
+    links, named = links_by_sources(run.study, frame, run.folder.scratch)
+    return source_pairs(
+        evidence.accuracy.tally,
+        links,
+        sample,
+        evidence.lost,
+        named=named,
+        within=not linkage.across_sources,
+        with_recall=frame.non_links is not None,
+    )
 
 
 def _lost_by_group(run: Run, evidence: Evidence, shown: WhoIsMissed) -> dict[str, LostByGroup]:

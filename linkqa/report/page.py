@@ -31,6 +31,7 @@ TABLES = "tables"
 _SECTIONS = (
     accuracy.estimates,
     entities.persons,
+    entities.sources,
     accuracy.strata,
     tuning.passes,
     coverage.outside_the_sample,

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from linkqa.core.saved import Omitted, Saved
 from linkqa.core.wording import counted
-from linkqa.results.breakdowns import Breakdowns
+from linkqa.results.breakdowns import Breakdowns, Group
 from linkqa.results.causes import Causes
 from linkqa.results.cautions import Caution, cautions
 from linkqa.results.display import Summary
@@ -88,6 +88,7 @@ class Assessment(Status):
     findings: Findings
     breakdowns: Breakdowns
     causes: Omitted[Causes] = None
+    source_pairs: Omitted[list[Group]] = None
     who_is_missed: WhoIsMissed
     records: dict[str, int]
     regression_details: dict[str, RegressionDetails | FailedRegression]

@@ -103,6 +103,31 @@ def test_a_perfect_linkage_across_sources_misses_nothing(tmp_path, given):
     assert {one["estimate"] for one in status["estimates"].values()} == {1}
 
 
+@pytest.mark.parametrize("linkage", ["dedupe", "across_sources"])
+def test_each_pair_of_sources_has_its_own_accuracy(tmp_path, monkeypatch, linkage):
+    monkeypatch.setattr(clusters, "LISTED_LINKS", 60)
+    monkeypatch.setattr(clusters, "LISTED_PER_RECORD", 0)
+    records, across = spine(errors=0.3), linkage == "across_sources"
+    records.loc[:1, "source_dataset"] = "rare"
+    pairs = scored(records)
+    pairs = pairs[pairs["source_dataset_l"] != pairs["source_dataset_r"]] if across else pairs
+    design = {"target_cv": None, "search_misses": 0}
+    _, status = run(tmp_path, records, linkage=linkage, inputs={"pairs": pairs}, design=design)
+    rows = {row["category"]: row for row in status["source_pairs"]}
+    assert sum(row["links"] for row in rows.values()) == status["links"]
+    assert ("within file0" in rows) != across
+    assert "(other sources) and file0" in rows or "(other sources) and file1" in rows
+    assert not any("rare" in name for name in rows)
+    links, matches = (
+        pairs_within(records, group).query("source_dataset_l == 'file0'")
+        for group in ("cluster_id", "person")
+    )
+    links, matches = (one.query("source_dataset_r == 'file2'") for one in (links, matches))
+    found, right = rows["file0 and file2"]["estimates"], len(links.merge(matches))
+    assert found["precision"]["estimate"] == pytest.approx(right / len(links))
+    assert found["recall_overall"]["estimate"] == pytest.approx(right / len(matches))
+
+
 def test_a_truth_across_sources_need_not_list_duplicates(tmp_path):
     records = spine(errors=0)
     records = records[records.groupby("person")["source_dataset"].transform("nunique") > 1]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from linkqa.core.wording import count, counted, interval, percent, sentences
 from linkqa.report.blocks import Block, Section
+from linkqa.report.sections.groups import group_table
 from linkqa.report.table import Column, Estimated, Table
 from linkqa.results.entities import ClusterSize, ClusterSizes, Entities
 from linkqa.results.estimates import EstimatedMeasure, EstimatedTotal, MeasureName, measure_title
@@ -25,6 +26,25 @@ def persons(results: Results) -> Section:
     if found:
         blocks = [_explained(results), _counts(found)]
     return Section("persons", "Persons and clusters", [*blocks, _sizes(sizes), _corrected(results)])
+
+
+def sources(results: Results) -> Section:
+    if not results.source_pairs:
+        return Section("sources", "Pairs of sources", [])
+    columns = [
+        Column("category", "Sources"),
+        Column("links", "Links", count),
+        Estimated("false_links"),
+        Estimated("missed_matches"),
+        Estimated("lost_matches"),
+        Estimated("estimates.precision", "Precision"),
+        Estimated("estimates.recall", measure_title("recall")),
+        Estimated("estimates.recall_overall", measure_title("recall_overall")),
+    ]
+    implied = ", including the links that clusters only imply" if results.cluster_sizes else ""
+    caption = f"Accuracy for each pair of sources{implied}, with 95% intervals."
+    table = group_table("source_pairs", caption, columns, results.source_pairs, results)
+    return Section("sources", "Pairs of sources", [table])
 
 
 def in_brief(results: Results) -> str:
