@@ -82,16 +82,22 @@ def clusters(sizes, replicates: int, rng: np.random.Generator, names=CLUSTER_EST
     return summarise(rows).droplevel("term")["coverage"]
 
 
-def main(replicates: int = 500) -> None:
-    rng = np.random.default_rng(0)
+def print_given_rates(replicates: int, rng: np.random.Generator) -> None:
     print_heading("Fit", "Bias", "RMSE", "Coverage")
     for name, row in given_rates(replicates, rng).iterrows():
         print_row(name, f"{row.bias:+.3f}", f"{row.rmse:.3f}", f"{row.coverage:.1%}")
-    print()
+
+
+def print_clusters(replicates: int, rng: np.random.Generator) -> None:
     print_heading("60 clusters of", *CLUSTER_ESTIMATORS)
     shapes = {"3": [3] * 60, "8": [8] * 60, "20": [20] * 60, "2 to 21": [*range(2, 22)] * 3}
     for name, sizes in shapes.items():
         print_row(name, *(f"{share:.1%}" for share in clusters(sizes, replicates, rng)))
+
+
+def main(replicates: int = 500) -> None:
+    print_given_rates(replicates, np.random.default_rng(0))
+    print_clusters(replicates, np.random.default_rng(0))
 
 
 if __name__ == "__main__":
