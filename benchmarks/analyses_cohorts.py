@@ -3,8 +3,8 @@
     LINKQA_TEST_DATA=FOLDER python -m benchmarks.analyses_cohorts [AUDITS] [LINKAGE ...]
 
 Every setting is the default, and verdicts are simulated. The first table has misses crowded in one
-group. The second has harmless misses: its covariates are drawn afresh for each audit, with no
-regard to the linker, and its errors are from the values that generated them.
+group. The second has harmless misses: its covariates are drawn afresh for every second audit, with
+no regard to the linker, and its errors are from the values that generated them.
 """
 
 import os
@@ -118,10 +118,10 @@ def simulate(linkage: Path, audits: int, rng: np.random.Generator, *, seed: int 
         people = true_rows(Path(work))
     truths = {name: dict(true_fit(people, name)[terms]) for name, terms in TARGETS.items()}
     rows, reviews = [], []
-    for _ in range(audits):
+    for number in range(audits):
         table, findings = auditor.audit(rng)
         rows += crowded(auditor, table, findings, truths)
-        rows += harmless(auditor, table, findings, people, rng)
+        rows += harmless(auditor, table, findings, people, rng) if number % 2 else []
         reviews.append(auditor.reviews)
     counts, found = Counter(row[:2] for row in rows), summarise(rows)
     return found.assign(audits=[counts[key] for key in found.index]), np.mean(reviews)

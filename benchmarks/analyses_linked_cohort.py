@@ -18,12 +18,14 @@ from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.lost import estimate_lost
 from linkqa.estimation.records import RecordSample
 from linkqa.estimation.sample import FollowUps
+from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.frame.links import FALSE_LINKS, join_records
 from linkqa.frame.truth import true_partners
 from linkqa.lifecycle.rounds import study_goal
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.release import AuditFindings
 from linkqa.regression.signed.sampled_errors import sampled_errors
+from linkqa.review.simulated_search import simulate_searches
 from linkqa.sampling.follow_ups import Rivals, due_follow_ups
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.records import allocate_records, search_units
@@ -128,6 +130,10 @@ class Auditor:
         partners = true_partners(self.study, folder / "truth.csv", units, self.frame, folder)
         units = units.assign(outcome=Outcome.CORRECT, partners=units["unit"].map(partners))
         answers = RecordSample.of(plan, units, self.frame.candidates(units)).answers
+        # Only a lost partner's search bears on the estimates, and each is simulated once.
+        sought = units[[bool(answer.lost) for answer in answers]]
+        seen = simulate_searches(self.study, folder / "truth.csv", sought, self.frame, folder)
+        answers = [replace(a, partners=frozenset(seen.get(a.unit, a.partners))) for a in answers]
         self.answers = [[a for a in answers if a.stratum == n] for n in range(len(plan.strata))]
         self.table = self._join(folder)
 
@@ -155,6 +161,7 @@ class Auditor:
         ]
         one_to_one = self.study.linkage.one_to_one
         lost = estimate_lost(RecordSample(self.plan, answers), accuracy.false_links, one_to_one)
+        lost = allow_for_misses(lost, self.study.design.search_misses, accuracy.false_links)
         errors, table = sampled_errors(accuracy, sample, lost), self.table
         wrong, seen = (table.index.isin(_keys(rows)) for rows in (errors.found, sample))
         link = (table["review_status"] == "unreviewed").to_numpy()

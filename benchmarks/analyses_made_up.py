@@ -77,6 +77,7 @@ def audit(people, rng, *, links=300, searches=120):
         stratum=is_false,
         weight=sizes["population"] / sizes["decided"],
         chance=1.0,
+        overlooked=0.0,
         partners_l=np.nan,
         partners_r=np.nan,
         **sizes,

@@ -91,6 +91,15 @@ def test_an_audit_that_finds_no_error_still_leaves_doubt_on_both_sides():
     assert found.estimate - found.low > 2.9 * findings.errors.unseen_false
 
 
+def test_an_interval_allows_for_the_matches_that_a_search_overlooks():
+    rows, findings = audited(links=4000, searches=4000)
+    found = findings.errors.found.assign(overlooked=lambda errors: 0.1 * ~errors["false"])
+    given = replace(findings, errors=replace(findings.errors, found=found))
+    total = as_release(rows, given, "linked ~ 1", "total").fits["corrected"]["All"]
+    assert total.low == total.estimate == true_links(PEOPLE)["linked"].sum()
+    assert total.high == pytest.approx(total.estimate + 0.1 * PEOPLE["missed"].sum())
+
+
 def test_a_record_with_two_links_counts_once_when_one_is_found_false():
     rows, findings = audited(links=4000, searches=4000)
     second = rows[rows["review_status"] == "confirmed"][:30].assign(

@@ -164,8 +164,11 @@ class Analysis:
             spread = cross(moves - mean, unseen.chances) / (unseen.found + 1)
             covariance = covariance + np.outer(mean, mean) + spread
             reach.append(mean)
+        centres = fit.params + np.array(reach)
+        if self.rows.overlooked is not None:
+            centres = np.vstack([centres, centres + influence(self.rows.overlooked)])
         params = known + self._shown_by_audit(fit.params - known, audit)
-        return replace(fit, params=params, covariance=covariance, centres=fit.params + reach)
+        return replace(fit, params=params, covariance=covariance, centres=centres)
 
     def _shown_by_audit(self, change: Floats, audit: Floats) -> Floats:
         """The part of a correction that stands clear of the audit's noise, term by term.

@@ -21,7 +21,7 @@ from linkqa.results.regression import Corrects
 ERROR_COLUMNS = (
     *IDENTITY,
     *("false", "weight", "unit", "stratum", "decided", "population", "chance"),
-    *("partners_l", "partners_r"),
+    *("overlooked", "partners_l", "partners_r"),
 )
 _EXAMPLE_LINKS = 500
 
@@ -35,7 +35,8 @@ class SampledErrors:
             `false` tells a false link from a missed match, and `weight` is the number of errors
             that it stands for. `unit` and `stratum` say where it was sampled, and `decided` and
             `population` count that stratum's units. `chance` is that of a review once the unit
-            was drawn, if that was not certain. Where a search has shown how many true
+            was drawn, if that was not certain. `overlooked` is how many more there may be for
+            each, where a search can overlook them. Where a search has shown how many true
             partners the left or the right record has, that is in `partners_l` or `partners_r`.
         measured: The kinds of error that the sample could have found.
         unseen_false: The false links that one more in the sample could stand for.
@@ -122,6 +123,7 @@ def rows_from_audit(
     doubts, variances = _stratified_doubts(found, sparse.diags_array(signs * weights) @ mends)
     # The shares that no review showed are taken midway, and the interval reaches both extremes.
     shares = Sums(np.array([weights * false, weights * ~false])) @ doubtful
+    overlooked = found["overlooked"].astype(float).fillna(0).to_numpy()
     unseen = (
         _unseen(errors.unseen_false, -mends[np.flatnonzero(false)], -examples),
         _unseen(errors.unseen_missed, mends[np.flatnonzero(~false)], examples),
@@ -133,6 +135,7 @@ def rows_from_audit(
         doubts=Sums(sparse.vstack([doubts, shares])),
         variances=np.r_[variances, 1 / 4, 1 / 4],
         unseen=tuple(one for one in unseen if one.count > 0),
+        overlooked=Sums((weights * overlooked)[None, :]) @ mends,
         every_record=cohort is not None,
     )
 

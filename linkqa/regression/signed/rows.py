@@ -50,6 +50,7 @@ class SignedRows:
         doubts: Sums of rows whose squares, times `variances`, add up to the audit's variance.
         variances: One for each of `doubts`.
         unseen: The allowances for errors that the sample may have passed over.
+        overlooked: The sum that the lost matches which a search may have overlooked would add.
         every_record: Whether records with no partner have rows too.
         owner: Where the weights come from given rates, the record that each row is a version of.
     """
@@ -60,6 +61,7 @@ class SignedRows:
     doubts: Sums
     variances: Floats
     unseen: tuple[UnseenErrors, ...] = ()
+    overlooked: Sums | None = None
     every_record: bool = False
     owner: Codes | None = None
 
@@ -80,6 +82,7 @@ class SignedRows:
             weights=self.weights[rows],
             doubts=self.doubts @ kept,
             unseen=tuple(replace(one, examples=one.examples @ kept) for one in self.unseen),
+            overlooked=None if self.overlooked is None else self.overlooked @ kept,
             owner=None if self.owner is None else self.owner[rows],
         )
 

@@ -45,7 +45,9 @@ def sampled_errors(accuracy: Accuracy, sample: pd.DataFrame, lost: Lost | None) 
     unseen = [_unseen(weights[~on_links].max(initial=1), missed)]
     if lost is not None:
         total = lost.total if measured == "all_errors" else None
-        parts.append(_scaled(lost.weighted_matches().assign(false=False), total))
+        overlooked = lost.misses / (1 - lost.misses)
+        matches = lost.weighted_matches().assign(false=False, overlooked=overlooked)
+        parts.append(_scaled(matches, total))
         unseen.append(_unseen(lost.largest_weight, total))
     found = pd.concat([part.reindex(columns=ERROR_COLUMNS) for part in parts], ignore_index=True)
     return SampledErrors(
