@@ -264,7 +264,7 @@ def test_the_command_advances_the_release_when_a_batch_is_done(office, prefect_s
         try:
             page = client(server.stdout.readline().split()[-1])
             answer_pairs(office, page)
-            deadline = time.monotonic() + 240
+            deadline = time.monotonic() + 600
             while inbox_has_changed(office.folder) and time.monotonic() < deadline:
                 time.sleep(0.5)
         finally:

@@ -8,7 +8,7 @@ import { LOOK_MS, startKeys } from "./keys.js";
 import { clearSearch, partners, showSearch, startSearches } from "./search.js";
 
 const POLL_MS = 2000;
-const [INVALID_LINK, CONFLICT, ASKS_FIRST] = [401, 409, 428];
+const [CONFLICT, ASKS_FIRST] = [409, 428];
 const COME_BACK = "Any new reviews will appear here, and your link will still work.";
 const STAGES = {
   preparing: () => [
@@ -194,7 +194,6 @@ async function poll() {
     } catch (error) {
       const stopped = "The page is not being served just now. You can stop: your link will work when it is back.";
       warn(error.unanswered ? stopped : error.message);
-      if (error.status === INVALID_LINK) return;
     }
   }
   setTimeout(poll, POLL_MS);
