@@ -15,7 +15,7 @@ from linkqa.estimation.measures import MEASURES, measure_at
 from linkqa.results.comparison import Difference
 from linkqa.results.estimates import Interval
 
-_STEPS = 50
+_STEPS = 25
 
 
 @dataclass(frozen=True)

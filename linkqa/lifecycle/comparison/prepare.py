@@ -94,12 +94,13 @@ def find_differences(old: Study, new: Study, folder: Path, *, simulated: bool) -
 def base_design(changed: int) -> Design:
     """The small audit for versions that differ in this many links. More change needs more base.
 
-    It needs the true links and all matches, rather than the errors. So it has one round, half on
-    each side, and spread evenly over the pairs.
+    It needs the true links and all matches, rather than the errors. So it is a simple random
+    sample of each side, in one round.
     """
     return Design(
         method="neyman",
         measure="both",
+        strata=(),
         rates=Rates(links=0.01, non_links=0.01),
         target_cv=None,
         budget=max(FEWEST_FOR_THE_BASE, min(changed, MOST_DIFFERENCES) // 2),
