@@ -1,57 +1,50 @@
-"""The reviews that the default design needs for a cv of 0.1 on 1 - F.
+"""What the default design costs, and how right it is, with a target cv of 0.1 on 1 - F.
 
-    python -m benchmarks.sampling_reviews [REPLICATES]
+python -m benchmarks.sampling_reviews [REPLICATES [POPULATION...]]
 
-The first table gives the fixed budget that suffices in hindsight. The second gives what an audit
-spends when it has to find out for itself when to stop.
+A real linkage whose name ends in "-" is ranked without the second opinion.
 """
 
-import math
 import sys
+from unittest.mock import patch
 
-from benchmarks.sampling_populations import (
-    LINKAGES,
-    SMALL_DEDUPE,
-    real_population,
-    synthetic_populations,
-)
+from benchmarks.sampling_populations import real_population, synthetic_populations
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage, print_heading, print_row
-from linkqa.simulation.population import Population
+from linkqa.results.simulation import Simulation
 
-TARGET_CV = 0.1
-
-
-def budget_for_target(population: Population, replicates: int) -> int:
-    """Bisect, on a log scale, for the fixed budget at which the true cv is the target."""
-    low, high = 100.0, 25_600.0
-    while high > 1.03 * low:
-        middle = math.sqrt(low * high)
-        summary = audits(population, replicates, target_cv=None, budget=round(middle))
-        low, high = (middle, high) if summary.f.true_error_cv > TARGET_CV else (low, middle)
-    return round(high)
+REAL = (
+    *("essnet_census_cis", "dblp_acm", "transactions", "pseudo_w2_census", "abt_buy"),
+    *("amazon_google", "historical_dedupe", "rldata10000_dedupe", "musicbrainz_5_sources"),
+)
 
 
-def main(replicates: int = 400) -> None:
-    real = {name: real_population(name) for name in (*LINKAGES, SMALL_DEDUPE)}
-    print_heading("Fixed budget", "Default strata", "Score bands", "Score bands within passes")
-    for name, population in real.items():
-        others = [real_population(name, strata=strata) for strata in (["score"], ["pass", "score"])]
-        print_row(name, *(f"{budget_for_target(p, replicates):,}" for p in (population, *others)))
+def summary_of(name: str, replicates: int) -> Simulation:
+    if name in (synthetic := synthetic_populations()):
+        return audits(synthetic[name], replicates, budget=NO_BUDGET)
+    if not name.endswith("-"):
+        return audits(real_population(name), replicates)
+    with patch("linkqa.frame.strata.ranking.second_opinion", return_value=None):
+        return audits(real_population(name.removesuffix("-")), replicates)
+
+
+def main(replicates: str = "1000", *names: str) -> None:
     print_heading(
-        "Self-stopping", "Reviews", "Rounds", "Bias", "True cv", "Half-width", "Least coverage"
+        *("Linkage", "Reviews", "True cv", "Estimated cv", "Half-width", "Bias of 1 - F"),
+        *("Of 1 - P (its true cv)", "Of 1 - R (its true cv)", "Least coverage"),
     )
-    for name, population in (real | synthetic_populations()).items():
-        summary = audits(population, replicates, budget=NO_BUDGET)
+    for name in names or (*REAL, *synthetic_populations()):
+        summary = summary_of(name, int(replicates))
+        f, sides = summary.f, (summary.precision, summary.recall)
         print_row(
             name,
             f"{summary.reviews_mean:,.0f}",
-            f"{summary.rounds_mean:.1f}",
-            f"{summary.f.error_bias:+.1%}",
-            f"{summary.f.true_error_cv:.3f}",
-            f"{summary.f.half_width:.3f}",
+            *(f"{cv:.3f}" for cv in (f.true_error_cv, f.estimated_error_cv)),
+            f"{f.half_width:.2f}",
+            f"{f.error_bias:+.1%}",
+            *(f"{side.error_bias:+.1%} ({side.true_error_cv:.2f})" for side in sides),
             f"{least_coverage(summary):.1%}",
         )
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -1,6 +1,6 @@
 """The default design on real linkages that were altered to break its assumptions.
 
-    python -m benchmarks.sampling_stress [REPLICATES [LINKAGE...]]
+    python -m benchmarks.sampling_stress [REPLICATES [LINKAGE [ALTERATION...]]]
 
 Each alteration rewrites the files, which then go through the pipeline's own frame.
 """
@@ -125,7 +125,6 @@ def looser_blocking(files: Files, rng: np.random.Generator) -> Files:
 
 Alteration = Callable[[Files, np.random.Generator], Files]
 ALTERATIONS: dict[str, Alteration] = {
-    "as it is": lambda files, _: files,
     **{f"{s:.1%} duplicated": partial(duplicated, s) for s in (0.002, 0.03, 0.1)},
     "3% duplicated, scoring 8 lower": partial(duplicated, 0.03, lower=8),
     "useless scores": useless_scores,
@@ -138,12 +137,13 @@ OF_MANY_TO_ONE: dict[str, Alteration] = {
 }
 
 
-def main(replicates: str = "1000", *names: str) -> None:
+def main(replicates: str = "1000", linkage: str = "", *labels: str) -> None:
     print_heading("Linkage", "Altered", "Reviews", "Bias", "True cv", "Least coverage")
-    for name in names or LINKAGES:
+    for name in [linkage] if linkage else LINKAGES:
         files = Files.read(name)
         for label, alter in (ALTERATIONS | OF_MANY_TO_ONE).items():
-            if label in ALTERATIONS or name == "pseudo_w2_census":
+            suits = label in ALTERATIONS or name == "pseudo_w2_census"
+            if label in labels if labels else suits:
                 population = alter(files, np.random.default_rng(0)).population()
                 summary = audits(population, int(replicates))
                 print_row(

@@ -17,6 +17,9 @@ MISSING = "missing"
 RECORD_IS_LINKED = "a record is linked"
 """The rank group of a non-link that shares a record with a link."""
 
+UNLINKED = "unlinked"
+"""In the name of the rank group of the non-links that no link could rule out."""
+
 LOOKALIKE_SHARE = 0.02
 """A non-link that scores above this share of the links looks like a match, and no link owns it."""
 

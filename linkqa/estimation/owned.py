@@ -20,7 +20,7 @@ from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.sample import Sample
 from linkqa.estimation.totals import ErrorSum, Total, decided_rates, tally_sum
 
-UNSEEN_VARIANCE = 0.05
+UNSEEN_VARIANCE = 0.1
 """The part of one more error of the largest weight in the variance of recall and F.
 
 Most samples miss the rare error in a large stratum, and so would claim too small a variance.

@@ -74,6 +74,8 @@ class Findings(InputFindings):
     implausible_links: int
     implausible_by_reason: dict[str, int]
     implausible_file: str | None
+    second_opinion: Omitted[bool] = None
+    """Whether the ranking used the records' text or the agreement levels, besides the score."""
 
 
 class CorrectedClusters(Saved):

@@ -6,11 +6,13 @@ on one side of each requirement.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
+from linkqa.core.pairs import UNLINKED
 from linkqa.estimation.accuracy import Accuracy
 from linkqa.estimation.estimate import TAIL
 from linkqa.estimation.gamma import Gamma
@@ -24,11 +26,14 @@ from linkqa.sampling.objective import counted_errors, influences
 from linkqa.sampling.outlook import Outlook
 from linkqa.sampling.planning import pilot_weights
 from linkqa.sampling.requirement import Bound, open_bounds
+from linkqa.sampling.strata import Stratum
 
 ROUNDS = 3
-AIM = 0.93
+AIM = 0.95
 """The part of the target cv that is aimed for, since no round may follow to make up a shortfall."""
+EARLY_STOP = 0.9
 HALF_WIDTH_IN_CVS = 2.5
+MOST_WIDENING = 1.6
 NEAR_ENOUGH = 1.1
 """An interval that is no more than this much too wide is not worth another round."""
 CAUTIOUS_STEP = 0.6
@@ -68,17 +73,29 @@ def has_enough(goal: Goal, accuracy: Accuracy) -> bool:
     return _meets_cv(goal, accuracy) and not (gate and gate.result == "inconclusive")
 
 
-def _meets_cv(goal: Goal, accuracy: Accuracy) -> bool:
+def _meets_cv(goal: Goal, accuracy: Accuracy, share: float = 1) -> bool:
     estimates, target_cv = accuracy.estimates, goal.design.target_cv or 0
     measures = targeted_measures(goal.design, accuracy.tally)
-    return all(estimates[measure].error_cv <= target_cv for measure in measures)
+    return all(estimates[measure].error_cv <= share * target_cv for measure in measures)
 
 
-def _is_on_target(goal: Goal, accuracy: Accuracy) -> bool:
-    widest = NEAR_ENOUGH * HALF_WIDTH_IN_CVS * (goal.design.target_cv or 0)
+def _half_width_in_cvs(strata: Sequence[Stratum]) -> float:
+    """Loose blocking pairs many unlinked records, which no link rules out and nearly none match.
+
+    Showing that would take reviews in proportion, so up to a point the interval widens instead.
+    """
+    links = sum(one.population for one in strata if one.side == "link")
+    free = sum(one.population for one in strata if one.side != "link" and UNLINKED in one.group)
+    widening = (links + free) / max(1.05 * links, 1) if any(one.owned for one in strata) else 1
+    return HALF_WIDTH_IN_CVS * min(max(widening, 1), MOST_WIDENING)
+
+
+def _is_on_target(goal: Goal, accuracy: Accuracy, in_cvs: float) -> bool:
+    widest = NEAR_ENOUGH * in_cvs * (goal.design.target_cv or 0)
     aimed_at = map(accuracy.estimates.__getitem__, targeted_measures(goal.design, accuracy.tally))
     is_short = all(one.high - one.low <= 2 * widest * (1 - one.estimate) for one in aimed_at)
-    return is_short and _meets_cv(goal, accuracy)
+    # A cv that only just meets the target is more often luck than not.
+    return is_short and _meets_cv(goal, accuracy, EARLY_STOP)
 
 
 def next_sizes(goal: Goal, state: DesignState, accuracy: Accuracy, *, budget: int) -> Counts:
@@ -103,7 +120,7 @@ def next_sizes(goal: Goal, state: DesignState, accuracy: Accuracy, *, budget: in
 
     few = np.minimum(tally.issued + LEAST_IN_PILOT * (tally.reviewed == 0), tally.population)
     least = spread(budget, np.ones(len(few)), tally.issued, few)
-    wanted = _wanted_for_target(goal, accuracy, outlook, budget)
+    wanted = _wanted_for_target(goal, state, accuracy, outlook, budget)
     for_gate = _wanted_for_gate(goal, state, outlook, budget) if issued else 0 * wanted
     need = _total(outlook, np.maximum(wanted, for_gate), least)
     total = min(need, budget)
@@ -122,16 +139,23 @@ def _total(outlook: Outlook, sizes: Floats, least: Counts) -> int:
     return round(float(np.clip(sizes, least, outlook.tally.population).sum()))
 
 
-def _wanted_for_target(goal: Goal, accuracy: Accuracy, outlook: Outlook, budget: int) -> Floats:
-    design, tally = goal.design, outlook.tally
+def _wanted_for_target(
+    goal: Goal, state: DesignState, accuracy: Accuracy, outlook: Outlook, budget: int
+) -> Floats:
+    design, tally, in_cvs = goal.design, outlook.tally, _half_width_in_cvs(state.strata)
 
     def sizes(target_cv: float) -> Floats:
         measures = targeted_measures(design, tally)
-        wanted: Floats = np.max([_target_sizes(outlook, one, target_cv) for one in measures], 0)
+        wanted: Floats = np.max(
+            [_target_sizes(outlook, one, target_cv, in_cvs) for one in measures], 0
+        )
         return wanted
 
     if design.target_cv is not None:
-        met = _is_on_target(goal, accuracy) and outlook.tally.reviewed[tally.population > 0].all()
+        met = (
+            _is_on_target(goal, accuracy, in_cvs)
+            and outlook.tally.reviewed[tally.population > 0].all()
+        )
         wanted = np.zeros(len(tally.issued)) if met else sizes(design.target_cv)
         if _total(outlook, wanted, tally.issued) <= budget:
             return wanted
@@ -144,10 +168,10 @@ def _wanted_for_target(goal: Goal, accuracy: Accuracy, outlook: Outlook, budget:
     return spread(budget, sizes(low), tally.issued, tally.population).astype(np.float64)
 
 
-def _target_sizes(outlook: Outlook, measure: Measure, target_cv: float) -> Floats:
+def _target_sizes(outlook: Outlook, measure: Measure, target_cv: float, in_cvs: float) -> Floats:
     counts = outlook.false_links, outlook.missed
     se = target_cv * max(counted_errors(measure, *counts), 0.5)
-    half_width = HALF_WIDTH_IN_CVS * se
+    half_width = in_cvs * se
 
     def shortfall(errors: Gamma) -> Floats:
         published = np.sqrt(errors.variance + UNSEEN_VARIANCE * errors.weight**2)

@@ -42,7 +42,9 @@ def draw(
         id_names=_id_names(session),
         records={role: rows[role] for role in FILES if role in rows},
         validation=Validation(tables=checked.tables, rules=checked.rules, counts=checked.counts),
-        findings=list_implausible_links(session, out, checked.findings),
+        findings=list_implausible_links(session, out, checked.findings).model_copy(
+            update={"second_opinion": stratified.has_second_opinion or None}
+        ),
         score_edges=list(session.score_bins.edges) if session.own_scale else None,
         pairs_cut=find_cut(session),
         doubts_one_partner=session.first_frame is None or session.first_frame.doubts_one_partner,

@@ -50,13 +50,13 @@ class RankCodes:
 
 def rank_pairs(
     session: Session, seed: int, *, rivals: bool
-) -> tuple[dict[Side, RankCodes], tuple[str, ...]]:
-    """Each side's rank codes, and the keys of the records by which a link owns pairs."""
+) -> tuple[dict[Side, RankCodes], Ranking]:
+    """Each side's rank codes, and the ranking that made them."""
     scale = session.own_scale
     ranked = ranked_pairs(session, scale) if scale else session.decision.hashed
     ranking = choose_ranking(session, ranked, rivals=rivals)
     codes = {side: _encode(session, side, ranking, ranked[side]["weight"], seed) for side in ranked}
-    return codes, ranking.ruling_keys
+    return codes, ranking
 
 
 def unpacked(pairs: str) -> str:

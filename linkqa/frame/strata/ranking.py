@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkqa.core.arrays import Floats, Mask
-from linkqa.core.pairs import LOOKALIKE_SHARE, RECORD_IS_LINKED, Side
+from linkqa.core.pairs import LOOKALIKE_SHARE, RECORD_IS_LINKED, UNLINKED, Side
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn, rows_of, write_column
 from linkqa.frame.engine.fingerprints import Fingerprints, Index, KeyRange, at, distinct
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, rows_among
@@ -35,9 +35,9 @@ MOST_LINKED_TWICE = 0.03
 OWNED = "ruled out by a link"
 
 _UNLINKED: dict[tuple[str, ...], str] = {
-    KEYS: "both records unlinked",
-    ("key_l",): "left record unlinked",
-    ("key_r",): "right record unlinked",
+    KEYS: f"both records {UNLINKED}",
+    ("key_l",): f"left record {UNLINKED}",
+    ("key_r",): f"right record {UNLINKED}",
 }
 _NEIGHBOURS = f"""
     FROM (
@@ -86,6 +86,7 @@ class Ranking:
     rank: Callable[[Side, int, Floats], _Ranks]
     non_link_groups: tuple[str, ...] = ("",)
     ruling_keys: tuple[str, ...] = ()
+    has_second_opinion: bool = False
 
 
 def choose_ranking(
@@ -157,7 +158,7 @@ def _with_opinion(ranking: Ranking, opinion: SecondOpinion, links: HashedPairs) 
         shift = spread * opinion.of_block(side, block, len(weight))
         return np.clip(np.clip(margin, -MARGIN_CAP, MARGIN_CAP) + shift, -199, 99), group
 
-    return replace(ranking, rank=rank)
+    return replace(ranking, rank=rank, has_second_opinion=True)
 
 
 def _by_neighbours(session: Session) -> Ranking:

@@ -42,6 +42,7 @@ class Stratification:
     seed: int
     ruling_keys: tuple[str, ...]
     """Those of the records by which a link owns pairs. There are none unless a stratum is owned."""
+    has_second_opinion: bool
 
 
 def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> Stratification:
@@ -49,7 +50,7 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
     sides: list[Side] = ["link"]
     if (session.decision.non_links or 0) > session.cut_off:
         sides.append("non_link")
-    rank_codes, ruling_keys = rank_pairs(
+    rank_codes, ranking = rank_pairs(
         session, seed, rivals=read_variables(session, "link").by_rivals
     )
     strata: list[Stratum] = []
@@ -61,8 +62,15 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
             first_unlisted = len(strata)
             strata += _large_cluster_strata(session)
     _define_stratified_pairs(session, classifications)
-    ruling_keys = ruling_keys if any(stratum.owned for stratum in strata) else ()
-    return Stratification(tuple(strata), tuple(classifications), first_unlisted, seed, ruling_keys)
+    ruling_keys = ranking.ruling_keys if any(stratum.owned for stratum in strata) else ()
+    return Stratification(
+        tuple(strata),
+        tuple(classifications),
+        first_unlisted,
+        seed,
+        ruling_keys,
+        ranking.has_second_opinion,
+    )
 
 
 def with_strata(classified: Classification, pairs: str | None = None) -> str:
