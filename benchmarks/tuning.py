@@ -3,8 +3,8 @@
     LINKQA_TEST_DATA=... python -m benchmarks.tuning [REPLICATES [LINKAGE ...]]
 
 Each replicate reviews pairs and searches records afresh under the default design, with simulated
-verdicts and a perfect search. The truth is worked out here from the input files, one pair at a
-time, and shares no code with the report's.
+verdicts and a perfect search. The truth is worked out here from the input files, afresh at each
+threshold, and shares no code with the report's.
 """
 
 import os
@@ -18,7 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from benchmarks.sampling_runs import draw_sample, print_heading, print_row, rivals_of_errors
 from linkqa.breakdowns.blocking import Candidates, RecordFiles, advise, lost_by_blocking
@@ -39,7 +40,7 @@ from tests.support.frames import after_cut_off, label_every_pair
 from tests.support.linkage import shared_inputs
 from tests.support.search import search_everything
 
-LINKAGES = ("essnet_census_cis", "abt_buy", "historical_dedupe", "rldata10000_dedupe")
+LINKAGES = ("essnet_census_cis", "historical_dedupe")
 REPLICATES = 500
 IDS = ["unique_id_l", "unique_id_r"]
 
@@ -69,8 +70,10 @@ class Truth:
 
     @cached_property
     def weights(self) -> dict[tuple[str, str], float]:
+        """The best first. Of pairs that tie, the linker's own choice comes first."""
         table = pd.read_parquet(self.folder / "pairs.parquet", columns=[*IDS, "match_weight"])
-        return dict(zip(self._pairs(table), table["match_weight"], strict=True))
+        scored = zip(self._pairs(table), table["match_weight"].tolist(), strict=True)
+        return dict(sorted(scored, key=lambda one: (one[1], one[0] in self.links), reverse=True))
 
     @cached_property
     def lost(self) -> set[tuple[str, str]]:
@@ -94,14 +97,14 @@ class Truth:
         return 2 * len(self.links & self.matches) / (len(self.links) + len(matches))
 
     def _clustered(self, pairs: list[tuple[str, str]]) -> tuple[int, set[tuple[str, str]]]:
-        clusters = DisjointSet(record for pair in (*pairs, *self.matches) for record in pair)
-        for pair in pairs:
-            clusters.merge(*pair)
-        links = sum(len(members) * (len(members) - 1) // 2 for members in clusters.subsets())
-        return links, {pair for pair in self.matches if clusters.connected(*pair)}
+        ends, records = pd.factorize(np.array(pairs, object).ravel())
+        graph = coo_array((np.ones(len(pairs)), (ends[::2], ends[1::2])), (len(records),) * 2)
+        labels = connected_components(graph, directed=False)[1]
+        cluster, sizes = dict(zip(records, labels.tolist(), strict=True)), np.bincount(labels)
+        true = {(a, b) for a, b in self.matches if cluster.get(a, a) == cluster.get(b, b)}
+        return int(sizes @ (sizes - 1)) // 2, true
 
     def _resolved(self, pairs: list[tuple[str, str]]) -> tuple[int, set[tuple[str, str]]]:
-        pairs.sort(key=lambda pair: (self.weights[pair], pair in self.links), reverse=True)
         partners, taken = {}, set()
         for left, right in (*(self.links - self.weights.keys()), *pairs):
             if left not in partners and right not in taken:

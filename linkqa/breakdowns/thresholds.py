@@ -7,6 +7,7 @@ this is far more precise than weighting up the matches in the sample.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import compress
 
 import numpy as np
@@ -57,11 +58,11 @@ class _Change:
     def links(self) -> int:
         return self.kept.size + self.added.size
 
-    @property
+    @cached_property
     def false_links(self) -> Total:
         return add_counts(self.kept.total, correct_pairs(self.added))
 
-    @property
+    @cached_property
     def missed(self) -> Total:
         return add_counts(self.left_out.total, correct_pairs(self.dropped))
 
@@ -170,6 +171,13 @@ def _clustered(
     """
     lost = clustered.lost
     matches = as_matches(lost.found) if lost else []
+    whole = sum(bins.values(), Domain.empty(len(tally.population)))
+    false_links = domain_errors(tally, whole, "link").total
+
+    @cache
+    def lost_among(some: tuple[bool, ...]) -> Total | None:
+        return lost.among({*compress(matches, some)}, false_links) if lost else None
+
     for edge in edges:
         links, kept = clustered.sizes[edge]
         above, below, unscored = _split(tally, bins, edge)
@@ -177,20 +185,15 @@ def _clustered(
         rest, reached = below + unscored, clustered.lost_levels >= _named(edge)
         direct = domain_errors(tally, above, "non_link")
         implied = errors_within(tally, joined - above, rest, "non_link")
-        gained, still_lost = _UNKNOWN, None
-        if lost:
-            false_links = domain_errors(tally, above + rest, "link").total
-            gained, still_lost = (
-                lost.among({*compress(matches, some)}, false_links) for some in (reached, ~reached)
-            )
+        gained = lost_among(tuple(reached)) or _UNKNOWN
         further = no_more_than(add_totals(implied.total, gained), links - kept - direct.size)
         added = replace(direct, size=links - kept, total=add_totals(direct.total, further))
         yield _Change(
-            kept=errors_within(tally, joined, above + rest, "link", size=kept),
+            kept=errors_within(tally, joined, whole, "link", size=kept),
             dropped=errors_within(tally, apart, rest, "link", size=tally.links - kept),
             added=added,
             left_out=errors_within(tally, apart, rest, "non_link"),
-            lost=still_lost,
+            lost=lost_among(tuple(~reached)),
         )
 
 

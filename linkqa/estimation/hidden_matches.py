@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 
 from linkqa.core.saved import Saved
 from linkqa.estimation.estimate import CONFIDENCE
+from linkqa.results.breakdowns import Threshold
 from linkqa.results.estimates import Interval
 
 _T = TypeVar("_T")
@@ -19,6 +20,9 @@ def upper_limits_only(figures: _T) -> _T:
 
 
 def _within(value: object) -> object:
+    if isinstance(value, Threshold):
+        # With F unknown, no threshold is shown to raise it.
+        value = value.model_copy(update={"better": None})
     if isinstance(value, Saved):
         return value.model_copy(update=upper_limits_only(dict(value)))
     if isinstance(value, dict):

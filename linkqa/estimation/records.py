@@ -6,6 +6,7 @@ the cut-off. A partner inside the frame belongs to the review of pairs, so no ma
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import pandas as pd
@@ -62,7 +63,7 @@ class SearchedRecord:
     candidates: Mapping[Record, str]
     duplicates: frozenset[Record] = frozenset()
 
-    @property
+    @cached_property
     def lost(self) -> list[Record]:
         """The partners with which it is in no sampled pair."""
         partners = self.partners or ()
@@ -110,7 +111,7 @@ class RecordSample:
         """Every match that the search named, whether lost or not."""
         return {self.match(a, partner) for a in self.answers for partner in a.partners or ()}
 
-    @property
+    @cached_property
     def lost_matches(self) -> dict[Match, SearchedRecord]:
         """The lost matches that the search turned up, each with an answer that named it."""
         return {self.match(a, partner): a for a in self.answers for partner in a.lost}

@@ -45,6 +45,7 @@ class Framing:
         prior: To draw a release again, the prior that steered its first frame.
         writes: The transaction that keeps the frame. Without one, it goes with the builder.
         inputs: The digests of the inputs, for the log.
+        added_subgroups: Those that the release's last frame lacks, for the log.
     """
 
     builder: FrameBuilder
@@ -54,6 +55,7 @@ class Framing:
     prior: Prior | None = None
     writes: Transaction | None = None
     inputs: dict[str, str] = field(default_factory=dict)
+    added_subgroups: list[str] = field(default_factory=list)
 
     def record(self, event: Event) -> Event:
         """Log a step, if the frame is kept."""
@@ -71,14 +73,19 @@ def form_frame(pairs: Framing, runner: Runner = DIRECTLY) -> Frame:
 
 
 def frame_is_due(run: Run) -> bool:
-    """Whether the release has no reserve yet, or one too shallow for its budget."""
-    if not run.folder.started:
+    """Whether the release has no frame yet, or one that is too shallow or lacks a subgroup."""
+    if not run.folder.started or _added_subgroups(run):
         return True
     design, drawn = run.study.design, run.state.draws[-1]
     frame = run.evidence.frame
     largest = max((stratum.population for stratum in frame.strata), default=0)
     too_few_records = bool(frame.records) and _most_searches(design) > drawn.search_depth
     return too_few_records or min(design.budget, largest) > frame.depth
+
+
+def _added_subgroups(run: Run) -> list[str]:
+    counted = run.evidence.frame.who_is_missed().subgroups
+    return [name for name in run.study.report.subgroups if name not in counted]
 
 
 def _most_searches(design: Design) -> int:
@@ -105,6 +112,7 @@ def open_framing(run: Run) -> Iterator[Framing]:
             prior=read_prior(first) if first else None,
             writes=writes,
             inputs=inputs,
+            added_subgroups=_added_subgroups(run) if first else [],
         )
         if first is None:
             framing.record(pins.pinned(run.given, seed))
@@ -162,7 +170,13 @@ def draw(framing: Framing, prior: Prior) -> Frame:
     prior.save(frame.folder / PRIOR)
     if number == 1:
         _pins(framing, frame).save(writes.path(PINS))
-    framing.record(events.Drawn(seed=seed, draw_version=frame.draw_version, **depths))
+    drawn = events.Drawn(
+        seed=seed,
+        draw_version=frame.draw_version,
+        added_subgroups=framing.added_subgroups or None,
+        **depths,
+    )
+    framing.record(drawn)
     return frame
 
 

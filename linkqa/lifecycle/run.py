@@ -59,6 +59,7 @@ def check_pins(run: Run) -> list[str]:
         checks = (
             lambda: changed.extend(pins.amendments(study, run.state)),
             lambda: pins.check_budget(study.design.budget, frame.links, frame.non_links),
+            lambda: pins.check_subgroups(study, frame.who_is_missed().subgroups),
             lambda: pins.check_inputs(study, input_digests(study), pins.read_pins(run.folder)),
         )
         check_each(call, checks)

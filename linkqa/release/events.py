@@ -48,12 +48,16 @@ class Stratified(Saved):
 
 
 class Drawn(Saved):
-    """Each stratum got an ordered reserve of `depth` pairs, or of `search_depth` records."""
+    """Each stratum got an ordered reserve of `depth` pairs, or of `search_depth` records.
+
+    `added_subgroups` are those that the frame before this one had not counted.
+    """
 
     seed: int
     depth: int
     search_depth: int
     draw_version: int
+    added_subgroups: Omitted[list[str]] = None
 
 
 class Effort(Saved):

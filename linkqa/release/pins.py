@@ -5,10 +5,12 @@ its requirement moves once the results are in. More reviews can only help, so th
 """
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from linkqa.core.errors import InputError
+from linkqa.core.wording import listed
 from linkqa.release import events, formats
 from linkqa.release.digests import pins_hidden_folders
 from linkqa.release.folder import PINS, Folder, Pins
@@ -20,6 +22,8 @@ MOST_REVIEWS = 1_000_000
 _FILES = ("pairs", "links", "non_links", "clusters", "left", "right")
 _FREE = (
     "regressions",
+    # `check_subgroups` lets them be added only.
+    "report.subgroups",
     "review.format",
     "review.reviewers",
     "review.fields",
@@ -84,6 +88,15 @@ def amendments(study: Study, state: ReleaseState) -> list[str]:
             f"except that the budget may grow and the target may tighten. {_NEW_RELEASE}"
         )
     return changed
+
+
+def check_subgroups(study: Study, counted: Iterable[str]) -> None:
+    """Refuse to drop a subgroup that the frame has counted, since its strata may rest on it."""
+    if dropped := [name for name in counted if name not in study.report.subgroups]:
+        raise InputError(
+            f"report.subgroups no longer names {listed(dropped)}. Once release {study.release} "
+            f"has begun, subgroups may be added but not removed. {_NEW_RELEASE}"
+        )
 
 
 def check_inputs(study: Study, digests: dict[str, str], pins: Pins) -> None:

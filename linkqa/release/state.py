@@ -90,7 +90,8 @@ class ReleaseState:
             case PriorUsed():
                 return replace(self, prior=event)
             case events.Drawn():
-                return replace(self, draws=(*self.draws, event))
+                due = self.revision_is_due or bool(self.revisions and event.added_subgroups)
+                return replace(self, draws=(*self.draws, event), revision_is_due=due)
             case events.Allocated():
                 rounds = (*self.rounds, event.sizes)
                 return replace(self, rounds=rounds, round_is_unissued=True, seen_before_closing=0)

@@ -78,3 +78,8 @@ class WhoIsMissed(Saved):
     nameable: Omitted[dict[str, list[str]]] = None
     files: list[FileLinkRate]
     variables: list[VariableLinkRates]
+
+    @property
+    def subgroups(self) -> list[str]:
+        """The names of the variables."""
+        return [one.variable for one in self.variables]

@@ -127,6 +127,7 @@ def test_a_threshold_is_recommended_only_where_the_sample_shows_a_gain(tmp_path)
     assert "No threshold is recommended" in report.text("thresholds")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("one_file", [False, True])
 def test_intervals_cover_over_repeated_audits(tmp_path, one_file):
     settings = {"design": {"budget": 400, "search_records": 60}}

@@ -32,6 +32,7 @@ def test_pairs_cut_at_a_threshold_pass_no_requirement_on_recall(tmp_path, decisi
     for row in (results, *breakdowns["match_keys"], *breakdowns["thresholds"]):
         for name in ("recall", "f"):
             assert (row["estimates"][name]["estimate"], row["estimates"][name]["low"]) == (None, 0)
+    assert not any("better" in row for row in breakdowns["thresholds"])
     assert report.typed().notes()[0].startswith("The pairs look cut at a threshold.")
     assert "only a search can show that" in report.text("summary")
     study = load_study(tmp_path / "study.yaml")

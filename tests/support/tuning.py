@@ -6,7 +6,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 IDS = ["unique_id_l", "unique_id_r"]
 CLUSTER_INPUTS = {"pairs": "pairs.parquet", "clusters": "clusters.parquet", "left": "left.csv"}
-CENSUS = {"budget": 10**5, "target_cv": None, "search_records": 10**4}
+CENSUS = {"budget": 10**5, "target_cv": None, "search_records": 10**4, "search_misses": 0}
 
 
 def resolve(pairs, step, threshold):

@@ -36,8 +36,10 @@ _SIGN = np.uint32(2**31)
 def keep_last_step(session: Session, stratified: Stratification, frame: Frame) -> LastStep | None:
     """Find what the linker does after its threshold, and write what it takes to do that again.
 
-    Returns None where it does nothing more, or where no pair has a score.
+    Returns None where it does nothing more, no pair has a score, or the release began without one.
     """
+    if session.first_frame and not session.first_frame.last_step:
+        return None
     study, pairs = session.study, session.decision.hashed.get("non_link")
     inputs, resolves = study.inputs, any(study.linkage.one_partner)
     by_threshold = (inputs.threshold, inputs.weight_threshold, inputs.score_threshold)

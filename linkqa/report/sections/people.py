@@ -33,7 +33,7 @@ def who_is_missed(results: Results) -> Section:
     if not missed.variables:
         blocks.append(
             "The study names no subgroups. List columns under report.subgroups to see whether the "
-            "linkage serves some groups worse than others."
+            "linkage serves some groups worse than others. That takes no further review."
         )
         return Section("who", "Who is missed", blocks)
     rows = sum(len(subgroup.categories) for subgroup in results.breakdowns.subgroups)
