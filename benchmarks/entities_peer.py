@@ -14,22 +14,23 @@ import sys
 
 import numpy as np
 import pandas as pd
-from er_evaluation import estimators
+from er_evaluation import record_error_table
+from er_evaluation.estimators import avg_cluster_size_estimator, from_table
 
 
 def main(path: str, size: int, replicates: int) -> None:
     records, rng = pd.read_csv(path), np.random.default_rng(0)
     sizes = records["person"].value_counts()
+    errors = record_error_table(records["cluster"], records["person"])
     print("bcubed_precision,bcubed_recall,count")
     for _ in range(replicates):
         times = records["person"].sample(size, random_state=rng).value_counts()
         settled = records[records["person"].isin(times.index)]
-        touched = records.loc[records["cluster"].isin(settled["cluster"]), "cluster"]
-        sample = settled["person"]
-        precision, _ = estimators.b_cubed_precision_estimator(touched, sample, times)
-        recall, _ = estimators.b_cubed_recall_estimator(touched, sample, times)
+        table = errors[errors["reference"].isin(times.index)]
+        precision, _ = from_table.b_cubed_precision_estimator_from_table(table, times)
+        recall, _ = from_table.b_cubed_recall_estimator_from_table(table, times)
         weights = times / sizes[times.index]
-        mean_size, _ = estimators.avg_cluster_size_estimator(sample, weights, touched)
+        mean_size, _ = avg_cluster_size_estimator(settled["person"], weights, settled["cluster"])
         print(precision, recall, len(records) / mean_size, sep=",")
 
 
