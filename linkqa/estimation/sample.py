@@ -232,7 +232,9 @@ class Sample:
             return np.zeros(0)
         due = self.counted_follow_ups * self.weights[follow_ups.owner] / follow_ups.chance
         back = due * (follow_ups.outcome != Outcome.UNREVIEWED)
-        return np.asarray(back * (due.sum() / back.sum()) if back.any() else back)
+        # A link that is likelier to be true than false is not expected to hide any match.
+        alike = self.pairs.outcome[follow_ups.owner] != Outcome.PENDING_CORRECT
+        return np.where(alike, back * (due @ alike) / (back @ alike or 1), back)
 
     @property
     def reviews(self) -> int:

@@ -35,6 +35,9 @@ class Simulation(Saved):
     reviews_p10: float
     reviews_p90: float
     repeats_mean: float
+    decisions_mean: float
+    decisions_p90: float
+    sittings_mean: float
     rounds_mean: float
     budget_spent: float
     sizes_mean: list[float]

@@ -60,6 +60,11 @@ class DesignState:
         return self.sample.tally
 
 
+def is_default_design(design: Design, estimator_version: int) -> bool:
+    """The paper's designs stay as published, and a release keeps the rules that began it."""
+    return design.method == "adaptive" and estimator_version > 1
+
+
 def targeted_measures(design: Design, tally: Tally) -> tuple[Measure, ...]:
     """The measures that the target is for. With one side empty, it is the other's."""
     if not tally.population[~tally.is_link].any():

@@ -108,7 +108,7 @@ def choose_repeats(
         return np.empty(0, np.intp)
     unchecked = np.flatnonzero((reviews == 1) & ~unsettled)
     checks = int((draws[unchecked] < policy.repeat_share).sum())
-    if len(policy.reviewers) < 2 and policy.repeat_share > 0:
+    if policy.needs_decoys:
         # A lone reviewer may remember a pair. If most repeats were of verdicts that contradicted
         # the linker, meeting one again would be a hint to answer the other way.
         checks = max(checks, int((unsettled & (reviews == 1)).sum()) - new_pairs)

@@ -12,12 +12,13 @@ from linkqa.estimation.sample import FollowUps, Sample
 from linkqa.sampling import few_rounds
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
 from linkqa.sampling.forecast import next_total
-from linkqa.sampling.goal import DesignState, Goal
+from linkqa.sampling.goal import DesignState, Goal, is_default_design
 from linkqa.sampling.methods import METHODS, estimate_accuracy
 from linkqa.sampling.planning import own_rates
 from linkqa.sampling.requirement import gate_need
 from linkqa.sampling.strata import Stratum, stratified_sample
 
+BUDGET_SPENT, SITTINGS_USED = "the budget is spent", "the sittings are used up"
 USUAL_FOLLOW_UPS = 0.1
 """For each drawn pair. So much of the budget is kept back until verdicts show what is needed."""
 
@@ -64,14 +65,14 @@ def next_round(
         (40, 160)
     """
     sample = stratified_sample(strata, outcomes, follow_ups)
-    in_few_rounds = goal.design.method == "adaptive" and goal.estimator_version > 1
+    in_few_rounds = is_default_design(goal.design, goal.estimator_version)
     drawn_from = few_rounds.drawn_from(goal, sample) if in_few_rounds else sample
     state = DesignState(goal.design, strata, drawn_from, rounds)
     sizes, reason = sample.issued, METHODS[goal.design.method].done
     if (sizes == sample.population).all():
         reason = "every pair has been issued"
     elif sample.reviews >= goal.design.budget:
-        reason = "the budget is spent"
+        reason = BUDGET_SPENT
     elif not in_few_rounds:
         sizes = _planned_sizes(goal, state)
     else:
@@ -95,9 +96,9 @@ def _in_few_rounds(goal: Goal, state: DesignState, sample: Sample) -> tuple[Coun
     accuracy = estimate_accuracy(design, state.strata, sample, goal.estimator_version)
     done = METHODS[design.method].done
     if budget <= drawn or (design.target_cv is None and goal.rounds_left == 0):
-        return issued, "the budget is spent"
+        return issued, BUDGET_SPENT
     if goal.rounds_left == 0:
-        return issued, done if few_rounds.has_enough(goal, accuracy) else "the sittings are used up"
+        return issued, done if few_rounds.has_enough(goal, accuracy) else SITTINGS_USED
     sizes = few_rounds.next_sizes(goal, state, accuracy, budget=budget)
     if goal.link_share:
         within = replace(goal, design=design.model_copy(update={"budget": budget}))

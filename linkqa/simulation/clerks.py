@@ -1,15 +1,19 @@
 """Simulated clerks, who may slip, under the study's policy of repeated reviews."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.core.arrays import Floats, Mask
+from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import Outcome
-from linkqa.estimation.sample import Votes
-from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate, choose_repeats
+from linkqa.estimation.sample import NOBODY, Votes
+from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate
+from linkqa.sampling.schedule import Schedule
+from linkqa.sampling.slips import Slips
+from linkqa.sampling.strata import Stratum
 from linkqa.study.review import Review
 
 
@@ -49,25 +53,50 @@ class SimulatedReviews:
     def __post_init__(self) -> None:
         self._answers = self._said = np.empty((0, MOST_REVIEWS), np.int8)
         self._draws: Floats = np.empty(0)
-        self.decision = adjudicate(Votes.of_clerks(self._said), self.clerks.policy)
+        self._stratum: Codes = np.empty(0, np.intp)
+        self._decide()
 
     def __len__(self) -> int:
         return len(self._said)
 
-    def add(self, errors: Mask) -> None:
-        """Review new pairs, and then batches of repeats until the policy asks for none."""
-        policy, answers = self.clerks.policy, self.clerks.answers(errors, self.rng)
-        first = np.full_like(answers, Outcome.UNREVIEWED)
-        first[:, 0] = answers[:, 0]
-        self._answers, self._said = (
-            np.vstack([self._answers, answers]),
-            np.vstack([self._said, first]),
-        )
+    def add(self, errors: Mask, stratum: Codes) -> None:
+        """Put new pairs in the next batch."""
+        answers = self.clerks.answers(errors, self.rng)
+        self._answers = np.vstack([self._answers, answers])
+        self._said = np.vstack([self._said, np.full_like(answers, Outcome.UNREVIEWED)])
         self._draws = np.append(self._draws, self.rng.random(len(errors)))
-        votes = Votes.of_clerks(self._said)
-        while True:
-            self.decision = found = adjudicate(votes, policy)
-            due = choose_repeats(found.reviews, found.unsettled, self._draws, policy)
-            if not len(due):
-                return
-            self._said[due, found.reviews[due]] = self._answers[due, found.reviews[due]]
+        self._stratum = np.append(self._stratum, stratum)
+
+    def repeats(self, schedule: Schedule, *, searches: int = 0) -> Codes:
+        """The row of each second or third review that the next batch holds."""
+        found, old = self.decision, len(self.decision.reviews)
+        rows, twice = schedule.repeats(
+            found.reviews,
+            found.unsettled,
+            self._draws[:old],
+            pairs=len(self) - old,
+            searches=searches,
+        )
+        return np.append(rows, old + np.arange(twice))
+
+    def sit(self, schedule: Schedule, *, searches: int = 0) -> bool:
+        """Answer the next batch, and say whether it held any pair."""
+        asked = np.bincount(self.repeats(schedule, searches=searches), minlength=len(self))
+        if not asked.any() and len(self) == len(self.decision.reviews):
+            return False
+        asked += np.append(self.decision.reviews, np.ones(len(self), np.int64))[: len(self)]
+        is_asked = np.arange(MOST_REVIEWS) < asked[:, None]
+        self._said = np.where(is_asked, self._answers, np.int8(Outcome.UNREVIEWED))
+        self._decide()
+        return True
+
+    def slips(self, strata: Sequence[Stratum]) -> Slips:
+        """The verdicts so far, to be weighed."""
+        return Slips(strata, self._stratum, self._votes, self.decision)
+
+    def _decide(self) -> None:
+        self._votes = Votes.of_clerks(self._said)
+        if reviewers := len(self.clerks.policy.reviewers):
+            turns = np.arange(MOST_REVIEWS) % reviewers
+            self._votes.reviewer[:] = np.where(self._said == Outcome.UNREVIEWED, NOBODY, turns)
+        self.decision = adjudicate(self._votes, self.clerks.policy)

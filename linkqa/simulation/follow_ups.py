@@ -58,16 +58,15 @@ class SimulatedFollowUps:
         )
         self._costs = ~drawn
 
-    def issue(self, first_review: int, *, room: int) -> Mask:
-        """Send out what is due and the budget has room for. Returns which of those are errors."""
+    def issue(self, first_review: int, *, room: int) -> tuple[Mask, Codes]:
+        """Send out what is due and has room. Returns which are errors, and their strata."""
         rivals = self._rivals
         waiting = rivals["due"] & (rivals["review"] == _NOT_ISSUED)
         dear = np.flatnonzero(waiting & self._costs)
         dear = dear[within_budget(rivals["draw"][dear], rivals["chance"][dear], room)]
         rows = np.append(dear, np.flatnonzero(waiting & ~self._costs))
         rivals["review"][rows] = first_review + np.arange(len(rows))
-        errors: Mask = rivals["error"][rows]
-        return errors
+        return rivals["error"][rows], rivals["stratum"][rows]
 
     @property
     def reviews(self) -> Codes:

@@ -25,12 +25,14 @@ class Population:
 
     Where links own pairs, `rivals` has a RIVAL for each pair that an error would call for, in order
     of `owner`. Without it, a false link is taken to own as many pairs as any link, and no match.
+    `records` is the size of the file that can be searched for partners, if there is one.
     """
 
     strata: Sequence[Stratum]
     errors: Sequence[int]
     has_non_links: bool = True
     rivals: NDArray[np.void] | None = field(default=None, compare=False)
+    records: int = 0
 
     def __post_init__(self) -> None:
         rows = zip(self.strata, self.errors, strict=True)

@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkqa.core.arrays import Codes, Counts, Mask
-from linkqa.core.pairs import Outcomes
+from linkqa.core.pairs import Outcome, Outcomes
 from linkqa.estimation.accuracy import Accuracy
-from linkqa.estimation.sample import FollowUps
-from linkqa.sampling.goal import Goal
+from linkqa.estimation.sample import Sample, Units
+from linkqa.sampling.goal import Goal, is_default_design
 from linkqa.sampling.methods import estimate_accuracy
-from linkqa.sampling.rounds import next_round
+from linkqa.sampling.schedule import Schedule
+from linkqa.sampling.slips import behind_slips
 from linkqa.sampling.strata import stratified_sample
 from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.simulation.follow_ups import SimulatedFollowUps
@@ -30,7 +32,9 @@ class Replicate:
 
     def __post_init__(self) -> None:
         self.rounds: list[tuple[int, ...]] = []
-        self.outcomes: Outcomes = [np.empty(0, dtype=np.int8) for _ in self.population.strata]
+        self.sittings = self.searches = 0
+        self._weighs_slips = False
+        self._outcome = np.empty(0, np.int8)
         self._left = np.array([s.population for s in self.population.strata], dtype=np.int64)
         self._errors_left = np.array(self.population.errors, dtype=np.int64)
         self._reviews = SimulatedReviews(self.clerks, self.rng)
@@ -51,41 +55,79 @@ class Replicate:
         return int(self._reviews.decision.reviews[rows].sum()) - self.reviews
 
     @property
-    def follow_ups(self) -> FollowUps | None:
-        """The pairs that the verdicts so far have called for."""
-        return self._follow_ups.with_outcomes(self._reviews.decision.outcome)
+    def decisions(self) -> int:
+        """All that clerks have been asked."""
+        return self.reviews + self.repeats + self.searches
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """The outcomes of each stratum's drawn pairs."""
+        return self._sample(self._outcome).outcomes
 
     def run(self, goal: Goal) -> Self:
-        """Review round after round until the design finishes."""
+        """Review batch after batch until the design finishes, or the clerks' time is up."""
+        design, version, earlier = goal.design, goal.estimator_version, self.sittings
+        self._weighs_slips = is_default_design(design, version)
         while True:
-            while self._follow_up(goal.design.budget):
-                pass
-            so_far = self.population.strata, self.outcomes, self.rounds, self.follow_ups
-            if (allocation := next_round(goal, *so_far)).finished:
+            spent = {"sittings": self.sittings - earlier, "decisions": self.decisions}
+            schedule = Schedule.of(design, self.clerks.policy, version, **spent)
+            if not (schedule.sittings and self._sit(goal, schedule)):
                 return self
-            self._review(np.subtract(allocation.sizes, [len(found) for found in self.outcomes]))
-            self.rounds.append(allocation.sizes)
+            self.sittings += 1
 
     def accuracy(self, design: Design) -> Accuracy:
         """The estimates from the reviews so far."""
-        strata, has_non_links = self.population.strata, self.population.has_non_links
-        sample = stratified_sample(strata, self.outcomes, self.follow_ups)
-        return estimate_accuracy(design, strata, replace(sample, has_non_links=has_non_links))
+        strata = self.population.strata
+        outcome = self._reviews.slips(strata).for_limits if self._weighs_slips else self._outcome
+        sample = replace(self._sample(outcome), has_non_links=self.population.has_non_links)
+        return estimate_accuracy(design, strata, sample)
 
-    def _follow_up(self, budget: int) -> bool:
-        """Review the follow-ups that are due, and say whether there were any."""
-        if not (self.rounds and self.population.owned_per_link):
-            return False
+    def _sit(self, goal: Goal, schedule: Schedule) -> bool:
+        """Issue a batch and answer it. Says whether there was one."""
+        strata, design, reviews = self.population.strata, goal.design, self._reviews
+        searches = schedule.take(min(design.searches, self.population.records) - self.searches)
+        sample, before = self._sample(self._outcome), self.reviews
+        due = sample.reviews - before + len(reviews.repeats(schedule))
+        if schedule.overlaps or not due:
+            allocation = schedule.next_round(goal, strata, sample, self.rounds, due=due + searches)
+            if not allocation.finished:
+                self._review(allocation.sizes - sample.issued)
+                self.rounds.append(allocation.sizes)
+                self._call_for_follow_ups()
+        if self._has_follow_ups:
+            new = max(self.reviews - before, 0) + searches
+            room = schedule.take(design.budget - self.reviews, after=new)
+            reviews.add(*self._follow_ups.issue(len(reviews), room=room))
+        self.searches += searches
+        if not reviews.sit(schedule, searches=searches):
+            return searches > 0
+        # A check may overturn a verdict of an earlier round, so every outcome is taken afresh.
+        weighs = self._weighs_slips
+        self._outcome = reviews.slips(strata).likeliest if weighs else reviews.decision.outcome
         self._call_for_follow_ups()
-        errors = self._follow_ups.issue(len(self._reviews), room=budget - self.reviews)
-        if len(errors):
-            self._add_reviews(errors)
-        return bool(len(errors))
+        return True
+
+    def _sample(self, outcome: NDArray[np.int8]) -> Sample:
+        """The sample, given the outcome of each review that has been answered."""
+        unanswered = np.full(len(self._reviews) - len(outcome), Outcome.UNREVIEWED, np.int8)
+        outcome, rows = np.append(outcome, unanswered), np.argsort(self._stratum, kind="stable")
+        pairs = Units(self._stratum[rows], outcome[self._review_row[rows]])
+        follow_ups = self._follow_ups.with_outcomes(outcome)
+        return behind_slips(replace(self._empty, pairs=pairs, follow_ups=follow_ups))
+
+    @cached_property
+    def _empty(self) -> Sample:
+        return stratified_sample(self.population.strata, [])
+
+    @property
+    def _has_follow_ups(self) -> bool:
+        return bool(self.rounds and self._empty.unsampled.any())
 
     def _call_for_follow_ups(self) -> None:
-        sample = stratified_sample(self.population.strata, self.outcomes)
-        issue_rows = np.argsort(self._stratum, kind="stable")
-        self._follow_ups.update(sample, self.rounds, issue_rows, self._number)
+        if self._has_follow_ups:
+            issue_rows = np.argsort(self._stratum, kind="stable")
+            sample = self._sample(self._outcome)
+            self._follow_ups.update(sample, self.rounds, issue_rows, self._number)
 
     def _review(self, new: Counts) -> None:
         found = self.rng.hypergeometric(self._errors_left, self._left - self._errors_left, new)
@@ -96,10 +138,11 @@ class Replicate:
             if count:
                 errors[start : start + count] = True
                 self.rng.shuffle(errors[start : start + size])
-        self._stratum = np.append(self._stratum, np.repeat(np.arange(len(new)), new))
+        stratum = np.repeat(np.arange(len(new)), new)
+        self._stratum = np.append(self._stratum, stratum)
         self._review_row = np.append(self._review_row, len(self._reviews) + np.arange(len(errors)))
         self._number = np.append(self._number, self._numbered(errors, found))
-        self._add_reviews(errors)
+        self._reviews.add(errors, stratum)
 
     def _numbered(self, errors: Mask, found: Counts) -> Codes:
         """Which of the population's errors the new ones are. Only follow-ups need to know."""
@@ -115,10 +158,3 @@ class Replicate:
         """The errors' numbers, stratum after stratum, in the order in which a draw meets them."""
         stratum = np.repeat(np.arange(len(self._left)), self.population.errors)
         return np.argsort(stratum + self.rng.random(len(stratum)))
-
-    def _add_reviews(self, errors: Mask) -> None:
-        self._reviews.add(errors)
-        # A check may overturn a verdict of an earlier round, so every outcome is taken afresh.
-        rows = self._review_row[np.argsort(self._stratum, kind="stable")]
-        sizes = np.bincount(self._stratum, minlength=len(self._left))
-        self.outcomes = np.split(self._reviews.decision.outcome[rows], np.cumsum(sizes)[:-1])

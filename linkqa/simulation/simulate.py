@@ -55,7 +55,7 @@ def simulate(
     if replicates < 1:
         raise ValueError("replicates must be at least 1")
     truth = population.truth()
-    costs, estimates = [], []
+    costs, asked, estimates = [], [], []
     sizes = np.zeros(len(population.strata))
     gate: Counter[str] = Counter()
     for _ in range(replicates):
@@ -64,11 +64,13 @@ def simulate(
         sizes += accuracy.sample.issued
         spent = audit.reviews >= goal.design.budget
         costs.append((audit.reviews, audit.repeats, len(audit.rounds), spent))
+        asked.append((audit.decisions, audit.sittings))
         estimates.append([(e.estimate, e.low, e.high, e.se) for e in accuracy.estimates.values()])
         if goal.require is not None:
             gate[judge(goal.require, accuracy, look=goal.look, lost=goal.lost).result] += 1
         on_replicate()
     reviews, repeats, rounds, budget_spent = np.array(costs, dtype=np.float64).T
+    decisions, sittings = np.array(asked).T
     by_measure = np.array(estimates).transpose(1, 2, 0)
     shares = {result: gate[result] / replicates for result in get_args(GateResult)}
     return Simulation(
@@ -78,6 +80,9 @@ def simulate(
         reviews_p10=np.quantile(reviews, 0.1),
         reviews_p90=np.quantile(reviews, 0.9),
         repeats_mean=repeats.mean(),
+        decisions_mean=decisions.mean(),
+        decisions_p90=np.quantile(decisions, 0.9),
+        sittings_mean=sittings.mean(),
         rounds_mean=rounds.mean(),
         budget_spent=budget_spent.mean(),
         sizes_mean=(sizes / replicates).tolist(),

@@ -19,6 +19,7 @@ EntityMeasure = Literal[
 ENTITY_MEASURES: tuple[EntityMeasure, ...] = get_args(EntityMeasure)
 _CV_OF_PAIRS = 0.3
 """Beside an entity target, pairs are sampled only enough to say where the errors are."""
+SITTINGS = 4
 Rate = Annotated[float, Field(ge=0, le=1)]
 SideRates = Rate | tuple[Rate, ...] | dict[str, Rate]
 
@@ -63,6 +64,10 @@ class Design(Section):
     """The cv to reach on the error, such as 1 - F; null spends the whole budget."""
     budget: int = Field(default=6000, ge=1)
     """The most pairs to review, repeats apart."""
+    sittings: int | None = Field(default=None, ge=1)
+    """The most batches that clerks are asked for: 4 if adaptive, and otherwise no limit."""
+    decisions: int | None = Field(default=None, ge=1)
+    """The most that clerks answer: reviews, follow-ups, repeats and searches."""
     search_records: int = Field(default=200, ge=0)
     """Records to search for partners that blocking lost."""
     search_misses: float = Field(default=0.1, ge=0, le=0.9)
@@ -103,6 +108,9 @@ class Design(Section):
             return self
         target_cv = max(self.target_cv or 0, _CV_OF_PAIRS)
         return self.model_copy(update={"measure": "f", "target_cv": target_cv})
+    def searches(self) -> int:
+        """The records to search, which take no more than a quarter of the decisions."""
+        return min(self.search_records, (self.decisions or 4 * self.search_records) // 4)
 
     def stratum_variables(self) -> tuple[StratumVariable, ...]:
         """The variables that form the strata. With none, each side is one stratum."""

@@ -37,6 +37,11 @@ class Review(Section):
         check_reviewers(names)
         return names
 
+    @property
+    def needs_decoys(self) -> bool:
+        """Whether one person may meet a pair again, so that checks must disguise the repeats."""
+        return len(self.reviewers) < 2 and self.repeat_share > 0
+
 
 def file_name_part(name: str) -> str:
     """A name as it stands in a file's name, on any system.
