@@ -52,14 +52,19 @@ class Slips:
             return outcome
         unchecked, confirmed = waiting & ~self._caught, outcome == Outcome.ERROR
         checked = 1 - unchecked.sum() / (confirmed | waiting | self._caught).sum()
+        caught = self._caught.sum() + 1
         trials = checked * self._by_clerks.sum() + 1 / USUAL_SLIP_RATE
-        slip_rate = (self._caught.sum() + 1) / trials
         apparent, reviewed = self._count(unchecked), self._reviewed
-        by_luck = max(slip_rate, USUAL_SLIP_RATE) * reviewed
+        by_luck = max(caught / trials, USUAL_SLIP_RATE) * reviewed
         are_real = pdtrc(np.maximum(apparent - 1, 0), by_luck) < LUCK
         errors = self._count(confirmed) + apparent * are_real
         rates = (errors + CREDIT) / (reviewed + CREDIT / self._usual_rates(errors))
-        slipped = self._caught | (~are_real & (rates < slip_rate))[self.stratum]
+        rates[are_real] = 1
+        # The apparent errors of the cleanest strata show how often the latest verdicts slipped.
+        clean = rates < caught / trials
+        caught += apparent[clean].sum()
+        trials += (1 - checked) * reviewed[clean].sum()
+        slipped = self._caught | (rates < caught / trials)[self.stratum]
         return np.where(waiting & slipped, np.int8(Outcome.PENDING_CORRECT), outcome)
 
     @cached_property
