@@ -13,7 +13,7 @@ from linkqa.core.layout import columns, linkage_size, paragraphs
 
 _SOURCES = {
     "assumed": "assumed; state your own with {option} or design.rates",
-    "stated": "as stated, spread over the bands; a good ranking will need fewer reviews",
+    "stated": "as stated, with most errors in the first bands",
     "by stratum": "from each stratum's prior rate",
 }
 
@@ -50,6 +50,7 @@ def plan(
             precision=precision,
             recall=recall,
             require=settings.require,
+            records=min(frame.records.values(), default=0),
         )
         rng = np.random.default_rng(rehearsal_seed(settings))
         found = plan_audit(
@@ -102,11 +103,15 @@ def _targets(found: "Plan") -> list[str]:
 
 def _outlook(found: "Plan") -> list[str]:
     own, gate = found.study, found.gate
-    lines = [
-        f"This study ({own.method}, budget {own.budget:,}): about "
-        f"{own.reviews_mean:,.0f} reviews in {own.rounds_mean:.0f} round(s), and "
-        f"{own.repeats_mean:,.0f} repeats, which do not count against the budget."
-    ]
+    lines = [f"This study ({own.method}, budget {own.budget:,}): {own.cost()}"]
+    if own.slip_rate:
+        lines.append(f"That allows for clerks who slip on {own.slip_rate:.0%} of verdicts.")
+    if found.other_decisions:
+        fewer, more = found.other_decisions
+        lines.append(
+            f"A quarter of the assumed errors would take {fewer:,} decisions, and four times as "
+            f"many {more:,}."
+        )
     if own.target_cv is not None and own.budget_spent > 0.1:
         lines.append(f"The budget ran out in {own.budget_spent:.0%} of simulated audits.")
     if own.budget < len(found.strata):

@@ -78,12 +78,7 @@ def simulate(
 def _describe(found: "Simulation") -> list[str]:
     from linkqa.results.estimates import measure_title
 
-    lines = [
-        f"{found.method}, {found.replicates:,} audits with simulated verdicts: "
-        f"{found.reviews_mean:,.0f} reviews on average (80% take {found.reviews_p10:,.0f} to "
-        f"{found.reviews_p90:,.0f}), {found.repeats_mean:,.0f} repeats, "
-        f"{found.rounds_mean:.1f} rounds."
-    ]
+    lines = [f"{found.method}, {found.replicates:,} audits with simulated verdicts: {found.cost()}"]
     formats = {
         "truth": ".4f",
         "error_bias": "+.1%",

@@ -31,7 +31,8 @@ def rehearse_population(study: Study, truth: Path) -> Population:
     """The study's strata, with the errors that a table of true pairs shows in each."""
     with _framed(study) as (builder, frame):
         errors = builder.true_errors(truth)
-        return Population(frame.strata, errors.strata, frame.non_links is not None, errors.rivals)
+        has_non_links, records = frame.non_links is not None, min(frame.records.values(), default=0)
+        return Population(frame.strata, errors.strata, has_non_links, errors.rivals, records)
 
 
 def rehearse_methods(
@@ -41,7 +42,8 @@ def rehearse_methods(
     variants = [study]
     for method in METHODS if compare else ():
         if method != study.design.method:
-            design = study.design.model_copy(update={"method": method, "twins": False})
+            plain = {"method": method, "twins": False, "sittings": None}
+            design = study.design.model_copy(update=plain)
             if design.stratum_variables() != study.design.stratum_variables():
                 design = design.model_copy(update={"rates": Rates.model_construct()})
             variants.append(study.model_copy(update={"design": design}))

@@ -27,7 +27,10 @@ class AgainstTruth(Saved):
 
 
 class Simulation(Saved):
-    """Many audits of one linkage. `budget_spent` and `gate` are shares of those audits."""
+    """Many audits of one linkage. `budget_spent` and `gate` are shares of those audits.
+
+    Reviews count follow-ups. Decisions are the reviews, their repeats and the record searches.
+    """
 
     method: MethodName
     replicates: int
@@ -46,6 +49,16 @@ class Simulation(Saved):
     f: Omitted[AgainstTruth] = None
     gate: dict[GateResult, float] | None
 
+    def cost(self) -> str:
+        """What the audits asked of clerks, in words."""
+        searches = self.decisions_mean - self.reviews_mean - self.repeats_mean
+        return (
+            f"{self.decisions_mean:,.0f} decisions in {self.sittings_mean:.1f} sittings, on "
+            f"average. They are {self.reviews_mean:,.0f} reviews (80% of audits take "
+            f"{self.reviews_p10:,.0f} to {self.reviews_p90:,.0f}), {self.repeats_mean:,.0f} "
+            f"repeats and {abs(searches):,.0f} searches."
+        )
+
     @property
     def measures(self) -> dict[MeasureName, AgainstTruth]:
         """The measures that were estimated, by name."""
@@ -61,10 +74,11 @@ class SimulatedStudy(Simulation):
 
 
 class Outlook(Simulation):
-    """A study's audits under its own target and budget."""
+    """A study's audits under its own target and budget, by clerks who may slip."""
 
     target_cv: float | None
     budget: int
+    slip_rate: float
 
 
 class Assumed(Saved):
@@ -114,12 +128,16 @@ class Recommendation(Saved):
 
 
 class Plan(Saved):
-    """What an audit should cost. `non_links` includes the `cut_off`."""
+    """What an audit should cost. `non_links` includes the `cut_off`.
+
+    Where errors are assumed, `other_decisions` has the cost with a quarter and four times as many.
+    """
 
     assumed: Assumed
     strata: list[PlannedStratum]
     targets: list[TargetCost]
     study: Outlook
+    other_decisions: list[int]
     gate: GateCost | None
     recommendation: Recommendation
     links: int

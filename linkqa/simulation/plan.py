@@ -16,6 +16,7 @@ from linkqa.results.simulation import (
     TargetCost,
 )
 from linkqa.sampling.goal import Goal
+from linkqa.sampling.slips import USUAL_SLIP_RATE
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.simulation.scenario import Scenario
@@ -48,20 +49,26 @@ def plan_audit(
     population, design = scenario.population, goal.design
     compared = {
         "adaptive": population,
-        "neyman": population.with_true_rates(),
+        "neyman": population.with_true_rates().without_owning(),
         "inverse": population.by_side(),
     }
 
-    def run(pairs: Population, goal: Goal, replicates: int = REPLICATES) -> Simulation:
-        return simulate(pairs, goal, replicates=replicates, rng=rng, clerks=Clerks(policy=policy))
+    # Slips cost repeats and sittings. Where nothing is repeated they cost nothing.
+    slip_rate = USUAL_SLIP_RATE if policy.repeats else 0
+
+    def run(pairs: Population, goal: Goal, times: int = 1, slip_rate: float = 0) -> Simulation:
+        clerks = Clerks(slip_rate, policy=policy)
+        return simulate(pairs, goal, replicates=times * REPLICATES, rng=rng, clerks=clerks)
 
     @cache
     def cost(method: MethodName, target_cv: float) -> int | None:
         twins = design.twins and method == "adaptive"
-        trial = _without_budget(design, method=method, target_cv=target_cv, twins=twins)
+        sittings = design.sittings if method == design.method else None
+        settings = {"method": method, "target_cv": target_cv, "twins": twins, "sittings": sittings}
+        trial = _without_budget(design, **settings)
         return _reviews(run(compared[method], Goal(trial, link_share=goal.link_share)))
 
-    own = run(population, goal, 5 * REPLICATES)
+    own = run(population, goal, 5, slip_rate)
     gate = None
     if goal.require is not None:
         # A target of 1 asks for next to nothing, which leaves the reviews that the gate needs.
@@ -79,7 +86,12 @@ def plan_audit(
             TargetCost(target_cv=target, **{method: cost(method, target) for method in COMPARED})
             for target in sorted({*TARGETS, target_cv}, reverse=True)
         ],
-        study=Outlook(target_cv=design.target_cv, budget=design.budget, **dict(own)),
+        study=Outlook(
+            target_cv=design.target_cv, budget=design.budget, slip_rate=slip_rate, **dict(own)
+        ),
+        other_decisions=[
+            round(run(pairs, goal, 1, slip_rate).decisions_mean) for pairs in scenario.others
+        ],
         gate=gate,
         recommendation=_recommend(
             scenario, design, cost("adaptive", target_cv), cost("inverse", target_cv)
@@ -91,7 +103,8 @@ def plan_audit(
 
 
 def _without_budget(design: Design, **settings: object) -> Design:
-    return design.model_copy(update={"budget": max(MOST_REVIEWS, design.budget), **settings})
+    unlimited = {"budget": max(MOST_REVIEWS, design.budget), "decisions": None}
+    return design.model_copy(update=unlimited | settings)
 
 
 def _reviews(audits: Simulation) -> int | None:

@@ -79,6 +79,10 @@ class Population:
             errors += [count - in_half, in_half]
         return replace(self, strata=strata, errors=errors, rivals=None)
 
+    def without_owning(self) -> Self:
+        """The same pairs, with every stratum sampled directly."""
+        return replace(self, strata=[replace(one, owned=False) for one in self.strata], rivals=None)
+
     def with_true_rates(self) -> Self:
         """The same pairs with each stratum's true error rate as its prior rate."""
         strata = [

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.sampling_runs import audits, least_coverage
+from linkqa.sampling.schedule import Schedule
 from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.study.review import Review
 from tests.support.samples import RANKED
@@ -10,10 +11,16 @@ TEAM = Review(reviewers=("first", "second"))
 PAIRS = 400_000
 
 
+def settle(reviews, errors):
+    reviews.add(errors, np.zeros(len(errors), int))
+    while reviews.sit(Schedule(reviews.clerks.policy)):
+        pass
+
+
 def review(clerks, error_share=0.0):
     errors = np.arange(PAIRS) < error_share * PAIRS
     reviews = SimulatedReviews(clerks, np.random.default_rng(0))
-    reviews.add(errors)
+    settle(reviews, errors)
     return (reviews.decision.outcome != errors).mean(), reviews.decision.reviews.mean() - 1
 
 
@@ -27,9 +34,9 @@ def test_a_lone_reviewer_gets_as_many_checks_as_contradictions():
 
 def test_a_lone_reviewer_s_checks_reach_back_to_earlier_rounds():
     reviews = SimulatedReviews(Clerks(), np.random.default_rng(0))
-    reviews.add(np.zeros(1000, bool))
+    settle(reviews, np.zeros(1000, bool))
     checked = (reviews.decision.reviews == 2).sum()
-    reviews.add(np.ones(200, bool))
+    settle(reviews, np.ones(200, bool))
     assert (reviews.decision.reviews[:1000] == 2).sum() == checked + 200
 
 
