@@ -82,17 +82,17 @@ class Slips:
         recurred = self._caught * np.where(alone, 1, 2 * slip_rate)
         errors = by_clerks & (outcome == Outcome.ERROR)
         unchecked = by_clerks & (outcome == Outcome.CORRECT) & (self.found.reviews == 1)
-        rarity = (self._count(errors) / np.maximum(self._reviewed, 1))[self.stratum]
-        for side in self._sides:
+        rates = (self._count(errors) / self._reviewed.clip(1))[self.stratum]
+        weights = (self._sizes / self._reviewed.clip(1))[self.stratum]
+        for side in (self._is_link[self.stratum], ~self._is_link[self.stratum]):
             share = (side & by_clerks).sum() / by_clerks.sum()
-            expected = max(recurred[side].sum(), share * recurred.sum())
+            confirmed = self._at_most(max(recurred[side].sum(), share * recurred.sum()))
             # Slips fall evenly, so an error is likeliest to be one where errors are rarest.
-            doubted = _first(errors & side, rarity, self._at_most(expected))
+            outcome[_first(errors & side, rates, confirmed)] = Outcome.PENDING_ERROR
+            # Hidden errors are so few that they matter only where nearly every pair is reviewed.
             hidden = (errors & side).sum() * (slip_rate + recurred.sum() / by_clerks.sum())
-            outcome[doubted] = Outcome.PENDING_ERROR
-            outcome[_first(unchecked & side, -rarity, self._at_most(hidden))] = (
-                Outcome.PENDING_CORRECT
-            )
+            doubted = _first(unchecked & side, weights, self._at_most(hidden))
+            outcome[doubted] = Outcome.PENDING_CORRECT
         return outcome
 
     def _at_most(self, expected: float) -> int:
@@ -104,11 +104,10 @@ class Slips:
 
     def _usual_rates(self, errors: Floats) -> Floats:
         """Bands double in size as their rates halve, so each holds about as many errors."""
-        size = np.array([max(one.population, 1) for one in self.strata])
-        totals = np.where([one.owned for one in self.strata], 1, size / self._reviewed.clip(1))
-        totals, is_link = totals * errors, self._is_link
+        owned, is_link = [one.owned for one in self.strata], self._is_link
+        totals = errors * np.where(owned, 1, self._sizes / self._reviewed.clip(1))
         means = [totals[side].sum() / max(side.sum(), 1) for side in (is_link, ~is_link)]
-        rates: Floats = np.maximum(np.where(is_link, *means), 1) / size
+        rates: Floats = np.maximum(np.where(is_link, *means), 1) / self._sizes
         return rates
 
     @cached_property
@@ -130,9 +129,9 @@ class Slips:
     def _is_link(self) -> Mask:
         return np.array([one.side == "link" for one in self.strata])
 
-    @property
-    def _sides(self) -> tuple[Mask, Mask]:
-        return self._is_link[self.stratum], ~self._is_link[self.stratum]
+    @cached_property
+    def _sizes(self) -> Floats:
+        return np.array([max(one.population, 1) for one in self.strata], np.float64)
 
     def _count(self, pairs: Mask) -> Floats:
         return np.bincount(self.stratum[pairs], minlength=len(self.strata)).astype(np.float64)
