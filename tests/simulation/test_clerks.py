@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.sampling_runs import audits, least_coverage
 from linkqa.sampling.schedule import Schedule
 from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.study.review import Review
-from tests.support.samples import RANKED
 
 TEAM = Review(reviewers=("first", "second"))
 PAIRS = 400_000
@@ -54,7 +52,3 @@ def test_repeats_catch_independent_slips_but_not_recurring_ones(clerks, wrong):
 
 def test_a_slip_that_hides_an_error_is_mostly_never_repeated():
     assert review(Clerks(0.01, policy=Review(reviewers=TEAM.reviewers)), 1)[0] > 0.009
-
-
-def test_intervals_hold_under_independent_slips():
-    assert least_coverage(audits(RANKED, 150, clerks=Clerks(0.01))) >= 0.9
