@@ -72,11 +72,8 @@ def due_follow_ups(
     chance = np.minimum(priority * since_drawn, chance_of_being_kept(rivals.rank))
     is_link = sample.is_link[rivals.stratum]
     chance[is_link] = 1
-    needed = np.where(
-        is_link,
-        np.isin(sample.pairs.outcome[rivals.owner], [Outcome.ERROR, Outcome.PENDING_ERROR]),
-        calls_for_follow_ups(sample)[rivals.owner] & sample.unsampled[rivals.stratum],
-    )
+    needed = calls_for_follow_ups(sample)[rivals.owner]
+    needed &= is_link | sample.unsampled[rivals.stratum]
     return needed & (rivals.draw < chance), chance
 
 

@@ -26,7 +26,7 @@ LUCK = 0.001
 """A stratum's apparent errors are real if slips would give so many with less than this chance."""
 CREDIT = 0.5
 """The errors' worth of belief that a stratum holds as many errors as the others of its side."""
-ALLOWED_FOR = 0.9
+ALLOWED_FOR = 0.975
 """The limits allow for this quantile of the number of slips that repeats did not catch."""
 
 

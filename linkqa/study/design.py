@@ -66,7 +66,7 @@ class Design(Section):
     """The most pairs to review, repeats apart."""
     sittings: int | None = Field(default=None, ge=1)
     """The most batches that clerks are asked for: 4 if adaptive, and otherwise no limit."""
-    decisions: int | None = Field(default=None, ge=1)
+    decisions: int | None = Field(default=None, ge=10)
     """The most that clerks answer: reviews, follow-ups, repeats and searches."""
     search_records: int = Field(default=200, ge=0)
     """Records to search for partners that blocking lost."""
@@ -108,6 +108,8 @@ class Design(Section):
             return self
         target_cv = max(self.target_cv or 0, _CV_OF_PAIRS)
         return self.model_copy(update={"measure": "f", "target_cv": target_cv})
+
+    @property
     def searches(self) -> int:
         """The records to search, which take no more than a quarter of the decisions."""
         return min(self.search_records, (self.decisions or 4 * self.search_records) // 4)

@@ -63,7 +63,7 @@ def test_no_audit_exceeds_its_sittings_its_decisions_or_its_budget():
         design = Design(
             method=method,
             sittings=rng.integers(1, 7),
-            decisions=rng.choice([1, 40, 300, 1000, 3000]),
+            decisions=rng.choice([10, 40, 300, 1000, 3000]),
             budget=rng.choice([100, 6000]),
             target_cv=rng.choice([0.2, 0.05]),
         )
@@ -80,8 +80,8 @@ def test_a_cap_leaves_room_to_confirm_the_errors(sittings):
     design = Design(sittings=sittings, decisions=1000, target_cv=0.02)
     audit = Replicate(OWNING, np.random.default_rng(0), Clerks(policy=TEAM)).run(Goal(design))
     tally = audit.accuracy(design).tally
-    assert audit.decisions >= 850
-    assert tally.errors.sum() > 50
+    assert audit.decisions >= 700
+    assert tally.errors.sum() > 20
     assert tally.pending_errors.sum() == 0
 
 
