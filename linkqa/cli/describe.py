@@ -56,7 +56,7 @@ def _progress(status: Status) -> list[str]:
             f"The column {name} of the {role.replace('_', '-')} says which of its rows are links."
             for role, name in (status.relabelled or {}).items()
         ),
-        f"{status.reviewed:,} pairs reviewed, of a budget of {status.budget:,}.",
+        status.effort(),
         *([str(status.reuse)] if status.reuse else []),
     ]
     if not isinstance(status, Results):

@@ -7,6 +7,9 @@ class LinkageKind(StrEnum):
     """One file or two, and how many true partners a record can have."""
 
     ONE_TO_ONE = "one_to_one"
+    MANY_TO_ONE = "many_to_one"
+    """Left records may share a partner, and each has at most one."""
+    ONE_TO_MANY = "one_to_many"
     MANY_TO_MANY = "many_to_many"
     DEDUPE = "dedupe"
     ACROSS_SOURCES = "across_sources"
@@ -29,7 +32,12 @@ class LinkageKind(StrEnum):
     @property
     def one_partner(self) -> tuple[bool, bool]:
         """Whether a left record, and whether a right record, has at most one true partner."""
-        return self.one_to_one, self.one_to_one
+        return self.has_one_partner("left"), self.has_one_partner("right")
+
+    def has_one_partner(self, file: str) -> bool:
+        """Whether a record of the "left" or the "right" file has at most one true partner."""
+        shared = LinkageKind.MANY_TO_ONE if file == "left" else LinkageKind.ONE_TO_MANY
+        return self.one_to_one or self is shared
 
     @property
     def one_to_one(self) -> bool:

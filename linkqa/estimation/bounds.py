@@ -26,9 +26,9 @@ def recall_bounds(
 
     Args:
         accuracy: The estimates from the review of pairs.
-        most_matches: The size of the smaller file of a one-to-one linkage. None for any other kind.
+        most_matches: The size of the smallest file whose records have one partner, if any does.
         require: Each recall or F that it names gets a break-even number of lost matches.
-        refutation: What shows that the linkage is not one to one. There is then no bound.
+        refutation: What shows that such a record has several. There is then no bound.
 
     Returns:
         The bound on recall, and the break-even numbers.

@@ -110,7 +110,7 @@ class Lost:
             unsure=sum(stratum.unsure for stratum in strata),
             found=len(records.lost_matches),
             found_in_cut_off=len(records.matches_in_cut_off),
-            contradict_one_to_one=sum(one.surplus for one in strata if plan.linkage.one_to_one),
+            contradict_one_to_one=sum(one.surplus for one in strata if plan.one_partner),
             lost=self.total.as_total(),
             behind_links=self.behind_links.as_total() if self.behind_links else None,
             strata=[
@@ -170,7 +170,7 @@ def _tally(records: RecordSample, among: Container[Match] | None = None) -> list
             for answer in decided
         ]
         several = [len(answer.partners or ()) > 1 for answer in decided]
-        hides = records.plan.linkage.one_to_one and stratum.linked
+        hides = records.plan.one_partner and stratum.linked
         strata.append(
             Searched(
                 stratum.population,

@@ -46,6 +46,11 @@ class SearchPlan(Saved):
     settles: bool = False
     by: Omitted[str] = None
 
+    @property
+    def one_partner(self) -> bool:
+        """Whether a searched record is said to have at most one partner."""
+        return self.linkage.has_one_partner(self.side)
+
 
 @dataclass(frozen=True)
 class SearchedRecord:

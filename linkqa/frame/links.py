@@ -73,8 +73,8 @@ FROM found
 
 _CORRECTED = """
 WITH kept AS NOT MATERIALIZED (FROM frame.mended WHERE review_status != 'false'),
-left_twice AS (SELECT id_l, source_l FROM kept WHERE $one_to_one GROUP BY ALL HAVING count(*) > 1),
-right_twice AS (SELECT id_r, source_r FROM kept WHERE $one_to_one GROUP BY ALL HAVING count(*) > 1)
+left_twice AS (SELECT id_l, source_l FROM kept WHERE $left GROUP BY ALL HAVING count(*) > 1),
+right_twice AS (SELECT id_r, source_r FROM kept WHERE $right GROUP BY ALL HAVING count(*) > 1)
 SELECT kept.*, left_twice.id_l IS NOT NULL OR right_twice.id_r IS NOT NULL AS conflict
 FROM kept
 LEFT JOIN left_twice USING (id_l, source_l)
@@ -134,8 +134,8 @@ def correct_links(
         database.execute(_JUDGED)
         session.define("mended", "FROM judged")
         clusters = correct_clusters(session, frame, verdicts, out) if verdicts else None
-        one_to_one = {"one_to_one": study.linkage.one_to_one}
-        database.sql(_CORRECTED, params=one_to_one).write_parquet(str(out / CORRECTED_LINKS))
+        one_partner = dict(zip(("left", "right"), study.linkage.one_partner, strict=True))
+        database.sql(_CORRECTED, params=one_partner).write_parquet(str(out / CORRECTED_LINKS))
         database.sql(_FALSE).write_parquet(str(out / FALSE_LINKS))
         written = database.execute(_COUNTS, {"path": str(out / CORRECTED_LINKS)}).df()
     counts = {name: int(written[name].item()) for name in written.columns}

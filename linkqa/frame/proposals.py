@@ -46,12 +46,12 @@ def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> p
     if not units.empty:
         side = units["side"].iloc[0]
         records = list(zip(units["source_l"], units["id_l"], strict=True))
-        plan, most = frame.search_plan(), _most_proposals(study)
+        plan, most = frame.search_plan(), _most_proposals(study, side)
         with open_records(study, scratch, frame) as session:
             proposals = _rank(session, side, [[record] for record in records])
             if plan and plan.settles:
                 proposals = lists_to_settle(frame.folder, records, proposals, step=most)
-            elif not study.linkage.one_to_one:
+            elif not study.linkage.has_one_partner(side):
                 places = frame.candidates(units).values()
                 proposals = _with_further(session, side, records, proposals, list(places))
             if not (plan and plan.settles):
@@ -64,8 +64,8 @@ def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> p
     return pd.DataFrame(rows, columns=["unit", "rank", "id", "source"]).astype({"rank": "int64"})
 
 
-def _most_proposals(study: Study) -> int:
-    return PROPOSALS + (0 if study.linkage.one_to_one else FURTHER_PROPOSALS)
+def _most_proposals(study: Study, side: File) -> int:
+    return PROPOSALS + (0 if study.linkage.has_one_partner(side) else FURTHER_PROPOSALS)
 
 
 def _with_further(
@@ -102,7 +102,7 @@ def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> l
             shares[row, column[other]] = 1 / len(others)
     most = (
         PROPOSALS
-        if linkage.one_to_one and not session.study.inputs.clusters
+        if linkage.has_one_partner(side) and not session.study.inputs.clusters
         else _RANKED_FOR_FURTHER
     )
     batches = _batches(session, partner_file(linkage, side))

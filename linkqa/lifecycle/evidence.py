@@ -19,6 +19,7 @@ from linkqa.estimation.hidden_matches import upper_limits_only
 from linkqa.estimation.lost import Lost
 from linkqa.estimation.one_partner import refute_one_partner
 from linkqa.estimation.records import RecordSample
+from linkqa.estimation.sample import Sample, Votes
 from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.estimation.totals import Total
 from linkqa.frame.model import Frame, read_frame
@@ -26,20 +27,31 @@ from linkqa.lifecycle.sampled_pairs import SampledPairs
 from linkqa.lifecycle.settling import Settling, entity_target, records_for_target
 from linkqa.regression.signed.from_audit import SampledErrors
 from linkqa.regression.signed.sampled_errors import sampled_errors
+from linkqa.release.events import Effort
 from linkqa.release.folder import Folder
 from linkqa.release.log import Log
 from linkqa.release.pins import read_pins
 from linkqa.results.estimates import Gate
 from linkqa.results.figures import Figures
-from linkqa.results.review import ReviewSummary
+from linkqa.results.review import Awaited, ReviewSummary
 from linkqa.results.search import Refutation
 from linkqa.review.ledger import Ledger, read_ledger
-from linkqa.review.outcomes import Outstanding, outstanding, unit_outcomes
+from linkqa.review.outcomes import (
+    as_if_by_clerks,
+    due_repeats,
+    outstanding,
+    unit_outcomes,
+    unit_votes,
+)
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import summarise
 from linkqa.sampling.estimates import sample_estimates
+from linkqa.sampling.goal import is_default_design
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.records import search_units
+from linkqa.sampling.repeats import adjudicate
+from linkqa.sampling.schedule import Schedule
+from linkqa.sampling.slips import Slips, behind_slips
 from linkqa.sampling.strata import safest_non_links
 from linkqa.study.model import Study
 
@@ -77,12 +89,36 @@ class Evidence:
         return read_ledger(self.folder, self.log)
 
     @cached_property
-    def outstanding(self) -> Outstanding:
-        return outstanding(self.ledger, self.study.review, self.log)
+    def outstanding(self) -> Awaited:
+        return outstanding(self.ledger, self.log)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        """The sittings and decisions that are left."""
+        design, policy = self.study.design, self.study.review
+        sittings, decisions = self.log.state.sittings_at(Effort.of(design)), self.decisions
+        version = self.estimator_version
+        return Schedule.of(design, policy, version, sittings=sittings, decisions=decisions)
+
+    @property
+    def decisions(self) -> int:
+        """All that this release has asked of clerks."""
+        return len(self.ledger.assignments)
+
+    def _outcomes(self, votes: Votes, *, for_limits: bool = False) -> pd.Series:
+        """The pairs' outcomes, indexed as the ledger's units are."""
+        is_pair = (self.ledger.units["kind"] == "pair").to_numpy()
+        stratum, votes = self.ledger.units["stratum"][is_pair], votes[is_pair]
+        found = adjudicate(votes, self.study.review)
+        outcome, slips = found.outcome, Slips(self.frame.strata, stratum.to_numpy(), votes, found)
+        if is_default_design(self.study.design, self.estimator_version):
+            outcome = slips.for_limits if for_limits else slips.likeliest
+        return pd.Series(outcome, stratum.index)
 
     @cached_property
     def _units(self) -> pd.DataFrame:
         units = unit_outcomes(self.ledger, self.study.review)
+        units.update({"outcome": self._outcomes(unit_votes(self.ledger))})
         return units.sort_values(["stratum", "position"])
 
     @property
@@ -103,27 +139,38 @@ class Evidence:
     @cached_property
     def unissued(self) -> pd.DataFrame:
         """The drawn pairs, follow-ups and searches that are called for, and no batch has had."""
-        drawn, follow_ups = self.sampled.unissued(budget=self.study.design.budget)
+        schedule, budget = self.schedule, self.study.design.budget
+        drawn, _ = self.sampled.unissued(budget=0)
         parts = [drawn.assign(kind="pair")]
-        # Follow-ups wait for the whole batch, so that each returned sheet does not make a new one.
-        if not self.outstanding.pairs:
-            parts.append(follow_ups.assign(kind="pair"))
-        if (plan := self.frame.search_plan()) and (size := self._records_wanted()):
+        searches = schedule.take(self._records_wanted() - len(self.records), after=len(drawn))
+        if searches and (plan := self.frame.search_plan()):
+            size = len(self.records) + searches
             records = search_units(plan, self.frame.record_reserve(), size=size)
             parts.append(records[~records["unit"].isin(self.records["unit"])])
+        # Follow-ups wait for the whole batch, so that each returned sheet does not make a new one.
+        if not self.outstanding.pairs:
+            room = schedule.take(budget - len(self.pairs), after=sum(map(len, parts[1:])))
+            _, follow_ups = self.sampled.unissued(budget=len(self.pairs) + room)
+            parts.insert(1, follow_ups.assign(kind="pair"))
         columns = [*_UNIT, "kind"]
         filled = [part[columns] for part in parts if len(part)]
         return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
+
+    @cached_property
+    def repeats_due(self) -> int:
+        """The second and third reviews that the verdicts so far call for."""
+        return len(due_repeats(self.ledger, self.schedule, self.unissued.iloc[:0]))
 
     def _records_wanted(self) -> int:
         """A target for an entity measure adds records, each time that all are answered."""
         design, state = self.study.design, self.log.state
         left = _MOST_ROUNDS_OF_RECORDS - sum(bool(batch.searches) for batch in state.batches)
+        left = int(min(left, self.schedule.sittings))
         is_due = design.entity_measure and left > 0 and not state.revisions
         if not (is_due and not self.outstanding.searches and self.settling):
-            return design.search_records
+            return design.searches
         wanted = records_for_target(design, self.settling, issued=len(self.records), last=left == 1)
-        return max(design.search_records, wanted)
+        return max(design.searches, wanted)
 
     @cached_property
     def settling(self) -> Settling | None:
@@ -142,12 +189,22 @@ class Evidence:
     @cached_property
     def accuracy(self) -> Accuracy:
         """The estimates from the verdicts as they stand."""
-        return self._accuracy_of(self.pairs["outcome"])
+        return self._accuracy_of(self._outcomes(unit_votes(self.ledger), for_limits=True))
+
+    @property
+    def to_plan_on(self) -> Sample:
+        """The likeliest outcomes. No round is spent on a doubt that more pairs cannot lift."""
+        state = self.log.state
+        checked = len(state.batches) - state.batch_is_unjudged
+        votes = as_if_by_clerks(self.ledger, checked_batches=checked)
+        return self._sample_of(self._outcomes(votes))
+
+    def _sample_of(self, outcomes: pd.Series) -> Sample:
+        """`outcomes` is indexed as the ledger's units are."""
+        return behind_slips(self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8)))
 
     def _accuracy_of(self, outcomes: pd.Series) -> Accuracy:
-        """`outcomes` is indexed as the ledger's units are."""
-        sample = self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8))
-        sample = replace(sample, records=self._searched)
+        sample = replace(self._sample_of(outcomes), records=self._searched)
         design, version = self.study.design, self.estimator_version
         return estimate_accuracy(design, self.frame.strata, sample, version)
 
@@ -156,19 +213,19 @@ class Evidence:
         """The matches outside the frame, if records were searched."""
         if self.records.empty:
             return None
-        refuted = self.frame.doubts_one_partner and self.refutation
-        lost = self.accuracy.lost(one_partner=self.study.linkage.one_to_one and not refuted)
+        plan, refuted = self.frame.search_plan(), self.frame.doubts_one_partner and self.refutation
+        lost = self.accuracy.lost(one_partner=bool(plan and plan.one_partner and not refuted))
         misses = self.study.design.search_misses
         return allow_for_misses(lost, misses, self.accuracy.false_links) if lost else None
 
     @property
     def _most_matches(self) -> int | None:
-        sizes = self.frame.records.values() if self.study.linkage.one_to_one else ()
-        return min(sizes, default=None)
+        sizes, kind = self.frame.records, self.study.linkage
+        return min((sizes[file] for file in sizes if kind.has_one_partner(file)), default=None)
 
     @cached_property
     def refutation(self) -> Refutation | None:
-        """What shows that a linkage which the study calls one to one is not."""
+        """What shows that a record has several partners, where the study allows it one."""
         if not self.study.linkage.one_to_one:
             return None
         twice = self.frame.findings.records_linked_twice or 0
@@ -232,6 +289,7 @@ class Evidence:
         """The false links and missed matches that were found, with their weights."""
         return sampled_errors(self.accuracy, self.sample(), self.lost)
 
-    def sample(self) -> pd.DataFrame:
+    def sample(self, *, for_limits: bool = False) -> pd.DataFrame:
         """The issued pairs as the reserve describes them, with outcomes and sampling weights."""
-        return self.sampled.table(self.accuracy.sample)
+        sample = self.accuracy.sample if for_limits else self._sample_of(self.pairs["outcome"])
+        return self.sampled.table(sample)

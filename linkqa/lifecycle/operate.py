@@ -1,5 +1,7 @@
 """What an operator can decide about a release: more reviews, no more waiting, and sign-off."""
 
+import math
+
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.release import events
@@ -32,6 +34,9 @@ def raise_budget(
         ),
         f"The searches are already {design.search_records:,}. They cannot be lowered.": (
             searches < design.search_records
+        ),
+        "design.decisions leaves no room for more. Raise it in the study file first.": (
+            (design.decisions or math.inf) <= design.budget and not more_searches
         ),
         "A search needs the record files, and this release has none. Raise the budget alone.": (
             more_searches and not frame.records

@@ -28,7 +28,6 @@ from linkqa.results.breakdowns import Group
 from linkqa.results.figures import ANYONE
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.release import Assessment, Status
-from linkqa.results.review import Awaited
 from linkqa.results.trend import Trend
 from linkqa.review.outcomes import awaited
 
@@ -156,8 +155,10 @@ def _status(evidence: Evidence, *, revision: int | None) -> Status:
         round=len(state.rounds),
         budget=study.design.budget,
         reviewed=int((evidence.pairs["outcome"] != Outcome.UNREVIEWED).sum()),
+        decisions=evidence.decisions,
+        sittings=state.sittings,
         outstanding=waiting.pairs + waiting.repeats + waiting.searches,
-        awaited=Awaited(pairs=waiting.pairs, repeats=waiting.repeats, searches=waiting.searches),
+        awaited=waiting,
         held_by={str(who): len(batches) for who, batches in held},
         held_from={str(who): int(batches.min()) for who, batches in held},
         links=frame.links,

@@ -87,11 +87,12 @@ def open_revision(run: Run) -> Iterator[Revision]:
 
 def estimate(revision: Revision) -> Assessment:
     """Estimate accuracy, overall and in parts, and keep the weighted sample."""
-    sample = revision.evidence.sample()
+    evidence = revision.evidence
+    sample = evidence.sample()
     check_table("sample", sample, source=SAMPLE)
     described_sample(revision.evidence, sample).to_parquet(revision.out / SAMPLE, index=False)
     write_splink_labels(sample, revision.out / "splink_labels.csv")
-    revision.assessment = assess(revision.run, revision.evidence, sample)
+    revision.assessment = assess(revision.run, evidence, evidence.sample(for_limits=True))
     revision.writes.record(events.Estimated(estimates=revision.assessment.estimates))
     return revision.assessment
 
@@ -169,11 +170,10 @@ def announce_release(run: Run) -> events.Completed:
 
 def _findings(revision: Revision) -> AuditFindings:
     evidence = revision.evidence
-    one_to_one = evidence.study.linkage.one_to_one
     return AuditFindings(
         reviewed=dict(enumerate(evidence.accuracy.tally.decided.tolist())),
         precision=revision.assessment.precision,
         errors=evidence.errors,
-        one_partner=(one_to_one, one_to_one),
+        one_partner=evidence.study.linkage.one_partner,
         unlisted=revision.corrected_links.unlisted,
     )

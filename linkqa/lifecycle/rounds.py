@@ -1,7 +1,6 @@
 """Rounds of review: take in verdicts, allocate the next round, and issue it.
 
-Apparent errors are the pairs that wait for a second review, so a round is allocated only once the
-last one's repeats are back, unless an operator has closed it.
+What goes into each batch is for `linkqa.sampling.schedule` to say. This says when a batch is back.
 """
 
 from dataclasses import replace
@@ -11,7 +10,6 @@ from linkqa.release.events import Allocated, Effort, Issued, Stopped
 from linkqa.review import collect as inbox
 from linkqa.review.issue import issue_batch
 from linkqa.sampling.goal import Goal
-from linkqa.sampling.rounds import next_round
 from linkqa.study.model import Study
 
 # A design aimed at F starves the links, whose audited error rates a regression depends on.
@@ -37,16 +35,22 @@ def study_goal(study: Study) -> Goal:
 
 
 def allocation_is_due(run: Run) -> bool:
-    """Whether sampling goes on, and all that the next round depends on has come back."""
-    if run.state.ending or run.state.round_is_unissued:
+    """Whether sampling may go on, and all that the next round depends on has come back."""
+    state, evidence = run.state, run.evidence
+    if state.is_closed or state.round_is_unissued:
         return False
-    evidence = run.evidence
-    waiting, require = evidence.outstanding, evidence.study.require
-    gate_needs_search = require is not None and bool(require.recall or require.f)
-    if waiting.pairs or waiting.repeats or (waiting.searches and gate_needs_search):
+    overlaps, waiting = evidence.schedule.overlaps, evidence.outstanding
+    # A design that finished on first verdicts may think again once it has their repeats.
+    if state.ending and not (overlaps and state.batch_is_unjudged):
         return False
-    follow_ups_due = (evidence.unissued["kind"] == "pair").any()
-    return not (waiting.repeats_due or follow_ups_due) or run.state.round_is_closed
+    design, require = evidence.study.design, evidence.study.require
+    for_gate = require is not None and bool(require.recall or require.f)
+    needs_search = for_gate or (overlaps and design.entity_measure is not None)
+    if waiting.pairs or waiting.repeats or (waiting.searches and needs_search):
+        return False
+    if overlaps or state.round_is_closed:
+        return True
+    return not (evidence.repeats_due or (evidence.unissued["kind"] == "pair").any())
 
 
 def allocate(run: Run) -> Allocated | Stopped:
@@ -62,8 +66,8 @@ def allocate(run: Run) -> Allocated | Stopped:
     if evidence.frame.pairs_cut and goal.require and goal.lost is None:
         # No review of pairs could pass these, so none is spent on them.
         goal = replace(goal, require=goal.require.model_copy(update={"recall": None, "f": None}))
-    sample = evidence.accuracy.sample
-    allocation = next_round(goal, evidence.frame.strata, sample.outcomes, rounds, sample.follow_ups)
+    strata, due = evidence.frame.strata, len(evidence.unissued) + evidence.repeats_due
+    allocation = evidence.schedule.next_round(goal, strata, evidence.to_plan_on, rounds, due=due)
     effort, reason = Effort.of(study.design), allocation.reason
     with run.transaction() as writes:
         if allocation.finished:
@@ -77,12 +81,18 @@ def issue_is_due(run: Run) -> bool:
     evidence = run.evidence
     if run.state.is_closed:
         return False
-    waiting = evidence.outstanding
-    repeats = waiting.repeats_due and not waiting.pairs and not waiting.repeats
     # A round whose pairs have all been follow-ups makes an empty batch.
-    return bool(repeats) or run.state.round_is_unissued or not evidence.unissued.empty
+    if run.state.round_is_unissued:
+        return True
+    waiting = evidence.outstanding
+    is_back = not (waiting.pairs or waiting.repeats)
+    # A sitting with no round of its own is not spent until it can hold the searches' repeats too.
+    if evidence.schedule.overlaps and (waiting.searches or not is_back):
+        return False
+    return not evidence.unissued.empty or (is_back and evidence.repeats_due > 0)
 
 
 def issue_reviews(run: Run) -> Issued:
     """Write blind sheets for the new pairs, the repeats and the record search."""
-    return issue_batch(run, run.evidence.unissued, simulated=run.truth is not None)
+    evidence = run.evidence
+    return issue_batch(run, evidence.unissued, evidence.schedule, simulated=run.truth is not None)

@@ -66,6 +66,12 @@ class Effort(Saved):
     target_cv: float | None
     budget: int
     search_records: int
+    sittings: Omitted[int] = None
+    decisions: Omitted[int] = None
+
+    def is_as_much_as(self, other: "Effort | None") -> bool:
+        """Whether the two ask for the same reviews, in however many sittings."""
+        return other is not None and self == other.model_copy(update={"sittings": self.sittings})
 
     @classmethod
     def of(cls, design: Design) -> "Effort":

@@ -5,6 +5,7 @@ its requirement moves once the results are in. More reviews can only help, so th
 """
 
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from linkqa.release import events, formats
 from linkqa.release.digests import pins_hidden_folders
 from linkqa.release.folder import PINS, Folder, Pins
 from linkqa.release.state import ReleaseState
+from linkqa.study.design import SITTINGS
 from linkqa.study.model import Study
 
 MOST_REVIEWS = 1_000_000
@@ -85,7 +87,8 @@ def amendments(study: Study, state: ReleaseState) -> list[str]:
         raise InputError(
             f"The study file has changed since release {study.release} began: "
             f"{', '.join(refused)}. The design and the requirement are fixed at the first run, "
-            f"except that the budget may grow and the target may tighten. {_NEW_RELEASE}"
+            f"except that the budget, sittings and decisions may grow and the target may tighten. "
+            f"{_NEW_RELEASE}"
         )
     return changed
 
@@ -126,6 +129,10 @@ def check_budget(budget: int, links: int, non_links: int | None) -> None:
 def _allowed(key: str, before: Any, after: Any) -> bool:
     if key in _MAY_GROW:
         return bool(after > before)
+    if key == "design.sittings":
+        return bool((after or SITTINGS) >= (before or SITTINGS))
+    if key == "design.decisions":
+        return bool((after or math.inf) > (before or math.inf))
     if key == _TARGET:
         # No target spends the whole budget, so it is the tightest of all.
         return bool((after or 0) < (before or 0))

@@ -35,9 +35,12 @@ class ReleaseState:
         outstanding: The reviews that were awaited when the status was last published.
         closed_batches: The last batch that an operator has stopped waiting for, or 0.
         last_ending: The latest end of sampling. More effort undoes it: see `ending`.
+        effort: The effort at which the design was last asked for a round.
+        earlier_sittings: The sittings that came before that effort was allowed.
         revisions: The published revisions.
         seals: The sign-offs.
         round_is_unissued: Whether the latest round has yet to go out.
+        batch_is_unjudged: Whether a batch has gone out since the design was last asked.
         round_is_closed: Whether an operator has closed the round since the latest batch.
         batch_is_unanswered: Whether no verdict has come in since the latest batch.
         has_new_reviews: Whether reviews have gone out or come in since the last revision.
@@ -62,9 +65,12 @@ class ReleaseState:
     outstanding: int = 0
     closed_batches: int = 0
     last_ending: events.Stopped | events.ReleaseClosed | None = None
+    effort: events.Effort | None = None
+    earlier_sittings: int = 0
     revisions: tuple[events.Completed, ...] = ()
     seals: tuple[Seal, ...] = ()
     round_is_unissued: bool = False
+    batch_is_unjudged: bool = False
     round_is_closed: bool = False
     batch_is_unanswered: bool = False
     has_new_reviews: bool = False
@@ -94,13 +100,15 @@ class ReleaseState:
                 return replace(self, draws=(*self.draws, event), revision_is_due=due)
             case events.Allocated():
                 rounds = (*self.rounds, event.sizes)
-                return replace(self, rounds=rounds, round_is_unissued=True, seen_before_closing=0)
+                asked = self._asked(event.effort, ending=None)
+                return replace(asked, rounds=rounds, round_is_unissued=True, seen_before_closing=0)
             case events.Issued():
                 return replace(
                     self._with_new_reviews(),
                     batches=(*self.batches, event),
                     issued_at=(*self.issued_at, datetime.fromisoformat(time)),
                     round_is_unissued=False,
+                    batch_is_unjudged=True,
                     round_is_closed=False,
                     batch_is_unanswered=True,
                 )
@@ -111,7 +119,7 @@ class ReleaseState:
                 shown = self.provisional_results + bool(event.reviewed)
                 return replace(self, provisional_results=shown, outstanding=event.outstanding)
             case events.Stopped():
-                return replace(self, last_ending=event)
+                return self._asked(event.effort, ending=event)
             case events.ReleaseClosed():
                 closed = replace(self._closing(event), last_ending=event)
                 return replace(closed, round_is_unissued=False, revision_is_due=True)
@@ -131,6 +139,11 @@ class ReleaseState:
 
     def _with_new_reviews(self) -> "ReleaseState":
         return replace(self, has_new_reviews=True, revision_is_due=True)
+
+    def _asked(self, effort: events.Effort, *, ending: events.Stopped | None) -> "ReleaseState":
+        earlier = self.sittings - self.sittings_at(effort)
+        settled = replace(self, last_ending=ending, batch_is_unjudged=False)
+        return replace(settled, effort=effort, earlier_sittings=earlier)
 
     def _closing(self, event: events.RoundClosed) -> "ReleaseState":
         seen = self.provisional_results
@@ -166,6 +179,15 @@ class ReleaseState:
     def frame_name(self) -> str:
         """The folder of the latest frame."""
         return numbered("frames", len(self.draws))
+
+    @property
+    def sittings(self) -> int:
+        """The batches that have asked clerks for anything."""
+        return sum(bool(batch.pairs or batch.searches or batch.repeats) for batch in self.batches)
+
+    def sittings_at(self, effort: events.Effort) -> int:
+        """Those that count against `design.sittings`. More effort starts the count again."""
+        return self.sittings - self.earlier_sittings if effort.is_as_much_as(self.effort) else 0
 
     @property
     def ending(self) -> events.Stopped | events.ReleaseClosed | None:

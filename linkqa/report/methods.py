@@ -26,6 +26,8 @@ _ALLOCATIONS = {
 }
 _RANKINGS = {
     "one_to_one": "the rank of each pair's score against rival pairs for the same records",
+    "many_to_one": "the rank of each pair's score against rival pairs for its left record",
+    "one_to_many": "the rank of each pair's score against rival pairs for its right record",
     "many_to_many": "the rank of each pair's score",
     "dedupe": "the rank of each pair's score and, for non-links, whether the two records were "
     "linked to a common third",

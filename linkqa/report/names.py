@@ -15,6 +15,8 @@ from linkqa.study.reporting import POOLED
 
 LINKAGES = {
     "one_to_one": "one-to-one linkage",
+    "many_to_one": "many-to-one linkage",
+    "one_to_many": "one-to-many linkage",
     "many_to_many": "many-to-many linkage",
     "dedupe": "deduplication",
     "across_sources": "linkage across several sources",

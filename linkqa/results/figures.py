@@ -37,6 +37,8 @@ class Progress(Saved):
     round: int
     budget: int
     reviewed: int
+    decisions: Omitted[int] = None
+    sittings: Omitted[int] = None
     outstanding: int
     awaited: Awaited
     held_by: dict[str, int] = Field(default_factory=dict)
@@ -45,6 +47,14 @@ class Progress(Saved):
     non_links: int | None
     simulated: bool
     seed: int
+
+    def effort(self) -> str:
+        """What the review has cost so far, as a sentence or two."""
+        reviewed = f"{self.reviewed:,} pairs reviewed, of a budget of {self.budget:,}."
+        if not (self.decisions and self.sittings):
+            return reviewed
+        asked = f"{counted(self.decisions, 'decision')} in {counted(self.sittings, 'sitting')}"
+        return f"{reviewed} Clerks have been asked for {asked}."
 
     def waiting_for(self) -> str:
         """What a release that awaits review is waiting for, as a sentence."""

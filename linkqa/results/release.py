@@ -30,6 +30,8 @@ _NOTHING_YET: dict[str, JsonValue] = {
     "revision": None,
     "round": 0,
     "reviewed": 0,
+    "decisions": 0,
+    "sittings": 0,
     "outstanding": 0,
     "held_by": {},
     "links": None,

@@ -72,4 +72,5 @@ def _deal(assignments: pd.DataFrame, reviewers: Sequence[str], ledger: Ledger) -
         ranks = [(seen[unit][name], load[kind, name]) for name in reviewers]
         dealt[row] = reviewers[ranks.index(min(ranks))]
         load[kind, dealt[row]] += 1
+        seen[unit][dealt[row]] += 1
     return dealt

@@ -28,13 +28,16 @@ from linkqa.review.outcomes import due_repeats
 from linkqa.review.searches import linked_partners
 from linkqa.review.sheets import make_sheet
 from linkqa.review.standing import look_back
+from linkqa.sampling.schedule import Schedule
 from linkqa.study.review import file_name_part
 from linkqa.tables.write import write_csv
 
 _LONGEST_PREFIX = 60
 
 
-def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Issued:
+def issue_batch(
+    release: Release, units: pd.DataFrame, schedule: Schedule, *, simulated: bool
+) -> Issued:
     """Record a batch and put its sheets in the outbox. A simulated batch has no sheets."""
     folder, log, study = release.folder, release.log, release.study
     ledger, pins, batch = read_ledger(folder, log), read_pins(folder), len(log.state.batches) + 1
@@ -47,8 +50,10 @@ def issue_batch(release: Release, units: pd.DataFrame, *, simulated: bool) -> Is
     seen, earlier = look_back(study, frame, new, cards, simulated=simulated)
     asked = new[~new["unit"].isin(earlier.loc[earlier["reused"], "unit"])]
     new_pairs = int((asked["kind"] == "pair").sum())
-    repeats = due_repeats(ledger, study.review, log, new_pairs=new_pairs)
-    due = pd.concat([asked.assign(attempt=1), repeats.assign(attempt=repeats["issued"] + 1)])
+    repeats = due_repeats(ledger, schedule, asked)
+    if simulated:
+        repeats = repeats[~repeats["unit"].isin(new["unit"])]
+    due = pd.concat([asked.assign(attempt=1), repeats])
     assignments = assign(
         due[[*UNIT_COLUMNS, "attempt"]],
         ledger,

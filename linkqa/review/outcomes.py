@@ -1,7 +1,5 @@
 """What the standing verdicts say of each unit, and which reviews are still needed."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,23 +7,12 @@ from numpy.typing import NDArray
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.sample import Origin, Votes
 from linkqa.release.log import Log
+from linkqa.results.review import Awaited
 from linkqa.review.ledger import UNSURE, Ledger, contradicts
 from linkqa.review.searches import findings
-from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate, choose_repeats
+from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate
+from linkqa.sampling.schedule import Schedule
 from linkqa.study.review import Review
-
-
-@dataclass(frozen=True)
-class Outstanding:
-    """The assignments that are awaited, and the repeats that are yet to be issued.
-
-    A repeated search counts among `searches`, since no round need wait for it.
-    """
-
-    pairs: int
-    repeats: int
-    searches: int
-    repeats_due: int
 
 
 def unit_outcomes(ledger: Ledger, settings: Review) -> pd.DataFrame:
@@ -85,29 +72,40 @@ def awaited(ledger: Ledger, log: Log) -> pd.DataFrame:
     return reviews[(reviews["verdict"] == "") & (reviews["batch"] > log.state.closed_batches)]
 
 
-def outstanding(ledger: Ledger, settings: Review, log: Log) -> Outstanding:
-    """Count the reviews that are out with clerks, and the repeats that are due to go out."""
+def outstanding(ledger: Ledger, log: Log) -> Awaited:
+    """Count the reviews that are out with clerks. A repeated search counts among the searches."""
     waiting = awaited(ledger, log)
     searches = int((waiting["kind"] == "record").sum())
     repeats = int(((waiting["kind"] == "pair") & (waiting["attempt"] > 1)).sum())
-    return Outstanding(
-        pairs=len(waiting) - searches - repeats,
-        repeats=repeats,
-        searches=searches,
-        repeats_due=len(due_repeats(ledger, settings, log)),
-    )
+    return Awaited(pairs=len(waiting) - searches - repeats, repeats=repeats, searches=searches)
 
 
-def due_repeats(ledger: Ledger, settings: Review, log: Log, *, new_pairs: int = 0) -> pd.DataFrame:
-    """The units to review again now, in a batch that also has `new_pairs`."""
-    units = judged_units(ledger, settings)
-    if log.state.is_closed:
-        return units.iloc[:0]
+def due_repeats(ledger: Ledger, schedule: Schedule, new: pd.DataFrame) -> pd.DataFrame:
+    """The second and third reviews of a batch that asks for the `new` units, with `attempt`."""
+    units, pairs = judged_units(ledger, schedule.policy), new[new["kind"] == "pair"]
     answered = units[(units["reviews"] == units["issued"]) & ~units["simulated"]]
     # A search is repeated only while it is unsettled, so none counts as reviewed once.
     reviews = np.where(answered["kind"] == "pair", answered["reviews"], 0)
     unsettled, draws = answered["unsettled"].to_numpy(), answered["check_draw"].to_numpy()
-    return answered.iloc[choose_repeats(reviews, unsettled, draws, settings, new_pairs=new_pairs)]
+    rows, twice = schedule.repeats(
+        reviews, unsettled, draws, pairs=len(pairs), searches=len(new) - len(pairs)
+    )
+    due = pd.concat([answered.iloc[rows], pairs.iloc[:twice].assign(issued=1)], ignore_index=True)
+    due = due.assign(attempt=due["issued"] + due.groupby("unit").cumcount() + 1)
+    return due[due["attempt"] <= MOST_REVIEWS]
+
+
+def as_if_by_clerks(ledger: Ledger, *, checked_batches: int) -> Votes:
+    """The votes, had faultless clerks given the simulated ones and repeated the earlier of those.
+
+    Rounds that are planned on these are the ones that such clerks would get.
+    """
+    votes, reviews = unit_votes(ledger), ledger.reviews
+    is_checked = reviews["simulated"] & (reviews["attempt"] == 1)
+    rows = _unit_rows(ledger)[is_checked & (reviews["batch"] <= checked_batches)]
+    votes.outcome[rows, 1] = votes.outcome[rows, 0]
+    votes.origin[votes.origin == Origin.TRUTH] = Origin.CLERK
+    return votes
 
 
 def _unit_rows(ledger: Ledger) -> NDArray[np.intp]:

@@ -11,6 +11,9 @@ from linkqa.starter.draft import Draft, Given
 
 _MANY_LINKS = 1.5
 """Links to a linked record past which repeats cannot be the odd error of a one-to-one linkage."""
+_SHARED, _LOPSIDED = 0.1, 5
+"""One side shares its partners if its linked records have this many further links each, and so many
+times as many as those of the other side. False links repeat both sides' records alike."""
 _NEARLY_ALL = 0.9
 
 
@@ -54,7 +57,9 @@ def is_dedupe(name: str, pairs: pd.DataFrame, given: Given, *, stacked: bool) ->
 
 def settle_linkage(links: pd.DataFrame, given: Given, draft: Draft, *, dedupe: bool) -> None:
     """Note the kind of linkage in the draft. `links` are the opening links."""
-    linked_records = max(min(links["id_l"].nunique(), links["id_r"].nunique()), 1)
+    left, right = (max(links[name].nunique(), 1) for name in ("id_l", "id_r"))
+    linked_records = min(left, right)
+    most, fewest = (len(links) / records - 1 for records in sorted((left, right)))
     if given.linkage:
         draft.linkage = given.linkage
     elif dedupe and draft.only_crosses_sources:
@@ -67,6 +72,14 @@ def settle_linkage(links: pd.DataFrame, given: Given, draft: Draft, *, dedupe: b
         draft.linkage = LinkageKind.DEDUPE
         reason = "there is one file of records" if given.left else "both ids come from one set"
         draft.assumptions.append(f"This is a dedupe, since {reason}.")
+    elif fewest < _SHARED < most and most > _LOPSIDED * fewest:
+        one, many = ("left", "right") if left > right else ("right", "left")
+        draft.linkage = LinkageKind.MANY_TO_ONE if left > right else LinkageKind.ONE_TO_MANY
+        draft.assumptions.append(
+            f"The linkage is {draft.linkage}, since a linked {many} record has {1 + most:.1f} "
+            f"links on average, and a {one} record seldom more than one. If a {many} record too "
+            "can have only one true partner, change it to one_to_one."
+        )
     elif len(links) > _MANY_LINKS * linked_records:
         draft.linkage = LinkageKind.MANY_TO_MANY
         draft.assumptions.append(
@@ -78,7 +91,8 @@ def settle_linkage(links: pd.DataFrame, given: Given, draft: Draft, *, dedupe: b
         false = f"That makes at least {repeats:,} of the links false. "
         draft.assumptions.append(
             "The linkage is one_to_one: two files, in which a record has at most one true partner. "
-            f"{false if repeats > 0 else ''}If it may have several, change it to many_to_many."
+            f"{false if repeats > 0 else ''}If it may have several, change it to many_to_one (left "
+            "records share partners), one_to_many or many_to_many."
         )
 
 

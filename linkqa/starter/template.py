@@ -36,7 +36,8 @@ _STUDY = """\
 name: {name}
 release: "1"  # or leave this out and put {{release}} in the paths: each match is then a release
 workspace: qa  # results go to qa/NAME/RELEASE, which will hold personal data
-linkage: {linkage}  # one_to_one, many_to_many, dedupe or across_sources
+# one_to_one, many_to_one, one_to_many, many_to_many, dedupe or across_sources
+linkage: {linkage}
 
 inputs:
 {inputs}
@@ -48,6 +49,8 @@ design:
   measure: {measure}  # what the target is for: f, precision, recall or both
   target_cv: {design.target_cv}  # of the error, such as 1 - F; null spends the whole budget
   budget: {design.budget}  # the most pairs to review
+  # sittings: 4  # the most batches that clerks are asked for
+  # decisions: 1500  # a cap on all that they answer, repeats and searches included
   search_records: {design.search_records}  # records to search for matches that blocking lost
 
 # review:

@@ -10,7 +10,7 @@ from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage, write_study
 from tests.support.starting import start
 
-EVERYTHING = {"budget": 5000, "target_cv": None, "search_records": 1000}
+EVERYTHING = {"budget": 5000, "target_cv": None, "search_records": 1000, "search_misses": 0}
 PERSONS = 90
 
 

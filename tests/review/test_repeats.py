@@ -15,6 +15,7 @@ from linkqa.review.outcomes import due_repeats
 from linkqa.review.sensitivity import sensitivity
 from linkqa.review.summary import kappa, summarise
 from linkqa.sampling.repeats import adjudicate
+from linkqa.sampling.schedule import Schedule
 from linkqa.study.review import Review
 from tests.support.clerks import OPPOSITE, read_sheet
 
@@ -128,7 +129,7 @@ def test_every_contradiction_and_the_set_share_of_the_rest_is_repeated(team):
 
     def due(**settings):
         settings = team.study.review.model_copy(update=settings)
-        return set(due_repeats(team.ledger, settings, team.log)["unit"])
+        return set(due_repeats(team.ledger, Schedule(settings), team.ledger.units[:0])["unit"])
 
     assert due(repeat_share=0) == contradicted
     assert contradicted < due(repeat_share=0.5) < due(repeat_share=1) == set(outcomes.index)
@@ -161,7 +162,7 @@ def test_closing_with_repeats_pending_does_not_raise_precision(team):
         after["estimates"]["precision"]["estimate"] == before["estimates"]["precision"]["estimate"]
     )
     assert after["estimates"]["precision"]["estimate"] < 1
-    assert team.outstanding().repeats_due == 0
+    assert team.advance() == after
 
 
 def test_agreement_is_weighted_back_to_all_first_reviews(team):

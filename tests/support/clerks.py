@@ -3,6 +3,7 @@
 import csv
 import shutil
 
+import numpy as np
 import pandas as pd
 
 from linkqa.lifecycle.advance import advance
@@ -65,7 +66,7 @@ class Office:
         return unit_outcomes(self.ledger, self.study.review).set_index("unit")
 
     def outstanding(self):
-        return outstanding(self.ledger, self.study.review, self.log)
+        return outstanding(self.ledger, self.log)
 
     def review(self, review_id):
         """An assignment with its unit and its standing verdict."""
@@ -116,6 +117,21 @@ class Office:
 
     def return_sheet(self, sheet):
         self.hand_in(self.fill(read_sheet(sheet)), sheet.name)
+
+    def slipping(self, rate, *, seed=0):
+        """Work for `finish`: this share of the verdicts on pairs is wrong, each independently."""
+        rng = np.random.default_rng(seed)
+
+        def work(sheet):
+            # Review ids come from a secret, so only the order of the ids repeats with the seed.
+            rows = self.fill(read_sheet(sheet))
+            if "other_id" not in rows[0]:
+                for row in sorted(rows, key=lambda row: (row["unique_id_l"], row["unique_id_r"])):
+                    if rng.random() < rate:
+                        row["verdict"] = OPPOSITE[row["verdict"]]
+            self.hand_in(rows, sheet.name)
+
+        return work
 
     def finish(self, work=None):
         """Have `work` return each sheet, batch after batch, and give the final status."""

@@ -69,7 +69,7 @@ def units_of(frame, size):
 
 def lost_of(frame, units):
     records = RecordSample.of(frame.search_plan(), units, frame.candidates(units))
-    return records and estimate_lost(records, NO_ERRORS, records.plan.linkage.one_to_one)
+    return records and estimate_lost(records, NO_ERRORS, records.plan.one_partner)
 
 
 def search_everything(study, truth, work):
@@ -105,6 +105,6 @@ def audit(census, rng, accuracy=None, *, missed=0.0):
             replace(one, partners=one.partners - {p for p in one.lost if rng.random() < missed})
             for one in answers
         ]
-    lost = estimate_lost(RecordSample(plan, answers), accuracy.false_links, plan.linkage.one_to_one)
+    lost = estimate_lost(RecordSample(plan, answers), accuracy.false_links, plan.one_partner)
     lost = allow_for_misses(lost, design.search_misses, accuracy.false_links)
     return accuracy.overall(lost.total)

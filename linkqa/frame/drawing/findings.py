@@ -6,6 +6,7 @@ matches that no review of pairs can see.
 """
 
 import math
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -76,10 +77,9 @@ def _reasons(session: Session) -> dict[str, str]:
             "row IN (SELECT row FROM frame.link_classified WHERE group_code > 0)"
         )
     }
-    if session.study.linkage.one_to_one:
-        reasons["a record is linked twice"] = (
-            "key_l IN (FROM frame.linked_twice_l) OR key_r IN (FROM frame.linked_twice_r)"
-        )
+    if ends := list(compress("lr", session.study.linkage.one_partner)):
+        twice = (f"key_{end} IN (FROM frame.linked_twice_{end})" for end in ends)
+        reasons["a record is linked twice"] = " OR ".join(twice)
     return reasons | cut_off_rules(session)
 
 

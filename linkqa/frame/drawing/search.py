@@ -82,6 +82,12 @@ GROUPS: dict[LinkageKind, tuple[Group, ...]] = {
     ),
 }
 
+# A partner may be shared, so it says nothing that every candidate is linked.
+GROUPS[LinkageKind.MANY_TO_ONE] = GROUPS[LinkageKind.ONE_TO_MANY] = (
+    Group("unlinked, no candidate", _NO_CANDIDATE, False, 0.5),
+    Group("unlinked, with a candidate", "links = 0", False, 0.4),
+    Group("linked", "true", True, 0.02),
+)
 GROUPS[LinkageKind.ACROSS_SOURCES] = GROUPS[LinkageKind.DEDUPE]
 
 _ENDS = """
@@ -177,8 +183,9 @@ def _strata_by_links(session: Session, side: File) -> dict[int, RecordStratum]:
 def searched_file(session: Session, frame: Frame) -> File:
     """Every match has a record in the smaller file, where fewer records have no partner."""
     left_has_one, right_has_one = session.study.linkage.one_partner
-    if keeps_clusters(session) and left_has_one != right_has_one:
-        # Only the record that may have several partners leads to the whole of its person.
-        return "right" if left_has_one else "left"
+    if left_has_one != right_has_one:
+        # A search for one partner has an end. But only the record that may have several leads to
+        # the whole of its person.
+        return "left" if left_has_one != keeps_clusters(session) else "right"
     left = frame.records.get("left", 0)
     return "right" if frame.records.get("right", left) < left else "left"

@@ -68,7 +68,7 @@ def _search(results: Results, search: Search) -> list[Block]:
     if surplus := search.contradict_one_to_one:
         blocks.append(
             Caution(
-                "Not one to one.",
+                f"Not {results.linkage.replace('_', ' ')}.",
                 f"{counted(surplus, 'searched record has', 'searched records have')} more than one "
                 "partner, though the study says that a record has at most one. Overall recall may "
                 "be too high.",
