@@ -100,6 +100,10 @@ def _in_few_rounds(goal: Goal, state: DesignState, sample: Sample) -> tuple[Coun
     if goal.rounds_left == 0:
         return issued, done if few_rounds.has_enough(goal, accuracy) else SITTINGS_USED
     sizes = few_rounds.next_sizes(goal, state, accuracy, budget=budget)
+    leaves_only_owned = state.sample.unsampled.any() and (sizes >= state.tally.population).all()
+    if leaves_only_owned and goal.rounds_left == 1:
+        # The owned pairs are drawn once all the rest are known, and no later round can do it.
+        return _in_few_rounds(goal, replace(state, sample=replace(sample, owned=None)), sample)
     if goal.link_share:
         within = replace(goal, design=design.model_copy(update={"budget": budget}))
         sizes = _with_link_share(within, state, sizes)
