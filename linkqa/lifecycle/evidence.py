@@ -226,11 +226,11 @@ class Evidence:
     @cached_property
     def refutation(self) -> Refutation | None:
         """What shows that a record has several partners, where the study allows it one."""
-        if not self.study.linkage.one_to_one:
+        if not any((kind := self.study.linkage).one_partner):
             return None
         twice = self.frame.findings.records_linked_twice or 0
         return refute_one_partner(
-            self.accuracy, linked_twice=twice, most_matches=self._most_matches
+            self.accuracy, kind, linked_twice=twice, most_matches=self._most_matches
         )
 
     def figures(self) -> Figures:
@@ -271,7 +271,10 @@ class Evidence:
         """How far the clerks agree, and what the estimates would be where there is doubt."""
         settings = self.study.review
         cases = sensitivity(self.ledger, settings, estimate=self._accuracy_of)
-        return summarise(self.ledger, settings, self.log, self.as_far_as_seen(cases))
+        summary = summarise(self.ledger, settings, self.log, self.as_far_as_seen(cases))
+        if settings.repeats and is_default_design(self.study.design, self.estimator_version):
+            return summary.model_copy(update={"allows_for_slips": True})
+        return summary
 
     def gate(self) -> Gate | None:
         """The judgement of what the study requires, if it requires anything."""

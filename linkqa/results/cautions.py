@@ -15,7 +15,7 @@ _SIGNS_OF_A_CUT = {
 _REFUTATIONS = {
     "two_partners": "The verdicts give a record more than one partner",
     "too_few_false_links": "More records have a second link or match than false links can explain",
-    "too_many_matches": "There are more matches than records in the smaller file",
+    "too_many_matches": "There are more matches than records to hold them",
 }
 
 
@@ -96,10 +96,12 @@ def _duplicates(figures: ReviewedFigures) -> Caution | None:
 def _not_one_to_one(figures: ReviewedFigures) -> Caution | None:
     if not (refutation := figures.bounds.one_to_one_refuted):
         return None
+    left, right = figures.linkage.one_partner
+    which = "a record" if left and right else f"a {'left' if left else 'right'} record"
     return Caution(
-        "Not one to one.",
+        f"Not {figures.linkage.replace('_', ' ')}.",
         sentences(
-            f"{_REFUTATIONS[refutation]}, though the study says that a record has at most one "
+            f"{_REFUTATIONS[refutation]}, though the study says that {which} has at most one "
             "partner. So the sizes of the files put no bound on recall.",
             "The search was planned for one partner a record, so overall recall may be too high."
             if figures.search
@@ -153,7 +155,12 @@ def _lone(figures: ReviewedFigures) -> Caution | None:
     return Caution(
         "One reviewer.",
         "No verdict is known to have been checked by a second person. Mistakes that one person "
-        "repeats pass for linkage errors or hide them, and the intervals do not allow for that.",
+        "repeats pass for linkage errors or hide them. "
+        + (
+            "The intervals allow for half of their slips recurring, and the estimates do not."
+            if figures.review.allows_for_slips
+            else "The intervals do not allow for that."
+        ),
     )
 
 
@@ -210,6 +217,9 @@ def _target(figures: ReviewedFigures) -> Caution | None:
         sentences(
             reached,
             f"The budget of {count(target.budget)} reviews is spent." if spent else None,
+            "If the sittings or the decisions ran out, raise design.sittings or design.decisions."
+            if figures.sittings and not spent and target.method == "adaptive"
+            else None,
             "The intervals still hold, but are wider than planned.",
         ),
     )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from linkqa.core.saved import Number, Saved
+from linkqa.core.saved import Number, Omitted, Saved
 from linkqa.results.estimates import MeasureName
 
 Case = Literal["best_case", "worst_case", "recurring_slips"]
@@ -33,6 +33,7 @@ class ReviewSummary(Saved):
 
     simulated: bool
     lone_reviewer: bool
+    allows_for_slips: Omitted[bool] = None
     reviews: int
     searches: int
     repeats: int

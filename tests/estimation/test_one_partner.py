@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linkqa.core.linkage import LinkageKind
 from linkqa.core.pairs import RECORD_IS_LINKED
 from linkqa.estimation.one_partner import refute_one_partner
 from linkqa.sampling.methods import estimate_accuracy
@@ -34,4 +35,5 @@ def test_counts_that_one_partner_a_record_cannot_give(group, twice, records, exp
     )
     sample = replace(sample, pairs=replace(sample.pairs, covariates=dict(known)))
     accuracy = estimate_accuracy(Design(), STRATA, sample)
-    assert refute_one_partner(accuracy, linked_twice=twice, most_matches=records) == expected
+    counts = {"linked_twice": twice, "most_matches": records}
+    assert refute_one_partner(accuracy, LinkageKind.ONE_TO_ONE, **counts) == expected

@@ -6,9 +6,10 @@ import pytest
 
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.verify import verify
+from linkqa.starter.draft import Given
+from linkqa.starter.write import write_starter
 from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage, write_study
-from tests.support.starting import start
 
 EVERYTHING = {"budget": 5000, "target_cv": None, "search_records": 1000, "search_misses": 0}
 PERSONS = 90
@@ -41,8 +42,8 @@ def audit(folder, kind, design=EVERYTHING):
 def test_it_is_recognised_and_a_census_is_exact(tmp_path, kind):
     file = write_visits(tmp_path, kind)
     files = {role: tmp_path / name for role, name in INPUTS.items()}
-    (tmp_path / "init").mkdir()
-    assert start(tmp_path / "init", files.pop("pairs"), **files)[0].linkage == kind
+    write_starter(Given(**files), tmp_path / "init.yaml")
+    assert load_study(tmp_path / "init.yaml").linkage == kind
 
     study, found = audit(tmp_path, kind)
     links, truth = (pd.read_csv(tmp_path / name).to_numpy() for name in ("links.csv", "truth.csv"))
@@ -63,6 +64,6 @@ def test_links_own_the_other_pairs_of_their_left_records(tmp_path):
 
 def test_the_wrong_way_round_is_refuted(tmp_path):
     write_visits(tmp_path, "many_to_one")
-    study, found = audit(tmp_path, "one_to_many")
+    _, found = audit(tmp_path, "one_to_many")
     assert found["bounds"]["one_to_one_refuted"] == "two_partners"
-    assert "Not one to many." in (study.release_dir / "report.html").read_text()
+    assert found["bounds"]["most_matches"] is None
