@@ -116,7 +116,7 @@ def shared_folder(name: str) -> Path:
 def shared_kind(name: str) -> str:
     if not (shared_folder(name) / "right.csv").exists():
         return "dedupe"
-    return "one_to_one"
+    return "many_to_one" if name == "pseudo_w2_census" else "one_to_one"
 
 
 def real_population(name: str, **design: Any) -> Population:
