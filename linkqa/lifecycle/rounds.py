@@ -86,8 +86,9 @@ def issue_is_due(run: Run) -> bool:
         return True
     waiting = evidence.outstanding
     is_back = not (waiting.pairs or waiting.repeats)
-    # A sitting with no round of its own is not spent until it can hold the searches' repeats too.
-    if evidence.schedule.overlaps and (waiting.searches or not is_back):
+    # The last sitting must hold the searches' repeats, and no other goes without its round.
+    needs_search = evidence.schedule.is_last or run.state.batch_is_unjudged
+    if evidence.schedule.overlaps and ((waiting.searches and needs_search) or not is_back):
         return False
     return not evidence.unissued.empty or (is_back and evidence.repeats_due > 0)
 
