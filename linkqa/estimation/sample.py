@@ -29,6 +29,8 @@ class Origin(IntEnum):
     """A table of true pairs. It does not slip, so its word is final."""
     EARLIER = 2
     """An earlier release, whose reviews have already settled it."""
+    PERSON = 3
+    """The answer for a settled record, which names one of the pair's records or both."""
 
 
 @dataclass(frozen=True, eq=False)

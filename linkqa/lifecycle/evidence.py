@@ -178,7 +178,10 @@ class Evidence:
         searched, sizes = self._searched, self.frame.clusters
         if not (searched and sizes and searched.plan.settles):
             return None
-        return Settling(self.frame, sizes, searched, bool(self.ledger.verdicts["simulated"].any()))
+        simulated = any(
+            one["simulated"].any() for one in (self.ledger.verdicts, self.ledger.reused)
+        )
+        return Settling(self.frame, sizes, searched, simulated, self.study.design.search_misses)
 
     @cached_property
     def _searched(self) -> RecordSample | None:

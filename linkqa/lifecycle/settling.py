@@ -30,7 +30,7 @@ class Settling:
     sizes: ClusterSizes
     sample: RecordSample
     simulated: bool
-    misses: float = 0
+    misses: float
 
     @cached_property
     def persons(self) -> list[tuple[set[Record], Person]]:

@@ -13,6 +13,7 @@ from linkqa.release.transaction import Transaction
 from linkqa.review import crow
 from linkqa.review.assign import assign, check_draws, name_sheets
 from linkqa.review.cards import CARDS_FILE, OF_THE_UNIT, make_cards
+from linkqa.review.decided import is_decided, with_deciders
 from linkqa.review.ledger import (
     ASSIGNMENT_COLUMNS,
     ASSIGNMENTS_FILE,
@@ -48,7 +49,9 @@ def issue_batch(
     frame = read_frame(frame_dir)
     cards = make_cards(study, new, frame, folder.scratch) if len(new) else None
     seen, earlier = look_back(study, frame, new, cards, simulated=simulated)
-    asked = new[~new["unit"].isin(earlier.loc[earlier["reused"], "unit"])]
+    is_reused = new["unit"].isin(earlier.loc[earlier["reused"], "unit"])
+    new[~is_reused] = with_deciders(new[~is_reused], ledger, repeats=study.review.repeats)
+    asked = new[~is_reused & ~is_decided(new)]
     new_pairs = int((asked["kind"] == "pair").sum())
     repeats = due_repeats(ledger, schedule, asked)
     if simulated:
@@ -67,7 +70,7 @@ def issue_batch(
         searches=len(asked) - new_pairs,
         repeats=len(repeats),
         simulated=simulated,
-        reused=len(new) - len(asked),
+        reused=int(is_reused.sum()),
     )
     with release.transaction() as writes:
         kept = writes.directory(batch_name(batch))

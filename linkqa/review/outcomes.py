@@ -8,6 +8,7 @@ from linkqa.core.pairs import Outcome
 from linkqa.estimation.sample import Origin, Votes
 from linkqa.release.log import Log
 from linkqa.results.review import Awaited
+from linkqa.review.decided import decided_pairs
 from linkqa.review.ledger import UNSURE, Ledger, contradicts
 from linkqa.review.searches import findings
 from linkqa.sampling.repeats import MOST_REVIEWS, adjudicate
@@ -54,9 +55,12 @@ def unit_votes(ledger: Ledger) -> Votes:
     votes.outcome[cells] = _votes(reviews)
     votes.reviewer[cells], _ = pd.factorize(reviews["answered_by"].replace("", None))
     votes.origin[cells] = np.where(reviews["simulated"], Origin.TRUTH, Origin.CLERK)
-    reused = ledger.reused
-    rows = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(reused["unit"]))
-    votes.outcome[rows, 0], votes.origin[rows, 0] = _votes(reused), Origin.EARLIER
+    for unasked, origin in (
+        (decided_pairs(ledger), Origin.PERSON),
+        (ledger.reused, Origin.EARLIER),
+    ):
+        rows = pd.Index(ledger.units["unit"]).get_indexer(pd.Index(unasked["unit"]))
+        votes.outcome[rows, 0], votes.origin[rows, 0] = _votes(unasked), origin
     return votes
 
 

@@ -23,7 +23,7 @@ _OF_REUSED = ["unit", "kind", "verdict", "partners"]
 
 Partners = tuple[Partner, ...] | None
 """What one search found, or None if the clerk was unsure."""
-_WHOLE = ("", "")
+WHOLE = ("", "")
 """No record has this id. Among a record's links, it says that they are a cluster to be settled."""
 
 
@@ -38,7 +38,7 @@ class Finding:
 def linked_partners(units: pd.DataFrame, frame_dir: Path, *, dedupe: bool) -> list[str]:
     """For each searched record among `units`, the records that it is linked to. "" for a pair.
 
-    A record that is to be settled has the rest of its cluster, and `_WHOLE`.
+    A record that is to be settled has the rest of its cluster, and `WHOLE`.
     """
     records = units[units["kind"] == "record"]
     if records.empty:
@@ -62,7 +62,7 @@ def _clusters(units: pd.DataFrame, frame_dir: Path) -> list[str]:
     members = read_members(frame_dir, [(source, id_) for source, id_, drawn in keys if drawn])
     whole = possible_partners(frame_dir, {member.cluster for member in members.values()})
     return [
-        encode_partners({_WHOLE, *whole[members[source, id_].cluster]} - {(source, id_)})
+        encode_partners({WHOLE, *whole[members[source, id_].cluster]} - {(source, id_)})
         if drawn
         else ""
         for source, id_, drawn in keys
@@ -99,8 +99,8 @@ def settle(answers: Sequence[Partners], linked: Sequence[Partner]) -> Finding:
     (('', 'a'), ('', 'b'))
     """
     first = answers[0]
-    if len(answers) == 1 and _WHOLE in linked and first is not None:
-        return Finding(first, unsettled={_WHOLE, *first} != set(linked))
+    if len(answers) == 1 and WHOLE in linked and first is not None:
+        return Finding(first, unsettled={WHOLE, *first} != set(linked))
     if len(answers) == 1:
         return Finding(first, unsettled=bool(linked) and not set(first or ()) <= set(linked))
     [(commonest, times)] = Counter(answers).most_common(1)

@@ -21,6 +21,7 @@ from linkqa.release.log import Log, read_log
 from linkqa.release.pins import read_pins
 from linkqa.release.series import begun_before, lent_releases
 from linkqa.review.cards import CARDS_FILE, OF_THE_UNIT, field_names, read_cards
+from linkqa.review.decided import is_decided
 from linkqa.review.ledger import (
     EARLIER_COLUMNS,
     FOUND,
@@ -146,7 +147,7 @@ def _settled(study: Study, folder: Folder, fields: Sequence[str]) -> pd.DataFram
         rotation=read_frame(folder / log.state.frame_name).rotation,
         simulated=units["unit"].isin(by_truth),
     )
-    own = own[(own["verdict"] != "") & ~own["unit"].isin(ledger.reused["unit"])]
+    own = own[(own["verdict"] != "") & ~own["unit"].isin(ledger.reused["unit"]) & ~is_decided(own)]
     return pd.concat([own, ledger.reused], join="inner")
 
 

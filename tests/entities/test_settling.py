@@ -6,6 +6,9 @@ import pytest
 from linkqa.frame.members import LONGEST_LIST
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
+from linkqa.release.log import read_log
+from linkqa.review.decided import decided_pairs
+from linkqa.review.ledger import read_ledger
 from tests.support.clerks import Office, read_sheet
 from tests.support.spines import estimated, spine, spine_study, true_values
 
@@ -49,6 +52,20 @@ def test_sheets_settle_every_record_and_only_a_changed_cluster_is_asked_again(tm
     wrong = records["unique_id"][(both != sizes[0]) | (both != sizes[1])]
     repeats = clerks.ledger.reviews.query("kind == 'record' and attempt == 2")
     assert sorted(repeats["id_l"]) == sorted(wrong)
+
+
+def test_no_clerk_is_asked_for_a_pair_that_a_settled_record_decides(tmp_path):
+    records = spine(150, most=6, errors=0.3)
+    study, truth = spine_study(tmp_path, records, design={"search_records": 60})
+    status = advance(study, truth=truth)
+    folder = Folder(study.release_dir)
+    ledger = read_ledger(folder, read_log(folder))
+    decided, person = decided_pairs(ledger), records.set_index("unique_id")["person"]
+    same = person[decided["id_l"]].to_numpy() == person[decided["id_r"]].to_numpy()
+    assert set(decided["verdict"][same]) == {"match"}
+    assert set(decided["verdict"][~same]) == {"non-match"}
+    assert not ledger.assignments["unit"].isin(decided["unit"]).any()
+    assert status["decisions"] == status["reviewed"] - len(decided) + 60
 
 
 def test_a_list_holds_the_whole_cluster_and_does_not_give_it_away(tmp_path):
