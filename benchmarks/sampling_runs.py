@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.measures import MEASURES
-from linkqa.estimation.sample import FollowUps
+from linkqa.estimation.sample import FollowUps, Sample
 from linkqa.frame.model import Frame
 from linkqa.results.simulation import Simulation
 from linkqa.sampling.follow_ups import Rivals, due_follow_ups
@@ -62,9 +62,22 @@ def draw_sample(
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """The rows of `pairs` that one audit of three rounds reviews, as sample.parquet has them."""
-    numbers, errors = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(np.int8)
+    numbers = pairs["stratum"].to_numpy()
     orders = [rng.permutation(np.flatnonzero(numbers == number)) for number in range(len(strata))]
-    rivals = rivals.assign(draw=rng.random(len(rivals)), stratum=numbers[rivals["row"]])
+    rivals = rivals.assign(draw=rng.random(len(rivals)))
+    return audit_in_order(goal, strata, pairs, rivals, orders)[1]
+
+
+def audit_in_order(
+    goal: Goal,
+    strata: Sequence[Stratum],
+    pairs: pd.DataFrame,
+    rivals: pd.DataFrame,
+    orders: Sequence[np.ndarray],
+) -> tuple[Sample, pd.DataFrame]:
+    """The sample and its rows, given each stratum's rows in draw order and each rival's `draw`."""
+    numbers, errors = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(np.int8)
+    rivals = rivals.assign(stratum=numbers[rivals["row"]])
     rounds: list[tuple[int, ...]] = []
     for rounds_left in (3, 2, 1, 0):
         sizes = rounds[-1] if rounds else [0] * len(strata)
@@ -81,7 +94,7 @@ def draw_sample(
         if not (step := next_round(now, strata, sample.outcomes, rounds, follow_ups)).finished:
             rounds.append(step.sizes)
     sample, units = replace(sample, follow_ups=follow_ups), np.append(drawn, rows[costs])
-    return pairs.iloc[units].assign(
+    return sample, pairs.iloc[units].assign(
         unit=units.astype(float),
         follows=np.append(np.full(len(drawn), np.nan), drawn[owner[costs]]),
         position=np.arange(len(units)),

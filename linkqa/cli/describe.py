@@ -18,6 +18,7 @@ _IDS_ALONE = (
 _WITHHELD = {
     "linker": "as the linker's score, cluster or decision",
     "one_file": "as only one file has them",
+    "true_id": "as the trusted id that they check",
     "response": "as the response of a regression",
 }
 
@@ -57,7 +58,7 @@ def _progress(status: Status) -> list[str]:
             for role, name in (status.relabelled or {}).items()
         ),
         status.effort(),
-        *([str(status.reuse)] if status.reuse else []),
+        *(str(spared) for spared in (status.known, status.reuse) if spared),
     ]
     if not isinstance(status, Results):
         return [*lines, status.waiting_for()]

@@ -50,3 +50,7 @@ _PROBABILITIES = (0.001, 0.01, 0.05, *(tenths / 10 for tenths in range(1, 10)), 
 _WEIGHTS = (-30.0, -20.0, -15.0, -12.0, -8.0, 8.0, 12.0, 16.0, 20.0, 25.0, 30.0, 40.0)
 SCORE_EDGES = tuple(sorted((*_WEIGHTS, *(math.log2(p / (1 - p)) for p in _PROBABILITIES))))
 """The lower edges of the bins of a weight, in log2 odds."""
+
+
+Known = Literal["confirmed", "contradicted"]
+"""What a trusted id or a known verdict says of the linker's decision on a pair."""

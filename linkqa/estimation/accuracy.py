@@ -60,7 +60,7 @@ class Accuracy:
     @property
     def rates(self) -> Floats:
         """Each stratum's error rate; NaN where it has no review."""
-        return self.estimator.rates(self.sample)
+        return np.where(self.sample.trusted, 0, self.estimator.rates(self.sample))
 
     @property
     def weights(self) -> Floats:

@@ -79,14 +79,15 @@ def domain_errors(tally: Tally, domain: Domain, side: Side) -> DomainErrors:
     drawn = held & (tally.population > 0)
     outcomes, size = domain.outcomes[drawn], int(domain.sizes[held].sum())
     errors, followed = _drawn_errors(tally, domain, drawn), Followed.nothing()
-    if owned := size - int(domain.sizes[drawn].sum()):
+    settled = int(domain.sizes[held & (tally.settled > 0)].sum())
+    if owned := size - settled - int(domain.sizes[drawn].sum()):
         followed = domain.followed
         errors += followed.errors(size=owned, heaviest=tally.unseen.max())
     return DomainErrors(
         size=size,
         reviewed=int(outcomes.sum()) + followed.reviewed,
         found=int(outcomes[:, [Outcome.ERROR, Outcome.PENDING_ERROR]].sum()) + followed.found,
-        total=errors.total(most=float(size - outcomes[:, Outcome.CORRECT].sum())),
+        total=errors.total(most=float(size - settled - outcomes[:, Outcome.CORRECT].sum())),
     )
 
 

@@ -8,6 +8,7 @@ Särndal, C.-E., Swensson, B. and Wretman, J. (1992). Model Assisted Survey Samp
 Springer.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -196,12 +197,28 @@ def matches_behind(sample: Sample) -> float:
 
 def _errors(sample: Sample, strata: Mask) -> ErrorSum:
     drawn = tally_sum(sample.tally.select(strata))
+    if (strata & sample.trusted & ~sample.is_link).any():
+        hidden = _hidden_by_wrong_ids(sample)
+        drawn = replace(drawn, possible=drawn.possible + hidden, unknown=drawn.unknown + hidden)
     size = int(sample.population[strata & sample.unsampled].sum())
     if not size:
         return drawn
     heaviest = max(sample.tally.unseen.max(), sample.follow_up_weights.max(initial=1) - 1)
     owned = followed(sample, strata).errors(size=size, heaviest=heaviest)
     return drawn + replace(owned, unknown=owned.unknown + find_duplicates(sample).hidden)
+
+
+def _hidden_by_wrong_ids(sample: Sample) -> int:
+    """About the most missed matches that pass for non-matches, because one of their ids is wrong.
+
+    The true links whose ids differ show how often that happens to a match.
+    """
+    tally, contradicted = sample.tally, sample.contradicted
+    errors = tally.population * tally.observed_rates
+    wrong = (tally.population - errors)[contradicted & tally.is_link & (tally.decided > 0)].sum()
+    right = max(sample.population[sample.confirmed & tally.is_link].sum(), 1)
+    expected = float(errors[contradicted & ~tally.is_link].sum() * wrong / right)
+    return math.ceil(expected + 2 * math.sqrt(expected))
 
 
 def _credited(errors: ErrorSum) -> Total:

@@ -4,7 +4,7 @@ A sample may hold a million pairs, and a simulation builds thousands of samples.
 as arrays with a row each, and never as an object each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
 from functools import cached_property
@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from linkqa.core.arrays import Codes, Counts, Floats, Mask
-from linkqa.core.pairs import Outcome, Outcomes
+from linkqa.core.pairs import Known, Outcome, Outcomes
 from linkqa.estimation.records import RecordSample
 
 NOBODY = -1
@@ -129,7 +129,8 @@ class Tally:
 
     `reviewed` includes the unsure pairs and those that wait for a repeat. A waiting pair keeps its
     first verdict, so `errors` includes `pending_errors`. A stratum that is left to the links which
-    own its pairs is empty here: its `population` is 0.
+    own its pairs is empty here: its `population` is 0. So is one that trusted ids confirm, whose
+    pairs are `settled`.
     """
 
     is_link: Mask
@@ -140,11 +141,12 @@ class Tally:
     unsure: Counts
     pending_errors: Counts
     pending_correct: Counts
+    settled: Counts
 
     @property
     def links(self) -> int:
         """The links in all strata."""
-        return int(self.population[self.is_link].sum())
+        return int((self.population + self.settled)[self.is_link].sum())
 
     @property
     def decided(self) -> Counts:
@@ -180,6 +182,7 @@ class Sample:
         records: The records that were searched for partners.
         stops: The strata that an inverse design stopped on an error.
         owned: Whether links own each stratum's pairs, so that it needs no sample of its own.
+        known: What trusted ids or known verdicts say of each stratum, if there are any.
 
     Examples:
         Three of 500 links were issued. One was false, and one has not come back:
@@ -198,6 +201,29 @@ class Sample:
     records: RecordSample | None = None
     stops: Mapping[int, Stop] = field(default_factory=dict)
     owned: Mask | None = None
+    known: Sequence[Known | None] = ()
+
+    @cached_property
+    def confirmed(self) -> Mask:
+        """The strata in which ids or known verdicts agree with the linker."""
+        return self._known_as("confirmed")
+
+    @cached_property
+    def contradicted(self) -> Mask:
+        """Those in which they disagree with it."""
+        return self._known_as("contradicted")
+
+    def _known_as(self, known: Known) -> Mask:
+        if known not in self.known:
+            return np.zeros_like(self.is_link)
+        return np.array([one == known for one in self.known])
+
+    @cached_property
+    def trusted(self) -> Mask:
+        """The confirmed strata in which no check has found an error. They count as clean."""
+        trusted = self.confirmed.copy()
+        trusted[self.pairs.stratum[self.pairs.outcome == Outcome.ERROR]] = False
+        return trusted
 
     @cached_property
     def unsampled(self) -> Mask:
@@ -216,6 +242,12 @@ class Sample:
     def weights(self) -> Floats:
         """How many pairs each drawn pair stands for. One that never came back stands for none."""
         weights = self.tally.unseen[self.pairs.stratum] + 1
+        if self.trusted.any():
+            # Only the checks that agree stand for a trusted stratum, so that its errors sum to 0.
+            stratum, agrees = self.pairs.stratum, self.pairs.outcome == Outcome.CORRECT
+            checks = np.bincount(stratum[agrees], minlength=len(self.population))
+            of_checks = agrees * (self.population / np.maximum(checks, 1))[stratum]
+            weights = np.where(self.trusted[stratum], of_checks, weights)
         return np.where(self.pairs.outcome == Outcome.UNREVIEWED, 0, weights)
 
     @cached_property
@@ -249,7 +281,8 @@ class Sample:
         shape = len(Outcome), len(self.population)
         cells = np.ravel_multi_index((self.pairs.outcome + 1, self.pairs.stratum), shape)
         counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-        counts[:, self.unsampled] = 0
+        empty = self.unsampled | self.trusted
+        counts[:, empty] = 0
         unreviewed, _, errors, unsure, pending_correct, pending_errors = counts
         issued = counts.sum(axis=0)
         if (issued > self.population).any():
@@ -261,7 +294,8 @@ class Sample:
             pending_errors,
             pending_correct,
         )
-        return Tally(self.is_link, self.population * ~self.unsampled, issued, *found)
+        settled = self.population * self.trusted
+        return Tally(self.is_link, self.population * ~empty, issued, *found, settled)
 
     @property
     def issued(self) -> Counts:

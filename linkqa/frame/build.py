@@ -16,7 +16,8 @@ from linkqa.frame.inputs.session import Session, open_session
 from linkqa.frame.intake.ingest import ingest
 from linkqa.frame.intake.validate import validate
 from linkqa.frame.known.labels import join_labels
-from linkqa.frame.known.truth import true_errors
+from linkqa.frame.known.settled import settle
+from linkqa.frame.known.truth import checked_truth, true_errors
 from linkqa.frame.model import DRAW_VERSION, FRAME, PLAN, WHO_IS_MISSED, Frame, Labels, TrueErrors
 from linkqa.frame.records import present_fields
 from linkqa.frame.strata.cut_off import cut_off
@@ -58,9 +59,11 @@ class FrameBuilder:
         return self.checked
 
     def cut_off(self) -> CutOffSize:
-        """Set apart the non-links that are never sampled, and count them."""
+        """Set apart the non-links that are never sampled, and read what settles any pair."""
         with plain_failures(self._session.scratch):
-            return cut_off(self._session)
+            size = cut_off(self._session)
+            self._session.known = settle(self._session)
+        return size
 
     def columns(self) -> set[str]:
         """The columns that a model of error can use. They are known after the cut-off."""
@@ -130,6 +133,10 @@ class FrameBuilder:
             if search_depth and frame.records:
                 draw_records(session, frame, stratified.seed, search_depth).save(out / PLAN)
         return frame
+
+    def check_truth(self, truth: Path) -> None:
+        """Refuse a table of true pairs that could not answer the reviews rightly."""
+        checked_truth(self._session, truth)
 
     def true_errors(self, truth: Path) -> TrueErrors:
         """Count the errors in each stratum, by a table of true pairs."""

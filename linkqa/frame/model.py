@@ -17,6 +17,7 @@ from linkqa.estimation.records import Record, SearchPlan
 from linkqa.results.breakdowns import StepName
 from linkqa.results.entities import ClusterSizes
 from linkqa.results.inputs import Findings, Validation
+from linkqa.results.known import KnownInputs
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.sampling.strata import Stratum
 
@@ -43,6 +44,7 @@ WHO_IS_MISSED = "who_is_missed.json"
 PLAN = "search.json"
 RECORDS = "search_records.parquet"
 CANDIDATES = "search_candidates.parquet"
+KNOWN_PARTNERS = "search_known.parquet"
 
 PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
 """What shows that the linker dropped its low-scoring pairs."""
@@ -107,6 +109,8 @@ class Frame(Saved):
     relabelled: dict[str, str] = Field(default_factory=dict)
     clusters: ClusterSizes | None = None
     """The sizes of the linker's clusters, where the folder has each record's."""
+    known: KnownInputs | None = None
+    """Set where trusted ids or known verdicts settle pairs."""
     several_sources: bool = False
     """Whether a record's key in the draw holds its source."""
     rotation: float = 0
@@ -158,6 +162,14 @@ class Frame(Saved):
             unit: ChainMap(clusters.get((source, id_), {}), listed[unit])
             for unit, source, id_ in units[["unit", "source_l", "id_l"]].itertuples(index=False)
         }
+
+    def known_partners(self) -> dict[str, list[Record]]:
+        """For each record of the reserve, the lost partners that ids or known verdicts name."""
+        partners: dict[str, list[Record]] = {}
+        if (path := self.folder / KNOWN_PARTNERS).exists():
+            for unit, source, id_ in pd.read_parquet(path).itertuples(index=False):
+                partners.setdefault(unit, []).append((source, id_))
+        return partners
 
     def _large_clusters(self) -> dict[Record, dict[Record, str]]:
         """The links of each member of a cluster whose links the frame does not list."""

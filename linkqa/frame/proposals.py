@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy.sparse import lil_array
 
 from linkqa.estimation.records import File, Record, partner_file
-from linkqa.frame.blinding import LINKER, withheld
+from linkqa.frame.blinding import LINKER, TRUE_ID, withheld
 from linkqa.frame.engine.similarity import KEY, most_similar
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.records import record_fields, record_role, records_named, records_sql
@@ -56,6 +56,10 @@ def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> p
                 proposals = _with_further(session, side, records, proposals, list(places))
             if not (plan and plan.settles):
                 proposals = [ranked[:most] for ranked in proposals]
+        # One that an id names may look nothing like its record, and must still be put to the clerk.
+        known = frame.known_partners()
+        for unit, ranked in zip(units["unit"], proposals, strict=True):
+            ranked += [one for one in known.get(unit, ()) if one not in ranked][:most]
     rows = [
         (unit, rank, id_, source)
         for unit, ranked in zip(units["unit"], proposals, strict=True)
@@ -122,8 +126,9 @@ def _batches(session: Session, side: File) -> Iterator[pa.Table]:
 
 
 def _select(session: Session, side: File) -> str:
-    """Any field that the linker did not add helps to find a partner, whichever the clerks see."""
+    """Fields that clerks do not see help too, but for the linker's and the id that they check."""
     fields = record_fields(session, record_role(session, side))
     reasons = session.first_frame.clerk_fields if session.first_frame else None
     hidden = withheld(session.study, fields, reasons)
-    return f"SELECT {names([*KEY, *(name for name in fields if hidden.get(name) != LINKER)])}"
+    used = (name for name in fields if hidden.get(name) not in (LINKER, TRUE_ID))
+    return f"SELECT {names([*KEY, *used])}"

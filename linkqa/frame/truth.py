@@ -16,9 +16,10 @@ from linkqa.frame.drawing.search import ends_sql
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.pair_tables import with_keys
 from linkqa.frame.inputs.records import record_role, records_view
-from linkqa.frame.inputs.session import Session, open_session
+from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import first_sources, open_records
-from linkqa.frame.known.truth import refuse_altered_ids, store_truth
+from linkqa.frame.known.tables import refuse_altered_ids, refuse_partial_truth
+from linkqa.frame.known.truth import store_truth
 from linkqa.frame.model import Frame
 from linkqa.study.model import Study
 
@@ -33,7 +34,7 @@ _DUPLICATES = """
 
 
 def is_match(study: Study, truth: Path, pairs: pd.DataFrame, frame: Frame, scratch: Path) -> Mask:
-    """Say whether each of some pairs is in the truth. None of the study's inputs is read.
+    """Say whether each of some pairs is in the truth. The study's pairs are not read.
 
     Args:
         study: The study, for its kind of linkage and the names of its ids.
@@ -46,13 +47,14 @@ def is_match(study: Study, truth: Path, pairs: pd.DataFrame, frame: Frame, scrat
         True or False for each row of `pairs`.
     """
     asked = pairs[list(IDENTITY)].astype("str")
-    with open_session(study, scratch) as session:
+    with open_records(study, scratch, frame) as session:
         several = _register_links(session, frame, asked)
         store_truth(session, truth, "FROM drawn_links", ("", ""), several=several)
         session.connection.register("asked", asked.assign(turn=np.arange(len(pairs))))
         keyed = with_keys(session, "FROM asked", several=several)
         on = names(IDENTITY) if several else "id_l, id_r"
-        refuse_altered_ids(session, truth, f"({keyed})")
+        refuse_altered_ids(session, truth, f"({keyed})", "frame.truth")
+        refuse_partial_truth(session, truth, "FROM drawn_links", several=several)
         found = session.rows(f"SELECT turn FROM ({keyed}) SEMI JOIN frame.truth USING ({on})")
     return np.isin(np.arange(len(pairs)), [turn for (turn,) in found])
 
@@ -90,7 +92,7 @@ def true_partners(
 
 def _register_links(session: Session, frame: Frame, *asked: pd.DataFrame) -> bool:
     """Make the reserve's links `drawn_links`, and say whether a side has several sources."""
-    drawn = frame.reserve([*IDENTITY, "side"])
+    drawn = frame.reserve([*IDENTITY, "side", "weight"])
     session.connection.register("drawn_links", drawn[drawn["side"] == "link"])
     sources = pd.concat([drawn, *asked])[["source_l", "source_r"]]
     sides = [sources] if session.study.linkage.one_file else [sources[end] for end in sources]

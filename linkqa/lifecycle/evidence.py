@@ -178,10 +178,8 @@ class Evidence:
         searched, sizes = self._searched, self.frame.clusters
         if not (searched and sizes and searched.plan.settles):
             return None
-        simulated = any(
-            one["simulated"].any() for one in (self.ledger.verdicts, self.ledger.reused)
-        )
-        return Settling(self.frame, sizes, searched, simulated, self.study.design.search_misses)
+        misses = self.study.design.search_misses
+        return Settling(self.frame, sizes, searched, self.ledger.simulated, misses)
 
     @cached_property
     def _searched(self) -> RecordSample | None:

@@ -117,6 +117,9 @@ def open_framing(run: Run) -> Iterator[Framing]:
         if first is None:
             framing.record(pins.pinned(run.given, seed))
         yield framing
+        if run.truth and first is None:
+            # Nothing is pinned yet, so the study file can still take what the refusal suggests.
+            builder.check_truth(run.truth)
         if input_digests(run.given) != inputs:
             raise InputError(
                 "An input changed while it was being read. Run again once it is whole."

@@ -18,6 +18,7 @@ from linkqa.frame.links import subgroups_of
 from linkqa.frame.source_pairs import links_by_sources
 from linkqa.lifecycle.causes import Diagnosis
 from linkqa.lifecycle.evidence import Evidence
+from linkqa.lifecycle.known import summarise_known
 from linkqa.lifecycle.reuse import overlap, summarise_reuse
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
@@ -169,6 +170,7 @@ def _status(evidence: Evidence, *, revision: int | None) -> Status:
         review=review,
         reused=reuse.pairs if reuse else 0,
         reuse=reuse,
+        known=summarise_known(evidence),
         clerk_fields=fields,
         relabelled=frame.relabelled if fields else None,
         regressions={},

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import IDENTITY, Outcome
@@ -66,8 +67,9 @@ def overlap(evidence: Evidence, last: Path) -> Overlap | None:
             counts = accuracy.false_links.estimate, missed + lost * is_overall
             per_false, per_missed = influences(measure, accuracy.tally.links, *counts)
             by_side = {"link": per_false, "non_link": per_missed}
-            influence = units["side"].map(by_side).fillna(per_missed * is_overall).to_numpy(float)
-            correlations[name] = round(correlation(weights, errors, influence), 4)
+            influence = units["side"].map(by_side).fillna(per_missed * is_overall)
+            found = correlation(weights, errors, influence.to_numpy(np.float64))
+            correlations[name] = round(found, 4)
     return Overlap(release=last.name, correlations=correlations)
 
 

@@ -170,8 +170,9 @@ def announce_release(run: Run) -> events.Completed:
 
 def _findings(revision: Revision) -> AuditFindings:
     evidence = revision.evidence
+    tally = evidence.accuracy.tally
     return AuditFindings(
-        reviewed=dict(enumerate(evidence.accuracy.tally.decided.tolist())),
+        reviewed=dict(enumerate((tally.decided + tally.settled).tolist())),
         precision=revision.assessment.precision,
         errors=evidence.errors,
         one_partner=evidence.study.linkage.one_partner,

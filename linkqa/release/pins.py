@@ -21,7 +21,7 @@ from linkqa.study.model import Study
 
 MOST_REVIEWS = 1_000_000
 
-_FILES = ("pairs", "links", "non_links", "clusters", "left", "right")
+_FILES = ("pairs", "links", "non_links", "clusters", "left", "right", "known")
 _FREE = (
     "regressions",
     # `check_subgroups` lets them be added only.

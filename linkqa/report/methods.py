@@ -40,6 +40,7 @@ def methods(results: Results) -> Section:
         _frame(results),
         _sample(results),
         _verdicts(results),
+        _spared(results),
         _estimator(results),
         _search(results),
         entities.method(results),
@@ -106,6 +107,21 @@ def _sample(results: Results) -> str:
         else None,
         f"In all, {listed(reviewed)} were reviewed.",
         "The target was not met." if target.met is False else None,
+    )
+
+
+def _spared(results: Results) -> str:
+    known, reuse = results.known, results.reuse
+    return sentences(
+        f"Pairs that {known.source} settled formed separate strata, in which reviewers checked a "
+        "random sample. Where those agreed with the linker and no check failed, we took the "
+        "decisions to be right."
+        if known
+        else None,
+        f"Verdicts from earlier audits were used for "
+        f"{counted(reuse.pairs, 'pair')} with unchanged records."
+        if reuse and reuse.pairs
+        else None,
     )
 
 

@@ -149,7 +149,8 @@ class StratumEstimate(Saved):
 
     `weight` is the number of pairs that each review stands for. The stratum with the largest on
     its side `sets_upper_limit`. An `owned` stratum has no sample, and its total comes from its
-    `follow_ups`, which are not among `reviewed`.
+    `follow_ups`, which are not among `reviewed`. `known` is what trusted ids or known verdicts say
+    of the linker's decision on its pairs.
     """
 
     stratum: int
@@ -173,6 +174,7 @@ class StratumEstimate(Saved):
     sets_upper_limit: bool
     owned: Omitted[bool] = None
     follow_ups: Omitted[int] = None
+    known: Omitted[Literal["confirmed", "contradicted"]] = None
 
 
 class Duplicates(Saved):

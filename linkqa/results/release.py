@@ -18,6 +18,7 @@ from linkqa.results.display import Summary
 from linkqa.results.estimates import ESTIMATE_COLUMNS, Gate, GateResult
 from linkqa.results.figures import ReviewedFigures
 from linkqa.results.inputs import CorrectedLinks, Findings, InputDigest, Validation
+from linkqa.results.known import Known
 from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.predictors import Predictors
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
@@ -51,6 +52,7 @@ class Status(ReviewedFigures):
     reused: int = 0
     """The reviewed pairs that an earlier verdict answers."""
     reuse: Omitted[Reuse] = None
+    known: Omitted[Known] = None
     clerk_fields: Omitted[ClerkFields] = None
     relabelled: Omitted[dict[str, str]] = None
     regressions: dict[str, Fits]

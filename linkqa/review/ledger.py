@@ -93,6 +93,11 @@ class Ledger:
     """Copies of the verdicts that earlier releases held on these units."""
 
     @property
+    def simulated(self) -> bool:
+        """Whether a table of true pairs gave any verdict that counts, here or earlier."""
+        return bool(self.standing["simulated"].any() or self.reused["simulated"].any())
+
+    @property
     def reused(self) -> pd.DataFrame:
         """Those earlier verdicts that count, each with its unit."""
         return self.earlier[self.earlier["reused"]].merge(self.units, on="unit")

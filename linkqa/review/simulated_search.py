@@ -44,8 +44,11 @@ def simulate_searches(
     if sought.columns.empty:
         return partners
     finder = open_finder(study, partner_file(study.linkage, units["side"].iloc[0]), frame, scratch)
+    # A partner that a trusted id names is among the proposals.
+    known = frame.known_partners()
     return {
         unit: _search(finder, dict(record), set(partners[unit]))
+        | set(partners[unit]).intersection(known.get(unit, ()))
         for unit, (_, record) in zip(units["unit"], sought.iterrows(), strict=True)
     }
 

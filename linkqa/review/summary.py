@@ -37,7 +37,7 @@ def summarise(ledger: Ledger, settings: Review, log: Log, sensitivity: Cases) ->
     twice = _first_and_second(ledger)
     closed = (reviews["verdict"] == "") & (reviews["batch"] <= log.state.closed_batches)
     return ReviewSummary(
-        simulated=bool(answered["simulated"].any() or ledger.reused["simulated"].any()),
+        simulated=ledger.simulated,
         lone_reviewer=len(by_clerks) > 0 and len(set(by_clerks["answered_by"]) - {""}) < 2,
         reviews=len(answered),
         searches=int(((answered["kind"] == "record") & (answered["attempt"] == 1)).sum()),

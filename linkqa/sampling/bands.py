@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Counts
-from linkqa.core.pairs import Side
+from linkqa.core.pairs import Known, Side
 from linkqa.sampling.strata import Stratum
 
 GROWTH = 2
@@ -46,6 +46,7 @@ class Cell:
     counts: Counts
     banded: bool
     owned: bool = False
+    known: Known | None = None
 
     @property
     def size(self) -> int:
@@ -78,6 +79,13 @@ def band_strata(side: Side, cell: Cell, floors: Sequence[int], *, group: str) ->
     if floors:
         labels = [f"{cell.name}, band {band}".removeprefix(", ") for band in range(1, len(ends))]
     return [
-        Stratum(side, label, int(size), group, owned=cell.owned and band >= WATCHED_BANDS)
+        Stratum(
+            side,
+            label,
+            int(size),
+            group,
+            owned=cell.owned and band >= WATCHED_BANDS,
+            known=cell.known,
+        )
         for band, (label, size) in enumerate(zip(labels, np.diff(ends), strict=True))
     ]

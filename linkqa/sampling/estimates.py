@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -64,6 +64,8 @@ def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> Stra
         follow_ups = called.costs & (called.stratum == number) & (called.outcome >= 0)
     named = asdict(stratum)
     named["owned"] = bool(accuracy.sample.unsampled[number]) or None
+    # The checks on a trusted stratum are reviews too, though no estimate counts them.
+    tally = replace(accuracy.sample, known=()).tally if stratum.known else tally
     return StratumEstimate(
         stratum=number,
         **named,

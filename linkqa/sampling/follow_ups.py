@@ -63,7 +63,7 @@ def due_follow_ups(
     """
     sizes = np.array(rounds, dtype=np.float64).reshape(-1, len(sample.population))
     weights = np.where(sizes > 0, sample.population / np.maximum(sizes, 1), 0)
-    of_heaviest = weights / weights.max(axis=1, keepdims=True, initial=1)
+    of_heaviest = weights / (weights * ~sample.confirmed).max(axis=1, keepdims=True, initial=1)
     # A follow-up cannot be recalled, so a pair keeps its highest chance since its link was drawn.
     stratum = sample.pairs.stratum[rivals.owner]
     position = rivals.owner - np.searchsorted(sample.pairs.stratum, stratum)

@@ -142,7 +142,9 @@ class Outlook:
 
 
 def _planned_deviations(strata: Sequence[Stratum], tally: Tally, all_errors: float) -> Floats:
-    errors, decided = tally.errors, tally.decided
+    # Where ids contradict the linker, it is the correct pairs that are rare.
+    contradicted, decided = [one.known == "contradicted" for one in strata], tally.decided
+    errors = np.where(contradicted, np.minimum(decided - tally.errors, tally.errors), tally.errors)
     numbers, riskier = np.arange(len(strata)), np.array(riskier_neighbours(strata))
     ranked = np.array([bool(stratum.group) for stratum in strata])
     credits = np.full(len(strata), CREDIT)

@@ -11,6 +11,7 @@ from linkqa.core.pairs import Outcomes
 from linkqa.estimation.sample import FollowUps, Sample
 from linkqa.sampling import few_rounds
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
+from linkqa.sampling.checks import check_sizes
 from linkqa.sampling.forecast import next_total
 from linkqa.sampling.goal import DesignState, Goal, is_default_design
 from linkqa.sampling.methods import METHODS, estimate_accuracy
@@ -65,19 +66,26 @@ def next_round(
         (40, 160)
     """
     sample = stratified_sample(strata, outcomes, follow_ups)
+    issued, budget, trusted = sample.issued, goal.design.budget, sample.trusted
+    # Checks on what is already settled go out with the first round. The design shares the rest.
+    checks = issued * trusted if issued.any() else check_sizes(sample, budget)
+    if checks.any():
+        design = goal.design.model_copy(update={"budget": budget - int(checks.sum())})
+        goal = replace(goal, design=design)
     in_few_rounds = is_default_design(goal.design, goal.estimator_version)
     drawn_from = few_rounds.drawn_from(goal, sample) if in_few_rounds else sample
     state = DesignState(goal.design, strata, drawn_from, rounds)
-    sizes, reason = sample.issued, METHODS[goal.design.method].done
-    if (sizes == sample.population).all():
+    sizes, reason = issued, METHODS[goal.design.method].done
+    if (trusted | (issued == sample.population)).all():
         reason = "every pair has been issued"
-    elif sample.reviews >= goal.design.budget:
+    elif sample.reviews >= budget:
         reason = BUDGET_SPENT
     elif not in_few_rounds:
         sizes = _planned_sizes(goal, state)
     else:
         sizes, reason = _in_few_rounds(goal, state, sample)
-    if (sizes > sample.issued).any():
+    sizes = np.maximum(checks, sizes * ~trusted)
+    if (sizes > issued).any():
         return Allocation(tuple(sizes.tolist()), False, "more reviews are needed")
     return Allocation(tuple(sizes.tolist()), True, reason)
 
@@ -87,7 +95,8 @@ def _in_few_rounds(goal: Goal, state: DesignState, sample: Sample) -> tuple[Coun
     design, issued = goal.design, sample.issued
     drawn, called_for = int(issued.sum()), sample.reviews - int(issued.sum())
     budget = design.budget - called_for
-    if design.target_cv is None and budget >= sample.population.sum() and goal.rounds_left != 0:
+    unsettled = sample.population[~sample.trusted].sum()
+    if design.target_cv is None and budget >= unsettled and goal.rounds_left != 0:
         return sample.population, ""
     if state.sample.unsampled.any():
         # New pairs will call for follow-ups, at a rate that only earlier rounds can suggest.

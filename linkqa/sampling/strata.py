@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Mask
-from linkqa.core.pairs import Outcomes, Side
+from linkqa.core.pairs import Known, Outcomes, Side
 from linkqa.estimation.sample import FollowUps, Sample, Tally, Units
 
 
@@ -24,6 +24,7 @@ class Stratum:
             release.
         twin: Which half this is, in a design that halves each stratum at random.
         owned: Whether links rule its pairs out, so that it needs no sample of its own.
+        known: What trusted ids or known verdicts say of its pairs, if they settle them.
     """
 
     side: Side
@@ -33,6 +34,7 @@ class Stratum:
     prior_rate: float | None = None
     twin: int = 0
     owned: bool = False
+    known: Known | None = None
 
 
 def stratified_sample(
@@ -45,7 +47,10 @@ def stratified_sample(
     population = np.array([stratum.population for stratum in strata], dtype=np.int64)
     owned = np.array([stratum.owned for stratum in strata], dtype=np.bool_)
     pairs = Units.from_outcomes(outcomes)
-    return Sample(is_link, population, pairs, not is_link.all(), follow_ups, owned=owned)
+    known = [stratum.known for stratum in strata]
+    return Sample(
+        is_link, population, pairs, not is_link.all(), follow_ups, owned=owned, known=known
+    )
 
 
 def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
@@ -55,5 +60,6 @@ def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
 
 def safest_non_links(strata: Sequence[Stratum]) -> Mask:
     """The last band of non-links that is always sampled. With twins, that is two strata."""
-    labels = [s.label for s in strata if s.side == "non_link" and s.population and not s.owned]
+    sampled = (one for one in strata if one.population and not (one.owned or one.known))
+    labels = [one.label for one in sampled if one.side == "non_link"]
     return np.array([one.side == "non_link" and one.label in labels[-1:] for one in strata], bool)

@@ -50,6 +50,8 @@ class Inputs(Section):
     """The left records, or all of a dedupe's."""
     right: StudyPath | None = None
     """The right records."""
+    known: StudyPath | None = None
+    """Verdicts that are already held: Splink's label format, or id_l, id_r and verdict."""
     encoding: str | None = None
     """The code page of inputs that are not Unicode. Left out, it is guessed."""
 
@@ -117,6 +119,8 @@ class Columns(Section):
     """The source in the records and clusters, if it is not source_dataset."""
     cluster: str = "cluster_id"
     """A record's cluster, in the clusters."""
+    true_id: str | None = None
+    """A trusted identifier of the person in the records, blank for some. Clerks never see it."""
     check_ids: bool = True
     """Test on a sample that the ids lead to the records that were linked."""
     suffixes: tuple[str, str] = ("_l", "_r")

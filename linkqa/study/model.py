@@ -64,6 +64,21 @@ class Study(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _true_id_is_hidden(self) -> Self:
+        name, shown = self.columns.true_id, self.review.fields or ()
+        if name and name.casefold() in map(str.casefold, shown):
+            raise ValueError(
+                f"clerks check columns.true_id, so they must not see it: take {name} out of "
+                "review.fields"
+            )
+        return self
+
+    @property
+    def has_known_verdicts(self) -> bool:
+        """Whether trusted ids or a table of verdicts may settle some pairs."""
+        return bool(self.columns.true_id or self.inputs.known)
+
     @property
     def release_dir(self) -> Path:
         """The folder that holds everything about this release."""

@@ -50,6 +50,7 @@ def draw(
         doubts_one_partner=session.first_frame is None or session.first_frame.doubts_one_partner,
         clerk_fields=judge_fields(session, out),
         relabelled={role: label.name for role, label in session.ingested.labels.items()},
+        known=session.known,
         several_sources=session.ingested.several_sources,
         rotation=session.rotation,
         folder=out,

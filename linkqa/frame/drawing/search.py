@@ -13,11 +13,11 @@ from linkqa.estimation.records import File, RecordStratum, SearchPlan
 from linkqa.frame.drawing.clusters import keeps_clusters, settling_strata
 from linkqa.frame.drawing.search_groups import divide_strata, search_variable
 from linkqa.frame.engine.order import order_sql
-from linkqa.frame.engine.sql import literal, names
+from linkqa.frame.engine.sql import literal, literals, names
 from linkqa.frame.inputs.clusters import large_members_sql
 from linkqa.frame.inputs.records import records_sql
 from linkqa.frame.inputs.session import LINKS_SQL, Session
-from linkqa.frame.model import CANDIDATES, RECORDS, Frame
+from linkqa.frame.model import CANDIDATES, KNOWN_PARTNERS, RECORDS, Frame
 
 _PAIRS = f"SELECT {names(IDENTITY)}, place FROM frame.placed_pairs"
 _SIZES = "SELECT record_group, count(*) FROM frame.grouped_records GROUP BY ALL ORDER BY ALL"
@@ -39,6 +39,14 @@ _RESERVE = """
 _CANDIDATES = """
     SELECT unit, other_id AS id, other_source AS source, place::VARCHAR AS place
     FROM ({ends}) JOIN frame.search_reserve USING (id, source) ORDER BY ALL
+"""
+_KNOWN_PARTNERS = """
+    SELECT unit, other_source, other_id
+    FROM ({ends}) JOIN frame.search_reserve USING (id, source) ORDER BY ALL
+"""
+_SET_APART = """
+    UPDATE frame.grouped_records SET record_group = {number}
+    WHERE (id, source) IN (SELECT (id, source) FROM ({ends})) AND record_group IN ({groups})
 """
 
 
@@ -165,19 +173,38 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> Searc
     session.save(
         _CANDIDATES.format(ends=ends_sql(_PAIRS, linkage, side)), frame.folder / CANDIDATES
     )
+    if session.known and session.known.lost:
+        ends = ends_sql("FROM frame.known_lost", linkage, side)
+        session.save(_KNOWN_PARTNERS.format(ends=ends), frame.folder / KNOWN_PARTNERS)
     ordered = tuple(strata[number] for number in sorted(strata))
     return SearchPlan(linkage=linkage, side=side, strata=ordered, settles=settles, by=by)
 
 
 def _strata_by_links(session: Session, side: File) -> dict[int, RecordStratum]:
     session.store("grouped_records", _grouped_sql(session, side))
+    groups = _with_known_lost(session, side, GROUPS[session.study.linkage])
     return {
         number: RecordStratum(
             label=one.label, population=size, linked=one.linked, spread=one.spread
         )
         for number, size in session.rows(_SIZES)
-        for one in [GROUPS[session.study.linkage][number]]
+        for one in [groups[number]]
     }
+
+
+def _with_known_lost(session: Session, side: File, groups: tuple[Group, ...]) -> tuple[Group, ...]:
+    """Records whose lost partner is already known are much alike, so few of them need checking.
+
+    Where a record has one partner, a linked one stays in its group, which false links bound.
+    """
+    if not (session.known and session.known.lost):
+        return groups
+    linkage = session.study.linkage
+    has_one = linkage.one_partner[side == "right"]
+    moved = [number for number, group in enumerate(groups) if not (has_one and group.linked)]
+    ends = ends_sql("FROM frame.known_lost", linkage, side)
+    session.rows(_SET_APART.format(number=len(groups), ends=ends, groups=literals(moved)))
+    return (*groups, Group("with a known lost partner", "", False, 0.3 if has_one else 2))
 
 
 def searched_file(session: Session, frame: Frame) -> File:

@@ -41,12 +41,19 @@ def find_attributes(session: Session, files: Sequence[InputFile]) -> dict[str, A
         "report.subgroups": study.report.subgroups,
         "predictors.columns": covariate_names(study),
     }
+    if study.columns.true_id and study.inputs.left is None:
+        named["columns.true_id"] = [study.columns.true_id]
     attributes = {}
     for setting, wanted in named.items():
         for name in wanted:
             if (attribute := _find(session, files, name)) is None:
                 raise no_such_column(name, setting, list(session.files.values()))
             attributes[name] = attribute
+    if (true_id := study.columns.true_id) in attributes and attributes[true_id].whole:
+        raise InputError(
+            f"columns.true_id compares the two records of a pair, but there is only one value of "
+            f"{true_id}. Name a field that both records have, without its suffix."
+        )
     if lopsided := [name for name in study.cut_off.differ if len(attributes[name].fields) < 2]:
         raise InputError(
             f"cut_off.differ compares the two records of a pair, but there is only one value of "

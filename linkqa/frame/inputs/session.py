@@ -17,6 +17,7 @@ from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.frame.reading.input_file import InputFile
 from linkqa.frame.reading.labelled import Label
 from linkqa.frame.reading.readings import Reading
+from linkqa.results.known import KnownInputs
 from linkqa.study.model import Study
 
 LINKS_SQL = "SELECT id_l, id_r, source_l, source_r, pass, probability, weight FROM frame.links"
@@ -127,6 +128,7 @@ class Session(Database):
     own_scale: OwnScale | None = None
     score_bins: ScoreBins = LOG_ODDS_BINS
     cut_off: int = 0
+    known: KnownInputs | None = None
 
     def key(self, record: str = "id", source: str = "source") -> str:
         """SQL for one text that identifies a record on its side."""

@@ -47,7 +47,8 @@ _OTHER_LIST = {"links": "non_links", "non_links": "links"}
 def ingest(session: Session) -> dict[str, InputRows]:
     """Open every input, and say how many rows each has."""
     study = session.study
-    files = check_each(partial(input_file, session), study.inputs.files())
+    roles = [role for role in study.inputs.files() if role != "known"]
+    files = check_each(partial(input_file, session), roles)
     of_pairs = {role: files[role] for role in PAIR_ROLES if role in files}
     _check_columns(session, list(of_pairs.values()))
     attributes = find_attributes(session, list(of_pairs.values()))

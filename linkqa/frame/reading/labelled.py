@@ -15,6 +15,7 @@ from linkqa.tables.label_columns import SCORE, is_vague, label_columns
 # Beside the words of a decision, those of someone who checks links.
 _YES = ("m", "same", "correct", "duplicate", "positive", "accept", "accepted", "confirmed")
 _NO = ("nm", "different", "incorrect", "distinct", "negative", "reject", "rejected", "mismatch")
+_UNSURE = ("", "unsure", "u", "?", "0.5", "0,5")
 _BARE = "[01.,]+|t|f|true|false|y|n|yes|no"
 """A yes or a no that does not say to what."""
 
@@ -30,7 +31,7 @@ class Label:
 
 
 def find_label(
-    database: Database, file: InputFile, named: Columns, *, of_linker: bool
+    database: Database, file: InputFile, named: Columns, *, of_linker: bool, unsure: bool = False
 ) -> Label | None:
     """Find the column that says whether each row of a list of pairs is a match.
 
@@ -39,6 +40,7 @@ def find_label(
         file: The list of pairs.
         named: The study's columns. One that is named for something else is no label.
         of_linker: Whether the list is the linker's, and not the truth.
+        unsure: Whether a row may be left undecided, which makes its label NULL.
 
     Returns:
         The label, or None if every row is what the file is a list of.
@@ -52,7 +54,8 @@ def find_label(
         for name in label_columns(file, of_linker=of_linker)
         if fold(name) not in taken and (column := file.column(name))
     }
-    found = [label for name in columns if (label := _read(database, file, name, columns[name]))]
+    read = (_read(database, file, name, column, unsure) for name, column in columns.items())
+    found = [label for label in read if label]
     for other in found[1:]:
         rows = select_rows(database, file, {"differ": f"({found[0].sql}) <> ({other.sql})"})
         fault = f"a {found[0].name} and a {other.name} that disagree"
@@ -60,7 +63,9 @@ def find_label(
     return found[0] if found else None
 
 
-def _read(database: Database, file: InputFile, name: str, column: Column) -> Label | None:
+def _read(
+    database: Database, file: InputFile, name: str, column: Column, unsure: bool
+) -> Label | None:
     says = _says(name, column)
     rows = select_rows(database, file, {"says": says, "cell": cells.text(column)})
     with read_errors(file.source):
@@ -70,7 +75,7 @@ def _read(database: Database, file: InputFile, name: str, column: Column) -> Lab
             f"FROM ({rows})"
         )[0]
     # An empty column, or one that only names a method, says nothing of any row.
-    if not noes and (is_vague(name) or not (yeses or varied)):
+    if not noes and (is_vague(name) or not (yeses or varied or unsure)):
         return None
     if is_vague(name) and not in_words and not fold(name).startswith(("match", "link")):
         raise InputError(
@@ -78,10 +83,11 @@ def _read(database: Database, file: InputFile, name: str, column: Column) -> Lab
             "pairs are matches.\nIf it does, rename it to is_match. If not, give it another name, "
             f"such as other_{name}."
         )
+    undecided = f"lower(coalesce(cell, '')) IN ({literals(_UNSURE)})" if unsure else "false"
     refuse_rows(
         database,
         file,
-        f"FROM ({rows}) WHERE says IS NULL",
+        f"FROM ({rows}) WHERE says IS NULL AND NOT {undecided}",
         f"a {name} that is missing, or is neither yes nor no",
         f"Write 1 or 0 there, or remove the row. If {name} does not say whether a pair is a match, "
         "rename the column.",

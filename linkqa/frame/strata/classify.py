@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-from linkqa.core.pairs import Side
+from linkqa.core.pairs import Known, Side
 from linkqa.frame.engine.hashed_pairs import key_code_sql
 from linkqa.frame.engine.sql import aliased, literals, names
 from linkqa.frame.inputs.session import Session
@@ -21,6 +21,15 @@ from linkqa.frame.strata.variables import Variables, read_variables
 from linkqa.predictors.model import ErrorModel
 
 _BASE = 32
+KNOWN: dict[int, Known] = {3: "contradicted", 4: "confirmed"}
+"""The ranks of the pairs that are already settled. They follow those of `Group`."""
+_WITH_KNOWN_MATCH = """
+    SELECT pair.*, coalesce(listed.is_match, one.true_id = other.true_id) AS known_match
+    FROM ({pairs}) AS pair
+    LEFT JOIN frame.known AS listed ON listed.key_l = pair.key_l AND listed.key_r = pair.key_r
+    LEFT JOIN frame.left_ids AS one ON one.key = pair.key_l
+    LEFT JOIN frame.right_ids AS other ON other.key = pair.key_r
+"""
 
 
 class Basis(IntEnum):
@@ -55,10 +64,15 @@ class Classification:
     def is_owned(self, kind: int) -> bool:
         return bool(kind // _BASE % _BASE == Group.OWNED)
 
+    def known(self, kind: int) -> Known | None:
+        return KNOWN.get(kind // _BASE % _BASE)
+
     def names(self, kind: int) -> list[str]:
         """The parts of a label that a kind stands for."""
         if self.is_owned(kind):
             return [OWNED]
+        if self.known(kind):
+            return [self.groups[kind // _BASE % _BASE]]
         basis = self.basis(kind)
         return [
             {Basis.CLUSTER_SIZE: "implied by clusters", Basis.NOTHING: "no score"}.get(basis, ""),
@@ -86,6 +100,9 @@ def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) 
     columns = _kind_and_risk(side, variables, class_sql)
     if category := _category(side, variables):
         columns["category"] = category
+    groups, rank = rank_codes.groups, "0" if side == "link" else "group_code"
+    if session.known:
+        groups, rank, columns = _with_known(side, groups, rank, columns)
     keys = ("kind", "category") if category else ("kind",)
     subgroups = [f"domain:{name}" for name in session.study.report.subgroups]
 
@@ -93,12 +110,13 @@ def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) 
         f"SELECT *, {rank_codes.sql()} AS rank_code, {key_code_sql(match_keys)} AS key_code, "
         f"1::TINYINT AS size FROM frame.{side}_side {'' if side == 'link' else 'WHERE NOT is_cut'}"
     )
-    session.define(f"{side}_ranked", _ranked(pairs, rank_codes, columns))
+    pairs = _WITH_KNOWN_MATCH.format(pairs=pairs) if session.known else pairs
+    session.define(f"{side}_ranked", _ranked(pairs, groups, rank, columns))
     tallied = None
     if side == "link":
         sources = ["source_l", "source_r"] * session.ingested.several_sources
         kept = ["row", "id_l", "id_r", *sources, "pass", "group_code"]
-    elif category or class_sql or subgroups:
+    elif category or class_sql or subgroups or session.known:
         kept = ["row"]
     else:
         tallied = tally(session, rank_codes)
@@ -107,15 +125,30 @@ def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) 
     with session.joins_as_written():
         session.store(
             f"{side}_classified",
-            f"SELECT {names(kept)} FROM ({_ranked(pairs, rank_codes, columns)})",
+            f"SELECT {names(kept)} FROM ({_ranked(pairs, groups, rank, columns)})",
         )
-    return Classification(side, variables, rank_codes.groups, classes, match_keys, keys, tallied)
+    return Classification(side, variables, groups, classes, match_keys, keys, tallied)
 
 
-def _ranked(pairs: str, rank_codes: RankCodes, columns: Mapping[str, str]) -> str:
-    rank = "0" if rank_codes.side == "link" else "group_code"
+def _with_known(
+    side: Side, groups: tuple[str, ...], rank: str, columns: Mapping[str, str]
+) -> tuple[tuple[str, ...], str, dict[str, str]]:
+    """Settled pairs have two ranks of their own, and are divided by nothing else."""
+    contradicted, confirmed = KNOWN
+    labels = ["known to be no match", "known to be a match"][:: 1 if side == "link" else -1]
+    rank = f"""CASE WHEN known_match IS NULL THEN {rank}
+        WHEN known_match = {side == "link"} THEN {confirmed} ELSE {contradicted} END"""
+    settled = {"kind": f"({Basis.SCORE * _BASE**2} + rank * {_BASE})::SMALLINT", "category": "''"}
+    columns = {
+        name: f"if(known_match IS NULL, {sql}, {settled[name]})" if name in settled else sql
+        for name, sql in columns.items()
+    }
+    return (*groups, *[""] * (contradicted - len(groups)), *labels), rank, columns
+
+
+def _ranked(pairs: str, groups: tuple[str, ...], rank: str, columns: Mapping[str, str]) -> str:
     grouped = (
-        f"SELECT *, {rank} AS rank, [{literals(rank_codes.groups)}][{rank} + 1] AS rank_group "
+        f"SELECT *, {rank} AS rank, [{literals(groups)}][{rank} + 1] AS rank_group "
         f"FROM ({unpacked(pairs)})"
     )
     return f"SELECT *, {aliased(columns)} FROM ({grouped})"

@@ -30,6 +30,7 @@ MOST_CELLS = 100
 _MERGED = "other categories"
 _LARGE_CLUSTERS = "implied by large clusters"
 _RISKS = 2**16
+_TURNS = {"contradicted": 0, None: 1, "confirmed": 2}
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def _group(classified: Classification, cell: Cell) -> str:
     """Only successive steps of one ranking share a group."""
     if cell.banded:
         return cell.name or "ranked"
-    return "score" if classified.variables.only_score_cuts else ""
+    return "score" if classified.variables.only_score_cuts and not cell.known else ""
 
 
 def _cells(session: Session, classified: Classification) -> dict[int, Cell]:
@@ -128,10 +129,11 @@ def _cells(session: Session, classified: Classification) -> dict[int, Cell]:
             category = f"small category {hidden}"
         name = ", ".join(filter(None, [*classified.names(kind), category]))
         banded = classified.variables.banded and classified.basis(kind) is not Basis.NOTHING
-        cell = cells[int(number)] = Cell(name, risks, counts, banded, classified.is_owned(kind))
+        known, owned = classified.known(kind), classified.is_owned(kind)
+        cell = cells[int(number)] = Cell(name, risks, counts, banded and not known, owned, known)
         # With no score to go by, an exact pass is taken to be the safest.
         is_exact = "exact" in rows["kept"].iloc[0].lower()
-        order[int(number)] = (kind, -cell.mean_risk, is_exact, number)
+        order[int(number)] = (_TURNS[known], kind, -cell.mean_risk, is_exact, number)
     return {number: cells[number] for number in sorted(cells, key=order.__getitem__)}
 
 
