@@ -16,8 +16,9 @@ from prefect.server.database import provide_database_interface
 from prefect.server.models.deployments import read_deployment_by_name
 
 from linkqa.core.errors import InputError
-from linkqa.release.folder import REPORT, Folder
+from linkqa.release.folder import REPORT, Folder, signed_report_name
 from linkqa.release.integrity import is_as_logged
+from linkqa.release.log import read_log
 from linkqa.release.series import every_release
 from linkqa.tasks.dispatch import ADVANCE
 from linkqa.tasks.markdown import REPORT_PAGE
@@ -77,8 +78,10 @@ def _read(path: Path, release: str) -> bytes:
     folder = next((Folder(root) for root in every_release(path) if root.name == release), None)
     if folder is None or not (folder / REPORT).exists():
         raise InputError("This release has no report at present. See the study's board.")
-    if not is_as_logged(folder, REPORT):
+    signed = signed_report_name(len(read_log(folder).state.revisions))
+    name = signed if (folder / signed).exists() else REPORT
+    if not is_as_logged(folder, name):
         raise InputError(
             f"The report is not the one in the log. Run `linkqa verify {folder.root}`."
         )
-    return (folder / REPORT).read_bytes()
+    return (folder / name).read_bytes()

@@ -33,6 +33,11 @@ def revision_file(revision: int, name: str) -> str:
     return f"{numbered('revisions', revision)}/{name}"
 
 
+def signed_report_name(revision: int) -> str:
+    """The name of the copy of a revision's report that shows its seal."""
+    return f"{numbered('seals', revision)}.html"
+
+
 def seal_name(revision: int) -> str:
     """The name of a revision's seal."""
     return f"{numbered('seals', revision)}.json"

@@ -12,6 +12,7 @@ from linkqa.release.last_run import last_run, nothing_new
 from linkqa.release.log import read_log
 from linkqa.release.transaction import interrupted
 from linkqa.results.estimates import Gate
+from linkqa.results.outlook import more_review
 from linkqa.results.release import Results, Seal, Standing, Status
 from linkqa.study.model import Study
 
@@ -92,10 +93,9 @@ def how_to_decide(gate: Gate, results: Results) -> str:
             "Start a new release with every pair that the linker scores, or with inputs.left "
             "and inputs.right for a search."
         )
-    doubts = [judged for judged in gate.measures.values() if judged.result == "inconclusive"]
-    overall = any(doubt.judged_on.endswith("_overall") for doubt in doubts)
-    more = "the searches or the budget" if overall else "the budget"
-    return f"The gate is inconclusive. Raise {more} with raise-budget, to review more."
+    if more := more_review(results):
+        return f"The gate is inconclusive. About {more} should settle it: see raise-budget."
+    return "The gate is inconclusive. Raise the searches or the budget with raise-budget."
 
 
 def _read_logged(folder: Folder, name: str, model: type[_Published]) -> _Published:

@@ -19,6 +19,7 @@ from linkqa.report.canvas import (
     plain,
     within_unit,
 )
+from linkqa.report.shown import shown_intervals
 from linkqa.results.estimates import (
     MEASURE_NAMES,
     MeasureName,
@@ -42,7 +43,7 @@ _LINES = {
 
 def headline(results: Results | OutsideEstimates) -> Figure | None:
     """Each measure with its interval, and what the gate requires of it."""
-    estimates = names.estimates_in_order(results)
+    estimates = {name: shown.interval for name, shown in shown_intervals(results).items()}
     if all(found.estimate is None for found in estimates.values()):
         return None
     figure, [axes] = canvas(0.6 + 0.28 * len(estimates))

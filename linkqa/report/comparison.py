@@ -4,11 +4,12 @@ from pathlib import Path
 
 from linkqa.core.wording import interval
 from linkqa.report.page import write_short_report
-from linkqa.report.summary import Gate
 from linkqa.report.table import Column, Estimated, Table
+from linkqa.report.verdict import Verdict
 from linkqa.results.comparison import CHANGE_NAMES, Comparison, GroupDifference, change_format
+from linkqa.results.estimates import GateResult
 
-_LOOKS = {"better": "pass", "worse": "fail"}
+_LOOKS: dict[str, GateResult] = {"better": "pass", "worse": "fail"}
 
 
 def write_comparison_report(found: Comparison, folder: Path) -> None:
@@ -33,5 +34,5 @@ def write_comparison_report(found: Comparison, folder: Path) -> None:
         f"{CHANGE_NAMES[name]}: {interval(change, change_format(name))}."
         for name, change in found.difference
     ]
-    verdict = Gate(_LOOKS.get(found.verdict or "", "inconclusive"), found.title(), reasons)
+    verdict = Verdict(_LOOKS.get(found.verdict or "", "inconclusive"), found.title(), reasons)
     write_short_report(folder, "Two versions of a linker", found.notes(), verdict, [table])

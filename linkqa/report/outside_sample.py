@@ -5,10 +5,11 @@ from pathlib import Path
 from linkqa.core.errors import InputError
 from linkqa.core.wording import counted, interval
 from linkqa.release.folder import PINS
-from linkqa.report import charts, summary
+from linkqa.report import charts
 from linkqa.report.blocks import chart
 from linkqa.report.page import write_short_report
 from linkqa.report.sections import accuracy
+from linkqa.report.verdict import gate_verdict
 from linkqa.results.estimates import OutsideEstimates, measure_title
 from linkqa.study.reporting import Reporting
 
@@ -40,5 +41,5 @@ def write_outside_report(results: OutsideEstimates, folder: Path) -> None:
         accuracy.measures_table(results),
         *accuracy.strata(results).blocks,
     ]
-    gate = summary.describe_gate(results.gate) if results.gate else None
+    gate = gate_verdict(results.gate) if results.gate else None
     write_short_report(folder, "A sample that was drawn elsewhere", opening, gate, blocks)

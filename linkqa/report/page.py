@@ -25,6 +25,7 @@ from linkqa.report.sections import (
     tuning,
 )
 from linkqa.report.table import Table
+from linkqa.report.verdict import Verdict, release_verdict
 from linkqa.results.cautions import Caution
 from linkqa.results.release import Results
 
@@ -69,7 +70,7 @@ def write_report(results: Results | Mapping[str, Any], folder: Path) -> None:
         results=results,
         linkage=capitalised(names.LINKAGES[results.linkage]),
         opening=summary.opening(results),
-        gate=summary.gate(results),
+        gate=release_verdict(results),
         headlines=summary.headlines(results),
         cautions=results.cautions(),
         sections=sections,
@@ -80,7 +81,7 @@ def write_short_report(
     folder: Path,
     title: str,
     opening: Sequence[str],
-    gate: summary.Gate | None,
+    gate: Verdict | None,
     blocks: Sequence[Block],
 ) -> None:
     """Write a report of one page, with its tables, for figures that belong to no release."""

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from linkqa.core import wording as numbers
-from linkqa.core.wording import count, counted, listed, proportion, sentences
+from linkqa.core.wording import count, counted, listed, sentences
 from linkqa.report import names
 from linkqa.report.sections.entities import in_brief
 from linkqa.report.sections.history import changes
-from linkqa.results import estimates
-from linkqa.results.estimates import Interval, JudgedMeasure, measure_title
+from linkqa.report.shown import shown_intervals
+from linkqa.results.estimates import Interval, measure_title
 from linkqa.results.release import Results
 
 MOST_FINDINGS = 3
@@ -21,7 +21,6 @@ _MEANINGS = {
     "bcubed_precision": "The share of a record's cluster that is its own person, on average.",
     "bcubed_recall": "The share of a record's person that is in its cluster, on average.",
 }
-_GATE_TITLES = {"pass": "Gate passed", "fail": "Gate failed", "inconclusive": "Gate inconclusive"}
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,6 @@ class Headline:
     meaning: str
 
 
-@dataclass(frozen=True)
-class Gate:
-    """The gate's result, with a sentence for each requirement."""
-
-    result: str
-    title: str
-    reasons: list[str]
-
-
 def opening(results: Results) -> list[str]:
     """A few plain paragraphs: how many links are wrong, how many matches are missed, and whose."""
     accuracy = sentences(_precision(results), _recall(results), _overall(results))
@@ -53,60 +43,16 @@ def opening(results: Results) -> list[str]:
 def headlines(results: Results) -> list[Headline]:
     """Every measure that the release estimates."""
     found = []
-    for name, estimate in names.estimates_in_order(results).items():
+    for name, (estimate, level) in shown_intervals(results).items():
         form = numbers.proportions_like([estimate.estimate])
         ends = numbers.limits(estimate, form)
-        limits = f"95%: {ends}" if ends not in ("", "exact") else ends
+        limits = f"{level}: {ends}" if ends not in ("", "exact") else ends
         if results.pairs_cut and name in ("recall", "f") and estimate.high is not None:
             limits = f"at most {numbers.at_most(estimate.high)}"
         found.append(
             Headline(measure_title(name), form(estimate.estimate), limits, _MEANINGS[name])
         )
     return found
-
-
-def gate(results: Results) -> Gate | None:
-    """None where the study requires nothing."""
-    needs_search = bool(results.pairs_cut) and not results.search
-    return describe_gate(results.gate, needs_search=needs_search) if results.gate else None
-
-
-def describe_gate(judged: estimates.Gate, *, needs_search: bool = False) -> Gate:
-    """`needs_search` says that only a record search, of which there was none, can pass recall."""
-    reasons = [
-        _requirement(measure, needs_search=needs_search and name != "precision")
-        for name, measure in judged.measures.items()
-    ]
-    if judged.look > 1:
-        reasons.append(
-            f"This is look {judged.look} at the gate, so it is judged on "
-            f"{judged.confidence * 100:.6g}% intervals. Reviewing more must not make a lucky "
-            "pass more likely."
-        )
-    if judged.result == "inconclusive":
-        estimable = all(measure.low is not None for measure in judged.measures.values())
-        estimable &= not (needs_search and set(judged.measures) - {"precision"})
-        hope = "More reviews may settle it." if estimable else None
-        reasons.append(sentences("An inconclusive gate is not a pass.", hope))
-    return Gate(judged.result, _GATE_TITLES[judged.result], reasons)
-
-
-def _requirement(judged: JudgedMeasure, *, needs_search: bool) -> str:
-    required = judged.required
-    asked = f"{measure_title(judged.judged_on)} must be at least {required:.10g}"
-    if judged.low is None:
-        return f"{asked}, but this release cannot estimate it."
-    if needs_search and judged.result == "inconclusive":
-        return f"{asked}, but with the pairs cut at a threshold only a search can show that."
-    places = numbers.places_for([judged.estimate, required])
-    low, high = (proportion(end, places, beside=required) for end in (judged.low, judged.high))
-    if judged.low == judged.high:
-        return f"{asked}, and it is exactly {low}."
-    return {
-        "pass": f"{asked}, and the lower limit of its interval is {low}.",
-        "fail": f"{asked}, but the upper limit of its interval is only {high}.",
-        "inconclusive": f"{asked}, and its interval, {low} to {high}, lies on both sides of that.",
-    }[judged.result]
 
 
 def _about(total: Interval, noun: str, plural: str) -> str:
@@ -197,7 +143,9 @@ def _brief(found: Interval) -> str:
 
 def _basis(results: Results) -> str:
     framed = sum(row.population for row in results.strata)
-    kind = "simulated reviews" if results.simulated else "clerical reviews"
+    review, kind = results.review, "simulated reviews" if results.simulated else "clerical reviews"
+    if review.partly_simulated:
+        kind = "reviews"
     if not results.reviewed:
         return "No pair was reviewed."
     share = "all" if results.reviewed == framed else f"{count(results.reviewed)} of the"
@@ -205,4 +153,5 @@ def _basis(results: Results) -> str:
     parts = [f"{kind} of {share} {pairs}"]
     if results.search:
         parts.append(f"a search for the partners of {counted(results.search.searched, 'record')}")
-    return f"These figures rest on {listed(parts)}."
+    mixed = f"Clerks gave {count(review.by_clerks)} of the verdicts, and the rest were simulated."
+    return sentences(f"These figures rest on {listed(parts)}.", mixed * review.partly_simulated)

@@ -113,6 +113,7 @@ class Table(Generic[Row]):
     note: str = ""
     show: Callable[[Row], bool] = bool
     stress: Callable[[Row], bool] = lambda _: False
+    intervals: str = "95% interval"
 
     @cached_property
     def shown_rows(self) -> list[Row]:

@@ -265,6 +265,11 @@ class Gate(Saved):
     confidence: float
     measures: dict[MeasureName, JudgedMeasure]
 
+    @property
+    def level(self) -> str:
+        """The confidence of its intervals, as a percentage."""
+        return f"{self.confidence * 100:.6g}%"
+
     def __str__(self) -> str:
         parts = [
             f"{MEASURE_NAMES[judged.judged_on]} {judged.required:.10g}: {judged.result}"

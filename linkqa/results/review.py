@@ -50,6 +50,13 @@ class ReviewSummary(Saved):
     changed: int
     closed_outstanding: int
     sensitivity: dict[Case, dict[MeasureName, Number]]
+    by_clerks: int | None = None
+    """The `reviews` that were not simulated."""
+
+    @property
+    def partly_simulated(self) -> bool:
+        """Whether clerks gave some verdicts, and a table of true pairs others."""
+        return self.simulated and bool(self.by_clerks)
 
 
 class ClerkFields(Saved):

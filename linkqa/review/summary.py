@@ -55,6 +55,7 @@ def summarise(ledger: Ledger, settings: Review, log: Log, sensitivity: Cases) ->
         changed=_changed(ledger),
         closed_outstanding=int(closed.sum()),
         sensitivity=sensitivity,
+        by_clerks=int((~answered["simulated"]).sum()),
     )
 
 

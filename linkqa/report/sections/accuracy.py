@@ -5,12 +5,14 @@ from typing import NamedTuple
 from linkqa.core.wording import count, counted, cv, number, percent, proportion, sentences
 from linkqa.report import charts, names
 from linkqa.report.blocks import Block, Section, chart
+from linkqa.report.shown import shown_intervals, with_intervals
 from linkqa.report.sums import against_the_headline
 from linkqa.report.table import Column, Estimated, Table
 from linkqa.results.estimates import (
     TARGET_NAMES,
     EstimatedMeasure,
     EstimatedTotal,
+    OutsideEstimates,
     SampleEstimates,
     StratumEstimate,
     measure_title,
@@ -42,7 +44,7 @@ def estimates(results: Results) -> Section:
         [
             *chart(
                 charts.headline(results),
-                f"Estimates with 95% intervals.{marks}",
+                f"Estimates, {with_intervals(results)}.{marks}",
                 "A dot and a line for each measure. The next table has the same figures.",
             ),
             measures_table(results),
@@ -111,14 +113,18 @@ def strata(results: SampleEstimates) -> Section:
     return Section("strata", "Strata", blocks)
 
 
-def measures_table(results: SampleEstimates) -> Table[_Named]:
-    found = names.estimates_in_order(results)
+def measures_table(results: Results | OutsideEstimates) -> Table[_Named]:
+    found, shown = names.estimates_in_order(results), shown_intervals(results)
+    by_title = {measure_title(name): one.interval for name, one in shown.items()}
+    # The CSV keeps its 95% limits, and has the stricter ones that the page shows beside them.
+    stricter = results.gate is not None and results.gate.look > 1
     return Table(
         "estimates",
-        "Accuracy, with 95% intervals.",
+        f"Accuracy, {with_intervals(results)}.",
         [
             Column("measure", "Measure", of=lambda row: row.name),
-            Estimated("estimate", "Estimate"),
+            Estimated("estimate", "" if stricter else "Estimate"),
+            *[Estimated[_Named]("shown", "Estimate", of=lambda row: by_title[row.name])] * stricter,
             Column("estimate.se", "Standard error", cv),
             Column("estimate.cv", "cv", cv),
             Column("estimate.error_cv", "cv of its error", cv),
@@ -129,6 +135,7 @@ def measures_table(results: SampleEstimates) -> Table[_Named]:
         note="The cv is the standard error over the estimate, and the cv of its error is the "
         "standard error over one minus the estimate. An interval can be wider than standard "
         "errors suggest, as it allows for errors in strata where the sample found few or none.",
+        intervals="Interval" if stricter else "95% interval",
     )
 
 
@@ -171,15 +178,21 @@ def _target(results: Results) -> str:
     aim = "The design had a fixed budget and no target."
     if target.target_cv is not None:
         aim = (
-            f"The target, a cv of {target.target_cv:g} on {TARGET_NAMES[target.measure]}, "
-            f"was {'met' if target.met else 'not met'}"
+            f"The sample's own target, a cv of {target.target_cv:g} on {TARGET_NAMES[target.measure]}, "
+            f"was {'reached' if target.met else 'not reached'}"
             + ("." if target.error_cv is None else f": it is {number(target.error_cv)}.")
         )
     reason = "an operator closed the release" if results.closed else results.stop_reason
-    return (
-        f"{aim} Reviewing took {counted(results.round, 'round')} and "
-        f"{count(results.reviewed)} of a budget of {counted(target.budget, 'pair')}. "
-        f"It stopped because {reason}."
+    issued = sum(row.issued + (row.follow_ups or 0) for row in results.strata)
+    unreturned = issued - results.reviewed
+    return sentences(
+        aim,
+        f"Reviewing took {counted(results.round, 'round')} and {count(issued)} of a budget of "
+        f"{counted(target.budget, 'pair')}.",
+        f"Of those, {count(results.reviewed)} came back and {count(unreturned)} did not."
+        if unreturned > 0
+        else None,
+        f"It stopped because {reason}.",
     )
 
 
