@@ -19,13 +19,9 @@ class MoreReview(NamedTuple):
     searches: int
 
     def __str__(self) -> str:
-        asked = {
-            ("review", "reviews"): self.pairs,
-            ("record search", "record searches"): self.searches,
-        }
-        return listed(
-            [counted(n, *(f"more {w}" for w in words)) for words, n in asked.items() if n]
-        )
+        pairs = counted(self.pairs, "more review")
+        searches = counted(self.searches, "more record search", "more record searches")
+        return listed([words for words, n in zip((pairs, searches), self, strict=True) if n])
 
 
 def more_review(results: Results) -> MoreReview | None:

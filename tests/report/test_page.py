@@ -3,10 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from linkqa.report import charts, summary
+from linkqa.report import canvas, charts, summary
 from linkqa.report.images import png_data_uri
 from linkqa.report.page import write_report
-from tests.support.browser import browser, page  # noqa: F401
+from linkqa.report.verdict import release_verdict
+from tests.support.browser import assert_accessible, browser, page  # noqa: F401
 from tests.support.reports import HOSTILE, MARKER, complete, write_regions
 
 
@@ -31,8 +32,8 @@ def report(tmp_path_factory):
 
 def test_it_opens_with_plain_sentences_the_gate_and_both_recalls(report):
     top, estimates = report.text("summary"), report.results["estimates"]
-    assert top.startswith(f"The linkage made {report.results['links']} links")
-    assert "Gate passed Precision must be at least 0.9" in top
+    assert top.startswith("Gate passed: the linkage is good enough Met. Precision must be at least")
+    assert f"The linkage made {report.results['links']} links" in top
     assert f"Recall among candidate pairs {estimates['recall']['estimate']:.3f}" in top
     assert f"Overall recall {estimates['recall_overall']['estimate']:.3f}" in top
     assert "depends on the search finding partners" in top
@@ -112,9 +113,9 @@ def test_a_gate_that_is_not_passed_says_why_without_rounding_up(report):
         "recall": short | {"high": 0.85, "result": "fail"},
     }
     gate = {"result": "fail", "look": 2, "confidence": 0.99375, "measures": measures}
-    said = summary.gate(report.typed(gate=gate))
+    said = release_verdict(report.typed(gate=gate))
     top = " ".join(said.reasons)
-    assert said.title == "Gate failed"
+    assert said.title == "Gate failed: the linkage is not good enough"
     assert "its interval, 0.994996 to 0.9980, lies on both sides" in top
     assert (
         "Overall recall must be at least 0.9, but the upper limit of its interval is only 0.850"
@@ -168,8 +169,15 @@ def test_in_a_browser_it_loads_nothing_fits_a_phone_and_prints(report, page):  #
     assert all(width and description for width, description in images)
     assert page.evaluate("[...document.links].every(a => document.querySelector(a.hash))")
 
+    assert_accessible(page)
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    cut_off = "all => all.filter(cell => cell.getBoundingClientRect().right > 375).length"
+    assert page.eval_on_selector_all("tbody th, tbody td", cut_off) == 0
+    widths = page.eval_on_selector_all("img", "all => all.map(i => i.clientWidth)")
+    pixels_of_a_label = min(widths) / (canvas.WIDTH * 72) * canvas.FONT_SIZE
+    assert pixels_of_a_label > 9.5
+    assert_accessible(page)
     printable_a4_pixels = 680
     page.set_viewport_size({"width": printable_a4_pixels, "height": 900})
     page.emulate_media(media="print")

@@ -50,7 +50,20 @@ def regressions(results: Results) -> Section:
         else:
             stem = names.file_stem(position, name)
             blocks += _regression(results.regressions[name], details, stem)
+            blocks.append(_against_the_links(details, results.links))
     return Section("regressions", "Regressions on the linked data", blocks)
+
+
+def _against_the_links(details: RegressionDetails, links: int) -> str:
+    """Why the rows that were fitted are not as many as the linker's links."""
+    found = details.review_status.get("found", 0)
+    if details.rows == links or details.unit != "links":
+        return ""
+    return (
+        f"The linker made {counted(links, 'link')}. The fit has "
+        f"{count(sum(details.review_status.values()) - found)} of them, with any that clerks found "
+        f"false, and {counted(found, 'match', 'matches')} that it missed and clerks found."
+    )
 
 
 def _predictors(side: str, fit: ErrorFit) -> list[Block]:
