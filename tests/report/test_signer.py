@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from linkqa.estimation.gate import look_tail
+from linkqa.estimation.measures import measures
+from linkqa.estimation.totals import estimate_total
 from linkqa.lifecycle import operate
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.verify import verify
@@ -21,7 +24,7 @@ DESIGN = ONE_ROUND_DESIGN | {"target_cv": 0.001, "budget": 150, "strata": []}
 
 @pytest.fixture(scope="module")
 def raised(tmp_path_factory):
-    """A release that clerks began, and that is still undecided after a trial with a larger budget."""
+    """A release that clerks began, still undecided after a trial with a larger budget."""
     home = write_linkage(tmp_path_factory.mktemp("signer"), persons=1500)
     require = {"precision": 0.5, "recall": 0.7}
     write_study(home, design=DESIGN, require=require, regressions={"pay": "income_r ~ age_l"})
@@ -81,11 +84,7 @@ def test_the_counts_agree_or_say_why_not(raised, page):  # noqa: F811
 
 
 def test_the_forecast_of_reviews_decides_a_gate_whose_estimate_holds(raised):
-    """Each review is repeated, as the forecast supposes, and the gate is judged at its next look."""
-    from linkqa.estimation.gate import look_tail
-    from linkqa.estimation.measures import measures
-    from linkqa.estimation.totals import estimate_total
-
+    """Each review is repeated, as the forecast supposes, and the gate takes its next look."""
     results = read_results(raised.release_dir)
     growth = 1 + more_review(results).pairs / results.reviewed
 

@@ -24,7 +24,8 @@ from linkqa.tables.header import is_by_position
 DIFFERENCES, BASE = "differences", "base"
 MOST_DIFFERENCES = 1000
 """More differing links than this are sampled."""
-FEWEST_FOR_THE_BASE = 60
+FEWEST_REVIEWS = 150
+"""Where the comparison needs a base of its own, that makes up the reviews to this many."""
 
 _PREPARED = "prepared.json"
 _HEADER = "# linkqa compare wrote this study. The other commands take it as they do any study.\n"
@@ -95,15 +96,15 @@ def base_design(changed: int) -> Design:
     """The small audit for versions that differ in this many links. More change needs more base.
 
     It needs the true links and all matches, rather than the errors. So it is a simple random
-    sample of each side, in one round.
+    sample of each side, in one round. These rates give the non-links about two thirds of it.
     """
     return Design(
         method="neyman",
         measure="both",
         strata=(),
-        rates=Rates(links=0.01, non_links=0.01),
+        rates=Rates(links=0.01, non_links=0.0025),
         target_cv=None,
-        budget=max(FEWEST_FOR_THE_BASE, min(changed, MOST_DIFFERENCES) // 2),
+        budget=max(FEWEST_REVIEWS - changed, min(changed, MOST_DIFFERENCES) * 2 // 3),
         search_records=0,
     )
 
