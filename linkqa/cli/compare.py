@@ -27,12 +27,13 @@ def compare(
         from linkqa.flows import endings
         from linkqa.flows.compare import compare_linkers
         from linkqa.lifecycle.comparison.prepare import comparison_folder
+        from linkqa.tasks.step import REFUSED
 
         paths = (str(path.absolute()) for path in (old, new, truth) if path)
         state = compare_linkers(*paths, return_state=True)
     if state.name not in endings.WITH_STATUS:
         typer.echo(f"The comparison stopped.\n{state.message}", err=True)
-        raise typer.Exit(BAD_INPUT if state.name == endings.REFUSED else FAILURE)
+        raise typer.Exit(BAD_INPUT if state.name == REFUSED else FAILURE)
     folder = comparison_folder(studies[0], studies[1], simulated=truth is not None)
     found = Comparison.load(folder / COMPARISON)
     if as_json:

@@ -3,7 +3,7 @@
 from linkqa.core.layout import columns, linkage_size, paragraphs
 from linkqa.core.wording import listed
 from linkqa.release.board import Board
-from linkqa.release.folder import REPORT
+from linkqa.release.folder import REPORT, signed_report_name
 from linkqa.release.status import next_step
 from linkqa.results.estimates import ESTIMATE_COLUMNS
 from linkqa.results.regression import RegressionDetails
@@ -110,4 +110,6 @@ def _report(study: Study, standing: Standing) -> list[str]:
     lines = [f"Report: {study.release_dir / REPORT}"]
     if seal := standing.sign_off:
         lines.append(f"Signed off by {seal.name}. Manifest SHA-256: {seal.manifest_sha256}")
+        if (signed := study.release_dir / signed_report_name(seal.revision)).exists():
+            lines.append(f"Signed copy: {signed}")
     return lines

@@ -268,7 +268,8 @@ class Sample:
         back = due * (follow_ups.outcome != Outcome.UNREVIEWED)
         # A link that is likelier to be true than false is not expected to hide any match.
         alike = self.pairs.outcome[follow_ups.owner] != Outcome.PENDING_CORRECT
-        return np.where(alike, back * (due @ alike) / (back @ alike or 1), back)
+        weights: Floats = np.where(alike, back * (due @ alike) / (back @ alike or 1), back)
+        return weights
 
     @property
     def reviews(self) -> int:

@@ -118,7 +118,7 @@ class Evidence:
     @cached_property
     def _units(self) -> pd.DataFrame:
         units = unit_outcomes(self.ledger, self.study.review)
-        units.update({"outcome": self._outcomes(unit_votes(self.ledger))})
+        units.update(self._outcomes(unit_votes(self.ledger)).rename("outcome"))
         return units.sort_values(["stratum", "position"])
 
     @property

@@ -5,13 +5,14 @@ import math
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.release import events
-from linkqa.release.folder import RESULTS, seal_name
+from linkqa.release.folder import REPORT, RESULTS, seal_name, signed_report_name
 from linkqa.release.integrity import require_intact
 from linkqa.release.last_run import inbox_has_changed, keeping_idle, last_run
 from linkqa.release.log import now
 from linkqa.release.pins import MOST_REVIEWS, check_budget
 from linkqa.release.session import Release
 from linkqa.release.status import read_results
+from linkqa.report.signed import signed_copy
 from linkqa.results.release import Seal
 
 LONGEST_NOTE = 2000
@@ -111,6 +112,8 @@ def sign_off(
     )
     with keeping_idle(folder), release.transaction() as writes:
         seal.save(writes.path(path))
+        signed = signed_copy((folder / REPORT).read_bytes(), seal)
+        writes.path(signed_report_name(revision)).write_bytes(signed)
         return writes.record(seal)
 
 

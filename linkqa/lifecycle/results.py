@@ -23,6 +23,7 @@ from linkqa.lifecycle.reuse import overlap, summarise_reuse
 from linkqa.lifecycle.run import Run
 from linkqa.release import events, pins
 from linkqa.release.folder import REPORT, RESULTS, STATUS
+from linkqa.release.log import now
 from linkqa.release.series import earlier_releases, has_damaged_results
 from linkqa.release.status import read_results
 from linkqa.results.breakdowns import Group
@@ -72,6 +73,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
     )
     assessment = Assessment(
         **dict(_status(evidence, revision=len(state.revisions) + 1)),
+        date=now()[:10],
         closed=state.is_closed,
         stop_reason=state.stop_reason,
         gate=evidence.gate(),

@@ -68,7 +68,7 @@ def overlap(evidence: Evidence, last: Path) -> Overlap | None:
             per_false, per_missed = influences(measure, accuracy.tally.links, *counts)
             by_side = {"link": per_false, "non_link": per_missed}
             influence = units["side"].map(by_side).fillna(per_missed * is_overall)
-            found = correlation(weights, errors, influence.to_numpy(np.float64))
+            found = correlation(weights, errors, np.asarray(influence, np.float64))
             correlations[name] = round(found, 4)
     return Overlap(release=last.name, correlations=correlations)
 

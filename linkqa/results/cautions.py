@@ -116,8 +116,8 @@ def _simulated(figures: ReviewedFigures) -> Caution | None:
         return None
     return Caution(
         "Simulated verdicts.",
-        "Reviews were answered from a table of true pairs, not by clerks. The figures are only as "
-        "right as that table.",
+        f"{'Some reviews' if figures.review.partly_simulated else 'Reviews'} were answered from a "
+        "table of true pairs, not by clerks. The figures are only as right as that table.",
     )
 
 
@@ -213,14 +213,14 @@ def _target(figures: ReviewedFigures) -> Caution | None:
         reached = f"{aim}, which no sample reaches while it finds no errors."
     spent = sum(row.issued + (row.follow_ups or 0) for row in figures.strata) >= target.budget
     return Caution(
-        "Target not met.",
+        "Less precise than planned.",
         sentences(
             reached,
             f"The budget of {count(target.budget)} reviews is spent." if spent else None,
             "If the sittings or the decisions ran out, raise design.sittings or design.decisions."
             if figures.sittings and not spent and target.method == "adaptive"
             else None,
-            "The intervals still hold, but are wider than planned.",
+            "That is not a verdict on the linkage: the intervals are wider, but still hold.",
         ),
     )
 

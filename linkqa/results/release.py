@@ -83,6 +83,7 @@ class Assessment(Status):
     """
 
     revision: int
+    date: Omitted[str] = None
     closed: bool
     stop_reason: str
     gate: Gate | None

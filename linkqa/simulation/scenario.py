@@ -110,7 +110,7 @@ def _error_shares(strata: Sequence[Stratum], errors: float) -> Floats:
     groups = np.array([stratum.group for stratum in strata])
     mean_size = max(sizes.sum(), 1) / max(np.count_nonzero(sizes), 1)
     shares: Floats = np.where(groups == "", sizes / mean_size, sizes > 0)
-    per_share = max(errors, 1) / max(shares.sum(), 1)
+    per_share = max(errors, 1) / max(float(shares.sum()), 1)
     for group in set(groups[sizes > 0]) - {""}:
         bands = groups == group
         share, ranks = shares[bands].sum(), np.cumsum(sizes[bands])

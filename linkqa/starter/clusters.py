@@ -56,9 +56,7 @@ def add_clusters(
         draft.columns["record_source"] = table.source
     dedupe = not _spans_two_files(clusters, pairs, given)
     if pairs is None and len(clusters.sources) > 2:
-        draft.only_crosses_sources = (
-            clusters.links["source_l"] != clusters.links["source_r"]
-        ).all()
+        draft.only_crosses_sources = all(clusters.links["source_l"] != clusters.links["source_r"])
     across = given.linkage.across_sources if given.linkage else draft.only_crosses_sources
     members = "records of two sources" if across else "any two records"
     members = members if dedupe else "a left and a right record"

@@ -57,7 +57,7 @@ def test_without_records_subgroups_come_from_the_pairs(home):
         home, inputs=inputs, design={"budget": 120, "target_cv": 0.01}, report=SUBGROUPS
     )
     assert "It may be much lower than recall among candidate pairs." in top_of(report)
-    assert "Target not met." in top_of(report)
+    assert "Less precise than planned." in top_of(report)
     assert [row["category"] for row in report.table("subgroup_1_sex")] == ["F", "M"]
     assert "more than one link" in report.text("validation")
     [listed] = re.findall(r"The list is (\S+)", report.text("validation"))

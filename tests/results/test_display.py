@@ -27,7 +27,7 @@ def test_a_release_under_review_is_provisional_and_has_missed_no_target_yet():
     status = Status.model_validate(stored("open", "status.json"))
     assert "provisional" in str(status)
     assert status.target.met is False
-    assert "Target not met" not in str(status)
+    assert "Less precise than planned" not in str(status)
 
 
 def test_the_estimates_of_a_sample_show_without_a_release():

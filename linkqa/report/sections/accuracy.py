@@ -178,8 +178,8 @@ def _target(results: Results) -> str:
     aim = "The design had a fixed budget and no target."
     if target.target_cv is not None:
         aim = (
-            f"The sample's own target, a cv of {target.target_cv:g} on {TARGET_NAMES[target.measure]}, "
-            f"was {'reached' if target.met else 'not reached'}"
+            f"The sample's own target, a cv of {target.target_cv:g} on "
+            f"{TARGET_NAMES[target.measure]}, was {'reached' if target.met else 'not reached'}"
             + ("." if target.error_cv is None else f": it is {number(target.error_cv)}.")
         )
     reason = "an operator closed the release" if results.closed else results.stop_reason
