@@ -9,7 +9,7 @@ import sys
 from unittest.mock import patch
 
 from benchmarks.sampling_populations import real_population, synthetic_populations
-from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage, print_heading, print_row
+from benchmarks.sampling_runs import audits, least_coverage, print_heading, print_row
 from linkqa.results.simulation import Simulation
 
 REAL = (
@@ -20,7 +20,7 @@ REAL = (
 
 def summary_of(name: str, replicates: int) -> Simulation:
     if name in (synthetic := synthetic_populations()):
-        return audits(synthetic[name], replicates, budget=NO_BUDGET)
+        return audits(synthetic[name], replicates)
     if not name.endswith("-"):
         return audits(real_population(name), replicates)
     with patch("linkqa.frame.strata.ranking.second_opinion", return_value=None):

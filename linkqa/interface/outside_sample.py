@@ -52,6 +52,7 @@ def estimate(
         One of 20 reviewed links is false, so 950 of 1,000 are taken to be true. One of 100
         non-links is a match, so 50 of 5,000 are taken to be missed:
 
+        >>> import pandas as pd
         >>> sample = pd.DataFrame({"stratum": ["high"] * 20 + ["low"] * 100})
         >>> sample["link"] = sample["stratum"] == "high"
         >>> sample["verdict"] = ["match"] * 19 + ["non-match"] * 100 + ["match"]

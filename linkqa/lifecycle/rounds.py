@@ -65,7 +65,8 @@ def allocate(run: Run) -> Allocated | Stopped:
     )
     if evidence.frame.pairs_cut and goal.require and goal.lost is None:
         # No review of pairs could pass these, so none is spent on them.
-        goal = replace(goal, require=goal.require.model_copy(update={"recall": None, "f": None}))
+        rest = goal.require.model_copy(update={"recall": None, "f": None})
+        goal = replace(goal, require=rest.of_pairs())
     strata, due = evidence.frame.strata, len(evidence.unissued) + evidence.repeats_due
     allocation = evidence.schedule.next_round(goal, strata, evidence.to_plan_on, rounds, due=due)
     effort, reason = Effort.of(study.design), allocation.reason

@@ -76,7 +76,7 @@ def _frame(results: Results) -> str:
 def _sample(results: Results) -> str:
     strata, design = results.strata, results.recorded.design
     reviewed = [
-        counted(sum(row.reviewed for row in rows), noun)
+        counted(sum(row.reviewed + (row.follow_ups or 0) for row in rows), noun)
         for side, noun in (("link", "link"), ("non_link", "unlinked pair"))
         if (rows := [row for row in strata if row.side == side])
     ]
@@ -91,12 +91,16 @@ def _sample(results: Results) -> str:
         )
     return sentences(
         f"Pairs were divided into {counted(len(strata), 'stratum', 'strata')} {_strata(results)}.",
-        "Each stratum was one random half of a group, and was allocated from the other half's "
-        "verdicts alone."
+        "The ranking also drew on how alike the two records of a pair were."
+        if results.findings.second_opinion
+        else None,
+        "Each stratum was one random half of a group, and the other half's verdicts guided its "
+        "allocation."
         if design.twins
         else None,
         f"A random sample was drawn without replacement in each, in "
         f"{counted(results.round, 'round')}.",
+        _follow_ups(results),
         f"Reviews were allocated {_ALLOCATIONS[design.method]}, {aim}.",
         "Error rates expected before any review informed the allocation."
         if any(row.prior_rate is not None for row in strata) and "inverse" not in design.method
@@ -107,6 +111,17 @@ def _sample(results: Results) -> str:
         else None,
         f"In all, {listed(reviewed)} were reviewed.",
         "The target was not met." if target.met is False else None,
+    )
+
+
+def _follow_ups(results: Results) -> str | None:
+    owned = sum(row.population for row in results.strata if row.owned)
+    if not owned:
+        return None
+    return (
+        f"The exception was {counted(owned, 'unlinked pair')} that a link would rule out if it "
+        "were true. These were subsampled, with known probabilities, behind each sampled link that "
+        "seemed false, and such a link and its pairs were treated as a cluster."
     )
 
 
@@ -179,6 +194,9 @@ def _estimator(results: Results) -> str | None:
         if _is_census(results) or not results.reviewed
         else f"{errors} were estimated by weighting {rate} by its size, with 95% intervals from a "
         "finite-population form of the Fay\N{EN DASH}Feuer gamma interval.",
+        "The limits also allow for reviewers' slips that no repeat caught."
+        if results.review.allows_for_slips and results.review.overturned
+        else None,
         f"The {counted(unsure, 'pair')} left unsure counted as correct for one limit and as "
         "errors for the other."
         if unsure
@@ -191,10 +209,16 @@ def _search(results: Results) -> str:
     if search is None:
         return "Matches that the linker never compared were not estimated."
     how = "looked up in the same table" if results.simulated else "searched for"
+    assumes = "overall recall assumes that this found every partner"
+    if search.misses_allowed:
+        assumes = (
+            "the lower limit of overall recall allows for this missing "
+            f"{search.misses_allowed * 100:g}% of them"
+        )
     return (
         "To include matches that the linker never compared, the partners of a stratified random "
         f"sample of {count(search.searched)} of {counted(search.records, 'record')} were "
-        f"{how}; overall recall assumes that this found every partner."
+        f"{how}; {assumes}."
     )
 
 

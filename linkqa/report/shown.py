@@ -20,7 +20,8 @@ def shown_intervals(results: Results | OutsideEstimates) -> dict[MeasureName, Sh
     if (gate := results.gate) and gate.look > 1:
         for one in gate.measures.values():
             if one.judged_on in shown and shown[one.judged_on].interval.estimate is not None:
-                interval = Interval(estimate=one.estimate, low=one.low, high=one.high)
+                limits = one.model_dump(include={"estimate", "low", "high"})
+                interval = shown[one.judged_on].interval.model_copy(update=limits)
                 shown[one.judged_on] = Shown(interval, gate.level)
     return shown
 

@@ -25,7 +25,8 @@ def test_every_method_is_compared_against_one_truth(tmp_path):
 def test_essnet_passes_its_gate_and_holds_its_truth_when_clerks_slip(tmp_path, linkages):
     folder = linkages / "essnet_census_cis"
     settings = {"design": {"budget": 6000}, "require": {"precision": 0.995}}
-    study = write_study(tmp_path, **shared_inputs(folder), **settings)
+    team = {"reviewers": ["Ana", "Bo", "Cy"]}
+    study = write_study(tmp_path, **shared_inputs(folder), **settings, review=team)
     options = ["--replicates", "100", "--slip-rate", "0.01", "--json"]
     found = json.loads(run_simulate(study, folder / "truth.csv", *options))
     assert found["precision"]["truth"] == pytest.approx(1 - 46 / 22_858)

@@ -36,8 +36,8 @@ def test_every_design_that_a_study_can_name_has_an_estimator():
 
 
 def test_a_new_version_replaces_only_the_estimator_that_it_names(blind_estimator):
-    assert find_estimator("stratified", NEXT) is blind_estimator
-    assert find_estimator("stratified", 1).version == 1
+    assert find_estimator("adaptive", NEXT) is blind_estimator
+    assert find_estimator("adaptive", 1).version == 1
     assert find_estimator("haldane", NEXT) is find_estimator("haldane")
 
 

@@ -132,7 +132,7 @@ def test_nothing_personal_reaches_prefect(api, tmp_path, monkeypatch, capfd):
     assert MARKER in (office.folder.private / "tracebacks.txt").read_text()
 
     done = run(path, tmp_path / "truth.csv")
-    assert done.name == "Completed"
+    assert done.name == "InboxUnreadable"
     tasks_of(api, done, "Announce release")
     last_words = {"flow_run_id": {"any_": [str(done.state_details.flow_run_id)]}}
     until(lambda: "Finished in state" in str(api.post("logs/filter", logs=last_words)[-1:]))

@@ -133,9 +133,8 @@ def test_a_broken_file_is_never_read_in_part(tmp_path, name, content, words):
 
 def test_implausible_links_are_listed_and_not_refused(tmp_path):
     rows = [("a", "x", 9, "F", "F"), ("a", "=y", 1, "F", "F"), ("b", "z", 9, "F", "M")]
-    pairs = pd.DataFrame(
-        [*rows, ("c", "w", 9, "M", "M")], columns=[*IDS, "match_weight", "sex_l", "sex_r"]
-    )
+    sound = [(f"c{number}", f"w{number}", 9, "M", "M") for number in range(40)]
+    pairs = pd.DataFrame([*rows, *sound], columns=[*IDS, "match_weight", "sex_l", "sex_r"])
     built = build(tmp_path, {"pairs": pairs, "threshold": 0.5}, cut_off={"differ": ["sex"]})
     assert built.frame.findings.records_linked_twice == 1
     path = built.folder / built.frame.findings.implausible_file

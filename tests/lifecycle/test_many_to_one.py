@@ -59,7 +59,7 @@ def test_it_is_recognised_and_a_census_is_exact(tmp_path, kind):
 def test_links_own_the_other_pairs_of_their_left_records(tmp_path):
     write_visits(tmp_path, "many_to_one")
     _, found = audit(tmp_path, "many_to_one", {"budget": 100})
-    assert any(row["owned"] for row in found["strata"])
+    assert any(row.get("owned") for row in found["strata"])
 
 
 def test_the_wrong_way_round_is_refuted(tmp_path):

@@ -24,7 +24,7 @@ def rows_asked(office):
 
 
 def test_repeats_ride_with_the_next_round_and_the_fourth_sitting_is_the_last(tmp_path):
-    office = start(tmp_path)
+    office = start(tmp_path, target_cv=None)
     status = office.finish(office.slipping(0.05))
     first, second, *_, last = office.log.state.batches
     assert status["sittings"] == last.batch == 4

@@ -67,7 +67,8 @@ def test_the_next_release_takes_its_strata_and_rates_from_the_kept_model(first, 
     assert population @ risky < 0.2 * population.sum()
     assert errors @ risky > 0.85 * sum(errors)
     assert rates.min() > 0
-    assert rates @ population == pytest.approx(sum(errors), rel=0.4)
+    drawn_from = np.array([not stratum.owned for stratum in strata])
+    assert rates @ (population * drawn_from) == pytest.approx(sum(errors), rel=0.4)
 
 
 @pytest.mark.parametrize(

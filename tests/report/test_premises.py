@@ -42,7 +42,8 @@ def test_pairs_cut_at_a_threshold_pass_no_requirement_on_recall(tmp_path, decisi
 
 def test_a_search_can_pass_the_recall_of_pairs_that_were_cut(tmp_path):
     change_pairs(tmp_path, lambda pairs: pairs[pairs["match_probability"] >= 0.5])
-    results = complete(tmp_path, require={"recall": 0.8}, design={"search_records": 120}).results
+    design = {"search_records": 120, "search_misses": 0}
+    results = complete(tmp_path, require={"recall": 0.8}, design=design).results
     links, truth = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("links", "truth"))
     recall = len(links.merge(truth, left_on=IDS, right_on=["id_l", "id_r"])) / len(truth)
     found = results["estimates"]["recall_overall"]

@@ -28,7 +28,9 @@ def raised(tmp_path_factory):
     home = write_linkage(tmp_path_factory.mktemp("signer"), persons=1500)
     require = {"precision": 0.5, "recall": 0.7}
     write_study(home, design=DESIGN, require=require, regressions={"pay": "income_r ~ age_l"})
-    Office(home).finish()
+    office = Office(home)
+    office.advance()
+    office.finish()
     study = load_study(home / "study.yaml")
     with open_release(study) as release:
         operate.raise_budget(release, budget=170, name="Operator", note="")

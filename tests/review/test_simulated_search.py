@@ -9,7 +9,7 @@ PERSONS = 200
 
 def lost_matches(home, release, **design):
     inputs = {"links": "links.csv", "left": "left.csv", "right": "right.csv"}
-    design |= {"search_records": PERSONS, "target_cv": None}
+    design |= {"search_records": PERSONS, "target_cv": None, "rotation": 1}
     study = write_study(home, release=release, inputs=inputs, design=design)
     return advance(load_study(study), truth=home / "truth.csv")["search"]["lost"]
 

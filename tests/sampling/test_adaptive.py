@@ -50,7 +50,7 @@ def test_spread_sums_to_its_total_within_the_bounds():
 
 @pytest.mark.parametrize("measure", ["f", "precision", "recall", "both"])
 def test_a_design_that_stops_itself_has_met_its_target(measure):
-    design = Design(measure=measure, target_cv=0.15, budget=NO_BUDGET)
+    design = Design(measure=measure, target_cv=0.15, budget=NO_BUDGET, sittings=12)
     rng = np.random.default_rng(0)
     for _ in range(15):
         audit = Replicate(RANKED, rng).run(Goal(design))
@@ -60,9 +60,15 @@ def test_a_design_that_stops_itself_has_met_its_target(measure):
 
 @pytest.mark.parametrize("name", ["census, thin tail", "a quarter hidden in the safest band"])
 def test_self_stopped_intervals_are_short_and_hold(name):
-    summary = audits(synthetic_populations()[name], 200, budget=NO_BUDGET)
+    summary = audits(synthetic_populations()[name], 200, budget=NO_BUDGET, sittings=12)
     assert least_coverage(summary) >= 0.94
     assert summary.f.half_width <= 0.25
+
+
+def test_intervals_hold_where_the_sittings_end_an_audit_short_of_its_target():
+    summary = audits(synthetic_populations()["a quarter hidden in the safest band"], 200)
+    assert summary.f.estimated_error_cv > 0.1
+    assert least_coverage(summary) >= 0.94
 
 
 def test_a_linkage_without_errors_spends_the_budget():

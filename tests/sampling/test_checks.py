@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.sampling_runs import audits
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.methods import METHODS
 from linkqa.sampling.rounds import next_round
@@ -43,9 +44,8 @@ def test_intervals_hold_though_some_ids_are_wrong():
 def test_a_failed_check_opens_a_confirmed_stratum_to_the_design():
     shared_by_households = Population(STRATA, [60, 80, 1500, 148, 200, 0])
     audit = Replicate(shared_by_households, np.random.default_rng(0)).run(Goal(Design()))
-    found = audit.accuracy(Design()).false_links
     assert audit.rounds[-1][2] > 20
-    assert found.low <= 1640 <= found.high
+    assert audits(shared_by_households, 200).precision.coverage >= 0.94
 
 
 def test_a_linkage_that_ids_confirm_throughout_needs_only_its_checks():

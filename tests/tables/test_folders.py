@@ -98,7 +98,8 @@ def test_a_part_that_lacks_a_column_is_named(tmp_path):
         build(tmp_path, DECIDED)
 
 
-def test_draw_rule_2_still_draws_from_hidden_folders(tmp_path, whole):
+def test_draw_rule_2_still_draws_from_hidden_folders(tmp_path):
+    whole = build(tmp_path, DECIDED | {"pairs": PAIRS}, draw_version=2)
     (save_parts(tmp_path, PAIRS[:200]) / "_temporary").mkdir()
     PAIRS[200:].to_parquet(tmp_path / "pairs/_temporary/part-1", index=False)
     assert build(tmp_path, DECIDED, draw_version=2).drawn == whole.drawn
