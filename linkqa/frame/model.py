@@ -119,9 +119,13 @@ class Frame(Saved):
     folder: Path = Field(exclude=True)
     """Where the frame's tables are. It is not saved, so that a release can be moved."""
 
-    def reserve(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    def reserve(
+        self, columns: Sequence[str] | None = None, *, depth: int | None = None
+    ) -> pd.DataFrame:
         """The first `depth` pairs of each stratum, by `stratum` and by `position` in the draw."""
-        return pd.read_parquet(self.folder / RESERVE, columns=list(columns or ()) or None)
+        first = None if depth is None else [("position", "<", depth)]
+        columns = list(columns or ()) or None
+        return pd.read_parquet(self.folder / RESERVE, columns=columns, filters=first)
 
     def rivals(self, units: list[str]) -> pd.DataFrame:
         """The pairs that would follow up an error on these units of the reserve.

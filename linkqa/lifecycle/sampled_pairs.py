@@ -38,8 +38,8 @@ class SampledPairs:
     @cached_property
     def drawn(self) -> pd.DataFrame:
         """The drawn pairs, by stratum and in draw order."""
-        reserve = self.frame.reserve()
         sizes = np.array(self.rounds[-1] if self.rounds else [0] * len(self.frame.strata))
+        reserve = self.frame.reserve(depth=int(sizes.max(initial=0)))
         return self._matched(reserve[reserve["position"] < sizes[reserve["stratum"]]])
 
     @cached_property

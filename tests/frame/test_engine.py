@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.engine import disk_columns, hashed_pairs, repeats
+from linkqa.frame.engine import disk_columns, hashed_pairs, repeats, tally, traits
 from linkqa.frame.engine.disk_columns import RowNumbers, runs
 from linkqa.frame.engine.fingerprints import Index, distinct
-from linkqa.frame.strata import ranking, tally
-from tests.support.frames import build, links_of, scored_pairs
+from linkqa.frame.strata import ranking
+from tests.support.frames import IDS, build, links_of, scored_pairs
 
 PAIRS = scored_pairs(400, 5)
 PAIRS.loc[::97, ["match_weight", "match_probability"]] = np.nan
@@ -17,7 +17,7 @@ INPUTS = {"pairs": PAIRS, "links": links_of(PAIRS)}
 
 
 def use_small_pieces(monkeypatch):
-    for module in (hashed_pairs, ranking, disk_columns):
+    for module in (hashed_pairs, ranking, disk_columns, traits):
         monkeypatch.setattr(module, "BLOCK_ROWS", 64)
     monkeypatch.setattr(repeats, "LINKS_AT_ONCE", 150)
     monkeypatch.setattr(repeats, "ROWS_AT_ONCE", 300)
@@ -42,6 +42,15 @@ def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch, settings)
         pd.testing.assert_frame_equal(pieces.read(table), whole.read(table), check_exact=True)
 
 
+def test_the_size_of_the_pieces_changes_no_rival(tmp_path, monkeypatch):
+    inputs = INPUTS | {"links": INPUTS["links"].drop_duplicates(IDS[0]).drop_duplicates(IDS[1])}
+    whole = build(tmp_path, inputs, depth=40).read("rivals")
+    use_small_pieces(monkeypatch)
+    shuffled = {role: table.sample(frac=1, random_state=0) for role, table in inputs.items()}
+    pd.testing.assert_frame_equal(build(tmp_path, shuffled, depth=40).read("rivals"), whole)
+    assert set(whole["side"]) == {"link", "non_link"}
+
+
 def test_repeats_are_found_across_pieces(tmp_path, monkeypatch):
     use_small_pieces(monkeypatch)
     with pytest.raises(InputError, match=r"40 rows .*row 2,001"):
@@ -52,7 +61,7 @@ def test_repeats_are_found_across_pieces(tmp_path, monkeypatch):
     "settings",
     [{}, {"linkage": "dedupe"}, {"cut_off": {"differ": ["sex"]}, "design": {"twins": True}}],
 )
-def test_the_tally_draws_what_a_pass_over_the_file_does(tmp_path, settings):
+def test_a_subgroup_changes_neither_the_strata_nor_the_draw(tmp_path, settings):
     tallied = build(tmp_path, INPUTS, depth=25, **settings)
     read = build(tmp_path, INPUTS, depth=25, report={"subgroups": ["sex"]}, **settings)
     assert tallied.frame.strata == read.frame.strata

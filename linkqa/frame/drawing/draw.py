@@ -6,15 +6,14 @@ from linkqa.core.pairs import IDENTITY, MISSING
 from linkqa.frame.drawing.field_sample import judge_fields
 from linkqa.frame.drawing.findings import find_cut, list_implausible_links
 from linkqa.frame.drawing.reserve import write_reserve
-from linkqa.frame.engine.sql import aliased, literal, names, quote
+from linkqa.frame.engine.sql import aliased, literal, literals, names, quote
 from linkqa.frame.inputs.clusters import large_members_sql, members_as_links
 from linkqa.frame.inputs.decision import IMPLIED
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import FILES, first_role, first_sources
 from linkqa.frame.model import DOMAINS, LARGE_CLUSTERS, LINKS, Frame
-from linkqa.frame.strata.classify import Classification
 from linkqa.frame.strata.domains import described, domain_variables
-from linkqa.frame.strata.stratify import Stratification, with_strata
+from linkqa.frame.strata.stratify import Stratification
 from linkqa.results.inputs import CheckedInputs, Validation
 from linkqa.tables.header import is_by_position
 
@@ -24,8 +23,6 @@ def draw(
 ) -> Frame:
     """Write the frame's files in `out`, with the first `depth` pairs of each stratum in reserve."""
     out.mkdir(parents=True, exist_ok=True)
-    for classified in stratified.classifications:
-        _count(session, classified)
     write_reserve(session, stratified, depth, out)
     session.save(_domain_sizes(session, stratified), out / DOMAINS)
     session.save(_every_link(session, stratified), out / LINKS)
@@ -42,7 +39,7 @@ def draw(
         id_names=_id_names(session),
         records={role: rows[role] for role in FILES if role in rows},
         validation=Validation(tables=checked.tables, rules=checked.rules, counts=checked.counts),
-        findings=list_implausible_links(session, out, checked.findings).model_copy(
+        findings=list_implausible_links(session, stratified, out, checked.findings).model_copy(
             update={"second_opinion": stratified.has_second_opinion or None}
         ),
         score_edges=list(session.score_bins.edges) if session.own_scale else None,
@@ -57,16 +54,6 @@ def draw(
     )
 
 
-def _count(session: Session, classified: Classification) -> None:
-    """One small table serves the draw and the domains that every study has."""
-    own_pass = "pass" if classified.side == "link" else "NULL AS pass"
-    session.store(
-        f"{classified.side}_counts",
-        f"SELECT stratum, level, score_bin, key_code, {own_pass}, sum(size) AS size "
-        f"FROM ({with_strata(classified)}) GROUP BY ALL",
-    )
-
-
 def _domain_sizes(session: Session, stratified: Stratification) -> str:
     def sizes(variable: str, category: str, rows: str) -> str:
         return (
@@ -76,16 +63,12 @@ def _domain_sizes(session: Session, stratified: Stratification) -> str:
         )
 
     selects = [sizes("pass", "pass", "frame.link_counts")]
-    for classified in stratified.classifications:
-        counts = f"frame.{classified.side}_counts"
-        selects += [
-            sizes("match_key", classified.match_key_sql(), counts),
-            sizes("score", session.score_bins.label_sql("score_bin"), counts),
-        ]
-        pairs = f"({with_strata(classified)})"
-        selects += [
-            sizes(name, quote(f"domain:{name}"), pairs) for name in session.study.report.subgroups
-        ]
+    for placement in stratified.placements:
+        keys = f"([{literals(placement.hashed.match_keys)}]::VARCHAR[])[nullif(key_code, 0)]"
+        categories = {"match_key": keys, "score": session.score_bins.label_sql("score_bin")}
+        categories |= {name: quote(f"domain:{name}") for name in session.study.report.subgroups}
+        counts = f"frame.{placement.side}_counts"
+        selects += [sizes(name, category, counts) for name, category in categories.items()]
     if session.decision.unlisted:
         members = (
             f"SELECT * REPLACE ({literal(IMPLIED)} AS pass), "
@@ -104,7 +87,8 @@ def _every_link(session: Session, stratified: Stratification) -> str:
     columns = {name: name for name in (*IDENTITY, "stratum", "pass")}
     if not session.ingested.several_sources:
         columns["source_l"], columns["source_r"] = map(literal, first_sources(session))
-    links = f"SELECT {aliased(columns)} FROM ({with_strata(stratified.classifications[0])})"
+    placed = stratified.placements[0].with_strata("FROM frame.links")
+    links = f"SELECT {aliased(columns)} FROM ({placed})"
     if session.decision.unlisted:
         links += (
             f" UNION ALL SELECT {names(IDENTITY)}, stratum::INTEGER, pass FROM frame.reserve "

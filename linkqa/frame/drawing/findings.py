@@ -16,7 +16,9 @@ from linkqa.frame.engine.sql import aliased, literal, names
 from linkqa.frame.inputs.decision import non_link_role
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.model import IMPLAUSIBLE_LINKS, PairsCut
+from linkqa.frame.strata.classify import sampled_sql
 from linkqa.frame.strata.cut_off import cut_off_rules
+from linkqa.frame.strata.stratify import Stratification
 from linkqa.results.inputs import Findings, InputFindings
 from linkqa.tables.write import protect
 
@@ -31,14 +33,16 @@ PLAINEST_CUT = 0.1
 """Any linker scores some pair below this probability, even among a few non-links."""
 
 
-def list_implausible_links(session: Session, out: Path, found: InputFindings) -> Findings:
+def list_implausible_links(
+    session: Session, stratified: Stratification, out: Path, found: InputFindings
+) -> Findings:
     """Write the list, if there is anything on it, and add its counts to what was `found`."""
-    reasons = _reasons(session)
+    reasons, links = _reasons(session), stratified.placements[0].with_strata(sampled_sql("link"))
     cases = ", ".join(f"CASE WHEN {test} THEN {literal(why)} END" for why, test in reasons.items())
     total = session.store(
         "implausible",
         f"SELECT {names(_COLUMNS)}, list_filter([{cases}], lambda why: why IS NOT NULL) AS reasons "
-        f"FROM frame.link_side WHERE {' OR '.join(reasons.values())}",
+        f"FROM ({links}) WHERE {' OR '.join(reasons.values())}",
     )
     counts = session.rows(
         "SELECT why, count(*) FROM (SELECT unnest(reasons) AS why FROM frame.implausible) "
@@ -72,11 +76,7 @@ def _write_list(session: Session, path: Path) -> None:
 
 
 def _reasons(session: Session) -> dict[str, str]:
-    reasons = {
-        "its rivals together score much higher": (
-            "row IN (SELECT row FROM frame.link_classified WHERE group_code > 0)"
-        )
-    }
+    reasons = {"its rivals together score much higher": "group_code > 0"}
     if ends := list(compress("lr", session.study.linkage.one_partner)):
         twice = (f"key_{end} IN (FROM frame.linked_twice_{end})" for end in ends)
         reasons["a record is linked twice"] = " OR ".join(twice)

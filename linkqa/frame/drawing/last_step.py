@@ -12,15 +12,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from linkqa.core.arrays import Mask
-from linkqa.core.pairs import Side
+from linkqa.core.pairs import IDENTITY, Side
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, rows_of
 from linkqa.frame.engine.fingerprints import Index, distinct, hash_texts
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, combined, rows_among
 from linkqa.frame.engine.rival_links import Priorities, best_first, best_of_both
+from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.model import CLUSTER_MEMBERS, LAST_STEP, Frame, LastStep
-from linkqa.frame.strata.stratify import Stratification, with_strata
-from linkqa.frame.strata.tally import sampled_rows
+from linkqa.frame.strata.placement import UNSAMPLED
+from linkqa.frame.strata.stratify import Stratification
 from linkqa.results.breakdowns import StepName
 
 MOST_ADDED_PAIRS = 1_000_000
@@ -141,12 +142,13 @@ def _keep_rivals(
 ) -> StepName | None:
     """Write the exceptions: the links that lose to a rival, and the non-links that win."""
     hashed, least = dict(session.decision.hashed), session.score_bins.reaches[lowest - 2]
-    pairs = hashed["non_link"]
-    reaches = np.concatenate([np.empty(0, bool), *(weight >= least for weight in pairs["weight"])])
-    links = len(hashed["link"].rows)
-    rivals = _Rivals(
-        hashed, {"link": np.ones(links, bool), "non_link": reaches & sampled_rows(session, pairs)}
-    )
+    pairs, links = hashed["non_link"], len(hashed["link"].rows)
+    reaches = np.zeros(len(pairs.rows), bool)
+    for placement in stratified.placements[1:]:
+        for block in pairs.blocks:
+            is_sampled = placement.strata[block] != UNSAMPLED
+            reaches[rows_of(block)] = is_sampled & (pairs["weight"][block] >= least)
+    rivals = _Rivals(hashed, {"link": np.ones(links, bool), "non_link": reaches})
     weight = rivals["weight"].astype(np.float32)
     is_link, scored = np.arange(len(weight)) < links, ~np.isnan(weight)
     if not (is_link & scored).any():
@@ -164,17 +166,19 @@ def _keep_rivals(
     if step:
         rows, exceptions = rivals["row"], scored & (winners[step] != is_link)
         selects = []
-        for classified in stratified.classifications:
-            side = classified.side
+        for placement in stratified.placements:
+            side = placement.side
             own = rows[exceptions & (is_link == (side == "link"))]
-            session.connection.register(f"{side}_exceptions", pa.table({"row": own}))
-            found = f"(FROM frame.{side}_ranked SEMI JOIN {side}_exceptions USING (row))"
-            selects.append(
-                'SELECT id_l, id_r, source_l, source_r, stratum, "domain:score" AS category '
-                f"FROM ({with_strata(classified, found)})"
-            )
-        with session.joins_as_written():
-            session.save(f"FROM ({' UNION ALL '.join(selects)}) ORDER BY ALL", out / LAST_STEP)
+            session.connection.register("exceptions", pa.table({"row": own}))
+            with session.joins_as_written():
+                session.store(
+                    f"{side}_exceptions",
+                    f'SELECT row, {names(IDENTITY)}, "domain:score" AS category '
+                    f"FROM frame.{side}_side SEMI JOIN exceptions USING (row)",
+                )
+            found = placement.with_strata(f"FROM frame.{side}_exceptions")
+            selects.append(f"SELECT {names(IDENTITY)}, stratum, category FROM ({found})")
+        session.save(f"FROM ({' UNION ALL '.join(selects)}) ORDER BY ALL", out / LAST_STEP)
     return step
 
 

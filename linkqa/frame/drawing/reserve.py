@@ -1,10 +1,15 @@
 """The first pairs of each stratum in draw order, with all that later rounds need of them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from linkqa.core.pairs import IDENTITY
-from linkqa.frame.drawing.rivals import keys_sql, store_rivals
-from linkqa.frame.engine.order import digest_sql, draw_numbers, order_sql
+import numpy as np
+import pandas as pd
+
+from linkqa.core.pairs import IDENTITY, Side
+from linkqa.frame.drawing.rivals import find_rivals
+from linkqa.frame.engine.hashed_pairs import KEYS
+from linkqa.frame.engine.order import DEEPEST_LEVEL, digests, draw_numbers
 from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import numbered_links
 from linkqa.frame.inputs.decision import IMPLIED, non_link_role
@@ -12,100 +17,117 @@ from linkqa.frame.inputs.session import Session
 from linkqa.frame.model import FIELDS, RESERVE, RIVALS
 from linkqa.frame.reading import cells
 from linkqa.frame.reading.files import read_errors
-from linkqa.frame.strata.classify import Classification
 from linkqa.frame.strata.domains import described, public_columns
-from linkqa.frame.strata.stratify import Stratification, with_strata
-from linkqa.sampling.follow_ups import RIVALS_KEPT
+from linkqa.frame.strata.placement import Placement
+from linkqa.frame.strata.rank_codes import level_of
+from linkqa.frame.strata.stratify import Stratification
+from linkqa.sampling.follow_ups import chance_of_being_kept
 
-_WITH_RIVALS = f"""
-    FROM (FROM frame.reserve UNION ALL BY NAME FROM frame.kept_rivals)
-    QUALIFY 1 = row_number() OVER (PARTITION BY {names(IDENTITY)} ORDER BY position DESC)"""
+_BySide = Mapping[Side, pd.DataFrame]
+
+_LOWEST_LEVELS = """
+    SELECT stratum, min(level) FROM (
+        SELECT stratum, level,
+            sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
+        FROM frame.{side}_counts GROUP BY stratum, level
+    ) WHERE above < {depth} GROUP BY stratum"""
 
 
 def write_reserve(session: Session, stratified: Stratification, depth: int, out: Path) -> None:
-    """Needs `frame.<side>_counts`. It reads the pairs once more, for the drawn rows alone."""
-    classifications = stratified.classifications
-    for classified in classifications:
-        _shortlist(session, classified, depth)
-    _fetch(session, stratified)
-    selects = [_listed(session, stratified, classified) for classified in classifications]
+    """Choose the pairs by their fingerprints, and then read the file once more for those alone."""
+    drawn = {one.side: _draw(session, one, stratified, depth) for one in stratified.placements}
+    rivals = _kept_rivals(session, stratified, drawn)
+    _fetch(session, stratified, [drawn, rivals])
+    selects = _joined(session, drawn, "drawn", ["position"])
     if session.decision.unlisted:
-        selects.append(_unlisted(session, stratified, depth))
-    session.store(
-        "reserve",
-        f"""SELECT *, 'p' || stratum || '-' || position AS unit
-        FROM ({" UNION ALL BY NAME ".join(selects)}) WHERE position < {depth}""",
-    )
-    columns = f"""unit, stratum::INTEGER AS stratum, position, side, {public_columns(session)},
+        selects += f" UNION ALL BY NAME {_unlisted(session, stratified, depth)}"
+    session.define("reserve", f"FROM ({selects}) WHERE position < {depth}")
+    columns = f"""stratum::INTEGER AS stratum, position, side, {public_columns(session)},
         margin::DOUBLE AS margin, rank_group"""
-    session.save(f"SELECT {columns} FROM frame.reserve ORDER BY stratum, position", out / RESERVE)
-    listed = "frame.reserve"
-    if stratified.ruling_keys:
-        _keep_rivals(session, stratified)
-        rivals = f"SELECT {columns}, follows, rank, draw FROM frame.kept_rivals"
-        session.save(f"{rivals} ORDER BY follows, rank", out / RIVALS)
-        listed = f"({_WITH_RIVALS})"
-    if session.study.inputs.left is None:
-        session.save(_clerk_fields(session, listed), out / FIELDS)
-
-
-def _keep_rivals(session: Session, stratified: Stratification) -> None:
-    """A rival has no place in the draw, so its unit is named by its digest."""
-    store_rivals(session, stratified, f"SELECT unit, {keys_sql(session)} FROM frame.reserve")
-    session.store(
-        "kept_rivals",
-        f"""SELECT *, 'f' || lower(hex({digest_sql(session, stratified.seed)})) AS unit,
-            -1::BIGINT AS position
-        FROM frame.rivals WHERE draw * rank < {RIVALS_KEPT}""",
+    session.save(
+        f"SELECT 'p' || stratum || '-' || position AS unit, {columns} FROM frame.reserve "
+        "ORDER BY stratum, position",
+        out / RESERVE,
     )
+    listed = "FROM frame.reserve"
+    if rivals:
+        # A rival has no place in the draw, so its unit is named by its digest.
+        found = _joined(session, rivals, "rivals", ["follows", "rank", "draw", "digest"])
+        session.save(
+            f"SELECT 'f' || lower(hex(digest)) AS unit, {columns}, follows, rank, draw "
+            f"FROM (SELECT *, -1::BIGINT AS position FROM ({found})) ORDER BY follows, rank",
+            out / RIVALS,
+        )
+        listed += "".join(
+            f" UNION ALL BY NAME FROM frame.{side}_listed ANTI JOIN {side}_drawn USING (row)"
+            for side in rivals
+        )
     if session.study.inputs.left is None:
-        rows = "SELECT pair_row FROM frame.kept_rivals UNION FROM frame.wanted_rows"
-        pairs = f"frame.{non_link_role(session)}_file"
-        session.store("fetched", f"FROM {pairs} WHERE row IN ({rows})")
+        session.save(_clerk_fields(session, f"({listed})"), out / FIELDS)
 
 
-def _shortlist(session: Session, classified: Classification, depth: int) -> None:
-    """Keep each stratum's highest levels, as many as it takes to hold `depth` pairs."""
-    lowest = f"""
-        SELECT stratum, min(level) AS lowest FROM (
-            SELECT stratum, level,
-                sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
-            FROM frame.{classified.side}_counts GROUP BY stratum, level
-        ) WHERE above < {depth} GROUP BY stratum"""
-    shortlist = f"""
-        SELECT {"rank_code" if classified.tally else "row"}, stratum,
-            {classified.margin_sql()} AS margin, {classified.rank_group_sql()} AS rank_group
-        FROM ({with_strata(classified)}) JOIN ({lowest}) USING (stratum) WHERE level >= lowest"""
-    if classified.tally:
-        session.store("wanted", f"SELECT DISTINCT * FROM ({shortlist})")
-        rows = classified.tally.rows_sql(session, "SELECT rank_code FROM frame.wanted")
-        joined = f"({rows}) JOIN frame.wanted USING (rank_code)"
-        shortlist = f"SELECT * EXCLUDE (rank_code) FROM {joined}"
-    session.store(f"{classified.side}_shortlist", shortlist)
+def _draw(
+    session: Session, placement: Placement, stratified: Stratification, depth: int
+) -> pd.DataFrame:
+    """Each stratum's first pairs, with `position` and `unit`. Only its top levels are sorted."""
+    lowest = np.full(len(stratified.strata) + 1, DEEPEST_LEVEL + 1, np.int8)
+    for stratum, level in session.rows(_LOWEST_LEVELS.format(side=placement.side, depth=depth)):
+        lowest[stratum] = level
+    rank_codes = placement.rank_codes.values
+    pairs = placement.select(
+        session, lambda block, strata: level_of(rank_codes[block]) >= lowest.take(strata)
+    )
+    keys = (pairs[key].to_numpy() for key in KEYS)
+    pairs = pairs.iloc[np.argsort(digests(stratified.seed, *keys, rotation=session.rotation))]
+    pairs = pairs.assign(position=pairs.groupby("stratum").cumcount()).query(f"position < {depth}")
+    stratum, position = (pairs[name].astype("str") for name in ("stratum", "position"))
+    return pairs.assign(unit="p" + stratum + "-" + position)
 
 
-def _fetch(session: Session, stratified: Stratification) -> None:
-    if (role := non_link_role(session)) is None:
-        return
-    rows = "SELECT pair_row AS row FROM frame.links SEMI JOIN frame.link_shortlist USING (row)"
-    if len(stratified.classifications) > 1:
-        rows += " UNION ALL SELECT row FROM frame.non_link_shortlist"
-    session.store("wanted_rows", rows)
-    with read_errors(session.files[role].source):
-        session.store("fetched", f"FROM frame.{role}_file SEMI JOIN frame.wanted_rows USING (row)")
+def _kept_rivals(session: Session, stratified: Stratification, drawn: _BySide) -> _BySide:
+    if not stratified.ruling_keys:
+        return {}
+    return {
+        side: found[found["draw"] < chance_of_being_kept(found["rank"].to_numpy())]
+        for side, found in find_rivals(session, stratified, drawn).items()
+    }
 
 
-def _listed(session: Session, stratified: Stratification, classified: Classification) -> str:
-    side = classified.side
-    table = "frame.links" if side == "link" else "frame.fetched"
-    # Stored first, so that the digests are worked out for full batches of rows.
-    session.store(f"{side}_shortlisted", f"FROM {table} JOIN frame.{side}_shortlist USING (row)")
-    pairs = described(session, f"FROM frame.{side}_shortlisted", side)
-    order = order_sql(session, stratified.seed)
-    rows = "pair_row, link_row" if side == "link" else "row AS pair_row"
-    return f"""SELECT stratum,
-        row_number() OVER (PARTITION BY stratum ORDER BY {order}) - 1 AS position,
-        '{side}' AS side, {public_columns(session)}, margin, rank_group, {rows} FROM ({pairs})"""
+def _fetch(session: Session, stratified: Stratification, chosen: list[_BySide]) -> None:
+    """Keep each side's chosen pairs in `frame.<side>_listed`, and their rows in `frame.fetched`."""
+    for placement in stratified.placements:
+        side = placement.side
+        rows = np.concatenate([some[side]["row"] for some in chosen if side in some])
+        session.connection.register(f"{side}_wanted", pd.DataFrame({"row": rows}))
+    session.store("wanted_links", "FROM frame.links SEMI JOIN link_wanted USING (row)")
+    if role := non_link_role(session):
+        wanted = "SELECT pair_row AS row FROM frame.wanted_links"
+        if len(stratified.placements) > 1:
+            wanted += " UNION ALL FROM non_link_wanted"
+        with read_errors(session.files[role].source), session.joins_as_written():
+            session.store("fetched", f"FROM frame.{role}_file SEMI JOIN ({wanted}) USING (row)")
+    found = {
+        "link": "FROM frame.wanted_links",
+        "non_link": "SELECT *, row AS pair_row, NULL::BIGINT AS link_row "
+        "FROM frame.fetched SEMI JOIN non_link_wanted USING (row)",
+    }
+    for placement in stratified.placements:
+        side = placement.side
+        session.store(
+            f"{side}_listed",
+            f"SELECT row, pair_row, link_row, stratum, '{side}' AS side, margin, rank_group, "
+            f"{public_columns(session)} "
+            f"FROM ({described(session, placement.with_strata(found[side]), side)})",
+        )
+
+
+def _joined(session: Session, chosen: _BySide, name: str, columns: list[str]) -> str:
+    """A query for some listed pairs, with more `columns`. Each side's go in `<side>_<name>`."""
+    for side, pairs in chosen.items():
+        session.connection.register(f"{side}_{name}", pairs[["row", *columns]])
+    return " UNION ALL BY NAME ".join(
+        f"FROM frame.{side}_listed JOIN {side}_{name} USING (row)" for side in chosen
+    )
 
 
 def _unlisted(session: Session, stratified: Stratification, depth: int) -> str:
@@ -133,5 +155,5 @@ def _clerk_fields(session: Session, listed: str) -> str:
             columns[f"field:{field}_{side[0]}"] = f"coalesce({', '.join([*stated, cells.NO_TEXT])})"
     return (
         f"SELECT {aliased(columns)} FROM {listed} AS reserve {' '.join(joins.values())} "
-        f"ORDER BY reserve.position < 0, reserve.stratum, reserve.position, {names(IDENTITY)}"
+        f"ORDER BY reserve.position IS NULL, reserve.stratum, reserve.position, {names(IDENTITY)}"
     )

@@ -4,72 +4,91 @@ A link's are the pairs that it owns: those in owned strata of which it is the sa
 record. Any other non-link that a link rules out has that one link.
 """
 
-from linkqa.frame.engine.order import draw_sql
-from linkqa.frame.engine.sql import aliased, literals
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from linkqa.core.arrays import Mask
+from linkqa.core.pairs import Side
+from linkqa.frame.engine.fingerprints import Index, distinct
+from linkqa.frame.engine.hashed_pairs import KEYS
+from linkqa.frame.engine.order import digests
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.domains import public_columns
+from linkqa.frame.strata.placement import Placement
+from linkqa.frame.strata.rank_codes import group_of, margin_order
 from linkqa.frame.strata.ranking import Group
-from linkqa.frame.strata.stratify import Stratification, with_strata
+from linkqa.frame.strata.stratify import Stratification
 
 
-def keys_sql(session: Session) -> str:
-    """`key_l` and `key_r`, from a pair's ids and sources."""
-    return aliased({f"key_{end}": session.key(f"id_{end}", f"source_{end}") for end in "lr"})
-
-
-def store_rivals(session: Session, stratified: Stratification, callers: str) -> None:
-    """Keep the rivals of the pairs that a query gives in `frame.rivals`.
+def find_rivals(
+    session: Session, stratified: Stratification, callers: Mapping[Side, pd.DataFrame]
+) -> dict[Side, pd.DataFrame]:
+    """Find the rivals of some pairs.
 
     Args:
         session, stratified: Those of a frame that has owned strata.
-        callers: A query for each pair's `unit`, `key_l` and `key_r`.
+        callers: Each side's pairs as `Placement.select` gives them, each with a `unit`.
 
-    The table has the reserve's columns, and `follows` (the caller's unit), `rank` and `draw`.
+    Returns:
+        The rivals on each side in the same form, with the unit that each `follows`, its `rank`, its
+        `digest`, and that as a `draw` from 0 to 1.
     """
-    links, non_links = stratified.classifications
-    session.store("callers", callers)
-    owned = literals([number for number, one in enumerate(stratified.strata) if one.owned])
-    ends = stratified.ruling_keys
-    shares_a_record = " OR ".join(f"{key} IN (SELECT {key} FROM frame.{{0}})" for key in ends)
-    described = f"key_l, key_r, stratum, {public_columns(session)}, rank_group"
-    session.store(
-        "contested",
-        f"""SELECT row AS pair_row, stratum IN ({owned}) AS is_owned,
-            {non_links.margin_sql()} AS margin, {described}
-        FROM ({with_strata(non_links, "frame.non_link_ranked")})
-        WHERE rank <> {Group.FREE:d} AND ({shares_a_record.format("callers")})""",
+    links, non_links = stratified.placements
+    is_owned = np.array([stratum.owned for stratum in stratified.strata])
+    ends, drawn = stratified.ruling_keys, callers["non_link"]
+
+    behind_a_caller = _sharing_a_record(non_links, callers["link"], ends)
+    owned = non_links.select(
+        session, lambda block, strata: is_owned.take(strata) & behind_a_caller(block)
     )
-    session.store(
-        "ruling",
-        f"""SELECT pair_row, link_row, risk, {links.margin_sql()} AS margin, {described}
-        FROM ({with_strata(links, "frame.link_ranked")})
-        WHERE {shares_a_record.format("contested")}""",
-    )
-    rulings = " UNION ALL ".join(
-        f"""SELECT pair.pair_row, link.key_l AS link_l, link.key_r AS link_r, link.stratum, risk
-        FROM frame.contested AS pair JOIN frame.ruling AS link USING ({key})"""
-        for key in ends
-    )
-    session.store(
-        "owners",
-        f"""SELECT pair_row, link_l, link_r FROM ({rulings}) QUALIFY 1 = row_number()
-        OVER (PARTITION BY pair_row ORDER BY stratum DESC, risk, link_l, link_r)""",
-    )
-    draw = draw_sql(session, stratified.seed)
-    session.store(
-        "rivals",
-        f"""SELECT *, {draw} AS draw, row_number()
-            OVER (PARTITION BY follows ORDER BY margin DESC, key_l, key_r) AS rank
-        FROM (
-            SELECT caller.unit AS follows, 'non_link' AS side, pair.* EXCLUDE (is_owned)
-            FROM frame.contested AS pair JOIN frame.owners USING (pair_row)
-            JOIN frame.callers AS caller ON (caller.key_l, caller.key_r) = (link_l, link_r)
-            WHERE is_owned
-            UNION ALL BY NAME
-            SELECT caller.unit AS follows, 'link' AS side, link.* EXCLUDE (risk)
-            FROM frame.contested AS pair JOIN frame.callers AS caller USING (key_l, key_r)
-            JOIN frame.owners AS owner ON owner.pair_row = pair.pair_row
-            JOIN frame.ruling AS link ON (link.key_l, link.key_r) = (link_l, link_r)
-            WHERE NOT is_owned
-        )""",
-    )
+    ruled_out = group_of(drawn["rank_code"].to_numpy()) != Group.FREE
+    contested = drawn[ruled_out & ~is_owned[drawn["stratum"]]]
+
+    rules_out = _sharing_a_record(links, pd.concat([owned, contested]), ends)
+    ruling = links.select(session, lambda block, _: rules_out(block))
+    ruling = _best_first(ruling).sort_values("stratum", ascending=False, kind="stable")
+
+    def owners(pairs: pd.DataFrame) -> pd.DataFrame:
+        places = []
+        for key in ends:
+            safest = np.flatnonzero(~ruling[key].duplicated())
+            found = pd.Index(ruling[key].iloc[safest]).get_indexer(pd.Index(pairs[key]))
+            places.append(np.append(safest, len(ruling))[found])
+        return ruling.iloc[np.min(places, axis=0)]
+
+    caller = pd.Index(callers["link"]["row"]).get_indexer(pd.Index(owners(owned)["row"]))
+    follows = callers["link"]["unit"].array.take(caller[caller >= 0])
+    owned = _best_first(owned[caller >= 0].assign(follows=follows))
+    rivals: dict[Side, pd.DataFrame] = {
+        "link": owners(contested).assign(follows=contested["unit"].array, rank=1),
+        "non_link": owned.assign(rank=owned.groupby("follows", sort=False).cumcount() + 1),
+    }
+    for found in rivals.values():
+        keys = (found[key].to_numpy() for key in KEYS)
+        found["digest"] = digest = digests(stratified.seed, *keys, rotation=session.rotation)
+        found["draw"] = (digest >> 11) / 2**53
+    return rivals
+
+
+def _sharing_a_record(
+    placement: Placement, pairs: pd.DataFrame, ends: tuple[str, ...]
+) -> Callable[[int], Mask]:
+    """A test of which pairs in a block share one of these `ends` with any of the `pairs`."""
+    records = {key: Index(distinct(pairs[key].to_numpy(copy=True))) for key in ends}
+
+    def shares(block: int) -> Mask:
+        found = (
+            one.find(placement.hashed[key][block]) != one.absent for key, one in records.items()
+        )
+        return np.asarray(np.any([*found], axis=0))
+
+    return shares
+
+
+def _best_first(pairs: pd.DataFrame) -> pd.DataFrame:
+    """By margin. Fingerprints settle a tie, so that the order of a file's rows does not."""
+    left, right = (pairs[key].to_numpy() for key in KEYS)
+    order = np.argsort(left + 3 * right)
+    margins = margin_order(pairs["rank_code"].to_numpy())
+    return pairs.iloc[order[np.argsort(-margins[order], kind="stable")]]

@@ -21,7 +21,7 @@ Runs = tuple[Counts, Counts]
 
 
 class DiskColumn:
-    """A column that is written once, in order. Any thread may then read any block."""
+    """A column that is written once. Any thread may then read any block."""
 
     def __init__(self, folder: Path, dtype: DTypeLike) -> None:
         with tempfile.NamedTemporaryFile(dir=folder, suffix=SUFFIX, delete=False) as file:
@@ -35,6 +35,11 @@ class DiskColumn:
         with self.path.open("ab") as file:
             file.write(np.ascontiguousarray(values, self.dtype).data)
         self.rows += len(values)
+
+    def allocate(self, rows: int) -> Block:
+        """Make the column so many zeros, and give them as an array that is written to the disk."""
+        self.rows = rows
+        return np.memmap(self.path, self.dtype, "w+", shape=rows)
 
     @property
     def blocks(self) -> range:

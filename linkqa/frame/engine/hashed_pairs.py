@@ -7,6 +7,7 @@ NumPy's, and the text is read once.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -58,7 +59,7 @@ def hash_pairs(database: Database, view: str, *, flag: str) -> HashedPairs:
     """Read a view of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
     match_keys = _match_keys(database, view)
     batches = database.connection.sql(
-        f"SELECT row, key_l, key_r, weight, {key_code_sql(match_keys)} AS key_code, "
+        f"SELECT row, key_l, key_r, weight, {_key_code_sql(match_keys)} AS key_code, "
         f"coalesce({flag}, false) AS flag FROM {view}"
     ).to_arrow_reader(BLOCK_ROWS)
     columns = {name: DiskColumn(database.scratch, dtype) for name, dtype in _TYPES.items()}
@@ -81,7 +82,17 @@ def rows_among(database: Database, pairs: HashedPairs, rows: str) -> Mask:
     return among
 
 
-def key_code_sql(match_keys: tuple[str, ...]) -> str:
+def provide_column(database: Database, name: str, pairs: HashedPairs, column: DiskColumn) -> None:
+    """Make a SQL function from a `row` to its value in a column of small whole numbers."""
+    mapped = cache(column.mapped)
+
+    def look_up(rows: pa.ChunkedArray) -> pa.Array:
+        return pa.array(mapped().take(pairs.rows.positions(rows.to_numpy())).astype(np.int32))
+
+    database.provide(name, look_up, ["BIGINT"], "INTEGER")
+
+
+def _key_code_sql(match_keys: tuple[str, ...]) -> str:
     return f"coalesce(list_position([{literals(match_keys)}]::VARCHAR[], match_key), 0)::SMALLINT"
 
 

@@ -37,23 +37,13 @@ def turns(left: Fingerprints, right: Fingerprints, rotation: float | Floats) -> 
 
 def order_sql(database: Database, seed: int) -> str:
     """What to sort rows with `key_l` and `key_r` by."""
-    return f"{digest_sql(database, seed)}, key_l, key_r"
-
-
-def draw_sql(database: Database, seed: int) -> str:
-    """The digest of a row with `key_l` and `key_r`, as a number from 0 to below 1."""
-    return f"({digest_sql(database, seed)} >> 11) / {2**53}"
-
-
-def digest_sql(database: Database, seed: int) -> str:
-    """The digest of a row with `key_l` and `key_r`."""
 
     def digest(left: pa.ChunkedArray, right: pa.ChunkedArray) -> pa.Array:
         hash_l, hash_r = (hash_texts(keys.combine_chunks()) for keys in (left, right))
         return pa.array(digests(seed, hash_l, hash_r, database.rotation))
 
     database.provide("digest", digest, ["VARCHAR", "VARCHAR"], "UBIGINT")
-    return "digest(key_l, key_r)"
+    return "digest(key_l, key_r), key_l, key_r"
 
 
 def levels(digest: Fingerprints) -> Counts:

@@ -15,7 +15,7 @@ _WEIGHT = "sampling_weight"
 _UNSURE = 0.5
 _SWAPPED = {"id_l": "id_r", "id_r": "id_l", "source_l": "source_r", "source_r": "source_l"}
 _FIND_PAIRS = """
-    SELECT pair.*, label.label, label.matches, label.sampling_weight,
+    SELECT pair.* EXCLUDE (row), label.label, label.matches, label.sampling_weight,
         pair.id_l = label.id_l AND pair.id_r = label.id_r AS exact
     FROM frame.stratified_pairs AS pair JOIN ({labels}) AS label ON {same}
     WHERE pair.place <> 'cut_off'

@@ -3,17 +3,20 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from linkqa.core.pairs import IDENTITY
-from linkqa.frame.drawing.rivals import keys_sql, store_rivals
-from linkqa.frame.engine.sql import literals, names
+from linkqa.frame.drawing.rivals import find_rivals
+from linkqa.frame.engine.disk_columns import rows_of
+from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.clusters import half_sql, pairs_in_large_clusters
 from linkqa.frame.inputs.pair_tables import with_keys
 from linkqa.frame.inputs.session import LINKS_SQL, Session
 from linkqa.frame.inputs.sources import first_sources
 from linkqa.frame.known.tables import read_verdicts, refuse_altered_ids, refuse_partial_truth
 from linkqa.frame.model import TrueErrors
+from linkqa.frame.strata.placement import Placement
 from linkqa.frame.strata.stratify import Stratification
 from linkqa.simulation.population import NO_ERROR, RIVAL
 
@@ -40,29 +43,33 @@ def true_errors(session: Session, stratified: Stratification, truth: Path) -> Tr
         for number, each in enumerate(strata)
     )
     outside = session.count("SELECT count(*) FROM frame.truth") - sum(matches.values())
-    rivals = _rivals_of_errors(session, stratified, errors) if stratified.ruling_keys else None
+    rivals = _rivals_of_errors(session, stratified) if stratified.ruling_keys else None
     return TrueErrors(errors, matches.get(None, 0), outside, rivals)
 
 
-def _rivals_of_errors(
-    session: Session, stratified: Stratification, errors: tuple[int, ...]
-) -> NDArray[np.void]:
-    firsts = literals(np.cumsum([0, *errors]).tolist())
-    store_rivals(
-        session,
-        stratified,
-        f"""SELECT {keys_sql(session)}, [{firsts}][stratum + 1] - 1
-            + row_number() OVER (PARTITION BY stratum ORDER BY {_IDENTITY}) AS unit
-        FROM frame.stratified_pairs LEFT JOIN (SELECT *, true AS is_true FROM frame.truth)
-        USING ({_IDENTITY})
-        WHERE stratum IS NOT NULL AND (place = 'link') <> coalesce(is_true, false)""",
-    )
-    rivals = session.table(
-        f"""SELECT follows AS owner, stratum, rank, unit IS NOT NULL AS error,
-            coalesce(unit, {NO_ERROR}) AS number
-        FROM frame.rivals LEFT JOIN frame.callers USING (key_l, key_r) ORDER BY owner, rank"""
-    )
-    return np.asarray(rivals.to_records(index=False)).astype(RIVAL)
+def _rivals_of_errors(session: Session, stratified: Stratification) -> NDArray[np.void]:
+    """The errors are numbered through all strata, in order of stratum and then of their ids."""
+    errors = session.table(
+        f"""SELECT place, row FROM frame.stratified_pairs
+        LEFT JOIN (SELECT *, true AS is_true FROM frame.truth) USING ({_IDENTITY})
+        WHERE stratum IS NOT NULL AND (place = 'link') <> coalesce(is_true, false)
+        ORDER BY stratum, {_IDENTITY}"""
+    ).reset_index(names="unit")
+
+    def errors_among(placement: Placement) -> pd.DataFrame:
+        own = errors.loc[errors["place"] == placement.side, ["row", "unit"]]
+        is_error = np.zeros(len(placement.hashed.rows), bool)
+        is_error[placement.hashed.rows.positions(own["row"].to_numpy())] = True
+        return placement.select(session, lambda block, _: is_error[rows_of(block)]).merge(own)
+
+    callers = {placement.side: errors_among(placement) for placement in stratified.placements}
+    rivals = pd.concat(
+        found.merge(callers[side][["row", "unit"]], how="left")
+        for side, found in find_rivals(session, stratified, callers).items()
+    ).sort_values(["follows", "rank"])
+    rivals = rivals.assign(error=rivals["unit"].notna(), number=rivals["unit"].fillna(NO_ERROR))
+    rows = rivals[["follows", "stratum", "rank", "error", "number"]].to_records(index=False)
+    return np.asarray(rows).astype(RIVAL)
 
 
 def store_truth(

@@ -1,22 +1,26 @@
-"""Cross-classify a side's pairs in one pass, keeping of each only enough to band it and draw it.
+"""Cross-classify a side's pairs: count them by their cell, and by their risk within it.
 
 A pair's `kind` is one small number for its rank group, its class of predicted risk, and what it is
 ranked by. Its `category` joins the labels of the study's own variables. The two together give its
 cell. Its `risk` is in hundredths of log2 odds that the decision is wrong.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
+from linkqa.core.arrays import Codes, Mask
 from linkqa.core.pairs import Known, Side
-from linkqa.frame.engine.hashed_pairs import key_code_sql
-from linkqa.frame.engine.sql import aliased, literals, names
+from linkqa.frame.engine.disk_columns import rows_of
+from linkqa.frame.engine.hashed_pairs import rows_among
+from linkqa.frame.engine.sql import aliased, literals, quote
+from linkqa.frame.engine.tally import Rows, tally
+from linkqa.frame.engine.traits import Traits, read_traits
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.rank_codes import RankCodes, unpacked
+from linkqa.frame.strata.rank_codes import RANK_CODE_BITS, RankCodes, unpacked, without_level
 from linkqa.frame.strata.ranking import OWNED, Group
 from linkqa.frame.strata.risk import RISK_CLASSES, risk_class_sql
-from linkqa.frame.strata.tally import NonLinkTally, tally
 from linkqa.frame.strata.variables import Variables, read_variables
 from linkqa.predictors.model import ErrorModel
 
@@ -42,21 +46,39 @@ class Basis(IntEnum):
 
 @dataclass(frozen=True)
 class Classification:
-    """How to read the table `frame.<side>_classified`."""
+    """How to read the table `frame.<side>_classified`.
 
-    side: Side
+    It has the `size` of each combination of a `trait` and a `rank_code`, with its `keys`, `risk`,
+    `twin` and `rank_group`.
+    """
+
+    rank_codes: RankCodes
+    sampled: Mask
+    """Which of the hashed pairs are on this side, and outside the cut-off."""
+    traits: Traits
+    cell_traits: Codes
+    """For each combination of traits, one that stands for all which give the same cell."""
     variables: Variables
     groups: tuple[str, ...]
     classes: tuple[str, ...]
-    match_keys: tuple[str, ...]
-    keys: tuple[str, ...]
-    """The columns that say which cell a pair is in."""
-    tally: NonLinkTally | None
-    """With a tally, the table has no `row`: it counts the `size` pairs with each `rank_code`."""
+
+    @property
+    def side(self) -> Side:
+        return self.rank_codes.side
 
     @property
     def table(self) -> str:
         return f"frame.{self.side}_classified"
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that say which cell a pair is in."""
+        return ("kind", "category") if "category" in self.traits.table.column_names else ("kind",)
+
+    def read(self, block: int) -> Rows:
+        """A block's sampled pairs, with the `trait` and the `rank_code` that classify each."""
+        trait = self.cell_traits.take(self.traits[block])
+        return self.sampled[rows_of(block)], (trait, without_level(self.rank_codes.values[block]))
 
     def basis(self, kind: int) -> Basis:
         return Basis(kind // _BASE**2)
@@ -80,96 +102,97 @@ class Classification:
             self.classes[kind % _BASE] if self.classes else "",
         ]
 
-    def margin_sql(self) -> str:
-        """A scored pair's margin, rounded as it was for banding."""
-        return f"if(score_bin = 0, NULL, {'-risk' if self.side == 'link' else 'risk'} / 100)"
-
-    def match_key_sql(self) -> str:
-        return f"([{literals(self.match_keys)}]::VARCHAR[])[nullif(key_code, 0)]"
-
-    def rank_group_sql(self) -> str:
-        return f"[{literals(self.groups)}][kind // {_BASE} % {_BASE} + 1]"
-
 
 def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) -> Classification:
-    """Define the view `frame.<side>_ranked`, and keep the narrow table of classified pairs."""
-    side, match_keys = rank_codes.side, rank_codes.hashed.match_keys
+    """Count a side's pairs in the table `frame.<side>_classified`."""
+    side, hashed = rank_codes.side, rank_codes.hashed
     variables = read_variables(session, side)
-    class_sql = risk_class_sql(model) if variables.banded else None
-    classes = RISK_CLASSES if class_sql else ()
-    columns = _kind_and_risk(side, variables, class_sql)
-    if category := _category(side, variables):
-        columns["category"] = category
-    groups, rank = rank_codes.groups, "0" if side == "link" else "group_code"
-    if session.known:
-        groups, rank, columns = _with_known(side, groups, rank, columns)
-    keys = ("kind", "category") if category else ("kind",)
-    subgroups = [f"domain:{name}" for name in session.study.report.subgroups]
-
-    pairs = (
-        f"SELECT *, {rank_codes.sql()} AS rank_code, {key_code_sql(match_keys)} AS key_code, "
-        f"1::TINYINT AS size FROM frame.{side}_side {'' if side == 'link' else 'WHERE NOT is_cut'}"
-    )
+    pairs = sampled_sql(side)
     pairs = _WITH_KNOWN_MATCH.format(pairs=pairs) if session.known else pairs
-    session.define(f"{side}_ranked", _ranked(pairs, groups, rank, columns))
-    tallied = None
-    if side == "link":
-        sources = ["source_l", "source_r"] * session.ingested.several_sources
-        kept = ["row", "id_l", "id_r", *sources, "pass", "group_code"]
-    elif category or class_sql or subgroups or session.known:
-        kept = ["row"]
-    else:
-        tallied = tally(session, rank_codes)
-        pairs, kept = tallied.sizes_sql(session), ["rank_code"]
-    kept += [*keys, "risk", "twin", "level", "score_bin", "key_code", *subgroups, "size"]
-    with session.joins_as_written():
-        session.store(
-            f"{side}_classified",
-            f"SELECT {names(kept)} FROM ({_ranked(pairs, groups, rank, columns)})",
-        )
-    return Classification(side, variables, groups, classes, match_keys, keys, tallied)
-
-
-def _with_known(
-    side: Side, groups: tuple[str, ...], rank: str, columns: Mapping[str, str]
-) -> tuple[tuple[str, ...], str, dict[str, str]]:
-    """Settled pairs have two ranks of their own, and are divided by nothing else."""
-    contradicted, confirmed = KNOWN
-    labels = ["known to be no match", "known to be a match"][:: 1 if side == "link" else -1]
-    rank = f"""CASE WHEN known_match IS NULL THEN {rank}
-        WHEN known_match = {side == "link"} THEN {confirmed} ELSE {contradicted} END"""
-    settled = {"kind": f"({Basis.SCORE * _BASE**2} + rank * {_BASE})::SMALLINT", "category": "''"}
-    columns = {
-        name: f"if(known_match IS NULL, {sql}, {settled[name]})" if name in settled else sql
-        for name, sql in columns.items()
-    }
-    return (*groups, *[""] * (contradicted - len(groups)), *labels), rank, columns
-
-
-def _ranked(pairs: str, groups: tuple[str, ...], rank: str, columns: Mapping[str, str]) -> str:
-    grouped = (
-        f"SELECT *, {rank} AS rank, [{literals(groups)}][{rank} + 1] AS rank_group "
-        f"FROM ({unpacked(pairs)})"
+    of_cells = _cell_traits(session, side, variables, model)
+    domains = [f"domain:{name}" for name in session.study.report.subgroups]
+    of_domains = {name: quote(name) for name in [*domains, *["pass"] * (side == "link")]}
+    traits = read_traits(session, hashed, pairs, of_cells | of_domains)
+    groups, rank = _ranks(session, rank_codes)
+    classified = Classification(
+        rank_codes,
+        np.ones(len(hashed.rows), bool) if side == "link" else _sampled_non_links(session),
+        traits,
+        traits.alike_in([*of_cells]) if traits.table.num_rows else np.zeros(1, np.intp),
+        variables,
+        groups,
+        RISK_CLASSES if "risk_class" in of_cells else (),
     )
-    return f"SELECT *, {aliased(columns)} FROM ({grouped})"
+    limits = {"trait": len(classified.cell_traits), "rank_code": 2**RANK_CODE_BITS}
+    counted = tally(session.workers, hashed.blocks, classified.read, limits)
+    session.connection.register("tally", counted)
+    session.connection.register("traits", traits.table)
+    sizes = "SELECT trait, rank_code, sum(size)::BIGINT AS size FROM tally GROUP BY ALL"
+    ranked = (
+        f"SELECT *, {rank} AS rank FROM ({unpacked(f'FROM ({sizes}) JOIN traits USING (trait)')})"
+    )
+    session.store(
+        f"{side}_classified",
+        f"SELECT *, [{literals(groups)}][rank + 1] AS rank_group, "
+        f"{aliased(_kind_and_risk(session, classified))} FROM ({ranked})",
+    )
+    return classified
 
 
-def _kind_and_risk(side: Side, variables: Variables, class_sql: str | None) -> dict[str, str]:
-    implied = "cluster_size IS NOT NULL" if side == "link" else "false"
-    basis = f"""CASE WHEN margin IS NOT NULL THEN {Basis.SCORE:d}
-        WHEN {implied} THEN {Basis.CLUSTER_SIZE:d} ELSE {Basis.NOTHING:d} END"""
-    risk_class = f"if(rank = {Group.OWNED:d}, 0, {class_sql})" if class_sql else "0"
-    kind = f"({basis}) * {_BASE**2} + rank * {_BASE} + {risk_class}"
-    # The larger a cluster, the less likely it is that any two of its members are a match.
-    risk = "-margin, log2(cluster_size)" if side == "link" else "margin"
-    return {
-        "kind": f"({kind if variables.banded else Basis.SCORE * _BASE**2})::SMALLINT",
-        "risk": f"(coalesce({risk}, 0) * 100)::SMALLINT",
-    }
+def sampled_sql(side: Side) -> str:
+    """A query for a side's pairs outside the cut-off."""
+    return f"FROM frame.{side}_side" + ("" if side == "link" else " WHERE NOT is_cut")
 
 
-def _category(side: Side, variables: Variables) -> str | None:
+def _sampled_non_links(session: Session) -> Mask:
+    apart = "FROM frame.linked_rows"
+    if session.cut_off:
+        apart += " UNION ALL SELECT row FROM frame.non_link_side WHERE is_cut"
+    return ~rows_among(session, session.decision.hashed["non_link"], apart)
+
+
+def _cell_traits(
+    session: Session, side: Side, variables: Variables, model: ErrorModel | None
+) -> dict[str, str]:
+    """SQL for all that decides a pair's cell and its risk, beyond its rank code."""
+    traits = {"cluster_size": "cluster_size"} if side == "link" else {}
+    if variables.banded and (risk_class := risk_class_sql(model)):
+        traits["risk_class"] = risk_class
     labels = list(variables.labels)
     if side == "link" and variables.banded and not variables.by_pass:
-        labels.append("CASE WHEN margin IS NULL AND cluster_size IS NULL THEN 'pass: ' || pass END")
-    return f"concat_ws(', ', {', '.join(labels)})" if labels else None
+        labels.append("CASE WHEN weight IS NULL AND cluster_size IS NULL THEN 'pass: ' || pass END")
+    if labels:
+        traits["category"] = _if_unsettled(session, f"concat_ws(', ', {', '.join(labels)})", "''")
+    return traits | ({"known_match": "known_match"} if session.known else {})
+
+
+def _if_unsettled(session: Session, value: str, otherwise: str) -> str:
+    """Settled pairs have two ranks of their own, and are divided by nothing else."""
+    return f"if(known_match IS NULL, {value}, {otherwise})" if session.known else value
+
+
+def _ranks(session: Session, rank_codes: RankCodes) -> tuple[tuple[str, ...], str]:
+    """The names of a side's ranks, and SQL for a pair's."""
+    is_link, groups = rank_codes.side == "link", rank_codes.groups
+    contradicted, confirmed = KNOWN
+    if session.known:
+        labels = ["known to be no match", "known to be a match"][:: 1 if is_link else -1]
+        groups = (*groups, *[""] * (contradicted - len(groups)), *labels)
+    settled = f"if(known_match = {is_link}, {confirmed}, {contradicted})"
+    return groups, _if_unsettled(session, "0" if is_link else "group_code", settled)
+
+
+def _kind_and_risk(session: Session, classified: Classification) -> dict[str, str]:
+    is_link, by_score = classified.side == "link", Basis.SCORE * _BASE**2
+    basis = f"""CASE WHEN margin IS NOT NULL THEN {Basis.SCORE:d}
+        WHEN {"cluster_size IS NOT NULL" if is_link else "false"} THEN {Basis.CLUSTER_SIZE:d}
+        ELSE {Basis.NOTHING:d} END"""
+    risk_class = f"if(rank = {Group.OWNED:d}, 0, risk_class)" if classified.classes else "0"
+    kind = f"({basis}) * {_BASE**2} + rank * {_BASE} + {risk_class}"
+    kind = kind if classified.variables.banded else str(by_score)
+    # The larger a cluster, the less likely it is that any two of its members are a match.
+    risk = "-margin, log2(cluster_size)" if is_link else "margin"
+    return {
+        "kind": f"({_if_unsettled(session, kind, f'{by_score} + rank * {_BASE}')})::SMALLINT",
+        "risk": f"(coalesce({risk}, 0) * 100)::SMALLINT",
+    }

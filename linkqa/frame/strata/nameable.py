@@ -4,7 +4,7 @@ A label is counted only until it has `minimum_cell` records, so most are settled
 that holds them.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,12 +27,15 @@ def nameable(session: Session, labels: Iterable[str], pairs: str) -> set[str]:
 
 
 def nameable_in_hashed(
-    session: Session, labels: Iterable[str], pairs: str, hashed: HashedPairs
+    session: Session,
+    labels: Iterable[str],
+    hashed: HashedPairs,
+    label_of_code: Sequence[str | None],
+    read: Callable[[int], Block],
 ) -> set[str]:
-    """As `nameable`, from a query for only each pair's `label` and its `row` in `hashed`."""
+    """As `nameable`, for hashed pairs. `read` gives a block's codes, with -1 for no label."""
     count = _RecordCount(session, labels)
-    for codes, rows in _batches(session, count, pairs, "row"):
-        count.add_from(hashed, codes, hashed.rows.positions(rows))
+    count.add_blocks(hashed, label_of_code, read)
     return count.nameable()
 
 
@@ -51,14 +54,7 @@ def nameable_match_keys(session: Session) -> set[str]:
     sides = session.decision.hashed.values()
     count = _RecordCount(session, (key for hashed in sides for key in hashed.match_keys))
     for hashed in sides:
-        # Key code 0, for no match key, becomes -1.
-        codes = np.append(-1, count.labels.get_indexer(pd.Index(hashed.match_keys, dtype=str)))
-        for block in hashed.blocks:
-            if not count.short.any():
-                break
-            key_codes = hashed["key_code"][block]
-            found = np.flatnonzero((count.short[codes] & (codes >= 0)).take(key_codes))
-            count.add_from(hashed, codes[key_codes[found]], block * BLOCK_ROWS + found)
+        count.add_blocks(hashed, [None, *hashed.match_keys], hashed["key_code"].__getitem__)
     return count.nameable()
 
 
@@ -79,10 +75,17 @@ class _RecordCount:
         if self._uncounted >= BLOCK_ROWS:
             self._count()
 
-    def add_from(self, hashed: HashedPairs, codes: Codes, positions: Codes) -> None:
-        if (wanted := self.short[codes]).any():
-            left, right = (hashed[key].mapped()[positions[wanted]] for key in KEYS)
-            self.add(codes[wanted], left, right)
+    def add_blocks(
+        self, hashed: HashedPairs, label_of_code: Sequence[str | None], read: Callable[[int], Block]
+    ) -> None:
+        numbers = np.append(self.labels.get_indexer(pd.Index(label_of_code, dtype=str)), -1)
+        for block in hashed.blocks:
+            if not self.short.any():
+                break
+            codes = numbers.take(read(block))
+            found = np.flatnonzero(np.append(self.short, False).take(codes))
+            if len(found):
+                self.add(codes[found], *(hashed[key][block][found] for key in KEYS))
 
     def nameable(self) -> set[str]:
         if self._uncounted:

@@ -6,17 +6,15 @@ score), its group, its level in the draw, and its twin.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-import pyarrow as pa
 
 from linkqa.core.errors import InputError
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.disk_columns import Block, DiskColumn, write_column
 from linkqa.frame.engine.fingerprints import Fingerprints
-from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs
-from linkqa.frame.engine.order import digests, levels, twins
+from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, provide_column
+from linkqa.frame.engine.order import DEEPEST_LEVEL, digests, levels, twins
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.model import DRAW_VERSION
 from linkqa.frame.strata.own_scale import ranked_pairs
@@ -29,8 +27,7 @@ _NO_SCORE = -20_000
 
 _UNPACKED = f"""
     SELECT *, (nullif(rank_code >> 8, 0) + {_NO_SCORE}) / 100 AS margin,
-        (rank_code >> 6) & 3 AS group_code, ((rank_code >> 1) & 31)::TINYINT AS level,
-        (rank_code & 1)::TINYINT AS twin
+        (rank_code >> 6) & 3 AS group_code, (rank_code & 1)::TINYINT AS twin
     FROM ({{}})"""
 
 
@@ -60,8 +57,26 @@ def rank_pairs(
 
 
 def unpacked(pairs: str) -> str:
-    """Add `margin`, `group_code`, `level` and `twin` to a query that has `rank_code`."""
+    """Add `margin`, `group_code` and `twin` to a query that has `rank_code`."""
     return _UNPACKED.format(pairs)
+
+
+def margin_order(rank_codes: Block) -> Block:
+    """Numbers that rise with the margin."""
+    return (rank_codes >> 8).astype(np.int16)
+
+
+def group_of(rank_codes: Block) -> Block:
+    return rank_codes >> 6 & 3
+
+
+def level_of(rank_codes: Block) -> Block:
+    return rank_codes >> 1 & DEEPEST_LEVEL
+
+
+def without_level(rank_codes: Block) -> Block:
+    """All that decides a pair's stratum."""
+    return rank_codes & ~(DEEPEST_LEVEL << 1)
 
 
 def _encode(
@@ -77,13 +92,7 @@ def _encode(
         return rank_codes | twins(digest) if session.study.design.twins else rank_codes
 
     values = write_column(session.workers.map(pack, pairs.blocks), session.scratch, np.int32)
-
-    mapped = cache(values.mapped)
-
-    def look_up(rows: pa.ChunkedArray) -> pa.Array:
-        return pa.array(mapped().take(pairs.rows.positions(rows.to_numpy())))
-
-    session.provide(f"{side}_rank_code", look_up, ["BIGINT"], "INTEGER")
+    provide_column(session, f"{side}_rank_code", pairs, values)
     return RankCodes(side, pairs, values, ("",) if side == "link" else ranking.non_link_groups)
 
 

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import Side
+from linkqa.frame.engine.disk_columns import Block, rows_of
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.clusters import half_sql
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.classify import Basis, Classification, classify
+from linkqa.frame.strata.classify import Basis, Classification, classify, sampled_sql
 from linkqa.frame.strata.domains import public_columns
 from linkqa.frame.strata.nameable import nameable_in_hashed
+from linkqa.frame.strata.placement import Placement, place
 from linkqa.frame.strata.rank_codes import rank_pairs
 from linkqa.frame.strata.variables import read_variables
 from linkqa.predictors.model import ErrorModel
@@ -38,7 +40,7 @@ class Stratification:
     """The strata, how they were made, and the first of those that large clusters imply, if any."""
 
     strata: tuple[Stratum, ...]
-    classifications: tuple[Classification, ...]
+    placements: tuple[Placement, ...]
     first_unlisted: int
     seed: int
     ruling_keys: tuple[str, ...]
@@ -55,18 +57,20 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
         session, seed, rivals=read_variables(session, "link").by_rivals
     )
     strata: list[Stratum] = []
-    classifications = []
+    placements = []
     for side in sides:
-        classifications.append(classify(session, rank_codes[side], models.get(side)))
-        strata += _form_strata(session, classifications[-1], first=len(strata))
+        classified = classify(session, rank_codes[side], models.get(side))
+        strata += _form_strata(session, classified, first=len(strata))
+        lookup = f"SELECT trait, rank_code, stratum, rank_group FROM ({_with_strata(classified)})"
+        placements.append(place(session, classified, session.table(lookup)))
         if side == "link":
             first_unlisted = len(strata)
             strata += _large_cluster_strata(session)
-    _define_stratified_pairs(session, classifications)
+    _define_stratified_pairs(session, placements)
     ruling_keys = ranking.ruling_keys if any(stratum.owned for stratum in strata) else ()
     return Stratification(
         tuple(strata),
-        tuple(classifications),
+        tuple(placements),
         first_unlisted,
         seed,
         ruling_keys,
@@ -74,21 +78,11 @@ def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> 
     )
 
 
-def with_strata(classified: Classification, pairs: str | None = None) -> str:
-    """Add `stratum` to the classified pairs, or to other rows with their keys, risk and twin."""
-    return (
-        f"SELECT pair.*, (first + twin)::INTEGER AS stratum "
-        f"FROM ({_with_cell_risk(classified, pairs or classified.table)}) AS pair "
-        f"JOIN frame.{classified.side}_lookup USING (cell_risk)"
-    )
-
-
-def _with_cell_risk(classified: Classification, pairs: str) -> str:
-    """One number for a cell and a risk, which DuckDB looks up in an array instead of by hashing."""
-    return (
-        f"SELECT pair.*, cell * {_RISKS} + risk AS cell_risk FROM {pairs} AS pair "
-        f"JOIN frame.{classified.side}_cells USING ({names(classified.keys)})"
-    )
+def _with_strata(classified: Classification) -> str:
+    """Add `stratum` to the table of classified pairs."""
+    return f"""SELECT pair.*, (first + twin)::INTEGER AS stratum FROM {classified.table} AS pair
+        JOIN frame.{classified.side}_cells USING ({names(classified.keys)})
+        JOIN frame.{classified.side}_lookup ON cell_risk = cell * {_RISKS} + risk"""
 
 
 def _form_strata(session: Session, classified: Classification, *, first: int) -> list[Stratum]:
@@ -140,9 +134,14 @@ def _cells(session: Session, classified: Classification) -> dict[int, Cell]:
 def _unnameable(session: Session, classified: Classification, kept: set[str]) -> set[str]:
     """The categories with too few records to be named. They keep their cells and their order."""
     categories = kept - {"", _MERGED}
-    pairs = f"SELECT category AS label, row FROM {classified.table}"
-    hashed = session.decision.hashed[classified.side]
-    return categories - nameable_in_hashed(session, categories, pairs, hashed)
+    if not categories:
+        return set()
+
+    def traits(block: int) -> Block:
+        return np.where(classified.sampled[rows_of(block)], classified.traits[block], -1)
+
+    hashed, labels = classified.rank_codes.hashed, classified.traits.table["category"].to_pylist()
+    return categories - nameable_in_hashed(session, categories, hashed, labels, traits)
 
 
 def _count_risks(session: Session, classified: Classification) -> pd.DataFrame:
@@ -172,7 +171,7 @@ def _halved(
     session: Session, classified: Classification, strata: list[Stratum], first: int
 ) -> list[Stratum]:
     sizes = dict(
-        session.rows(f"SELECT stratum, sum(size) FROM ({with_strata(classified)}) GROUP BY 1")
+        session.rows(f"SELECT stratum, sum(size) FROM ({_with_strata(classified)}) GROUP BY 1")
     )
     return [
         replace(stratum, twin=twin, population=sizes.get(first + 2 * number + twin, 0))
@@ -191,14 +190,13 @@ def _large_cluster_strata(session: Session) -> list[Stratum]:
     return [Stratum("link", _LARGE_CLUSTERS, size, twin=twin) for twin, size in halves]
 
 
-def _define_stratified_pairs(session: Session, classifications: Sequence[Classification]) -> None:
-    """Add `stratum`, `margin` and `rank_group` to the placed pairs. Each query works them out."""
-    public = public_columns(session)
+def _define_stratified_pairs(session: Session, placements: Sequence[Placement]) -> None:
+    """Add `row`, `stratum`, `margin` and `rank_group` to the placed pairs."""
+    public = f"row, {public_columns(session)}"
     selects = [
-        f"SELECT {public}, '{classified.side}' AS place, stratum, "
-        f"{classified.margin_sql()} AS margin, rank_group "
-        f"FROM ({with_strata(classified, f'frame.{classified.side}_ranked')})"
-        for classified in classifications
+        f"SELECT {public}, '{one.side}' AS place, stratum, margin, rank_group "
+        f"FROM ({one.with_strata(sampled_sql(one.side))})"
+        for one in placements
     ]
     if session.cut_off:
         selects.append(
