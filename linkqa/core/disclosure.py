@@ -6,9 +6,9 @@ One record can be in thousands of pairs, on either side of them, so pairs are ne
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.sparse.csgraph import maximum_flow
 
-from linkqa.core.arrays import Codes
+from linkqa.core.arrays import Codes, Mask
 
 
 def records_behind(labels: Codes, left: Codes, right: Codes) -> Codes:
@@ -35,9 +35,19 @@ def records_behind(labels: Codes, left: Codes, right: Codes) -> Codes:
     (rows, nodes), (columns, others) = (
         pd.factorize(pd.factorize(records)[0] * kinds + labels) for records in (left, right)
     )
-    graph = csr_array((np.ones(len(labels), bool), (rows, columns)), (len(nodes), len(others)))
-    matched = maximum_bipartite_matching(graph, perm_type="column") >= 0
+    matched = _matched(rows, columns, len(nodes), len(others))
     return np.bincount(nodes[matched] % kinds, minlength=kinds)
+
+
+def _matched(rows: Codes, columns: Codes, height: int, width: int) -> Mask:
+    """The rows in a largest matching, as a flow. SciPy's own matching can take hours on pairs."""
+    source, sink = height + width, height + width + 1
+    tails = np.concatenate([np.full(height, source), rows, height + np.arange(width)])
+    heads = np.concatenate([np.arange(height), height + columns, np.full(width, sink)])
+    edges = tails.astype(np.int32), heads.astype(np.int32)
+    graph = csr_array((np.ones(len(tails), np.int32), edges), (sink + 1, sink + 1))
+    flow = maximum_flow(graph, source, sink).flow
+    return np.asarray(flow[[source]].toarray()[0, :height] > 0)
 
 
 def common_values(pairs: pd.DataFrame, column: str, minimum: int) -> list[str]:
