@@ -111,7 +111,7 @@ def audit_series(series: list[Delivery], seed: int) -> list[dict[str, float]]:
 
 
 def summarise(series: list[Delivery], replicates: int) -> pd.DataFrame:
-    """By release: the pairs asked, the worst coverage and bias, and the trend's."""
+    """By release: the pairs asked, the worst coverage, each error's bias, and the trend's."""
     audits = pd.DataFrame([row for seed in range(replicates) for row in audit_series(series, seed)])
     truths = pd.DataFrame([delivery.truth for delivery in series])
     true, moved = (
@@ -133,7 +133,9 @@ def summarise(series: list[Delivery], replicates: int) -> pd.DataFrame:
         {
             "asked": audits.groupby("release")["asked"].mean(),
             "coverage": each(lambda name: covers(name, "", true)).min(axis=1),
-            "bias": bias.apply(lambda row: max(row, key=abs), axis=1),
+            "bias": bias["f"],
+            "bias of precision": bias["precision"],
+            "bias of recall": bias["recall"],
             "change coverage": each(lambda name: covers(name, " change", moved)).min(axis=1)[1:],
             "change width": each(lambda name: audits[f"{name} width"])["f"],
         }
@@ -155,10 +157,14 @@ def main(replicates: int) -> None:
         for seed in (1, 2, 3):
             first, second = _through_the_pipeline(Path(home), seed)
             print_row(seed, f"{first:,}", second, f"{second / first:.0%}")
-    print_heading("Release", "Pairs asked", "Coverage", "Bias", "Change: coverage", "Change: width")
-    for number, (asked, coverage, bias, *trend) in summarise(series, replicates).iterrows():
-        shares = (f"{value:.1%}" if number else "" for value in trend)
-        print_row(number + 1, f"{asked:,.0f}", f"{coverage:.1%}", f"{bias:+.1%}", *shares)
+    print_heading(
+        *("Release", "Pairs asked", "Coverage", "Bias of 1 - F", "Of 1 - P", "Of 1 - R"),
+        *("Change: coverage", "Change: width"),
+    )
+    for number, (asked, coverage, *rest) in summarise(series, replicates).iterrows():
+        biases = (f"{value:+.1%}" for value in rest[:3])
+        shares = (f"{value:.1%}" if number else "" for value in rest[3:])
+        print_row(number + 1, f"{asked:,.0f}", f"{coverage:.1%}", *biases, *shares)
 
 
 if __name__ == "__main__":

@@ -208,8 +208,14 @@ def _bound_sizes(
     room = max(math.sqrt(max(room**2 - lost**2, 0)), lost / 2, 0.1)
 
     def shortfall(errors: Gamma) -> Floats:
-        below, above = errors.distances(tail)
-        return (above if bound.room >= 0 else below) / room
+        if bound.room < 0:
+            return errors.distances(tail)[0] / room
+        # Among thousands of reviews, two clerks will slip on the same pair about once.
+        surprise = errors.weight * last
+        surprised = replace(
+            errors, mean=errors.mean + surprise, variance=errors.variance + surprise**2
+        )
+        return (surprise + surprised.distances(tail)[1]) / room
 
     caps = room * _HEAVIEST_IN_ROOM * (1 if bound.room >= 0 else 5)
     return outlook.sizes(bound.per_false, bound.per_missed, caps, shortfall)

@@ -31,7 +31,7 @@ def test_the_demo_needs_no_server_and_reaches_nothing_beyond_loopback(tmp_path):
     assert "simulated" in done.stdout
     assert done.stdout.count("Truth") == 2
     assert "No predictors were used" in done.stderr
-    assert "Strata are split by" in done.stderr
+    assert "keeps the draw order" in done.stderr
     assert "Warning" not in done.stderr
     assert (tmp_path / done.stdout.split("Report: ")[1].strip()).is_file()
     assert hosts() == {"127.0.0.1"}

@@ -56,7 +56,8 @@ def test_sheets_settle_every_record_and_only_a_changed_cluster_is_asked_again(tm
 
 def test_no_clerk_is_asked_for_a_pair_that_a_settled_record_decides(tmp_path):
     records = spine(150, most=6, errors=0.3)
-    study, truth = spine_study(tmp_path, records, design={"search_records": 60, "target_cv": 0.02})
+    design = {"search_records": 60, "target_cv": None, "budget": 600}
+    study, truth = spine_study(tmp_path, records, design=design)
     status = advance(study, truth=truth)
     folder = Folder(study.release_dir)
     ledger = read_ledger(folder, read_log(folder))

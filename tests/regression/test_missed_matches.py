@@ -262,13 +262,16 @@ def test_intervals_cover_under_given_rates():
 
 @pytest.mark.slow
 def test_intervals_cover_after_an_audit():
-    rng, rows = np.random.default_rng(1), []
+    rng, rows, refused = np.random.default_rng(1), [], 0
     for _ in range(500):
         people = cohort(rng)
         given = audit(people, rng, links=150, searches=40)
-        fit = as_release(*given, SURVIVAL, "cox").fits["corrected"]
-        rows += score("cox", fit, {B: 0.4, "age_l": 0.5})
+        if fit := as_release(*given, SURVIVAL, "cox").fits.get("corrected"):
+            rows += score("cox", fit, {B: 0.4, "age_l": 0.5})
+        else:
+            # So few searches can overshoot a group's records. A refusal counts as a miss.
+            refused += 1
         totals = Model("linked ~ group_l", true_links(people), family="total").fit().params
         fit = as_release(*given, "linked ~ group_l", "total").fits["corrected"]
         rows += score("total", fit, dict(totals))
-    assert summarise(rows)["coverage"].min() >= least_coverage(500)
+    assert summarise(rows)["coverage"].min() - refused / 500 >= least_coverage(500)

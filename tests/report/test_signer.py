@@ -50,7 +50,8 @@ def test_the_first_screen_gives_the_verdict_the_next_step_and_one_interval(raise
     assert page.locator("header time").inner_text() == now()[:10]
 
     judged = results.gate.measures["recall"]
-    card = page.locator(".headlines div", has_text="Recall among").locator(".limits").inner_text()
+    card = page.locator(".headlines div", has_text=re.compile(r"^\s*Recall among"))
+    card = card.locator(".limits").inner_text()
     row = page.locator("#estimates tbody tr", has_text="Recall among").locator(".interval")
     assert card.startswith("99.375%")
     for text in (said.split("Undecided.")[1].split("interval,")[1], card, row.inner_text()):
