@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
 from prefect import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
@@ -34,7 +35,6 @@ class Server:
 @contextmanager
 def running_server(host: str, port: int) -> Iterator[Server]:
     """Run a server with its UI. Within the block, this process and its children are its clients."""
-    _require_free(host, port)
     settings = get_current_settings()
     settings.home.mkdir(parents=True, exist_ok=True)
     if settings.server.api.auth_string:
@@ -54,17 +54,59 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_SCHEDULED_TIME": "PT2M",
         "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_RUNS": "2",
     }
-    process = subprocess.Popen(
-        [sys.executable, "-m", "linkqa.flows.server_process", host, str(port)],
-        stdin=subprocess.PIPE,
-        env=os.environ | server,
-    )
-    # The server keeps the proxy, for the notifications that its automations send.
-    bypass_proxy(EVERY_HOST)
-    try:
+    with _serving("linkqa.flows.reports:create_app", _bound(host, port), server) as process:
+        # The server keeps the proxy, for the notifications that its automations send.
+        bypass_proxy(EVERY_HOST)
         with temporary_settings({"api.url": f"{address}/api", "api.auth_string": password}):
             _await_health(process)
             yield Server(address, source)
+
+
+@contextmanager
+def embedded_server(meanwhile: Callable[[], None]) -> Iterator[None]:
+    """Run a server with no UI, for this process alone. `meanwhile` is done while it starts."""
+    settings, bound = get_current_settings(), _bound("127.0.0.1", 0)
+    settings.home.mkdir(parents=True, exist_ok=True)
+    url = f"http://127.0.0.1:{bound.getsockname()[1]}/api"
+    # Even on loopback, any other user or web page could otherwise read from it and write to it.
+    password = f"linkqa:{secrets.token_urlsafe()}"
+    server = settings.to_environment_variables(exclude_unset=True) | {
+        _PASSWORD_SETTING: password,
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
+        "PREFECT_UI_ENABLED": "0",
+        "PREFECT__SERVER_EPHEMERAL": "1",
+    }
+    with ExitStack() as running:
+        # Two servers that start together would both try to build the database.
+        with FileLock(settings.home / "linkqa-start.lock"):
+            application = "prefect.server.api.server:create_app"
+            process = running.enter_context(_serving(application, bound, server))
+            running.enter_context(temporary_settings({"api.url": url, "api.auth_string": password}))
+            meanwhile()
+            _await_health(process)
+        yield
+
+
+@contextmanager
+def _serving(
+    application: str, bound: socket.socket, settings: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    with bound:
+        process = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "linkqa.flows.server_process",
+                application,
+                str(bound.fileno()),
+            ],
+            stdin=subprocess.PIPE,
+            env=os.environ | settings,
+            pass_fds=[bound.fileno()],
+        )
+    try:
+        yield process
     finally:
         try:
             process.communicate(timeout=10)  # This closes the pipe, which stops the server.
@@ -80,13 +122,18 @@ def _kept_password(path: Path) -> str:
     return path.read_text().strip()
 
 
-def _require_free(host: str, port: int) -> None:
+def _bound(host: str, port: int) -> socket.socket:
+    """A socket that holds its port, and refuses connections until the server is ready."""
+    bound = socket.socket()
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
-        socket.create_server((host, port)).close()
+        bound.bind((host, port))
     except OSError as failure:
+        bound.close()
         raise InputError(
             f"Cannot listen on {host}:{port}: {failure.strerror}. Choose another --port or --host."
         ) from None
+    return bound
 
 
 def _await_health(process: subprocess.Popen[bytes]) -> None:
@@ -100,4 +147,4 @@ def _await_health(process: subprocess.Popen[bytes]) -> None:
                     f"Prefect's server gave no answer in {STARTUP_SECONDS} s, and was stopped. "
                     "Check that its database can be reached, and that no other server holds it."
                 )
-            time.sleep(0.5)
+            time.sleep(0.05)

@@ -5,7 +5,9 @@ are winding up would retry their last calls to it for minutes. So it leaves thos
 process that started it, whose end closes the pipe even if that process is killed outright.
 """
 
+import gc
 import os
+import socket
 import sys
 import threading
 from types import FrameType
@@ -22,15 +24,18 @@ class _Server(uvicorn.Server):
         self.should_exit = True
 
 
-def _serve(host: str, port: int) -> None:
-    application = "linkqa.flows.reports:create_app"
+def _serve(application: str, descriptor: int) -> None:
+    """Serve on a socket that the parent has bound."""
+    # Starting makes a great many lasting objects, which the collector would scan again and again.
+    gc.set_threshold(200_000)
     # The UI holds connections open, which would otherwise hold up the exit.
     config = uvicorn.Config(
-        application, host, port, factory=True, log_level="error", timeout_graceful_shutdown=2
+        application, factory=True, log_level="error", timeout_graceful_shutdown=2
     )
     server = _Server(config)
     threading.Thread(target=server.exit_with_parent, daemon=True).start()
-    server.run()
+    server.run([socket.socket(fileno=descriptor)])
+    gc.freeze()
 
 
 if __name__ == "__main__":

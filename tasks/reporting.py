@@ -6,8 +6,6 @@ Only paths, counts, estimates and column names may be told. A step with no repor
 from collections.abc import Callable, Iterator
 from typing import Concatenate
 
-from matplotlib.figure import Figure
-
 from linkqa.frame.model import Frame
 from linkqa.lifecycle import framing, operate, results, revision, rounds
 from linkqa.lifecycle.comparison.compare import write_comparison
@@ -26,9 +24,6 @@ from linkqa.release.events import (
 from linkqa.release.folder import REPORT
 from linkqa.release.session import Release
 from linkqa.release.status import read_results
-from linkqa.report import charts
-from linkqa.report import regression_plots as plots
-from linkqa.report.images import png_data_uri
 from linkqa.results.comparison import Comparison
 from linkqa.results.estimates import ESTIMATE_COLUMNS
 from linkqa.results.inputs import CheckedInputs, CorrectedLinks, CutOffSize
@@ -38,7 +33,7 @@ from linkqa.results.release import Assessment, Seal, Status
 from linkqa.study.model import Study
 from linkqa.tasks import events
 from linkqa.tasks.dispatch import in_deployment
-from linkqa.tasks.markdown import escape, image, report_link, show, table
+from linkqa.tasks.markdown import escape, report_link, show, table
 from linkqa.tasks.step import say
 
 REPORTERS: dict[object, Callable[..., None]] = {}
@@ -165,6 +160,8 @@ def _regression(details: RegressionDetails | FailedRegression, draft: Revision, 
 
 @_after(revision.announce_release)
 def _release(completed: Completed, run: Run) -> None:
+    from linkqa.tasks import pictures
+
     published = read_results(run.folder.root)
     digest = f"Revision {completed.revision}'s manifest has SHA-256 {completed.manifest_sha256}"
     say(digest)
@@ -173,7 +170,7 @@ def _release(completed: Completed, run: Run) -> None:
         "Estimates",
         *([report_link(run.given.name, run.given.release)] if in_deployment() else []),
         *_estimates(published),
-        *_images({"Estimates": charts.headline(published), "Strata": charts.strata(published)}),
+        *pictures.of_estimates(published),
         escape(f"The report is {run.folder / REPORT}. {digest}"),
     )
     figures = published.model_dump(mode="json", include={"estimates", "gate"})
@@ -203,6 +200,8 @@ def _estimates(status: Status) -> list[str]:
 
 
 def _regression_blocks(fits: Fits, details: RegressionDetails) -> Iterator[str]:
+    from linkqa.tasks import pictures
+
     yield escape(details.formula)
     rows = (
         (term, details.title(fit), found.estimate, found.se, found.low, found.high)
@@ -214,14 +213,4 @@ def _regression_blocks(fits: Fits, details: RegressionDetails) -> Iterator[str]:
     yield from (escape(f"{fit} was refused. {why}") for fit, why in details.refusals.items())
     if details.diagnostic:
         yield escape(details.diagnostic.reading)
-    yield from _images(
-        {
-            "Coefficients": plots.coefficient_plot(fits),
-            "How false links behave": plots.false_line_plot(fits, details),
-            "Sensitivity to precision": plots.sensitivity_plot(fits, details),
-        }
-    )
-
-
-def _images(figures: dict[str, Figure | None]) -> list[str]:
-    return [image(title, png_data_uri(figure)) for title, figure in figures.items() if figure]
+    yield from pictures.of_regression(fits, details)

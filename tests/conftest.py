@@ -21,6 +21,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs a real linkage, a Prefect server or a browser."""
+    for item in items:
+        if {"linkages", "prefect_server", "browser"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def linkages():
     """The folder of real linkages with known truth."""

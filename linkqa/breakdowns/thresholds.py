@@ -24,7 +24,7 @@ from linkqa.estimation.domains import (
     domain_measures,
     errors_within,
 )
-from linkqa.estimation.estimate import Estimate
+from linkqa.estimation.estimate import Estimate, derived
 from linkqa.estimation.gate import OVERALL
 from linkqa.estimation.lost import as_matches
 from linkqa.estimation.sample import Tally
@@ -45,7 +45,8 @@ Bins = Mapping[str, Domain]
 class _Change:
     """What a threshold does to the present links and the other pairs, with the errors among each.
 
-    `lost` are the matches outside the frame that it leaves unlinked, if it could link any.
+    `lost` are the matches outside the frame that it leaves unlinked, if it could link any. With
+    `resolved`, rival links were resolved, so that the added pairs are nearly all matches.
     """
 
     kept: DomainErrors
@@ -53,6 +54,7 @@ class _Change:
     added: DomainErrors
     left_out: DomainErrors
     lost: Total | None = None
+    resolved: bool = False
 
     @property
     def links(self) -> int:
@@ -60,7 +62,13 @@ class _Change:
 
     @cached_property
     def false_links(self) -> Total:
-        return add_counts(self.kept.total, correct_pairs(self.added))
+        parts = self.kept.total, correct_pairs(self.added)
+        if not self.resolved:
+            return add_counts(*parts)
+        # Both parts often lie at their very lower limits, which quadrature would narrowly miss.
+        return derived(
+            lambda *two: replace(add_counts(*two), low=sum(one.low for one in two)), *parts
+        )
 
     @cached_property
     def missed(self) -> Total:
@@ -127,7 +135,8 @@ def thresholds(
         changes = list(_clustered(tally, bins, levels or {}, edges, last_step))
         missed = add_totals(missed, last_step.lost.total) if last_step.lost else missed
     else:
-        changes = [_filtered(tally, levels or bins, edge) for edge in edges]
+        filtered = (_filtered(tally, levels or bins, edge) for edge in edges)
+        changes = [replace(change, resolved=last_step is not None) for change in filtered]
     present = domain_measures(links.size, links.total, missed)["f"]
     confidence = 1 - 2 * WRONG_ADVICE / max(len(edges), 1)
     rows = []

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import secrets
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from urllib.parse import urlsplit
@@ -18,14 +16,12 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
     """Let flows run within the block. `meanwhile` is work to do while a server starts."""
     # Tasks tell the terminal of their progress themselves, and Prefect's log still has it all.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    from filelock import FileLock
     from prefect import get_client
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
-    from prefect.server.api.server import SubprocessASGIServer
-    from prefect.settings import get_current_settings, temporary_settings
+    from prefect.settings import get_current_settings
 
-    from linkqa.flows.server import STARTUP_SECONDS
+    from linkqa.flows.server import embedded_server
 
     settings = get_current_settings()
     if not settings.api.url or urlsplit(settings.api.url).hostname in LOOPBACK:
@@ -39,24 +35,15 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
         yield
         return
     logging.getLogger("linkqa").info("Starting Prefect's embedded server")
-    settings.home.mkdir(parents=True, exist_ok=True)
-    server = SubprocessASGIServer()
-    # Even on loopback, any other user or web page could otherwise read from it and write to it.
-    password = f"linkqa:{secrets.token_urlsafe()}"
-    os.environ["PREFECT_SERVER_API_AUTH_STRING"] = password
-    os.environ["PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS"] = "http://127.0.0.1"
-    try:
-        # Two servers that start together would both try to build the database.
-        with FileLock(settings.home / "linkqa-start.lock"), ThreadPoolExecutor(1) as pool:
-            starting = pool.submit(server.start, STARTUP_SECONDS)
-            # The lifecycle's libraries are imported in the seconds that this takes.
-            for module in ("linkqa.flows.advance", "great_expectations"):
-                import_module(module)
-            meanwhile()
-            starting.result()
-        with temporary_settings({"api.url": server.api_url, "api.auth_string": password}):
+
+    def load() -> None:
+        for module in ("linkqa.flows.advance", "great_expectations"):
+            import_module(module)
+        meanwhile()
+
+    with embedded_server(load):
+        try:
             yield
-    finally:
-        APILogWorker.drain_all(timeout=10)
-        EventsWorker.drain_all(timeout=10)
-        server.stop()
+        finally:
+            APILogWorker.drain_all(timeout=10)
+            EventsWorker.drain_all(timeout=10)

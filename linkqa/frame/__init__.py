@@ -8,7 +8,7 @@ model
     `Frame`: the strata, reserves, domains and findings of a release.
 records, blinding
     The records behind a sample, and the fields that clerks see.
-proposals, finder
+proposals, compared_fields, finder
     Likely partners for a searched record, and a clerk's own search of the file.
 agreement, last_step
     How the records of a pair compare, and the linker's last step taken at other thresholds.

@@ -8,10 +8,10 @@ import pyarrow as pa
 from scipy.sparse import lil_array
 
 from linkqa.estimation.records import File, Record, partner_file
-from linkqa.frame.blinding import LINKER, TRUE_ID, withheld
+from linkqa.frame.compared_fields import ComparedFields, compared_fields
 from linkqa.frame.engine.similarity import KEY, most_similar
 from linkqa.frame.engine.sql import names
-from linkqa.frame.inputs.records import record_fields, record_role, records_named, records_sql
+from linkqa.frame.inputs.records import records_named, records_sql
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import open_records
 from linkqa.frame.members import lists_to_settle
@@ -48,12 +48,13 @@ def propose(study: Study, units: pd.DataFrame, frame: Frame, scratch: Path) -> p
         records = list(zip(units["source_l"], units["id_l"], strict=True))
         plan, most = frame.search_plan(), _most_proposals(study, side)
         with open_records(study, scratch, frame) as session:
-            proposals = _rank(session, side, [[record] for record in records])
+            fields = compared_fields(session, frame)
+            proposals = _rank(session, side, fields, [[record] for record in records])
             if plan and plan.settles:
                 proposals = lists_to_settle(frame.folder, records, proposals, step=most)
             elif not study.linkage.has_one_partner(side):
                 places = frame.candidates(units).values()
-                proposals = _with_further(session, side, records, proposals, list(places))
+                proposals = _with_further(session, side, fields, records, proposals, list(places))
             if not (plan and plan.settles):
                 proposals = [ranked[:most] for ranked in proposals]
         # One that an id names may look nothing like its record, and must still be put to the clerk.
@@ -75,6 +76,7 @@ def _most_proposals(study: Study, side: File) -> int:
 def _with_further(
     session: Session,
     side: File,
+    fields: ComparedFields,
     records: Sequence[Record],
     rankings: Sequence[list[Record]],
     places: Sequence[Mapping[Record, str]],
@@ -84,18 +86,22 @@ def _with_further(
     if session.study.linkage.one_file:
         # A lost duplicate may be little like the record, and much like its other duplicates.
         blends = [[record, *first] for record, first in zip(records, firsts, strict=True)]
-        rankings = _rank(session, side, blends)
+        rankings = _rank(session, side, fields, blends)
     return [
         first + [one for one in ranked if one not in first and place.get(one) in (None, "cut_off")]
         for first, ranked, place in zip(firsts, rankings, places, strict=True)
     ]
 
 
-def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> list[list[Record]]:
+def _rank(
+    session: Session, side: File, fields: ComparedFields, blends: Sequence[Sequence[Record]]
+) -> list[list[Record]]:
     """The partners' file by likeness to each blend of records, whose first counts for half."""
     linkage = session.study.linkage
     named = pd.DataFrame([one for blend in blends for one in blend], columns=["source", "id"])
-    query = f"{_select(session, side)} {records_named(session, side, named)} ORDER BY ALL"
+    query = (
+        f"SELECT {names([*KEY, *fields[side]])} {records_named(session, side, named)} ORDER BY ALL"
+    )
     wanted = session.connection.sql(query).to_arrow_table()
     keys = zip(wanted["source"].to_pylist(), wanted["id"].to_pylist(), strict=True)
     column = {record: place for place, record in enumerate(keys)}
@@ -109,7 +115,8 @@ def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> l
         if linkage.has_one_partner(side) and not session.study.inputs.clusters
         else _RANKED_FOR_FURTHER
     )
-    batches = _batches(session, partner_file(linkage, side))
+    other = partner_file(linkage, side)
+    batches = _batches(session, other, fields[other])
     similar = most_similar(wanted, batches, most=most, blend=shares.tocsr())
     rankings: list[list[Record]] = [[] for _ in blends]
     for row, id_, source in similar.itertuples(index=False):
@@ -118,17 +125,8 @@ def _rank(session: Session, side: File, blends: Sequence[Sequence[Record]]) -> l
     return rankings
 
 
-def _batches(session: Session, side: File) -> Iterator[pa.Table]:
+def _batches(session: Session, side: File, fields: Sequence[str]) -> Iterator[pa.Table]:
     # A hash gives an order that is random, and the same however the file is sorted.
     shuffled = f"FROM ({records_sql(session, side)}) ORDER BY md5(source || id), source, id"
-    query = session.connection.sql(f"{_select(session, side)} {shuffled}")
+    query = session.connection.sql(f"SELECT {names([*KEY, *fields])} {shuffled}")
     return (pa.Table.from_batches([batch]) for batch in query.to_arrow_reader(_BATCH_ROWS))
-
-
-def _select(session: Session, side: File) -> str:
-    """Fields that clerks do not see help too, but for the linker's and the id that they check."""
-    fields = record_fields(session, record_role(session, side))
-    reasons = session.first_frame.clerk_fields if session.first_frame else None
-    hidden = withheld(session.study, fields, reasons)
-    used = (name for name in fields if hidden.get(name) not in (LINKER, TRUE_ID))
-    return f"SELECT {names([*KEY, *used])}"

@@ -53,7 +53,7 @@ def pair_fields(study: Study, pairs: pd.DataFrame, frame: Frame, scratch: Path) 
 def present_fields(session: Session, pairs: pd.DataFrame, frame: Frame) -> pd.DataFrame:
     """What the session's inputs hold for some pairs, in the fields that `frame` lets clerks see."""
     if session.study.inputs.left is not None:
-        records = [_look_up(session, pairs, side) for side in FILES]
+        records = [look_up(session, pairs, side) for side in FILES]
     else:
         session.connection.register("wanted", pairs[list(IDENTITY)].astype("str"))
         columns = {name: name for name in IDENTITY} | {
@@ -130,7 +130,8 @@ def by_typed_id(records: Iterable[RecordValues]) -> dict[str, list[RecordValues]
     return found
 
 
-def _look_up(session: Session, pairs: pd.DataFrame, side: File) -> pd.DataFrame:
+def look_up(session: Session, pairs: pd.DataFrame, side: File) -> pd.DataFrame:
+    """The fields of each pair's record on one side."""
     wanted = pd.DataFrame({name: pairs[f"{name}_{side[0]}"] for name in KEY}, dtype="str")
     found = session.table(records_named(session, side, wanted)).astype("str")
     return wanted.merge(found, how="left", on=KEY).drop(columns=KEY).set_axis(pairs.index)

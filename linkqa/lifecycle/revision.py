@@ -37,7 +37,6 @@ from linkqa.release.folder import (
 from linkqa.release.integrity import require_intact
 from linkqa.release.transaction import Transaction
 from linkqa.report.names import file_stem
-from linkqa.report.page import write_report
 from linkqa.results.inputs import CorrectedLinks
 from linkqa.results.predictors import Predictors, PriorUsed
 from linkqa.results.regression import FailedRegression, Fits, RegressionDetails
@@ -144,6 +143,8 @@ def write_release(revision: Revision) -> None:
     """Write the results, the report and the manifest."""
     writes, out, results = revision.writes, revision.out, revision.results()
     results.save(out / RESULTS)
+    from linkqa.report.page import write_report  # Matplotlib is slow to load.
+
     write_report(results, out)
     write_copies(out)
     # The copies at the top of the folder are replaced by each revision, so no manifest lists them.

@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from linkqa.core.arrays import Counts
 from linkqa.estimation.measures import MEASURES, Measure, measure_at
 from linkqa.sampling.strata import Stratum
 
@@ -71,7 +72,7 @@ class Population:
         strata, errors = [], []
         for stratum, count in zip(self.strata, self.errors, strict=True):
             half = stratum.population // 2
-            in_half = int(rng.hypergeometric(count, stratum.population - count, half))
+            in_half = int(errors_drawn(rng, stratum.population, count, half))
             strata += [
                 replace(stratum, population=stratum.population - half, twin=0),
                 replace(stratum, population=half, twin=1),
@@ -90,3 +91,23 @@ class Population:
             for stratum, count in zip(self.strata, self.errors, strict=True)
         ]
         return replace(self, strata=strata)
+
+
+def errors_drawn(
+    rng: np.random.Generator, pairs: ArrayLike, errors: ArrayLike, drawn: ArrayLike
+) -> Counts:
+    """The errors among so many pairs that are drawn from each stratum, without replacement.
+
+    NumPy draws exactly from fewer than a billion pairs. Beyond that, a binomial is all but exact.
+
+    >>> int(errors_drawn(np.random.default_rng(0), 5 * 10**9, 5 * 10**9, 200))
+    200
+    """
+    pairs, errors, drawn = np.broadcast_arrays(pairs, errors, drawn)
+    exact = pairs < 10**9
+    found = np.asarray(rng.hypergeometric(errors * exact, (pairs - errors) * exact, drawn * exact))
+    if exact.all():
+        return found
+    chance = np.maximum(errors, drawn) / np.maximum(pairs, 1)
+    nearly = np.maximum(rng.binomial(np.minimum(errors, drawn), chance), drawn + errors - pairs)
+    return np.where(exact, found, nearly)

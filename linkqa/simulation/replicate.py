@@ -18,7 +18,7 @@ from linkqa.sampling.slips import behind_slips
 from linkqa.sampling.strata import stratified_sample
 from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.simulation.follow_ups import SimulatedFollowUps
-from linkqa.simulation.population import NO_ERROR, Population
+from linkqa.simulation.population import NO_ERROR, Population, errors_drawn
 from linkqa.study.design import Design
 
 
@@ -130,7 +130,7 @@ class Replicate:
             self._follow_ups.update(sample, self.rounds, issue_rows, self._number)
 
     def _review(self, new: Counts) -> None:
-        found = self.rng.hypergeometric(self._errors_left, self._left - self._errors_left, new)
+        found = errors_drawn(self.rng, self._left, self._errors_left, new)
         self._left, self._errors_left = self._left - new, self._errors_left - found
         starts = (np.cumsum(new) - new).tolist()
         errors = np.zeros(new.sum(), dtype=np.bool_)

@@ -7,7 +7,9 @@ import pytest
 from linkqa.core.pairs import Outcome
 from linkqa.estimation.bounds import cut_off_what_if, recall_bounds
 from linkqa.estimation.lost import estimate_lost
+from linkqa.frame.compared_fields import MOST_FIELDS, compared_fields
 from linkqa.frame.inputs import clusters
+from linkqa.frame.inputs.sources import open_records
 from linkqa.frame.model import read_frame
 from linkqa.frame.proposals import PROPOSALS, propose
 from linkqa.lifecycle.advance import advance
@@ -212,6 +214,22 @@ def test_proposals_hold_the_partner_and_ignore_the_decision(small, tmp_path):
     other = census_of(write_linkage(tmp_path), inputs={**INPUTS, "links": None, "threshold": 0.999})
     same = other.units.set_index("id_l").loc[units["id_l"]].reset_index()
     assert propose(other.study, same, other.frame, tmp_path)["id"].equals(proposals["id"])
+
+
+def test_proposals_pass_over_the_analysis_columns_of_a_wide_file(tmp_path):
+    write_linkage(tmp_path)
+    rng = np.random.default_rng(0)
+    for name in ("left.csv", "right.csv"):
+        records = pd.read_csv(tmp_path / name)
+        noise = pd.DataFrame(rng.integers(0, 4, (len(records), 50))).add_prefix("item_")
+        pd.concat([noise, records], axis=1).to_csv(tmp_path / name, index=False)
+    census = census_of(tmp_path)
+    with open_records(census.study, tmp_path, census.frame) as session:
+        fields = compared_fields(session, census.frame)["left"]
+    assert (len(fields), fields[-3:]) == (MOST_FIELDS, ["name", "sex", "age"])
+    units = census.units.head(60)
+    firsts = propose(census.study, units, census.frame, tmp_path).query("rank == 1")
+    assert list(firsts["id"]) == [partners[0][1] for partners in units["partners"]]
 
 
 def test_a_dedupe_proposes_lost_partners_and_never_the_record_itself(tmp_path):

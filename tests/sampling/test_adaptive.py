@@ -3,7 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.sampling_populations import decaying, even, ranked, synthetic_populations
+from benchmarks.sampling_populations import (
+    decaying,
+    even,
+    population_of,
+    ranked,
+    synthetic_populations,
+)
 from benchmarks.sampling_runs import NO_BUDGET, audits, least_coverage
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.bands import band_edges
@@ -69,6 +75,14 @@ def test_intervals_hold_where_the_sittings_end_an_audit_short_of_its_target():
     summary = audits(synthetic_populations()["a quarter hidden in the safest band"], 200)
     assert summary.f.estimated_error_cv > 0.1
     assert least_coverage(summary) >= 0.94
+
+
+def test_strata_of_billions_of_pairs_can_be_simulated():
+    links = ranked("link", 3 * 10**9, decaying(2 * 10**7, 10**8))
+    population = population_of(links + ranked("non_link", 2 * 10**10, decaying(10**8, 10**9)))
+    summary = audits(population, 100)
+    assert least_coverage(summary) >= 0.94
+    assert abs(summary.f.error_bias) < 3 * summary.f.true_error_cv / np.sqrt(100)
 
 
 def test_a_linkage_without_errors_spends_the_budget():

@@ -119,7 +119,7 @@ def open_records(study: Study, scratch: Path, frame: Frame | None) -> Iterator[S
     """
     with open_session(study, scratch, frame) as session:
         if frame:
-            left, right = frame.reserve(["source_l", "source_r"]).iloc[0]
+            left, right = frame.reserve(["source_l", "source_r"], depth=1).iloc[0]
             session.sources = left, right
         yield session
 

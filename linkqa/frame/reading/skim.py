@@ -8,7 +8,7 @@ import io
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 
 import pyarrow as pa
@@ -59,8 +59,14 @@ def total_rows(file: InputFile) -> list[int]:
     if len(first) < _FIRST_ROWS:
         return find_totals(first, marks)
     # The two samples may overlap, and a row that is counted twice would hide a total.
-    sample = [*first[:-_LAST_ROWS], *_last_rows(file)]
-    return find_totals(_rows(file), marks) if find_totals(sample, marks, of_sample=True) else []
+    sample = tuple(map(tuple, [*first[:-_LAST_ROWS], *_last_rows(file)]))
+    return find_totals(_rows(file), marks) if _may_have_totals(sample, tuple(marks)) else []
+
+
+# Every step of a run opens the records again.
+@lru_cache(maxsize=8)
+def _may_have_totals(sample: tuple[Cells, ...], marks: tuple[ColumnMark, ...]) -> bool:
+    return bool(find_totals(sample, marks, of_sample=True))
 
 
 def _marks_of_file(file: InputFile, rows: Sequence[Cells]) -> set[Mark]:

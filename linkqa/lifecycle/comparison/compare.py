@@ -11,7 +11,6 @@ from linkqa.lifecycle.runner import DIRECTLY, Runner
 from linkqa.release.folder import REPORT, Folder
 from linkqa.release.log import read_log
 from linkqa.release.status import read_published, read_status
-from linkqa.report.comparison import write_comparison_report
 from linkqa.results.comparison import COMPARISON, Comparison
 from linkqa.results.release import Results
 from linkqa.study.model import Study
@@ -83,5 +82,7 @@ def write_comparison(old: Study, new: Study, folder: Path, prepared: Prepared) -
     if waiting:
         (folder / REPORT).unlink(missing_ok=True)
     else:
+        from linkqa.report.comparison import write_comparison_report  # Slow to load.
+
         write_comparison_report(found, folder)
     return found

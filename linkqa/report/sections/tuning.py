@@ -220,9 +220,13 @@ def _best(results: Results) -> Threshold | None:
     """The threshold with the highest estimated F, among those shown to be better if any is."""
     rows, (_, name) = results.breakdowns.thresholds, results.breakdowns.judged
     known = [row for row in rows if (f := row.estimates.get(name)) and f.estimate is not None]
-    return max(
-        known, key=lambda row: (bool(row.better), row.estimates[name].estimate or 0), default=None
-    )
+
+    def merit(row: Threshold) -> tuple[bool, float, int]:
+        changes = (row.added or 0) + (row.dropped or 0)
+        return bool(row.better), row.estimates[name].estimate or 0, -changes
+
+    # Of thresholds that give the very same links, the highest is the safest for other data.
+    return max(reversed(known), key=merit, default=None)
 
 
 def _advice(results: Results, best: Threshold | None) -> str:
