@@ -10,6 +10,8 @@ from linkqa.study.design import Design
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):

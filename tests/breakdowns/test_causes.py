@@ -14,6 +14,8 @@ from tests.support.linkage import INPUTS, write_study
 from tests.support.reports import MARKER, complete
 from tests.support.tuning import CENSUS, IDS
 
+pytestmark = pytest.mark.slow
+
 PERSONS, TWINS, MARRIED, MOVED = 900, 40, 60, 100
 
 

@@ -11,6 +11,8 @@ from tests.support.linkage import write_linkage, write_study
 from tests.support.reports import complete
 from tests.support.tuning import CENSUS, CLUSTER_INPUTS, IDS, components, resolve, write_clusters
 
+pytestmark = pytest.mark.slow
+
 
 def relinked(home, step, threshold, *, persons=400):
     pairs = pd.read_parquet(write_linkage(home, persons=persons) / "pairs.parquet")
@@ -127,7 +129,6 @@ def test_a_threshold_is_recommended_only_where_the_sample_shows_a_gain(tmp_path)
     assert "No threshold is recommended" in report.text("thresholds")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("one_file", [False, True])
 def test_intervals_cover_over_repeated_audits(tmp_path, one_file):
     settings = {"design": {"budget": 400, "search_records": 60}}
@@ -146,7 +147,6 @@ def test_intervals_cover_over_repeated_audits(tmp_path, one_file):
     assert sum(seen["wrongly"]) <= 2
 
 
-@pytest.mark.slow
 def test_a_census_of_the_historical_clusters_gives_the_published_precisions(linkages, tmp_path):
     folder = linkages / "historical_dedupe"
     audits = Audits(shared_study(folder), folder / "truth.csv", tmp_path)

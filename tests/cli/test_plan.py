@@ -6,6 +6,8 @@ from typer.testing import CliRunner
 from linkqa.cli.main import app
 from tests.support.linkage import write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 
 def run_plan(study, *options):
     return CliRunner().invoke(app, ["plan", str(study), *options], catch_exceptions=False).stdout

@@ -12,6 +12,8 @@ from linkqa.review.ledger import read_ledger
 from tests.support.clerks import Office, read_sheet
 from tests.support.spines import estimated, spine, spine_study, true_values
 
+pytestmark = pytest.mark.slow
+
 
 class Clerks(Office):
     """They know the spine's persons. Unless they `look_further`, they tick only what is listed."""

@@ -11,6 +11,8 @@ from linkqa.release.folder import revision_file
 from tests.support.frames import build
 from tests.support.spines import estimated, pairs_within, spine, spine_study, true_values
 
+pytestmark = pytest.mark.slow
+
 
 def run(folder, records, **settings):
     study, truth = spine_study(folder, records, **settings)

@@ -8,6 +8,8 @@ from linkqa.core.errors import InputError
 from linkqa.lifecycle.advance import advance
 from tests.support.frames import IDS, build, build_frame, make_study
 
+pytestmark = pytest.mark.slow
+
 SIZE = 60
 SOURCES = {"source_dataset_l": "admin", "source_dataset_r": "survey"}
 

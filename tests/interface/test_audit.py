@@ -17,6 +17,8 @@ from linkqa.study.design import Requirement
 from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, ONE_ROUND_DESIGN, write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"design": ONE_ROUND_DESIGN | {"search_records": 0}, "review": {"repeats": False}}
 
 

@@ -21,6 +21,8 @@ from tests.support.linkage import SERIES, write_linkage, write_study
 from tests.support.processes import linkqa
 from tests.support.returns import decide
 
+pytestmark = pytest.mark.slow
+
 
 def rows(home):
     return {row.release: row for row in read_board(home / "study.yaml").releases}

@@ -13,6 +13,8 @@ from tests.support.comparison import IDS, true_difference
 from tests.support.linkage import INPUTS, shared_inputs, write_linkage, write_study
 from tests.support.processes import linkqa
 
+pytestmark = pytest.mark.slow
+
 CENSUS = {"budget": 10_000, "target_cv": None, "method": "neyman"}
 
 
@@ -118,7 +120,6 @@ def test_versions_of_different_records_are_refused(tmp_path):
         compare(old, new)
 
 
-@pytest.mark.slow
 def test_the_command_finds_rldatas_second_version_worse(prefect_server, linkages, tmp_path):
     folder = linkages / "rldata10000_dedupe"
     settings = shared_inputs(folder)

@@ -22,6 +22,8 @@ from tests.support.folders import contents
 from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study
 from tests.support.returns import finish
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 # Children fork from one process that has imported the libraries, which takes longer than a run.
 FORKS = multiprocessing.get_context("forkserver")
@@ -57,7 +59,6 @@ def exit_code(process):
     return process.exitcode
 
 
-@pytest.mark.slow
 def test_a_run_killed_at_any_write_loses_nothing(tmp_path, undisturbed):
     path, corpses = new_study(tmp_path / "study"), tmp_path / "corpses"
     assert exit_code(child(faulty_run.kill_at_every_write, path, corpses)) == 0
@@ -88,7 +89,6 @@ def test_a_killed_run_releases_its_lock(tmp_path, undisturbed):
     assert outcome(load_study(path)) == undisturbed
 
 
-@pytest.mark.slow
 def test_a_full_disk_loses_nothing(tmp_path, undisturbed):
     private_mounts = ["unshare", "--map-root-user", "--mount"]
     if sys.platform != "linux" or subprocess.run([*private_mounts, "true"]).returncode:

@@ -8,6 +8,8 @@ from linkqa.study.load import load_study
 from tests.support.clerks import Office
 from tests.support.linkage import write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 IDS = ["unique_id_l", "unique_id_r"]
 
 

@@ -11,6 +11,8 @@ from linkqa.starter.write import write_starter
 from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = {"budget": 5000, "target_cv": None, "search_records": 1000, "search_misses": 0}
 PERSONS = 90
 

@@ -15,6 +15,8 @@ from linkqa.release.log import read_log
 from linkqa.release.status import read_status
 from tests.support.folders import contents
 
+pytestmark = pytest.mark.slow
+
 
 def steps(study, step):
     return [entry for entry in read_log(Folder(study.release_dir)).entries if entry.step == step]

@@ -15,6 +15,8 @@ from linkqa.study.load import load_study
 from tests.support.clerks import OPPOSITE, WITH_SEARCH, Office, read_sheet
 from tests.support.linkage import write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "audit/stored/format-1"
 KEPT = WITH_SEARCH | {"rotation": 0}
 

@@ -5,6 +5,8 @@ from linkqa.core.errors import DamagedReleaseError
 from linkqa.lifecycle.advance import advance
 from linkqa.release.last_run import nothing_new
 
+pytestmark = pytest.mark.slow
+
 CENSUS = {"budget": 10_000_000, "target_cv": None}
 IDS = ["id_l", "id_r"]
 

@@ -10,6 +10,8 @@ from linkqa.release.status import read_status
 from tests.support.folders import contents
 from tests.support.returns import decide, finish, return_sheets
 
+pytestmark = pytest.mark.slow
+
 
 def test_clerks_and_the_truth_file_reach_the_same_estimates(study, truth):
     by_clerks = finish(study(), truth, advance)

@@ -25,6 +25,8 @@ from tests.support.linkage import INPUTS, shared_inputs, write_linkage, write_st
 from tests.support.samples import accuracy_of
 from tests.support.search import audit, draw_frame, lost_of, search_everything, units_of
 
+pytestmark = pytest.mark.slow
+
 LINKS_ONLY = {role: name for role, name in INPUTS.items() if role != "pairs"}
 
 

@@ -15,6 +15,8 @@ from linkqa.release.series import (
 from linkqa.release.status import read_status
 from tests.support.linkage import ONE_ROUND_DESIGN, SERIES, write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("names", [("2026-9", "2026-10"), ("jan", "feb")])
 def test_a_release_follows_on_from_the_one_before(tmp_path, names):

@@ -9,6 +9,8 @@ from tests.support.clerks import Office, read_sheet
 from tests.support.linkage import write_study
 from tests.support.returns import decide
 
+pytestmark = pytest.mark.slow
+
 TEAM = {"reviewers": ["Ana", "Bo", "Cy"]}
 DESIGN = {"budget": 900, "search_records": 12}
 
@@ -79,7 +81,6 @@ def test_late_searches_hold_back_only_the_last_sitting(tmp_path):
     assert office.advance()["sittings"] == 2
 
 
-@pytest.mark.slow
 def test_essnet_with_slips_takes_four_sittings_and_1700_decisions(tmp_path, linkages):
     from benchmarks.sampling_sheets import audit
 

@@ -8,6 +8,8 @@ from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.verify import check_draw, verify
 from tests.support.reports import Report
 
+pytestmark = pytest.mark.slow
+
 DESIGN = {"search_records": 30}
 
 

@@ -11,6 +11,8 @@ from tests.support.clerks import Office
 from tests.support.linkage import write_linkage, write_study
 from tests.support.true_ids import ID, add_true_ids
 
+pytestmark = pytest.mark.slow
+
 BY_ID = {"columns": {"true_id": ID}}
 
 

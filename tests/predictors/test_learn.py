@@ -14,6 +14,8 @@ from linkqa.study.load import load_study
 from tests.support.frames import after_cut_off
 from tests.support.linkage import INPUTS, write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = {"columns": ["region", "collection"]}
 IDS = ["unique_id_l", "unique_id_r"]
 

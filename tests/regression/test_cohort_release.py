@@ -18,6 +18,8 @@ from linkqa.lifecycle.rounds import study_goal
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 MANUAL = (Path(__file__).parents[2] / "docs" / "cohorts.md").read_text(encoding="utf-8")
 B = "group_l[T.b]"
 MORE = {

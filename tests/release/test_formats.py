@@ -19,6 +19,8 @@ from linkqa.study.review import Review
 from tests.support.clerks import Office
 from tests.support.linkage import write_linkage, write_study
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "audit/stored/format-1"
 
 

@@ -12,6 +12,8 @@ from tests.support.forms import save_text
 from tests.support.linkage import write_linkage
 from tests.support.reports import Report, complete
 
+pytestmark = pytest.mark.slow
+
 SUBGROUPS = {"subgroups": ["sex"]}
 
 

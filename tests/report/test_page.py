@@ -10,6 +10,8 @@ from linkqa.report.verdict import release_verdict
 from tests.support.browser import assert_accessible, browser, page  # noqa: F401
 from tests.support.reports import HOSTILE, MARKER, complete, write_regions
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):

@@ -13,6 +13,8 @@ from linkqa.study.load import load_study
 from tests.support.linkage import INPUTS, write_linkage
 from tests.support.reports import complete
 
+pytestmark = pytest.mark.slow
+
 IDS = ["unique_id_l", "unique_id_r"]
 
 

@@ -1,8 +1,11 @@
 import pandas as pd
+import pytest
 
 from linkqa.lifecycle.advance import advance
 from linkqa.study.load import load_study
 from tests.support.linkage import write_linkage, write_study
+
+pytestmark = pytest.mark.slow
 
 PERSONS = 200
 

@@ -22,6 +22,8 @@ from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design
 from tests.support.samples import RANKED, WORKED_EXAMPLE, sample_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_bands_double_from_the_risky_end():
     assert band_edges(1000) == (31, 62, 125, 250, 500, 1000)

@@ -16,6 +16,8 @@ from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design
 from tests.support.samples import RANKED
 
+pytestmark = pytest.mark.slow
+
 
 def owning(*, owned=100_000, duplicates=0):
     """5,000 links with 80 false, half of which hide a match, and 150 other missed matches."""

@@ -19,6 +19,8 @@ from linkqa.simulation.replicate import Replicate
 from linkqa.study.design import Design
 from tests.support.samples import RANKED, accuracy_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cv_of_a_tenth_takes_102_errors():
     assert (errors_needed(0.1), errors_needed(0.1, rate=0.054)) == (102, 97)

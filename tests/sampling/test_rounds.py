@@ -20,6 +20,8 @@ from linkqa.simulation.simulate import simulate
 from linkqa.study.design import Design, Requirement
 from tests.support.samples import RANKED, accuracy_of
 
+pytestmark = pytest.mark.slow
+
 every_method = pytest.mark.parametrize("method", METHODS)
 
 

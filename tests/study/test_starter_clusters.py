@@ -23,6 +23,8 @@ from tests.support.starting import (
     save_records,
 )
 
+pytestmark = pytest.mark.slow
+
 LR = "--left left.csv --right right.csv"
 PEOPLE = pd.concat([LEFT, RIGHT], ignore_index=True)
 PERSON = np.append(np.arange(SIZE), np.argsort(PARTNER))

@@ -22,6 +22,8 @@ from tests.support.starting import (
     save_records,
 )
 
+pytestmark = pytest.mark.slow
+
 LR = "--left left.csv --right right.csv"
 
 
