@@ -12,9 +12,10 @@ from scipy.sparse.csgraph import connected_components
 from linkqa.breakdowns.last_step import NEVER, Clustered, Resolved
 from linkqa.core.arrays import Codes, pairs_alike
 from linkqa.core.linkage import LinkageKind
-from linkqa.core.pairs import IDENTITY, MISSING, SCORE_EDGES
+from linkqa.core.pairs import MISSING, SCORE_EDGES
 from linkqa.estimation.lost import Lost
 from linkqa.frame.engine.fingerprints import Fingerprints, Index, distinct, hash_texts
+from linkqa.frame.engine.hashed_pairs import KEYS, combined
 from linkqa.frame.model import CLUSTER_MEMBERS, LAST_STEP, Frame, LastStep
 
 
@@ -37,8 +38,8 @@ def retake_last_step(
     if last.step == "clusters":
         return _cluster(frame, last, linkage, sample, lost)
     exceptions = pd.read_parquet(frame.folder / LAST_STEP)
-    asked = pd.MultiIndex.from_frame(sample[list(IDENTITY)])
-    wins = asked.isin(pd.MultiIndex.from_frame(exceptions[list(IDENTITY)]))
+    asked = combined(*(_fingerprints(sample, end, frame) for end in "lr"))
+    wins = pd.Index(asked).isin(combined(*(exceptions[key].to_numpy() for key in KEYS)))
     scores = sample["domain:score"]
     levels = scores.where((wins != (sample["side"] == "link")) | (scores == MISSING), NEVER)
     cells = frame.domains().query("variable == 'score'")

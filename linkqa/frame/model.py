@@ -36,7 +36,7 @@ LARGE_CLUSTERS = "large_clusters.parquet"
 """The members of clusters whose implied links are too many to list in LINKS."""
 LAST_STEP = "last_step.parquet"
 """For clusters, the pairs that join them at each threshold. Otherwise the links that lose to a
-rival, and the non-links that do not."""
+rival, and the non-links that do not. Both are by their fingerprints."""
 CLUSTER_MEMBERS = "last_step_members.parquet"
 """The fingerprints of each clustered record, its cluster and its source."""
 IMPLAUSIBLE_LINKS = "implausible_links.csv"

@@ -3,24 +3,24 @@
 Only pairs at or above the lowest threshold are needed, and that is set so as to keep them few.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from linkqa.core.arrays import Mask
-from linkqa.core.pairs import IDENTITY, Side
+from linkqa.core.pairs import Side
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, rows_of
 from linkqa.frame.engine.fingerprints import Index, distinct, hash_texts
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, combined, rows_among
 from linkqa.frame.engine.rival_links import Priorities, best_first, best_of_both
-from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.model import CLUSTER_MEMBERS, LAST_STEP, Frame, LastStep
-from linkqa.frame.strata.placement import UNSAMPLED
+from linkqa.frame.strata.placement import UNSAMPLED, Placement
 from linkqa.frame.strata.stratify import Stratification
 from linkqa.results.breakdowns import StepName
 
@@ -117,22 +117,23 @@ def _write(tables: Iterator[pa.Table], path: Path) -> None:
 class _Rivals:
     """The `kept` rows of the links, and then those of the non-links, as one list of pairs."""
 
-    hashed: dict[Side, HashedPairs]
+    placements: Sequence[Placement]
     kept: dict[Side, Mask]
 
     def __getitem__(self, name: str) -> Block:
         return np.concatenate(
-            [self.of(side, name, block) for side in self.kept for block in self.hashed[side].blocks]
+            [
+                values.compress(self.kept[one.side][rows_of(block)])
+                for one in self.placements
+                for block, values in enumerate(
+                    one.strata if name == "stratum" else one.hashed[name]
+                )
+            ]
         )
 
-    def of(self, side: Side, name: str, block: int) -> Block:
-        pairs = self.hashed[side]
-        values = pairs.rows[block] if name == "row" else pairs[name][block]
-        return values.compress(self.kept[side][rows_of(block)])
-
     def records(self, key: str) -> Block:
-        index = Index(distinct(self[key]))
         keys = self[key]
+        index = Index(distinct(keys.copy()))
         blocks = np.array_split(keys, len(keys) // BLOCK_ROWS + 1)
         return np.concatenate([index.find(block).astype(np.int32) for block in blocks])
 
@@ -148,7 +149,7 @@ def _keep_rivals(
         for block in pairs.blocks:
             is_sampled = placement.strata[block] != UNSAMPLED
             reaches[rows_of(block)] = is_sampled & (pairs["weight"][block] >= least)
-    rivals = _Rivals(hashed, {"link": np.ones(links, bool), "non_link": reaches})
+    rivals = _Rivals(stratified.placements, {"link": np.ones(links, bool), "non_link": reaches})
     weight = rivals["weight"].astype(np.float32)
     is_link, scored = np.arange(len(weight)) < links, ~np.isnan(weight)
     if not (is_link & scored).any():
@@ -164,21 +165,13 @@ def _keep_rivals(
     }
     step = _likest(winners, weight, is_link)
     if step:
-        rows, exceptions = rivals["row"], scored & (winners[step] != is_link)
-        selects = []
-        for placement in stratified.placements:
-            side = placement.side
-            own = rows[exceptions & (is_link == (side == "link"))]
-            session.connection.register("exceptions", pa.table({"row": own}))
-            with session.joins_as_written():
-                session.store(
-                    f"{side}_exceptions",
-                    f'SELECT row, {names(IDENTITY)}, "domain:score" AS category '
-                    f"FROM frame.{side}_side SEMI JOIN exceptions USING (row)",
-                )
-            found = placement.with_strata(f"FROM frame.{side}_exceptions")
-            selects.append(f"SELECT {names(IDENTITY)}, stratum, category FROM ({found})")
-        session.save(f"FROM ({' UNION ALL '.join(selects)}) ORDER BY ALL", out / LAST_STEP)
+        exceptions = np.flatnonzero(scored & (winners[step] != is_link))
+        columns = {name: rivals[name].take(exceptions) for name in (*KEYS, "stratum", "weight")}
+        labels = np.array(session.score_bins.labels, object)
+        columns["category"] = labels[session.score_bins.of(columns.pop("weight"))]
+        pd.DataFrame(columns).astype({"category": "str"}).sort_values([*KEYS]).to_parquet(
+            out / LAST_STEP, index=False
+        )
     return step
 
 
@@ -194,8 +187,9 @@ def _priorities(weight: Block, is_link: Mask, rivals: _Rivals) -> Priorities:
 def _likest(winners: dict[StepName | None, Mask], weight: Block, is_link: Mask) -> StepName | None:
     """The first of the steps that, at its best threshold, differs least from the present links."""
     scored = ~np.isnan(weight)
-    thresholds = np.quantile(weight[is_link & scored], _SHARES_BELOW, method="lower")
-    below = np.array([np.count_nonzero(weight[is_link] < least) for least in thresholds])
+    of_links = np.sort(weight[is_link & scored])
+    thresholds = of_links[np.floor(np.multiply(_SHARES_BELOW, len(of_links) - 1)).astype(int)]
+    below = of_links.searchsorted(thresholds)
 
     def differences(step: StepName | None) -> int:
         wrong = weight[winners[step] != is_link]

@@ -33,10 +33,14 @@ class ScoreBins:
             bins += (weight >= least).view(np.int8)
         return bins
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Each bin's lower edge, as text."""
+        return (MISSING, "-inf", *(f"{edge:.12g}" for edge in self.edges))
+
     def label_sql(self, score_bin: str) -> str:
-        """A bin's lower edge, as text."""
-        labels = (MISSING, "-inf", *(f"{edge:.12g}" for edge in self.edges))
-        return f"[{literals(labels)}][{score_bin} + 1]"
+        """The label of a bin."""
+        return f"[{literals(self.labels)}][{score_bin} + 1]"
 
 
 # A probability of exactly 0.9 belongs above the edge at 0.9, however its logarithm was rounded.
