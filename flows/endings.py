@@ -81,11 +81,11 @@ def _head_the_log(fault: InputError | StepError) -> None:
     """A run's page opens at its oldest line of log, so the fault is filed before the run began."""
     with get_client(sync_client=True) as client:
         run, now = client.read_flow_run(runtime.flow_run.id), datetime.now(UTC)
-        line = LogCreate(
-            name="linkqa",
-            level=logging.ERROR,
-            message=f"{failed(fault).name} on {now:%d %b at %H:%M} UTC.\n{fault}",
-            timestamp=(run.start_time or now) - timedelta(seconds=1),
-            flow_run_id=run.id,
-        )
-        client.create_logs([line])
+        line = {
+            "name": "linkqa",
+            "level": logging.ERROR,
+            "message": f"{failed(fault).name} on {now:%d %b at %H:%M} UTC.\n{fault}",
+            "timestamp": (run.start_time or now) - timedelta(seconds=1),
+            "flow_run_id": run.id,
+        }
+        client.create_logs([LogCreate.model_validate(line)])

@@ -29,7 +29,8 @@ ComparedFields = Mapping[File, list[str]]
 
 def compared_fields(session: Session, frame: Frame) -> ComparedFields:
     """Each file's fields, in its own order."""
-    usable, hidden = {}, {}
+    usable: dict[File, list[str]] = {}
+    hidden: dict[str, str] = {}
     for side in FILES:
         fields = record_fields(session, record_role(session, side))
         hidden |= withheld(session.study, fields, frame.clerk_fields)

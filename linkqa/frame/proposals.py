@@ -115,8 +115,8 @@ def _rank(
         if linkage.has_one_partner(side) and not session.study.inputs.clusters
         else _RANKED_FOR_FURTHER
     )
-    other = partner_file(linkage, side)
-    batches = _batches(session, other, fields[other])
+    partners = partner_file(linkage, side)
+    batches = _batches(session, partners, fields[partners])
     similar = most_similar(wanted, batches, most=most, blend=shares.tocsr())
     rankings: list[list[Record]] = [[] for _ in blends]
     for row, id_, source in similar.itertuples(index=False):

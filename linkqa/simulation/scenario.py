@@ -108,7 +108,7 @@ def _error_shares(strata: Sequence[Stratum], errors: float) -> Floats:
     """A ranking has a share for each band. Strata outside one have their side's mean rate."""
     sizes = np.array([stratum.population * (not stratum.owned) for stratum in strata], np.float64)
     groups = np.array([stratum.group for stratum in strata])
-    mean_size = max(sizes.sum(), 1) / max(np.count_nonzero(sizes), 1)
+    mean_size = max(float(sizes.sum()), 1) / max(int(np.count_nonzero(sizes)), 1)
     shares: Floats = np.where(groups == "", sizes / mean_size, sizes > 0)
     per_share = max(errors, 1) / max(float(shares.sum()), 1)
     for group in set(groups[sizes > 0]) - {""}:

@@ -8,8 +8,7 @@ import pandas as pd
 
 from linkqa.core.pairs import IDENTITY, Side
 from linkqa.frame.drawing.rivals import find_rivals
-from linkqa.frame.engine.hashed_pairs import KEYS
-from linkqa.frame.engine.order import DEEPEST_LEVEL, digests, draw_numbers
+from linkqa.frame.engine.order import DEEPEST_LEVEL, draw_numbers
 from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import numbered_links
 from linkqa.frame.inputs.decision import IMPLIED, non_link_role
@@ -18,7 +17,7 @@ from linkqa.frame.model import FIELDS, RESERVE, RIVALS
 from linkqa.frame.reading import cells
 from linkqa.frame.reading.files import read_errors
 from linkqa.frame.strata.domains import described, public_columns
-from linkqa.frame.strata.placement import Placement
+from linkqa.frame.strata.placement import Placement, digests_of
 from linkqa.frame.strata.rank_codes import level_of
 from linkqa.frame.strata.stratify import Stratification
 from linkqa.sampling.follow_ups import chance_of_being_kept
@@ -77,8 +76,7 @@ def _draw(
     pairs = placement.select(
         session, lambda block, strata: level_of(rank_codes[block]) >= lowest.take(strata)
     )
-    keys = (pairs[key].to_numpy() for key in KEYS)
-    pairs = pairs.iloc[np.argsort(digests(stratified.seed, *keys, rotation=session.rotation))]
+    pairs = pairs.take(np.argsort(digests_of(pairs, stratified.seed, session.rotation)))
     pairs = pairs.assign(position=pairs.groupby("stratum").cumcount()).query(f"position < {depth}")
     stratum, position = (pairs[name].astype("str") for name in ("stratum", "position"))
     return pairs.assign(unit="p" + stratum + "-" + position)

@@ -13,9 +13,8 @@ from linkqa.core.arrays import Mask
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.fingerprints import Index, distinct
 from linkqa.frame.engine.hashed_pairs import KEYS
-from linkqa.frame.engine.order import digests
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.placement import Placement
+from linkqa.frame.strata.placement import Placement, digests_of
 from linkqa.frame.strata.rank_codes import group_of, margin_order
 from linkqa.frame.strata.ranking import Group
 from linkqa.frame.strata.stratify import Stratification
@@ -55,7 +54,7 @@ def find_rivals(
             safest = np.flatnonzero(~ruling[key].duplicated())
             found = pd.Index(ruling[key].iloc[safest]).get_indexer(pd.Index(pairs[key]))
             places.append(np.append(safest, len(ruling))[found])
-        return ruling.iloc[np.min(places, axis=0)]
+        return ruling.take(np.min(places, axis=0))
 
     caller = pd.Index(callers["link"]["row"]).get_indexer(pd.Index(owners(owned)["row"]))
     follows = callers["link"]["unit"].array.take(caller[caller >= 0])
@@ -65,8 +64,7 @@ def find_rivals(
         "non_link": owned.assign(rank=owned.groupby("follows", sort=False).cumcount() + 1),
     }
     for found in rivals.values():
-        keys = (found[key].to_numpy() for key in KEYS)
-        found["digest"] = digest = digests(stratified.seed, *keys, rotation=session.rotation)
+        found["digest"] = digest = digests_of(found, stratified.seed, session.rotation)
         found["draw"] = (digest >> 11) / 2**53
     return rivals
 

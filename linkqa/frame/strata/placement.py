@@ -9,9 +9,9 @@ import pandas as pd
 from linkqa.core.arrays import Mask
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.disk_columns import Block, DiskColumn, write_column
-from linkqa.frame.engine.fingerprints import Index, at, hash_words
+from linkqa.frame.engine.fingerprints import Fingerprints, Index, at, hash_words
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, provide_column
-from linkqa.frame.engine.order import DEEPEST_LEVEL
+from linkqa.frame.engine.order import DEEPEST_LEVEL, digests
 from linkqa.frame.engine.sql import literals
 from linkqa.frame.engine.tally import Rows, tally
 from linkqa.frame.inputs.session import Session
@@ -64,6 +64,12 @@ class Placement:
         parts = zip(nothing, *session.workers.map(of_block, self.hashed.blocks), strict=True)
         names = ["row", "stratum", *columns]
         return pd.DataFrame(dict(zip(names, map(np.concatenate, parts), strict=True)))
+
+
+def digests_of(selected: pd.DataFrame, seed: int, rotation: float) -> Fingerprints:
+    """The digests of the pairs that `Placement.select` gave."""
+    left, right = (selected[key].to_numpy() for key in KEYS)
+    return digests(seed, left, right, rotation)
 
 
 def place(session: Session, classified: Classification, lookup: pd.DataFrame) -> Placement:
