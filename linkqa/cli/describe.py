@@ -19,6 +19,7 @@ _WITHHELD = {
     "linker": "as the linker's score, cluster or decision",
     "one_file": "as only one file has them",
     "true_id": "as the trusted id that they check",
+    "as_asked": "as review.withhold asks",
     "response": "as the response of a regression",
 }
 

@@ -16,6 +16,7 @@ LINKER = "linker"
 ONE_FILE = "one_file"
 RESPONSE = "response"
 TRUE_ID = "true_id"
+AS_ASKED = "as_asked"
 
 Reasons = Mapping[str, str]
 """Every field in order, with why the inputs say that it should be withheld, or else ""."""
@@ -70,6 +71,7 @@ def withheld(study: Study, fields: Iterable[str], reasons: Reasons | None) -> di
     # A regression may be added at any time, so its response is not among the frame's reasons.
     found = dict.fromkeys(_responses(study), RESPONSE)
     found |= {fold(field): reason for field, reason in reasons.items() if reason}
+    found |= dict.fromkeys(map(fold, study.review.withhold), AS_ASKED)
     found |= {fold(name): TRUE_ID for name in [study.columns.true_id] if name}
     return {field: found[fold(field)] for field in fields if fold(field) in found}
 

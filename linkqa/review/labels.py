@@ -79,7 +79,7 @@ def read_splink_labels(path: Path) -> pd.DataFrame:
     faults = {
         "lacks an id": (labels[["id_l", "id_r"]] == "").any(axis=1),
         f"has no {score} from 0 to 1": ~labels[SCORE].between(0, 1),
-        f"has a {WEIGHT} that is not above 0": labels[WEIGHT] <= 0,
+        f"has a {WEIGHT} below 0": labels[WEIGHT] < 0,
     }
     for fault, where in faults.items():
         if where.any():

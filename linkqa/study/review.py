@@ -19,6 +19,8 @@ class Review(Section):
     """Each gets their own sheets, and a repeat goes to someone else."""
     fields: tuple[str, ...] | None = None
     """The record columns that clerks see, in order. By default, identifying ones."""
+    withhold: tuple[str, ...] = ()
+    """Further columns to leave out of those that clerks see by default."""
     repeats: bool = True
     """Review again each verdict that contradicts the linker, and a third time where the two
     disagree."""

@@ -12,6 +12,7 @@ from linkqa.study.load import load_study
 from tests.support.comparison import IDS, true_difference
 from tests.support.linkage import INPUTS, shared_inputs, write_linkage, write_study
 from tests.support.processes import linkqa
+from tests.support.true_ids import ID, add_true_ids
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +61,19 @@ def test_a_census_of_either_version_gives_the_true_change_in_every_subgroup(tmp_
     for group in found.subgroups:
         members = left.loc[left["sex"] == group.category, "unique_id"]
         assert estimates(group.difference) == pytest.approx(truly(tmp_path, members))
+
+
+@pytest.mark.parametrize("trusting", ["old", "new"])
+def test_a_trusted_id_stays_off_the_sheets_and_changes_no_count(tmp_path, trusting):
+    old, new = studies(tmp_path, **{trusting: {"columns": {"true_id": ID}}})
+    add_true_ids(tmp_path, tmp_path)
+    assert compare(old, new).state == "awaiting_review"
+    sheets = [path.read_text() for path in tmp_path.glob("qa/**/outbox/*.csv")]
+    assert len(sheets) == 2
+    assert not any(ID in sheet for sheet in sheets)
+    found, true = compare(old, new, truth=tmp_path / "truth.csv").difference, truly(tmp_path)
+    for name in ("false_links", "missed_matches"):
+        assert getattr(found, name).low == getattr(found, name).high == true[name]
 
 
 @pytest.mark.parametrize("records", [True, False])

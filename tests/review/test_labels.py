@@ -32,6 +32,11 @@ def labels(tmp_path):
     return tmp_path / "labels.csv"
 
 
+def test_a_follow_up_of_no_weight_is_read_back(tmp_path):
+    write_splink_labels(SAMPLE.assign(sampling_weight=0.0), tmp_path / "labels.csv")
+    assert read_splink_labels(tmp_path / "labels.csv")["sampling_weight"].tolist() == [0] * 4
+
+
 def test_decided_pairs_go_out_with_their_weights_and_come_back_unchanged(labels):
     assert labels.read_text().splitlines()[0] == (
         "source_dataset_l,unique_id_l,source_dataset_r,unique_id_r,"

@@ -31,6 +31,8 @@ def join_labels(session: Session, labels: pd.DataFrame, name: str) -> Labels:
     """
     labels = labels.rename_axis("label").reset_index()
     labels = labels.assign(matches=labels[SCORE] > _UNSURE)[labels[SCORE] != _UNSURE]
+    # A release gives no weight to a follow-up that stands for no other pair.
+    labels = labels[labels[_WEIGHT] != 0]
     if session.ingested.several_sources and (labels["source_l"] == "").any():
         raise InputError(
             f"{name} does not say which source each record comes from, and the pairs have "

@@ -19,7 +19,7 @@ from linkqa.study.inputs import Columns, Inputs
 from linkqa.study.load import load_study
 from linkqa.study.model import Study
 from linkqa.study.write import write_study
-from linkqa.tables.header import is_by_position
+from linkqa.tables.header import fold, is_by_position
 
 DIFFERENCES, BASE = "differences", "base"
 MOST_DIFFERENCES = 1000
@@ -30,7 +30,7 @@ FEWEST_REVIEWS = 150
 _PREPARED = "prepared.json"
 _HEADER = "# linkqa compare wrote this study. The other commands take it as they do any study.\n"
 _OF_THE_LINKAGE = {"linkage", "inputs", "columns", "cut_off"}
-_OF_THE_RECORDS = {"left", "right", "encoding", "known"}
+_OF_THE_RECORDS = {"left", "right", "encoding"}
 _OF_THE_PAIRS = {"probability", "weight", "score", "pass_", "suffixes", "source_l", "source_r"}
 
 
@@ -135,10 +135,18 @@ def _shared_settings(old: Study, new: Study, folder: Path) -> dict[str, object]:
     series = [old.release_dir.parent, new.release_dir.parent, *sorted(folder.parent.glob("*/*/"))]
     started = (path for path in series if any(path.glob(f"*/{PINS}")))
     held = tuple(dict.fromkeys([*started, *new.review.reuse_from]))
+    # Either version's trusted id stays off the sheets of both.
+    ids = {fold(name): name for name in (old.columns.true_id, new.columns.true_id) if name}
+    fields = new.review.fields and tuple(one for one in new.review.fields if fold(one) not in ids)
+    review = {
+        "reuse_from": held,
+        "fields": fields,
+        "withhold": (*new.review.withhold, *ids.values()),
+    }
     return {
         "release": folder.name,
         "workspace": folder,
-        "review": new.review.model_copy(update={"reuse_from": held}),
+        "review": new.review.model_copy(update=review),
         "report": new.report,
         "predictors": new.predictors.model_construct(),
         "require": None,
@@ -147,7 +155,10 @@ def _shared_settings(old: Study, new: Study, folder: Path) -> dict[str, object]:
 
 
 def _differences_study(new: Study, folder: Path) -> Study:
-    """Its links are the differing ones, with a stratum for each kind. It has no non-links."""
+    """Its links are the differing ones, with a stratum for each kind. It has no non-links.
+
+    Nothing settles them beforehand: they are the hard cases, on which an id is least to be trusted.
+    """
     inputs = new.inputs.model_dump(include=_OF_THE_RECORDS, exclude_none=True)
     columns = new.columns.model_dump(by_alias=True, exclude=_OF_THE_PAIRS, exclude_unset=True)
     if is_by_position(new.columns.id_l) or is_by_position(new.columns.id_r):
@@ -169,7 +180,7 @@ def _differences_study(new: Study, folder: Path) -> Study:
             "name": DIFFERENCES,
             "linkage": LinkageKind.DEDUPE if new.linkage.one_file else LinkageKind.MANY_TO_MANY,
             "inputs": Inputs(**inputs, links=folder / f"{DIFFERENCES}.parquet"),
-            "columns": Columns.model_validate(columns | {"check_ids": False}),
+            "columns": Columns.model_validate(columns | {"check_ids": False, "true_id": None}),
             "cut_off": new.cut_off.model_construct(),
             "design": design,
         }
