@@ -35,13 +35,17 @@ class View:
         """All the digests, as a release keeps them."""
         return " ".join(filter(None, [*self.own, *self.near.values()]))
 
-    def is_unchanged(self, seen: str, partners: Sequence[Partner]) -> bool:
+    def is_unchanged(
+        self, seen: str, partners: Sequence[Partner], claimed: Sequence[Partner] = ()
+    ) -> bool:
         """Whether the records that a verdict rests on are among those that were `seen`.
 
-        A search rests on its partners, and on no newcomer being much like its record.
+        A search rests on its partners, and on no newcomer being much like its record, or being
+        `claimed` as its partner by the linker or by a trusted id.
         """
         others = (digest for record, digest in self.near.items() if record not in partners)
         needed = {*self.own, *map(self.near.get, partners), *islice(others, CLOSEST)}
+        needed |= {self.near[record] for record in claimed if record in self.near}
         return needed <= set(seen.split())
 
 

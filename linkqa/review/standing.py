@@ -39,6 +39,7 @@ from linkqa.review.ledger import (
     typed,
 )
 from linkqa.review.outcomes import judged_units
+from linkqa.review.searches import settle
 from linkqa.review.seen import View, shown_alike, views, with_candidates
 from linkqa.study.model import Study
 
@@ -69,9 +70,13 @@ def look_back(
     seen = pd.DataFrame({"unit": [*now], "seen": [view.seen for view in now.values()]}, dtype="str")
     if not tables:
         return seen, typed(pd.DataFrame(columns=[*EARLIER_COLUMNS]), EARLIER_COLUMNS)
-    found = _unchanged(units, now, pd.concat(tables), inputs=_record_inputs(folder))
+    found = _unchanged(units, now, pd.concat(tables), frame, inputs=_record_inputs(folder))
     found = found[simulated | ~found["simulated"]]
-    alone = contradicts(found) & (found["reviews"] < 2) & ~found["simulated"]
+    alone = (
+        (contradicts(found) | _searches_to_repeat(found))
+        & (found["reviews"] < 2)
+        & ~found["simulated"]
+    )
     reused = ~has_rotated(frame, found, found["rotation"]) & ~(alone & study.review.repeats)
     found = found.assign(reused=reused, by_clerk=~found["simulated"])
     found = found.sort_values(["reused", "by_clerk", "time"], kind="stable")
@@ -169,17 +174,38 @@ def _last_verdict_at(log: Log) -> str:
 
 
 def _unchanged(
-    units: pd.DataFrame, now: Mapping[str, View], standing: pd.DataFrame, *, inputs: str
+    units: pd.DataFrame,
+    now: Mapping[str, View],
+    standing: pd.DataFrame,
+    frame: Frame,
+    *,
+    inputs: str,
 ) -> pd.DataFrame:
     """The standing verdicts on these units. One with no digests needs the very same `inputs`."""
-    earlier = _with_searched(standing.drop(columns="unit")).drop(columns="side")
-    found = earlier.merge(_with_searched(units[[*OF_THE_UNIT, *IDENTITY]]), on=_ABOUT)
-    rows = found[["unit", "seen", "partners", "inputs"]].to_numpy().tolist()
-    stands = [
-        now[unit].is_unchanged(seen, decode_partners(partners)) if seen else then == inputs
-        for unit, seen, partners, then in rows
-    ]
+    earlier = _with_searched(standing.drop(columns=["unit", "linked"])).drop(columns="side")
+    found = earlier.merge(_with_searched(units[[*OF_THE_UNIT, *IDENTITY, "linked"]]), on=_ABOUT)
+    known = frame.known_partners()
+
+    def still_stands(unit: str, seen: str, partners: str, linked: str, then: str) -> bool:
+        claimed = [*decode_partners(linked), *known.get(unit, ())]
+        if not seen:
+            return then == inputs
+        return now[unit].is_unchanged(seen, decode_partners(partners), claimed)
+
+    rows = found[["unit", "seen", "partners", "linked", "inputs"]].to_numpy().tolist()
+    stands = [still_stands(*row) for row in rows]
     return found[np.array(stands, bool)].astype({"reviews": int, "simulated": bool})
+
+
+def _searches_to_repeat(found: pd.DataFrame) -> pd.Series:
+    """The earlier searches whose answer would be repeated, were it given for the present links."""
+    rows = found[["verdict", "partners", "linked"]].to_numpy().tolist()
+    unsettled = [
+        verdict in (FOUND, NONE)
+        and settle([decode_partners(partners)], decode_partners(linked)).unsettled
+        for verdict, partners, linked in rows
+    ]
+    return pd.Series(unsettled, found.index, dtype=bool)
 
 
 def _with_searched(units: pd.DataFrame) -> pd.DataFrame:

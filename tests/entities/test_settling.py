@@ -56,6 +56,25 @@ def test_sheets_settle_every_record_and_only_a_changed_cluster_is_asked_again(tm
     assert sorted(repeats["id_l"]) == sorted(wrong)
 
 
+@pytest.mark.parametrize("joined_by", ["linker", "id"])
+def test_a_settled_record_is_asked_again_once_an_unlike_newcomer_joins_it(tmp_path, joined_by):
+    records = spine(40, errors=0.05).eval("nhs = 4_000_001 + 7 * person")
+    settings = {"columns": {"true_id": "nhs"}}
+    new = records.drop_duplicates("person").head(8).assign(forename="jkqvw", surname="xyzzy")
+    new["unique_id"] += "b"
+    if joined_by == "id":
+        new["cluster_id"] = 9000 + new["person"]
+    later = pd.concat([records, new], ignore_index=True)
+    if joined_by == "linker":
+        records, later, settings = records.drop(columns="nhs"), later.drop(columns="nhs"), {}
+    for release, delivered in enumerate([records, later], 1):
+        study, truth = spine_study(tmp_path, delivered, release=str(release), **settings)
+        status = advance(study, truth=truth)
+    assert status["reuse"]["sources"][0]["searches"] > 0
+    found = {name: one["estimate"] for name, one in estimated(status).items()}
+    assert found == pytest.approx(true_values(later["cluster_id"], later["person"]))
+
+
 def test_no_clerk_is_asked_for_a_pair_that_a_settled_record_decides(tmp_path):
     records = spine(150, most=6, errors=0.3)
     design = {"search_records": 60, "target_cv": None, "budget": 600}
