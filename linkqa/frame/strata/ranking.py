@@ -39,16 +39,23 @@ _UNLINKED: dict[tuple[str, ...], str] = {
     ("key_l",): f"left record {UNLINKED}",
     ("key_r",): f"right record {UNLINKED}",
 }
+# Keys are hashed, since joins on the text of millions of records outgrow the memory.
 _NEIGHBOURS = f"""
-    FROM (
-        SELECT key_l AS key, key_r AS other FROM frame.links
-        UNION ALL SELECT key_r, key_l FROM frame.links
-    ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY other) <= {MOST_NEIGHBOURS}"""
+    WITH ends AS NOT MATERIALIZED (
+        SELECT hash(key_l) AS key, key_r AS other FROM frame.links
+        UNION ALL SELECT hash(key_r), key_l FROM frame.links
+    ),
+    crowded AS (SELECT key FROM ends GROUP BY key HAVING count(*) > {MOST_NEIGHBOURS})
+    SELECT key, hash(other) AS other FROM ends ANTI JOIN crowded USING (key)
+    UNION ALL SELECT key, hash(other) FROM ends SEMI JOIN crowded USING (key)
+    QUALIFY row_number() OVER (PARTITION BY key ORDER BY other) <= {MOST_NEIGHBOURS}"""
 # By joins, since lists of neighbours could not spill to disk.
 _WITH_A_NEIGHBOUR_IN_COMMON = """
     SELECT row FROM (
-        SELECT row, key_r, other FROM frame.non_links JOIN frame.neighbours ON key = key_l
-    ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.key_r AND r.other = step.other"""
+        SELECT row, far, other
+        FROM (SELECT row, hash(key_l) AS key, hash(key_r) AS far FROM frame.non_links)
+        JOIN frame.neighbours USING (key)
+    ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.far AND r.other = step.other"""
 
 
 WEIGHT_CAP = 80
@@ -164,7 +171,10 @@ def _with_opinion(ranking: Ranking, opinion: SecondOpinion, links: HashedPairs) 
 def _by_neighbours(session: Session) -> Ranking:
     """In a dedupe, two records that are both linked to a third are probably a match."""
     session.store("neighbours", _NEIGHBOURS)
-    close = rows_among(session, session.decision.hashed["non_link"], _WITH_A_NEIGHBOUR_IN_COMMON)
+    with session.joins_as_written():
+        session.store("close", _WITH_A_NEIGHBOUR_IN_COMMON)
+    close = rows_among(session, session.decision.hashed["non_link"], "FROM frame.close")
+    session.connection.execute("DROP TABLE frame.neighbours; DROP TABLE frame.close")
 
     def rank(side: Side, block: int, weight: Floats) -> tuple[Floats, Mask]:
         if side == "link":
