@@ -102,32 +102,27 @@ _ENDS = """
     SELECT id_{this} AS id, source_{this} AS source,
            id_{that} AS other_id, source_{that} AS other_source, * FROM ({pairs})
 """
-_GROUPED = """
-    WITH link_ends AS ({link_ends}),
-    other_links AS (
-        SELECT id AS other_id, source AS other_source, count(*) AS links
-        FROM ({other_link_ends}) GROUP BY ALL
-    ),
-    linked AS (
-        SELECT id, source, count(*) AS links, max(other_links.links) AS neighbour_links
-        FROM link_ends JOIN other_links USING (other_id, other_source) GROUP BY ALL
-        {large_clusters}
-    ),
-    unlinked AS (
-        SELECT id, source, count(*) AS candidates, count_if(other_links.links IS NULL) AS free
-        FROM (FROM ({pair_ends}) ANTI JOIN linked USING (id, source) WHERE place = 'non_link')
-        LEFT JOIN other_links USING (other_id, other_source) GROUP BY ALL
-    ),
-    described AS (
-        SELECT id, source, coalesce(links, 0) AS links, neighbour_links,
-               coalesce(candidates, 0) AS candidates, coalesce(free, 0) AS free
-        FROM (SELECT id, source FROM ({records}))
-        LEFT JOIN linked USING (id, source) LEFT JOIN unlinked USING (id, source)
-    )
-    SELECT id, source, CASE {cases} END AS record_group FROM described
+# Records are hashed, since so many joins on the text of millions outgrow the memory.
+_HASHED = "SELECT hash(id, source) AS own, hash(other_id, other_source) AS other FROM ({})"
+_LINKED = """
+    SELECT own, count(*) AS links, max(other_links.links) AS neighbour_links
+    FROM ({link_ends}) JOIN frame.other_links USING (other) GROUP BY own
 """
 _LARGE_CLUSTERS = """
-    UNION ALL SELECT id, source, count(*) OVER (PARTITION BY cluster) - 1, 0 FROM ({members})
+    UNION ALL SELECT hash(id, source), count(*) OVER (PARTITION BY cluster) - 1, 0 FROM ({members})
+"""
+_UNLINKED = """
+    SELECT own, count(*) AS candidates, count_if(other_links.links IS NULL) AS free
+    FROM (FROM ({non_link_ends}) ANTI JOIN frame.linked_records USING (own))
+    LEFT JOIN frame.other_links USING (other) GROUP BY own
+"""
+_GROUPED = """
+    SELECT id, source, CASE {cases} END AS record_group FROM (
+        SELECT id, source, coalesce(links, 0) AS links, neighbour_links,
+               coalesce(candidates, 0) AS candidates, coalesce(free, 0) AS free
+        FROM (SELECT id, source, hash(id, source) AS own FROM ({records}))
+        LEFT JOIN frame.linked_records USING (own) LEFT JOIN frame.unlinked_records USING (own)
+    )
 """
 
 
@@ -145,18 +140,29 @@ def ends_sql(pairs: str, linkage: LinkageKind, side: str) -> str:
     )
 
 
-def _grouped_sql(session: Session, side: File) -> str:
-    """A query for each record's `id`, `source` and `record_group`, its index in GROUPS."""
+def _group_records(session: Session, side: File) -> None:
+    """Keep in `frame.grouped_records` each record's `id`, `source` and index in GROUPS."""
     linkage, members = session.study.linkage, large_members_sql(session)
+
+    def ends(pairs: str, of: str = side) -> str:
+        return _HASHED.format(ends_sql(pairs, linkage, of))
+
+    others = ends(LINKS_SQL, "right" if side == "left" else "left")
+    large = _LARGE_CLUSTERS.format(members=members) if members else ""
     cases = (f"WHEN {group.rule} THEN {number}" for number, group in enumerate(GROUPS[linkage]))
-    return _GROUPED.format(
-        records=records_sql(session, side),
-        link_ends=ends_sql(LINKS_SQL, linkage, side),
-        other_link_ends=ends_sql(LINKS_SQL, linkage, "right" if side == "left" else "left"),
-        pair_ends=ends_sql(_PAIRS, linkage, side),
-        large_clusters=_LARGE_CLUSTERS.format(members=members) if members else "",
-        cases=" ".join(cases),
-    )
+    steps = {
+        "other_links": f"SELECT own AS other, count(*) AS links FROM ({others}) GROUP BY own",
+        "linked_records": _LINKED.format(link_ends=ends(LINKS_SQL)) + large,
+        "unlinked_records": _UNLINKED.format(
+            non_link_ends=ends(f"{_PAIRS} WHERE place = 'non_link'")
+        ),
+        "grouped_records": _GROUPED.format(
+            records=records_sql(session, side), cases=" ".join(cases)
+        ),
+    }
+    with session.joins_as_written():
+        for name, select in steps.items():
+            session.store(name, select)
 
 
 def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> SearchPlan:
@@ -181,7 +187,7 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> Searc
 
 
 def _strata_by_links(session: Session, side: File) -> dict[int, RecordStratum]:
-    session.store("grouped_records", _grouped_sql(session, side))
+    _group_records(session, side)
     groups = _with_known_lost(session, side, GROUPS[session.study.linkage])
     return {
         number: RecordStratum(
