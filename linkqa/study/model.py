@@ -13,6 +13,7 @@ from linkqa.study.regressions import Regression
 from linkqa.study.reporting import Reporting
 from linkqa.study.review import Review
 from linkqa.study.section import Section, StudyPath
+from linkqa.tables.header import fold
 
 FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$", max_length=100)]
 
@@ -67,7 +68,7 @@ class Study(Section):
     @model_validator(mode="after")
     def _true_id_is_hidden(self) -> Self:
         name, shown = self.columns.true_id, self.review.fields or ()
-        if name and name.casefold() in map(str.casefold, shown):
+        if name and fold(name) in map(fold, shown):
             raise ValueError(
                 f"clerks check columns.true_id, so they must not see it: take {name} out of "
                 "review.fields"

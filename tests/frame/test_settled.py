@@ -6,6 +6,7 @@ import pytest
 from linkqa.core.errors import InputError
 from linkqa.lifecycle.rehearsal import rehearse_frame, rehearse_population
 from linkqa.study.load import load_study
+from tests.support.frames import make_study
 from tests.support.linkage import INPUTS, write_linkage, write_study
 from tests.support.true_ids import ID, add_true_ids
 
@@ -142,3 +143,9 @@ def test_a_truth_for_part_of_the_records_is_refused_unless_it_lists_every_record
     each["entity_id"] = each["entity_id"].where(each["entity_id"] < 120, -each.index)
     each.drop(columns="source").to_csv(home / "each.csv", index=False)
     assert rehearse_population(study(home), home / "each.csv").truth()["precision"] < 0.7
+
+
+def test_the_trusted_id_cannot_be_shown_under_another_spelling(tmp_path):
+    settings = {"columns": {"true_id": "nhs_number"}, "review": {"fields": ["NHS Number"]}}
+    with pytest.raises(ValueError, match="must not see it"):
+        make_study(tmp_path, {"links": "links.csv"}, **settings)
