@@ -244,5 +244,5 @@ def _gate(results: Results) -> str | None:
     outcome = {"pass": "was met", "fail": "was not met", "inconclusive": "was left undecided"}
     return (
         f"The requirement, set before any review, for {listed(required)} "
-        f"{outcome[gate.result]}, judged on {gate.confidence * 100:.6g}% intervals."
+        f"{outcome[gate.result]}, judged on {gate.level} intervals."
     )

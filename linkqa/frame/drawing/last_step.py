@@ -142,7 +142,7 @@ def _keep_rivals(
     session: Session, stratified: Stratification, lowest: int, out: Path
 ) -> StepName | None:
     """Write the exceptions: the links that lose to a rival, and the non-links that win."""
-    hashed, least = dict(session.decision.hashed), session.score_bins.reaches[lowest - 2]
+    hashed, least = session.decision.hashed, session.score_bins.reaches[lowest - 2]
     pairs, links = hashed["non_link"], len(hashed["link"].rows)
     reaches = np.zeros(len(pairs.rows), bool)
     for placement in stratified.placements[1:]:

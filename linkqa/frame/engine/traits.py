@@ -46,11 +46,11 @@ def read_traits(
 ) -> Traits:
     """Work out some named expressions for the `pairs` of a query. Any other pair gets number 0."""
     size = len(hashed.rows)
-    if not (traits and size):
-        table = database.connection.sql(
-            f"SELECT {aliased({'trait': '0', **traits})} FROM ({pairs}) LIMIT 0"
-        ).to_arrow_table()
-        return Traits(table if traits else pa.table({"trait": [0]}), None, size)
+    if not traits:
+        return Traits(pa.table({"trait": [0]}), None, size)
+    if not size:
+        nothing = f"SELECT {aliased({'trait': '0', **traits})} FROM ({pairs}) LIMIT 0"
+        return Traits(database.connection.sql(nothing).to_arrow_table(), None, size)
     numbers = DiskColumn(database.scratch, np.int32)
     of_pairs = numbers.allocate(size)
     known: dict[tuple[object, ...], int] = {}
