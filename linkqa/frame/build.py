@@ -1,7 +1,7 @@
 """The one pass over all pairs: ingest, validate, cut off, stratify and draw."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +12,9 @@ from linkqa.frame.drawing.last_step import keep_last_step
 from linkqa.frame.drawing.link_rates import who_is_missed
 from linkqa.frame.drawing.search import draw_records, searched_file
 from linkqa.frame.engine.database import plain_failures
+from linkqa.frame.engine.spark import Cluster
 from linkqa.frame.inputs.session import Session, open_session
+from linkqa.frame.inputs.sources import PAIR_ROLES
 from linkqa.frame.intake.ingest import ingest
 from linkqa.frame.intake.validate import validate
 from linkqa.frame.known.labels import join_labels
@@ -162,5 +164,10 @@ def open_builder(
     Yields:
         The builder, on which no stage has run. Its temporary files go when the block ends.
     """
-    with open_session(study, scratch, first, draw_version) as session:
+    with open_session(study, scratch, first, draw_version) as session, ExitStack() as cluster:
+        if master := study.resources.spark:
+            pairs = [path for role, path in study.inputs.files().items() if role in PAIR_ROLES]
+            session.workers = cluster.enter_context(
+                closing(Cluster(session.scratch, master, pairs))
+            )
         yield FrameBuilder(session)

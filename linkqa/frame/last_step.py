@@ -14,8 +14,9 @@ from linkqa.core.arrays import Codes, pairs_alike
 from linkqa.core.linkage import LinkageKind
 from linkqa.core.pairs import MISSING, SCORE_EDGES
 from linkqa.estimation.lost import Lost
-from linkqa.frame.engine.fingerprints import Fingerprints, Index, distinct, hash_texts
+from linkqa.frame.engine.fingerprints import Fingerprints, distinct, hash_texts
 from linkqa.frame.engine.hashed_pairs import KEYS, combined
+from linkqa.frame.engine.index import index_of
 from linkqa.frame.model import CLUSTER_MEMBERS, LAST_STEP, Frame, LastStep
 
 
@@ -70,7 +71,7 @@ def _cluster(
         return keys if linkage.one_file else ~keys
 
     ends = [edges["key_l"].to_numpy(), in_right(edges["key_r"].to_numpy())]
-    index = Index(distinct(np.concatenate(ends)))
+    index = index_of(distinct(np.concatenate(ends)))
     left, right = map(index.find, ends)
     keys, is_right = members["key"].to_numpy(), members["is_right"].to_numpy()
     places = index.find(np.where(is_right, in_right(keys), keys))

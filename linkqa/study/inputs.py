@@ -155,6 +155,8 @@ class Resources(Section):
     """Left out, one for each core."""
     spill: StudyPath | None = None
     """The folder for temporary files. Left out, it is in the release folder."""
+    spark: str | None = Field(default=None, min_length=1)
+    """The address of a Spark master, such as spark://host:7077, whose executors read the pairs."""
 
     @field_validator("memory")
     @classmethod

@@ -6,7 +6,7 @@ from linkqa.core.pairs import IDENTITY, MISSING
 from linkqa.frame.drawing.field_sample import judge_fields
 from linkqa.frame.drawing.findings import find_cut, list_implausible_links
 from linkqa.frame.drawing.reserve import write_reserve
-from linkqa.frame.engine.sql import aliased, literal, literals, names, quote
+from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import large_members_sql, members_as_links
 from linkqa.frame.inputs.decision import IMPLIED
 from linkqa.frame.inputs.session import Session
@@ -64,8 +64,7 @@ def _domain_sizes(session: Session, stratified: Stratification) -> str:
 
     selects = [sizes("pass", "pass", "frame.link_counts")]
     for placement in stratified.placements:
-        keys = f"([{literals(placement.hashed.match_keys)}]::VARCHAR[])[nullif(key_code, 0)]"
-        categories = {"match_key": keys, "score": session.score_bins.label_sql("score_bin")}
+        categories = {"match_key": "match_key", "score": session.score_bins.label_sql("score_bin")}
         categories |= {name: quote(f"domain:{name}") for name in session.study.report.subgroups}
         counts = f"frame.{placement.side}_counts"
         selects += [sizes(name, category, counts) for name, category in categories.items()]

@@ -99,8 +99,7 @@ def find_cut(session: Session) -> PairsCut | None:
         links, others = session.own_scale.links.values, session.own_scale.non_links.values
         few = decision.non_links < decision.links and len(links) and len(others)
         return "few_non_links" if few and np.median(others) >= links[0] else None
-    weights = decision.hashed["non_link"]["weight"]
-    lowest = np.fmin.reduce([np.fmin.reduce(block) for block in weights])
+    lowest = decision.hashed["non_link"].lowest_weight
     expected = _expected_probability(session, decision.non_links)
     # The margin keeps a score of exactly 0.1 at its cut, however its logarithm was rounded.
     return "no_low_scores" if lowest > math.log2(expected / (1 - expected)) - 1e-6 else None

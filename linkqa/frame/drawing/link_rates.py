@@ -1,11 +1,13 @@
 """Count every record, linked and unlinked, in each category of the study's subgroups."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 import pandas as pd
 
 from linkqa.breakdowns.link_rates import compare_linked
 from linkqa.core.pairs import IDENTITY, MISSING
+from linkqa.frame.drawing.paired_records import records_in_pairs
 from linkqa.frame.engine.sql import names, quote
 from linkqa.frame.inputs.clusters import large_members_sql
 from linkqa.frame.inputs.records import records_sql
@@ -25,23 +27,11 @@ LEFT JOIN (SELECT {key} AS key, sum(links) AS links FROM ({ends}) AS record GROU
        ON linked.key = {key}
 GROUP BY ALL ORDER BY value
 """
-# With no file of records, the people behind a category are the records that its pairs name.
-_BY_VALUE_OF_PAIRS = """
-SELECT value,
-       count(*) FILTER (links > 0) AS linked,
-       count(*) FILTER (links = 0) AS unlinked,
-       sum(links)::BIGINT AS links
-FROM (
-    SELECT {value} AS value, count(*) FILTER (place = 'link') AS links
-    FROM ({pairs}) GROUP BY value, id_{end}, source_{end}
-)
-GROUP BY value ORDER BY value
-"""
 
 
 def who_is_missed(session: Session) -> WhoIsMissed:
     """Link rates in each file, overall and by subgroup, with small categories already pooled."""
-    report = session.study.report
+    report, in_pairs = session.study.report, cache(partial(records_in_pairs, session))
     return WhoIsMissed(
         minimum_cell=report.minimum_cell,
         nameable={
@@ -49,7 +39,7 @@ def who_is_missed(session: Session) -> WhoIsMissed:
             "match_key": sorted(nameable_match_keys(session)),
         },
         files=[_whole_file(session, side) for side in FILES if side in session.files],
-        variables=[_variable(session, name) for name in dict.fromkeys(report.subgroups)],
+        variables=[_variable(session, name, in_pairs) for name in dict.fromkeys(report.subgroups)],
     )
 
 
@@ -59,7 +49,9 @@ def _whole_file(session: Session, side: str) -> FileLinkRate:
     return FileLinkRate(file=side, records=records, linked=linked, link_rate=linked / records)
 
 
-def _variable(session: Session, name: str) -> VariableLinkRates:
+def _variable(
+    session: Session, name: str, in_pairs: Callable[[str], dict[str, pd.DataFrame]]
+) -> VariableLinkRates:
     attribute = session.ingested.attributes[name]
     owner = next((side for side in FILES if side in attribute.fields), None)
     if attribute.in_records:
@@ -72,7 +64,7 @@ def _variable(session: Session, name: str) -> VariableLinkRates:
             value = reading.category(f"record.{quote(field)}")
             counts[side] = _count_records(session, side, value, owner)
     else:
-        counts = {"pairs": _count_in_pairs(session, name, owner or "left")}
+        counts = {"pairs": in_pairs(owner or "left")[name]}
     return compare_linked(
         name,
         owner,
@@ -110,10 +102,3 @@ def _count_records(
         ends=" UNION ALL ".join(ends),
     )
     return session.table(query, {"missing": MISSING}).set_index("value")
-
-
-def _count_in_pairs(session: Session, name: str, owner: str) -> pd.DataFrame:
-    query = _BY_VALUE_OF_PAIRS.format(
-        value=quote(f"domain:{name}"), pairs="FROM frame.placed_pairs", end=owner[0]
-    )
-    return session.table(query).set_index("value")

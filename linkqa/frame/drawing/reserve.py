@@ -8,6 +8,7 @@ import pandas as pd
 
 from linkqa.core.pairs import IDENTITY, Side
 from linkqa.frame.drawing.rivals import find_rivals
+from linkqa.frame.engine.bridge import fetch_rows
 from linkqa.frame.engine.order import DEEPEST_LEVEL, draw_numbers
 from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import numbered_links
@@ -28,7 +29,7 @@ _LOWEST_LEVELS = """
     SELECT stratum, min(level) FROM (
         SELECT stratum, level,
             sum(sum(size)) OVER (PARTITION BY stratum ORDER BY level DESC) - sum(size) AS above
-        FROM frame.{side}_counts GROUP BY stratum, level
+        FROM frame.{side}_levels GROUP BY stratum, level
     ) WHERE above < {depth} GROUP BY stratum"""
 
 
@@ -74,7 +75,7 @@ def _draw(
         lowest[stratum] = level
     rank_codes = placement.rank_codes.values
     pairs = placement.select(
-        session, lambda block, strata: level_of(rank_codes[block]) >= lowest.take(strata)
+        session, lambda part, strata: level_of(rank_codes[part]) >= lowest.take(strata)
     )
     pairs = pairs.take(np.argsort(digests_of(pairs, stratified.seed, session.rotation)))
     pairs = pairs.assign(position=pairs.groupby("stratum").cumcount()).query(f"position < {depth}")
@@ -92,30 +93,32 @@ def _kept_rivals(session: Session, stratified: Stratification, drawn: _BySide) -
 
 
 def _fetch(session: Session, stratified: Stratification, chosen: list[_BySide]) -> None:
-    """Keep each side's chosen pairs in `frame.<side>_listed`, and their rows in `frame.fetched`."""
-    for placement in stratified.placements:
-        side = placement.side
-        rows = np.concatenate([some[side]["row"] for some in chosen if side in some])
-        session.connection.register(f"{side}_wanted", pd.DataFrame({"row": rows}))
-    session.store("wanted_links", "FROM frame.links SEMI JOIN link_wanted USING (row)")
+    """Keep each side's chosen pairs in `frame.<side>_listed`, and their rows in `fetched`."""
+    hashed, columns = session.decision.hashed, ["row", "stratum", "rank_code"]
+    wanted = {
+        one.side: pd.concat(some[one.side][columns] for some in chosen if one.side in some)
+        for one in stratified.placements
+    }
+    links = fetch_rows(session, hashed["link"], wanted["link"]["row"].to_numpy(), "*")
+    session.connection.register("fetched_links", links)
     if role := non_link_role(session):
-        wanted = "SELECT pair_row AS row FROM frame.wanted_links"
-        if len(stratified.placements) > 1:
-            wanted += " UNION ALL FROM non_link_wanted"
-        with read_errors(session.files[role].source), session.joins_as_written():
-            session.store("fetched", f"FROM frame.{role}_file SEMI JOIN ({wanted}) USING (row)")
+        rows = [links["pair_row"].drop_null().to_numpy()]
+        rows += [wanted["non_link"]["row"].to_numpy()] if "non_link" in wanted else []
+        with read_errors(session.files[role].source):
+            pairs = fetch_rows(session, hashed["non_link"], np.concatenate(rows), "*")
+        session.connection.register("fetched", pairs)
     found = {
-        "link": "FROM frame.wanted_links",
-        "non_link": "SELECT *, row AS pair_row, NULL::BIGINT AS link_row "
-        "FROM frame.fetched SEMI JOIN non_link_wanted USING (row)",
+        "link": "fetched_links",
+        "non_link": "(SELECT *, row AS pair_row, NULL::BIGINT AS link_row FROM fetched)",
     }
     for placement in stratified.placements:
         side = placement.side
+        session.connection.register("wanted", wanted[side].drop_duplicates("row"))
+        placed = placement.with_ranks(f"FROM {found[side]} JOIN wanted USING (row)")
         session.store(
             f"{side}_listed",
             f"SELECT row, pair_row, link_row, stratum, '{side}' AS side, margin, rank_group, "
-            f"{public_columns(session)} "
-            f"FROM ({described(session, placement.with_strata(found[side]), side)})",
+            f"{public_columns(session)} FROM ({described(session, placed, side)})",
         )
 
 
@@ -143,7 +146,7 @@ def _unlisted(session: Session, stratified: Stratification, depth: int) -> str:
 def _clerk_fields(session: Session, listed: str) -> str:
     joins = {}
     if non_link_role(session):
-        joins["pair"] = "LEFT JOIN frame.fetched AS pair ON pair.row = reserve.pair_row"
+        joins["pair"] = "LEFT JOIN fetched AS pair ON pair.row = reserve.pair_row"
     if session.study.inputs.links:
         joins["link"] = "LEFT JOIN frame.links_file AS link ON link.row = reserve.link_row"
     columns = {name: f"reserve.{name}" for name in IDENTITY}

@@ -11,8 +11,9 @@ import pandas as pd
 
 from linkqa.core.arrays import Mask
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.fingerprints import Index, distinct
+from linkqa.frame.engine.fingerprints import distinct
 from linkqa.frame.engine.hashed_pairs import KEYS
+from linkqa.frame.engine.index import index_of
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.strata.placement import Placement, digests_of
 from linkqa.frame.strata.rank_codes import group_of, margin_order
@@ -39,13 +40,13 @@ def find_rivals(
 
     behind_a_caller = _sharing_a_record(non_links, callers["link"], ends)
     owned = non_links.select(
-        session, lambda block, strata: is_owned.take(strata) & behind_a_caller(block)
+        session, lambda part, strata: is_owned.take(strata) & behind_a_caller(part)
     )
     ruled_out = group_of(drawn["rank_code"].to_numpy()) != Group.FREE
     contested = drawn[ruled_out & ~is_owned[drawn["stratum"]]]
 
     rules_out = _sharing_a_record(links, pd.concat([owned, contested]), ends)
-    ruling = links.select(session, lambda block, _: rules_out(block))
+    ruling = links.select(session, lambda part, _: rules_out(part))
     ruling = _best_first(ruling).sort_values("stratum", ascending=False, kind="stable")
 
     def owners(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -72,14 +73,12 @@ def find_rivals(
 def _sharing_a_record(
     placement: Placement, pairs: pd.DataFrame, ends: tuple[str, ...]
 ) -> Callable[[int], Mask]:
-    """A test of which pairs in a block share one of these `ends` with any of the `pairs`."""
-    records = {key: Index(distinct(pairs[key].to_numpy(copy=True))) for key in ends}
+    """A test of which pairs in a part share one of these `ends` with any of the `pairs`."""
+    records = {key: index_of(distinct(pairs[key].to_numpy(copy=True))) for key in ends}
 
-    def shares(block: int) -> Mask:
-        found = (
-            one.find(placement.hashed[key][block]) != one.absent for key, one in records.items()
-        )
-        return np.asarray(np.any([*found], axis=0))
+    def shares(part: int) -> Mask:
+        found = [one.holds(placement.hashed[key][part]) for key, one in records.items()]
+        return np.asarray(np.any(found, axis=0))
 
     return shares
 

@@ -1,4 +1,4 @@
-"""One DuckDB connection, with a private scratch folder and threads for NumPy.
+"""One DuckDB connection, with a private scratch folder and its workers.
 
 Its tables and views are kept in the schema `frame`.
 """
@@ -7,7 +7,6 @@ import errno
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,14 +19,10 @@ from duckdb.func import PythonUDFType
 
 from linkqa.core.errors import InputError
 from linkqa.core.file_modes import require_file_modes
-from linkqa.frame.engine.disk_columns import SUFFIX
 from linkqa.frame.engine.sql import literal
+from linkqa.frame.engine.workers import Workers
 from linkqa.frame.model import DRAW_VERSION
 from linkqa.study.inputs import Resources
-
-_WORKERS = 2
-"""Threads for NumPy. Each holds up to 0.5 GB, outside DuckDB's limit."""
-
 
 # How DuckDB reports Ctrl-C or SIGTERM: as an error in the query, or in a function of ours.
 _SIGNALLED = re.compile(r"Query interrupted|[\w :]+ the UDF: (KeyboardInterrupt|SystemExit)")
@@ -41,7 +36,7 @@ class Database:
 
     connection: duckdb.DuckDBPyConnection
     scratch: Path
-    workers: Executor
+    workers: Workers
     encoding: str | None
     draw_version: int
     functions: set[str]
@@ -110,19 +105,21 @@ class Database:
         with self.in_file_order():
             return self.table(f"FROM ({select}) LIMIT {most}")
 
-    def without_rows(self, pairs: str, rows: str, bitmap: str) -> str:
-        """A query for `pairs`, less those whose `row` is in the table `rows`.
+    def store_bitmap(self, name: str, rows: str) -> int:
+        """Keep the `row`s of a table as a bitmap for `without_rows`, and count them.
 
-        The rows are stored as the table `bitmap`. That is small enough for every later pass to
-        hold, and neighbouring rows look up the same word of it.
+        That is small enough for every later pass to hold, and neighbouring rows share a word of it.
         """
-        self.store(
-            bitmap, f"SELECT row >> 6 AS word, bit_or({_BIT}) AS bits FROM {rows} GROUP BY 1"
-        )
-        return (
-            f"SELECT pair.* FROM {pairs} AS pair LEFT JOIN frame.{bitmap} "
-            f"ON word = row >> 6 WHERE coalesce(bits, 0) & {_BIT} = 0"
-        )
+        self.store(name, f"SELECT row >> 6 AS word, bit_or({_BIT}) AS bits FROM {rows} GROUP BY 1")
+        return self.count(f"SELECT sum(bit_count(bits)::INTEGER) FROM frame.{name}")
+
+
+def without_rows(pairs: str, bitmap: str) -> str:
+    """A query for `pairs`, less those whose `row` is in a bitmap."""
+    return (
+        f"SELECT pair.* FROM {pairs} AS pair LEFT JOIN frame.{bitmap} "
+        f"ON word = row >> 6 WHERE coalesce(bits, 0) & {_BIT} = 0"
+    )
 
 
 @contextmanager
@@ -137,35 +134,29 @@ def open_database(
     with _private_folder(resources.spill or scratch) as folder:
         if resources.spill:
             require_file_modes(resources.spill, "resources.spill")
-        settings: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "enable_external_file_cache": False,
-            "memory_limit": resources.memory,
-            "preserve_insertion_order": False,
-            "temp_directory": str(folder / "spill"),
-        }
-        if resources.threads:
-            settings["threads"] = resources.threads
-        with closing(duckdb.connect(config=settings)) as connection, plain_failures(folder):
+        settings = {"memory_limit": resources.memory, "preserve_insertion_order": False}
+        settings |= {"threads": resources.threads} if resources.threads else {}
+        with closing(connect(folder / "spill", **settings)) as connection, plain_failures(folder):
             connection.execute(
                 "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
                 "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
             )
-            with _workers(resources.threads, folder) as workers:
+            ((threads,),) = connection.execute("SELECT current_setting('threads')").fetchall()
+            with closing(Workers(folder, threads)) as workers:
                 yield Database(connection, folder, workers, encoding, draw_version, set())
 
 
-@contextmanager
-def _workers(threads: int | None, folder: Path) -> Iterator[Executor]:
-    pool = ThreadPoolExecutor(min(threads or _WORKERS, _WORKERS))
-    try:
-        yield pool
-    finally:
-        # After an error or Ctrl-C, a pass that is still running ends at its next read.
-        pool.shutdown(wait=False, cancel_futures=True)
-        for path in folder.glob(f"*{SUFFIX}"):
-            path.unlink(missing_ok=True)
-        pool.shutdown()
+def connect(spill: Path, **settings: Any) -> duckdb.DuckDBPyConnection:
+    """A new database in memory, which fetches no extension and spills only into this folder."""
+    common = {
+        "autoinstall_known_extensions": False,
+        "enable_external_file_cache": False,
+        "temp_directory": str(spill),
+    }
+    connection = duckdb.connect(config=common | settings)
+    # The footer of a national file takes half a second to read.
+    connection.execute("SET GLOBAL parquet_metadata_cache = true")
+    return connection
 
 
 def _keep_freed_memory() -> None:

@@ -1,104 +1,84 @@
-"""Columns of numbers on disk, which NumPy works through a block at a time."""
+"""Columns of numbers in the scratch folder, with a file for each part of their table."""
 
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from linkqa.core.arrays import Counts
+from linkqa.core.arrays import Mask
 
 BLOCK_ROWS = 2**16
-SUFFIX = ".column"
+"""NumPy is fastest on so few rows at a time, which stay in the processor's cache."""
 
 Block = NDArray[Any]
 
 
-Runs = tuple[Counts, Counts]
-"""The first row of each run, and its length."""
-
-
 class DiskColumn:
-    """A column that is written once. Any thread may then read any block."""
+    """A column whose parts are each written once, by any worker."""
 
-    def __init__(self, folder: Path, dtype: DTypeLike) -> None:
-        with tempfile.NamedTemporaryFile(dir=folder, suffix=SUFFIX, delete=False) as file:
-            self.path = Path(file.name)
-        self.dtype = np.dtype(dtype)
-        self.rows = 0
-        self.fraction_read = 0.0
-        """How far down the column the latest read was."""
+    def __init__(self, scratch: Path) -> None:
+        self.folder = new_folder(scratch)
 
-    def append(self, values: Block) -> None:
-        with self.path.open("ab") as file:
-            file.write(np.ascontiguousarray(values, self.dtype).data)
-        self.rows += len(values)
+    def __setitem__(self, part: int, values: Block) -> None:
+        with written_whole(self.folder / str(part)) as path, path.open("wb") as file:
+            np.lib.format.write_array_header_1_0(
+                file, np.lib.format.header_data_from_array_1_0(values)
+            )
+            # np.save would not say that the disk is full.
+            file.write(np.ascontiguousarray(values).data)
 
-    def allocate(self, rows: int) -> Block:
-        """Make the column so many zeros, and give them as an array that is written to the disk."""
-        self.rows = rows
-        return np.memmap(self.path, self.dtype, "w+", shape=rows)
-
-    @property
-    def blocks(self) -> range:
-        return range(-(-self.rows // BLOCK_ROWS))
-
-    def __getitem__(self, block: int) -> Block:
-        self.fraction_read = (block + 1) / len(self.blocks)
-        offset = block * BLOCK_ROWS * self.dtype.itemsize
-        return np.fromfile(self.path, self.dtype, BLOCK_ROWS, offset=offset)
-
-    def __iter__(self) -> Iterator[Block]:
-        return (self[block] for block in self.blocks)
-
-    def mapped(self) -> Block:
-        """The whole column, in memory that the system can take back."""
-        return np.asarray(np.memmap(self.path, self.dtype, "r"))
+    def __getitem__(self, part: int) -> Block:
+        return np.asarray(np.load(self.folder / str(part), mmap_mode="r"))
 
     def delete(self) -> None:
-        self.path.unlink()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def write_column(blocks: Iterable[Block], folder: Path, dtype: DTypeLike) -> DiskColumn:
-    column = DiskColumn(folder, dtype)
-    for block in blocks:
-        column.append(block)
-    return column
+class DiskMask(DiskColumn):
+    """A column of yes and no, at one bit a row."""
+
+    def __setitem__(self, part: int, values: Mask) -> None:
+        spare_bits = np.uint8(-len(values) % 8)
+        super().__setitem__(part, np.append(np.packbits(values), spare_bits))
+
+    def __getitem__(self, part: int) -> Mask:
+        stored = super().__getitem__(part)
+        return np.unpackbits(stored[:-1], count=8 * (len(stored) - 1) - int(stored[-1])).view(bool)
 
 
-def rows_of(block: int) -> slice:
-    """Where a block lies in a whole column."""
-    return slice(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)
+def new_folder(scratch: Path) -> Path:
+    return Path(tempfile.mkdtemp(dir=scratch))
 
 
-def runs(rows: Counts) -> Runs:
-    starts = np.append(0, np.flatnonzero(np.diff(rows) != 1) + 1)[: len(rows)]
-    return rows.take(starts), np.diff(starts, append=len(rows))
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A name to write under, so that a task which is killed or repeated leaves no torn file."""
+    unfinished = path.with_name(uuid.uuid4().hex)
+    yield unfinished
+    unfinished.replace(path)
 
 
-class RowNumbers:
-    """The `row`s of a query in the order in which they came, kept as runs of neighbours."""
+def blocks(rows: int) -> Iterator[slice]:
+    """The blocks of so many rows. With none there is one empty block."""
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, max(rows, 1), BLOCK_ROWS))
 
-    def __init__(self, batches: Sequence[Runs]) -> None:
-        firsts, lengths = np.hstack([np.empty((2, 0), np.int64), *batches])
-        self._bounds = np.append(0, np.cumsum(lengths))
-        self._gaps = firsts - self._bounds[:-1]
-        self._by_row = np.argsort(firsts)
-        self._firsts = firsts[self._by_row]
 
-    def __len__(self) -> int:
-        return int(self._bounds[-1])
+def in_blocks(function: Callable[..., Block], *columns: Block) -> Block:
+    """`function(*columns)`, worked out a block at a time."""
+    return np.concatenate([function(*(one[b] for one in columns)) for b in blocks(len(columns[0]))])
 
-    def __getitem__(self, block: int) -> Counts:
-        start, end, _ = rows_of(block).indices(len(self))
-        first, last = self._bounds.searchsorted([start, end - 1], "right") - 1
-        lengths = np.diff(self._bounds[first : last + 2].clip(start, end))
-        gaps: Counts = self._gaps[first : last + 1].repeat(lengths)
-        return np.arange(start, end) + gaps
 
-    def positions(self, rows: Counts) -> Counts:
-        run = self._by_row.take(self._firsts.searchsorted(rows, "right") - 1)
-        gaps: Counts = self._gaps.take(run)
-        return rows - gaps
+def joined(parts: Sequence[Sequence[Block]]) -> list[Block]:
+    """Whole columns, from the same columns of one or more parts."""
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def narrowed(numbers: Block, limit: int) -> Block:
+    """Numbers from 0 to a limit, in the fewest bytes."""
+    return numbers.astype(np.min_scalar_type(limit))

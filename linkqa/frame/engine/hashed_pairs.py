@@ -5,107 +5,141 @@ a pass of DuckDB's that waits on memory for every row. On fingerprints each is a
 NumPy's, and the text is read once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from linkqa.core.arrays import Mask
-from linkqa.core.errors import InputError
-from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn, RowNumbers, runs
+from linkqa.core.arrays import Counts, Mask
+from linkqa.frame.engine.disk_columns import (
+    BLOCK_ROWS,
+    Block,
+    DiskColumn,
+    DiskMask,
+    joined,
+)
 from linkqa.frame.engine.fingerprints import Fingerprints, hash_texts, text_bytes
-from linkqa.frame.engine.sql import literals
+from linkqa.frame.engine.parts import PART, Scan
+from linkqa.frame.engine.workers import Workers
 
-MOST_MATCH_KEYS = 1000
 KEYS = ("key_l", "key_r")
+ODD_NUMBER = 0x9E3779B97F4A7C15
 
-_TYPES = {"key_l": "u8", "key_r": "u8", "weight": "f8", "key_code": "i2", "flag": "?"}
-_ODD_NUMBER = 0x9E3779B97F4A7C15
+_TYPES = {"row": "i8", "key_l": "u8", "key_r": "u8", "weight": "f8", "flag": "?"}
 
 
 @dataclass(frozen=True)
 class HashedPairs:
-    """The columns `key_l`, `key_r`, `weight`, `key_code` and `flag`.
+    """The columns `key_l`, `key_r`, `weight` and `flag` of a scan, part by part."""
 
-    A key code is a position in `match_keys`, from 1. `plain` says that no key can need trimming.
-    """
-
-    rows: RowNumbers
+    scan: Scan
     columns: Mapping[str, DiskColumn]
-    match_keys: tuple[str, ...]
+    present: DiskMask
+    """Which rows of the scan's table are pairs. The others are blank, or were set aside."""
+    size: int
     plain: bool
+    """Whether no key can need trimming."""
+    flagged: bool
+    lowest_weight: float
 
     def __getitem__(self, name: str) -> DiskColumn:
         return self.columns[name]
 
     @property
-    def blocks(self) -> range:
-        return self["weight"].blocks
+    def parts(self) -> range:
+        return self.scan.parts
+
+    def rows(self, part: int) -> Counts:
+        """The `row` of each pair of a part, in ascending order."""
+        rows = self.scan.table.rows(part)
+        return rows if self.size == self.scan.table.bounds[-1] else rows[self.present[part]]
+
+    def count(self, part: int) -> int:
+        return len(self["weight"][part])
+
+    def fingerprints(self, part: int) -> Fingerprints:
+        """One for each pair, from its two keys."""
+        return combined(*(self[key][part] for key in KEYS))
+
+    def among(self, part: int, rows: Counts) -> Mask:
+        """For each pair of a part, whether it is one of some sorted `rows`."""
+        table, among = self.scan.table, np.zeros(self.scan.table.size(part), bool)
+        own = table.positions(rows) - table.bounds[part]
+        among[own[slice(*own.searchsorted([0, len(among)]))]] = True
+        return among[self.present[part]]
+
+    def read(self, part: int, select: str, wanted: Mask) -> pa.Table:
+        """Run a query over PART, which has only the wanted pairs of a part."""
+        return self.scan.read(part, select, self.in_table(part, wanted))
+
+    def in_table(self, part: int, wanted: Mask) -> Mask:
+        """Some of a part's pairs, as a mask of its rows in the scan's table."""
+        rows = self.present[part]
+        rows[np.flatnonzero(rows) if len(wanted) < len(rows) else ...] = wanted
+        return rows
+
+    def new_column(self, workers: Workers, values: Callable[[int], Block]) -> DiskColumn:
+        """Write one more column, from a function that gives each part's values."""
+        return self._filled(workers, DiskColumn(workers.scratch), values)
+
+    def new_mask(self, workers: Workers, values: Callable[[int], Mask]) -> DiskColumn:
+        return self._filled(workers, DiskMask(workers.scratch), values)
 
     def delete(self) -> None:
         for column in self.columns.values():
             column.delete()
 
+    def _filled(
+        self, workers: Workers, column: DiskColumn, values: Callable[[int], Block]
+    ) -> DiskColumn:
+        workers.map(lambda part: column.__setitem__(part, values(part)), self.parts)
+        return column
+
+
+class _Summary(NamedTuple):
+    size: int
+    plain: bool
+    flagged: bool
+    lowest_weight: float
+
 
 def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:
     """The fingerprints of pairs from those of their keys."""
-    return sum((other * _ODD_NUMBER for other in others), first)
+    return sum((other * ODD_NUMBER for other in others), first)
 
 
-def hash_pairs(database: Database, view: str, *, flag: str) -> HashedPairs:
-    """Read a view of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
-    match_keys = _match_keys(database, view)
-    batches = database.connection.sql(
-        f"SELECT row, key_l, key_r, weight, {_key_code_sql(match_keys)} AS key_code, "
-        f"coalesce({flag}, false) AS flag FROM {view}"
-    ).to_arrow_reader(BLOCK_ROWS)
-    columns = {name: DiskColumn(database.scratch, dtype) for name, dtype in _TYPES.items()}
-    rows, plain = [], True
-    for batch in batches:
-        rows.append(runs(batch["row"].to_numpy()))
-        plain = plain and all(_is_plain(batch[key]) for key in KEYS)
-        for key in KEYS:
-            columns[key].append(hash_texts(batch[key]))
-        for name in ("weight", "key_code", "flag"):
-            columns[name].append(batch[name].to_numpy(zero_copy_only=False))
-    return HashedPairs(RowNumbers(rows), columns, match_keys, plain)
+def hash_pairs(workers: Workers, scan: Scan, *, flag: str = "false") -> HashedPairs:
+    """Read a scan of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
+    select = f"SELECT row, key_l, key_r, weight, coalesce({flag}, false) AS flag FROM {PART}"
+    columns = {name: DiskColumn(workers.scratch) for name in (*KEYS, "weight")}
+    columns["flag"], present = DiskMask(workers.scratch), DiskMask(workers.scratch)
+
+    def hash_part(part: int) -> _Summary:
+        found, plain = [[np.empty(0, kind) for kind in _TYPES.values()]], True
+        with scan.open(part, select) as result:
+            for batch in result.to_arrow_reader(BLOCK_ROWS):
+                plain = plain and all(_is_plain(batch[key]) for key in KEYS)
+                found.append([_numbers(batch, name) for name in _TYPES])
+        whole = dict(zip(_TYPES, joined(found), strict=True))
+        rows = whole.pop("row")
+        for name, values in whole.items():
+            columns[name][part] = values
+        is_pair = np.full(scan.table.size(part), len(rows) == scan.table.size(part))
+        if not is_pair.all():
+            is_pair[scan.table.positions(rows) - scan.table.bounds[part]] = True
+        present[part] = is_pair
+        lowest = np.fmin.reduce(whole["weight"], initial=np.nan)
+        return _Summary(len(rows), plain, bool(whole["flag"].any()), lowest)
+
+    sizes, plain, flagged, lowest = zip(*workers.map(hash_part, scan.parts), strict=True)
+    least = float(np.fmin.reduce(lowest))
+    return HashedPairs(scan, columns, present, sum(sizes), all(plain), any(flagged), least)
 
 
-def rows_among(database: Database, pairs: HashedPairs, rows: str) -> Mask:
-    """For each of the hashed pairs, whether a query names its `row`."""
-    among = np.zeros(len(pairs.rows), bool)
-    for batch in database.connection.sql(rows).to_arrow_reader(BLOCK_ROWS):
-        among[pairs.rows.positions(batch["row"].to_numpy())] = True
-    return among
-
-
-def provide_column(database: Database, name: str, pairs: HashedPairs, column: DiskColumn) -> None:
-    """Make a SQL function from a `row` to its value in a column of small whole numbers."""
-    mapped = cache(column.mapped)
-
-    def look_up(rows: pa.ChunkedArray) -> pa.Array:
-        return pa.array(mapped().take(pairs.rows.positions(rows.to_numpy())).astype(np.int32))
-
-    database.provide(name, look_up, ["BIGINT"], "INTEGER")
-
-
-def _key_code_sql(match_keys: tuple[str, ...]) -> str:
-    return f"coalesce(list_position([{literals(match_keys)}]::VARCHAR[], match_key), 0)::SMALLINT"
-
-
-def _match_keys(database: Database, view: str) -> tuple[str, ...]:
-    found = database.rows(
-        f"SELECT DISTINCT match_key FROM {view} WHERE match_key <> '' LIMIT {MOST_MATCH_KEYS + 1}"
-    )
-    if len(found) > MOST_MATCH_KEYS:
-        raise InputError(
-            f"The column match_key should name each pair's blocking rule, but it has more than "
-            f"{MOST_MATCH_KEYS:,} values. Rename it if it holds something else."
-        )
-    return tuple(sorted(key for (key,) in found))
+def _numbers(batch: pa.RecordBatch, name: str) -> Block:
+    return hash_texts(batch[name]) if name in KEYS else batch[name].to_numpy(zero_copy_only=False)
 
 
 def _is_plain(texts: pa.StringArray) -> bool:

@@ -4,96 +4,67 @@ Sorting fingerprints is several times as fast as grouping by the ids. Rows that 
 are then compared by their ids, so a collision cannot refuse a sound file.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
-from linkqa.core.arrays import Counts
+from linkqa.frame.engine.bridge import define_rows
 from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.fingerprints import (
-    Fingerprints,
-    Index,
-    KeyRange,
-    at,
-    distinct,
-    gathered,
-    key_ranges,
-)
+from linkqa.frame.engine.disk_columns import DiskColumn, in_blocks
+from linkqa.frame.engine.fingerprints import Fingerprints, distinct, hash_texts
 from linkqa.frame.engine.hashed_pairs import HashedPairs, combined
-
-ROWS_AT_ONCE = 2**25
-
-
-LINKS_AT_ONCE = 2**23
+from linkqa.frame.engine.index import index_of
+from linkqa.frame.engine.parts import FEWEST_ROWS
+from linkqa.frame.engine.shuffle import Lookup, make_lookup
 
 
-def store_suspects(database: Database, name: str, pairs: HashedPairs, keys: Sequence[str]) -> int:
-    """Keep in a table, and count, the `row`s whose `keys` may be those of another."""
+def define_suspects(database: Database, name: str, pairs: HashedPairs, keys: Sequence[str]) -> int:
+    """Make a view of the `row`s whose `keys` may be those of another, and count them."""
 
-    def fingerprints() -> Iterator[Fingerprints]:
-        return map(combined, *(pairs[key] for key in keys))
+    def fingerprints(part: int) -> list[Fingerprints]:
+        return [in_blocks(combined, *(pairs[key][part] for key in keys))]
 
-    found = database.workers.map(
-        lambda key_range: _recurring(fingerprints(), key_range),
-        key_ranges(len(pairs.rows), ROWS_AT_ONCE),
-    )
-    repeated = Index(np.concatenate([*found]))
-    suspects = [
-        pairs.rows[block][repeated.find(values) != repeated.absent]
-        for block, values in enumerate(fingerprints() if repeated.absent else ())
-    ]
-    database.connection.register("suspects", pa.table({"row": pa.chunked_array(suspects, "int64")}))
-    return database.store(name, "FROM suspects")
-
-
-def _recurring(blocks: Iterable[Fingerprints], key_range: KeyRange) -> Fingerprints:
-    """In order, the values in a range that occur more than once."""
-    values = gathered((block[key_range.positions(block)] for block in blocks), ROWS_AT_ONCE)
-    values.sort()
-    return distinct(values[1:][values[1:] == values[:-1]])
+    repeated = make_lookup(database.workers, pairs.parts, fingerprints, _recurring, rows=pairs.size)
+    found = 0
+    if len(repeated):
+        found = define_rows(
+            database, name, pairs, lambda part: repeated.index.holds(*fingerprints(part))
+        )
+    else:
+        database.define(name, "SELECT 0::BIGINT AS row WHERE false")
+    repeated.delete()
+    return found
 
 
-def store_link_rows(database: Database, links: HashedPairs, pairs: HashedPairs) -> None:
-    """Keep in `frame.link_rows` the `link_row` and `pair_row` of each link among the pairs.
+def _recurring(values: Fingerprints) -> list[Fingerprints]:
+    """In order, the values that occur more than once.
 
-    This takes half as long as a join on the keys. A link and a pair are taken to be the same when
-    both of their fingerprints are.
+    Their low halves sort three times as fast, and clear nearly all of those that do not.
     """
-    database.connection.execute("CREATE TABLE frame.link_rows (link_row BIGINT, pair_row BIGINT)")
-    for key_range in key_ranges(len(links.rows), LINKS_AT_ONCE):
-        found = pa.concat_tables(_rows_in(key_range, links, pairs, database.workers))
-        database.connection.from_arrow(found).insert_into("frame.link_rows")
+    halves = np.sort(values.astype(np.uint32))
+    suspects = index_of(distinct(_repeats(halves).astype(np.uint64) << 32))
+    if suspects.absent < len(values) / 100:
+        values = values.compress(suspects.holds(values << 32))
+    return [distinct(_repeats(np.sort(values)))]
 
 
-def _rows_in(
-    key_range: KeyRange, links: HashedPairs, pairs: HashedPairs, workers: Executor
-) -> Iterator[pa.Table]:
-    blocks = workers.map(partial(_within, links, key_range), links.blocks)
-    rows, lefts, fingerprints = map(np.concatenate, zip(*blocks, strict=True))
-    # With its position in its last bits, a fingerprint sorts far faster than by argsort.
-    last_bits = np.uint64(2 ** len(rows).bit_length() - 1)
-    numbered = np.sort(fingerprints & ~last_bits | np.arange(len(rows), dtype=np.uint64))
-    index = Index(numbered & ~last_bits)
-
-    def find(block: int) -> pa.Table:
-        pair_rows, pair_lefts, sought = _within(pairs, key_range, block)
-        pair, positions = index.find_all(sought & ~last_bits)
-        link = (at(numbered, positions) & last_bits).view(np.int64)
-        # With the left keys alike, the pairs' fingerprints are alike only if the right keys are.
-        same = (at(fingerprints, link) == sought[pair]) & (at(lefts, link) == pair_lefts[pair])
-        return pa.table({"link_row": at(rows, link[same]), "pair_row": pair_rows[pair[same]]})
-
-    return workers.map(find, pairs.blocks)
+def _repeats(ordered: Fingerprints) -> Fingerprints:
+    return ordered[1:].compress(ordered[1:] == ordered[:-1])
 
 
-def _within(
-    table: HashedPairs, key_range: KeyRange, block: int
-) -> tuple[Counts, Fingerprints, Fingerprints]:
-    """The rows, left keys and fingerprints of a block's pairs in a range."""
-    left = table["key_l"][block]
-    fingerprints = combined(left, table["key_r"][block])
-    kept = key_range.positions(fingerprints)
-    return table.rows[block][kept], left[kept], fingerprints[kept]
+def known_keys(database: Database, keys: str) -> Lookup:
+    """The fingerprints of the texts that a query gives."""
+    column, sizes = DiskColumn(database.scratch), [0]
+    column[0] = np.empty(0, np.uint64)
+    for batch in database.connection.sql(keys).to_arrow_reader(FEWEST_ROWS):
+        column[len(sizes)] = hash_texts(batch[0])
+        sizes.append(batch.num_rows)
+    known = make_lookup(
+        database.workers,
+        range(len(sizes)),
+        lambda part: [column[part]],
+        lambda found: [distinct(found)],
+        rows=sum(sizes),
+    )
+    column.delete()
+    return known

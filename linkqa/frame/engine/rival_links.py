@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from linkqa.core.arrays import Mask
+from linkqa.core.arrays import Codes, Mask
+from linkqa.frame.engine.disk_columns import blocks
 
-Records = Sequence[NDArray[np.int32]]
+Records = Sequence[NDArray[np.integer]]
 """For each side whose records may have only one link, the number of each pair's record."""
 Priorities = NDArray[np.uint64]
 
@@ -23,8 +24,10 @@ def best_of_both(records: Records, priority: Priorities) -> Mask:
     wins = np.ones(len(priority), bool)
     for side in records:
         best = np.zeros(side.max(initial=0) + 1, np.uint64)
-        np.maximum.at(best, side, priority)
-        wins &= best.take(side) == priority
+        for block in blocks(len(side)):
+            np.maximum.at(best, side[block].astype(np.intp), priority[block])
+        for block in blocks(len(side)):
+            wins[block] &= best.take(side[block]) == priority[block]
     return wins
 
 
@@ -35,11 +38,12 @@ def best_first(records: Records, priority: Priorities, first: Mask) -> Mask:
     they leave free. A long chain of rivals would take as many rounds, so the last go one by one.
     """
     taken = [np.zeros(side.max(initial=0) + 1, bool) for side in records]
-    wins, winners, left = first.copy(), np.flatnonzero(first), np.flatnonzero(~first)
+    wins, left = first.copy(), np.flatnonzero(~first)
+    winners: Mask | Codes = first
     for _ in range(_ROUNDS):
         for side, is_taken in zip(records, taken, strict=True):
-            is_taken[side.take(winners)] = True
-            left = left[~is_taken.take(side.take(left))]
+            is_taken[side[winners]] = True
+            left = left[~is_taken[side.take(left)]]
         winners = left[best_of_both([side.take(left) for side in records], priority.take(left))]
         wins[winners] = True
     for pair in left[np.argsort(priority.take(left))[::-1]]:

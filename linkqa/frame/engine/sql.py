@@ -10,6 +10,11 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def unquote(identifier: str) -> str:
+    """The name that an identifier stands for, whether or not it is quoted."""
+    return identifier[1:-1].replace('""', '"') if identifier.startswith('"') else identifier
+
+
 def literal(value: str | float | Path) -> str:
     """A value. A float keeps every digit, which DuckDB's decimal literals would not."""
     if isinstance(value, float):

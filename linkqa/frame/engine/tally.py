@@ -1,49 +1,40 @@
-"""Counting the rows that have each combination of a few small numbers, a block at a time."""
+"""Counting the rows that have each combination of a few small numbers."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from linkqa.core.arrays import Counts, Mask
-from linkqa.frame.engine.disk_columns import Block
-
-BLOCKS_AT_ONCE = 100
-
-Rows = tuple[Mask, Sequence[Block]]
-"""Which of a block's rows count, and the numbers that every row has."""
+from linkqa.frame.engine.disk_columns import Block, in_blocks
 
 
-def tally(
-    workers: Executor, blocks: range, read: Callable[[int], Rows], limits: Mapping[str, int]
-) -> pa.Table:
-    """Count rows by their numbers.
+def tally(counted: Mask, numbers: Sequence[Block], limits: Mapping[str, int]) -> pa.Table:
+    """Count a part's rows by their numbers.
 
     Args:
-        workers: They share the blocks.
-        blocks: The blocks to count.
-        read: Gives a block's rows.
-        limits: The name of each number, and a limit that it stays below.
+        counted: Which of the rows count.
+        numbers: Some columns of whole numbers, from 0.
+        limits: The name of each column, and a limit that it stays below.
 
     Returns:
-        A column for each number, and the `size` of each combination, which may come more than once.
+        A column for each number, and the `size` of each combination.
     """
+    sizes = [*limits.values()]
 
-    def combined(block: int) -> Counts:
-        counted, (first, *others) = read(block)
+    def combined(counts: Mask, first: Block, *others: Block) -> Counts:
         codes = first.astype(np.int64)
-        for numbers, limit in zip(others, [*limits.values()][1:], strict=True):
+        for column, limit in zip(others, sizes[1:], strict=True):
             codes *= limit
-            codes += numbers
-        return codes.compress(counted)
+            codes += column
+        return codes.compress(counts)
 
-    def count(some: range) -> pa.Table:
-        codes = np.concatenate([np.empty(0, np.int64), *map(combined, some)])
-        codes.sort()
-        ends = np.append(np.flatnonzero(codes[1:] != codes[:-1]) + 1, len(codes))[: len(codes)]
-        columns = np.unravel_index(codes[ends - 1], [*limits.values()])
-        return pa.table([*columns, np.diff(ends, prepend=0)], [*limits, "size"])
-
-    runs = [blocks[start : start + BLOCKS_AT_ONCE] for start in blocks[::BLOCKS_AT_ONCE]]
-    return pa.concat_tables(workers.map(count, runs or [blocks]))
+    codes = in_blocks(combined, counted, *numbers)
+    if math.prod(sizes) <= 4 * len(codes):
+        counts = np.bincount(codes)
+        found = np.flatnonzero(counts > 0)
+        counts = counts.take(found)
+    else:
+        found, counts = np.unique(codes, return_counts=True)
+    return pa.table([*np.unravel_index(found, sizes), counts], [*limits, "size"])

@@ -1,81 +1,103 @@
 """The text that strata and subgroups need of each pair, as one number for each hashed pair.
 
-A pair's *traits* are values such as its pass, its sex or its region. Few combinations occur,
-so SQL works them out in one pass, and NumPy then deals only in the number of each combination.
+A pair's *traits* are values such as its pass, its sex or its region. Few combinations occur, so SQL
+hashes each pair's, and NumPy then deals only in the number of each combination.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkqa.core.arrays import Codes
+from linkqa.core.arrays import Codes, Counts
+from linkqa.frame.engine.bridge import column_of
 from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, DiskColumn, rows_of
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, DiskColumn, narrowed
 from linkqa.frame.engine.hashed_pairs import HashedPairs
-from linkqa.frame.engine.sql import aliased
+from linkqa.frame.engine.sql import aliased, names
+from linkqa.frame.engine.workers import Workers
 
 
 @dataclass(frozen=True)
 class Traits:
     """`table` has a row for each combination, with its number as `trait`.
 
-    `numbers` has each pair's. It is None if no trait was asked for, so that all pairs are alike.
+    A part's `codes` are its own, and its `numbers` turn them into those of the table. With no
+    trait there are no codes, and all pairs are alike.
     """
 
     table: pa.Table
-    numbers: DiskColumn | None
-    pairs: int
+    pairs: HashedPairs
+    codes: DiskColumn | None = None
+    numbers: Sequence[Codes] = ()
 
-    def __getitem__(self, block: int) -> Block:
-        if self.numbers is None:
-            return np.zeros(len(range(self.pairs)[rows_of(block)]), np.int32)
-        return self.numbers[block]
+    def __len__(self) -> int:
+        return max(int(self.table.num_rows), 1)
 
-    def alike_in(self, columns: Sequence[str]) -> Codes:
-        """For each combination, the number of one that stands for all which share these traits."""
-        codes, examples = _number(self.table.select(columns), self.table.num_rows)
-        return examples.take(codes)
+    def __getitem__(self, part: int) -> Block:
+        if self.codes is None:
+            return np.zeros(self.pairs.count(part), np.uint8)
+        return self.numbers[part].take(self.codes[part])
 
 
 def read_traits(
+    workers: Workers, hashed: HashedPairs, pairs: str, traits: Mapping[str, str]
+) -> Traits:
+    """Work out some named expressions, for a query over PART that keeps its rows in order."""
+    if not traits:
+        return Traits(pa.table({"trait": [0]}), hashed)
+    values, column = _with_hash(pairs, traits), DiskColumn(workers.scratch)
+
+    def number(part: int) -> pa.Table:
+        hashes = hashed.scan.read(part, f"SELECT hash FROM ({values})")["hash"].to_numpy()
+        codes, firsts = _number(hashes)
+        column[part] = narrowed(codes, len(firsts))
+        is_first = np.zeros(len(codes), bool)
+        is_first[firsts] = True
+        return hashed.read(part, f"SELECT * EXCLUDE (row) FROM ({values})", is_first)
+
+    return _united(hashed, column, workers.map(number, hashed.parts))
+
+
+def join_traits(
     database: Database, hashed: HashedPairs, pairs: str, traits: Mapping[str, str]
 ) -> Traits:
-    """Work out some named expressions for the `pairs` of a query. Any other pair gets number 0."""
-    size = len(hashed.rows)
-    if not traits:
-        return Traits(pa.table({"trait": [0]}), None, size)
-    if not size:
-        nothing = f"SELECT {aliased({'trait': '0', **traits})} FROM ({pairs}) LIMIT 0"
-        return Traits(database.connection.sql(nothing).to_arrow_table(), None, size)
-    numbers = DiskColumn(database.scratch, np.int32)
-    of_pairs = numbers.allocate(size)
-    known: dict[tuple[object, ...], int] = {}
-    with database.joins_as_written():
-        query = database.connection.sql(f"SELECT row, {aliased(traits)} FROM ({pairs})")
-        batches = query.to_arrow_reader(BLOCK_ROWS)
-        found = [batches.schema.remove(0).empty_table()]
+    """As `read_traits`, for a query that joins all the pairs to tables which the session holds."""
+    known: dict[int, int] = {}
+
+    def numbered(batches: pa.RecordBatchReader) -> Iterator[tuple[Counts, Block]]:
         for batch in batches:
-            values = pa.Table.from_batches([batch]).drop_columns("row")
-            codes, examples = _number(values, batch.num_rows)
-            values, before = values.take(examples), len(known)
-            combinations = zip(*(column.to_pylist() for column in values.columns), strict=True)
-            own = np.array([known.setdefault(one, len(known)) for one in combinations], np.int32)
-            found.append(values.filter(own >= before))
-            of_pairs[hashed.rows.positions(batch["row"].to_numpy())] = own.take(codes)
-    table = pa.concat_tables(found)
-    return Traits(table.append_column("trait", pa.array(np.arange(len(table)))), numbers, size)
+            hashes, before = batch["hash"].to_numpy(), len(known)
+            codes, firsts = _number(hashes)
+            own = np.array([known.setdefault(one, len(known)) for one in hashes[firsts].tolist()])
+            examples.append(batch.take(firsts[own >= before]))
+            yield batch["row"].to_numpy(), own.take(codes)
+
+    examples: list[pa.RecordBatch] = []
+    with database.joins_as_written():
+        batches = database.connection.sql(_with_hash(pairs, traits)).to_arrow_reader(BLOCK_ROWS)
+        column = column_of(hashed, numbered(batches), np.int32)
+    table = pa.Table.from_batches(examples, batches.schema).drop_columns("row")
+    one = _united(hashed, column, [table])
+    return Traits(one.table, hashed, column, [*one.numbers] * len(hashed.parts))
 
 
-def _number(table: pa.Table, rows: int) -> tuple[Codes, Codes]:
-    """Each row's combination of values as a number from 0, and a row that has each number."""
-    codes = np.zeros(rows, np.intp)
-    for column in table.columns:
-        values = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
-        codes, _ = pd.factorize(codes * len(values.dictionary) + values.indices.to_numpy())
-    examples = np.empty(codes.max(initial=-1) + 1, np.intp)
-    examples[codes] = np.arange(rows)
-    return codes, examples
+def _with_hash(pairs: str, traits: Mapping[str, str]) -> str:
+    return f"SELECT *, hash({names(traits)}) AS hash FROM (SELECT row, {aliased(traits)} FROM ({pairs}))"
+
+
+def _number(hashes: Block) -> tuple[Codes, Codes]:
+    """Each row's combination as a number from 0, and the first row that has each number."""
+    codes, seen = pd.factorize(hashes, size_hint=1000)
+    return codes, np.maximum.accumulate(codes).searchsorted(np.arange(len(seen)))
+
+
+def _united(hashed: HashedPairs, codes: DiskColumn, examples: Sequence[pa.Table]) -> Traits:
+    """The traits of all parts, from each one's table of the combinations that its codes number."""
+    table = pa.concat_tables(examples)
+    _, firsts, numbers = np.unique(table["hash"].to_numpy(), return_index=True, return_inverse=True)
+    table = table.take(firsts).drop_columns("hash").append_column("trait", [np.arange(len(firsts))])
+    ends = np.cumsum([len(one) for one in examples])
+    return Traits(table, hashed, codes, np.split(narrowed(numbers, len(firsts)), ends[:-1]))

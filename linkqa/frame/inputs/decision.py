@@ -1,15 +1,25 @@
 """Split the pairs into `frame.links` and `frame.non_links`, however the decision was given.
 
-Links are few enough to keep. Non-links stay in their file, behind a view. On each side `row`
-identifies a pair, and a link's `pair_row` and `link_row` say where it stands in the inputs.
+Links are few enough to copy, with their scores. Non-links stay in their file, behind a view. On each
+side `row` identifies a pair, and a link's `pair_row` and `link_row` say where it stands in the inputs.
 """
 
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
 import numpy as np
+import pyarrow as pa
 
 from linkqa.core.pairs import Side
+from linkqa.frame.engine.bridge import rows_among
+from linkqa.frame.engine.database import without_rows
+from linkqa.frame.engine.disk_columns import DiskMask, new_folder, written_whole
 from linkqa.frame.engine.hashed_pairs import HashedPairs, hash_pairs
-from linkqa.frame.engine.repeats import store_link_rows
-from linkqa.frame.engine.sql import aliased, literal, quote
+from linkqa.frame.engine.matching import link_lookup, pairs_of_links
+from linkqa.frame.engine.parts import PART, Scan, scan_of
+from linkqa.frame.engine.shuffle import Lookup
+from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import imply_links, pairs_in_large_clusters
 from linkqa.frame.inputs.pair_tables import optional_names
 from linkqa.frame.inputs.session import Decision, Session, key_sql
@@ -23,21 +33,37 @@ def decide(session: Session) -> Decision:
     inputs, rows = session.study.inputs, session.ingested.rows
     unlisted = imply_links(session) if inputs.clusters else 0
     if inputs.links or inputs.clusters:
-        _links_from_list(session)
+        links = _links_from_list(session)
     else:
-        _store_links(session, f"frame.pairs_file AS pair WHERE {link_rule(session)}", ["pair"])
+        by_rule = f"{PART} AS pair WHERE {link_rule(session)}"
+        links = _copy_links(session, session.scans["pairs"], by_rule, ["pair"])
+    session.define("links", links.query)
     listed, unscored, absent = session.rows(
         "SELECT count(*), count(*) - count(weight), count(*) - count(pair_row) FROM frame.links"
     )[0]
     hashed: dict[Side, HashedPairs] = {
-        "link": hash_pairs(session, "frame.links", flag="scored_in_pairs")
+        "link": hash_pairs(session.workers, links, flag="scored_in_pairs")
     }
-    non_links = None
+    non_links, linked = None, DiskMask(session.scratch)
     if role := non_link_role(session):
         hashed["non_link"] = session.hashed[role]
         non_links = rows[role] - _define_non_links(session, role, unlisted=bool(unlisted))
+        linked = rows_among(session, hashed["non_link"], "FROM frame.linked_rows")
     absent = absent if inputs.pairs else 0
-    return Decision(listed + unlisted, non_links, unscored, absent, unlisted, hashed)
+    return Decision(listed + unlisted, non_links, unscored, absent, unlisted, hashed, linked)
+
+
+def listed_links(session: Session, links: HashedPairs) -> Lookup:
+    """The lookup of the listed links, which is made once."""
+    if session.listed_links is None:
+        session.listed_links = link_lookup(session.workers, links)
+    return session.listed_links
+
+
+def forget_listed_links(session: Session) -> None:
+    if session.listed_links is not None:
+        session.listed_links.delete()
+        session.listed_links = None
 
 
 def non_link_role(session: Session) -> str | None:
@@ -78,19 +104,27 @@ def as_stored(session: Session, score: str, limit: float) -> float:
     return float(np.float32(limit)) if column and column.type == "FLOAT" else float(limit)
 
 
-def _links_from_list(session: Session) -> None:
-    if not session.study.inputs.pairs:
-        _store_links(session, "frame.links_file AS link", ["link"])
-        return
-    joined = "frame.pairs_file AS pair RIGHT JOIN frame.links_file AS link USING (key_l, key_r)"
-    if "links" in session.hashed:
-        store_link_rows(session, session.hashed["links"], session.hashed["pairs"])
-        joined = """frame.links_file AS link LEFT JOIN (
-            FROM frame.pairs_file JOIN frame.link_rows ON pair_row = row
-        ) AS pair ON link_row = link.row"""
-    with session.joins_as_written():
-        _store_links(session, joined, ["pair", "link"])
-    session.connection.execute("DROP TABLE IF EXISTS frame.link_rows")
+def _links_from_list(session: Session) -> Scan:
+    """Each listed link, with what the pairs state of it."""
+    listed, links = session.scans.get("links"), session.hashed.pop("links", None)
+    folder = new_folder(session.scratch)
+    if listed is None:
+        session.save("SELECT * RENAME (row AS member_row) FROM frame.links_file", folder / "links")
+        listed = scan_of(session, [folder / "links"])
+    if session.study.inputs.pairs:
+        links = links or hash_pairs(session.workers, listed)
+        columns = names(["row", "pass", *_values(session)])
+        lookup, pairs = listed_links(session, links), session.hashed["pairs"]
+        found = pairs_of_links(session.workers, links, lookup, pairs, columns, folder)
+        forget_listed_links(session)
+        both = f"{PART} AS link POSITIONAL JOIN pair"
+        copied = _copy_links(session, listed, both, ["pair", "link"], {"pair": found})
+    else:
+        copied = _copy_links(session, listed, f"{PART} AS link", ["link"])
+    if links:
+        links.delete()
+    shutil.rmtree(folder, ignore_errors=True)
+    return copied
 
 
 def _define_non_links(session: Session, role: str, *, unlisted: bool) -> int:
@@ -99,37 +133,62 @@ def _define_non_links(session: Session, role: str, *, unlisted: bool) -> int:
     if unlisted and session.study.inputs.pairs:
         taken += f" UNION ALL {pairs_in_large_clusters()}"
     session.define("linked_rows", taken)
-    rest = session.without_rows(f"frame.{role}_file", "frame.linked_rows", "linked")
-    session.define("non_links", rest)
-    return session.count("SELECT sum(bit_count(bits)::INTEGER) FROM frame.linked")
+    linked = session.store_bitmap("linked", "frame.linked_rows")
+    session.define("non_links", without_rows(f"frame.{role}_file", "linked"))
+    return linked
 
 
-def _store_links(session: Session, source: str, tables: list[str]) -> None:
-    """Where two tables state a value, the pairs' counts, except for the pass."""
-    ingested = session.ingested
-    several = ingested.several_sources
-    identity = ["id_l", "id_r", *(["source_l", "source_r"] if several else [])]
-    values = ["probability", "weight", "match_key", *ingested.carried.columns()]
-    columns = {f"{t}_row": f"{t}.row" if t in tables else "NULL::BIGINT" for t in ("pair", "link")}
-    columns |= {name: f"{tables[-1]}.{name}" for name in identity}
-    columns |= {name: _first_stated(name, tables) for name in values}
-    columns["pass"] = _first_stated("pass" if ingested.has_pass else "match_key", tables[::-1])
-    columns["scored_in_pairs"] = "pair.weight IS NOT NULL" if "pair" in tables else "false"
-    columns["cluster_size"] = "NULL::INTEGER"
-    if session.study.inputs.clusters:
-        columns["cluster_size"] = "link.cluster_size"
-        if "pair" in tables:
-            columns["pass"] = (
-                f"CASE WHEN pair.row IS NULL THEN {literal(IMPLIED)} ELSE {columns['pass']} END"
-            )
-    session.store("link_table", f"SELECT {aliased(columns)} FROM {source}")
+def _copy_links(
+    session: Session,
+    scan: Scan,
+    source: str,
+    tables: list[str],
+    beside: Mapping[str, Callable[[int], pa.Table]] | None = None,
+) -> Scan:
+    """Have the workers write the links, from a `source` that names each part and tables `beside`."""
+    select, folder = (
+        f"SELECT {_link_columns(session, tables)} FROM {source}",
+        new_folder(session.scratch),
+    )
 
-    derived = {"row": "rowid"}
+    def copy(part: int) -> Path:
+        joined = {name: of_part(part) for name, of_part in (beside or {}).items()}
+        with (
+            scan.open(part, select, None, **joined) as links,
+            written_whole(folder / str(part)) as path,
+        ):
+            links.write_parquet(str(path), compression="lz4")
+        return folder / str(part)
+
+    several, derived = session.ingested.several_sources, {}
     for end, only in zip("lr", first_sources(session), strict=True):
         derived[f"key_{end}"] = key_sql(f"id_{end}", f"source_{end}", several=several)
         if not several:
             derived[f"source_{end}"] = literal(only)
-    session.define("links", f"SELECT *, {aliased(derived)} FROM frame.link_table")
+    return scan_of(session, session.workers.map(copy, scan.parts), aliased(derived))
+
+
+def _values(session: Session) -> list[str]:
+    return ["probability", "weight", "match_key", *session.ingested.carried.columns()]
+
+
+def _link_columns(session: Session, tables: list[str]) -> str:
+    """Where two tables state a value, the pairs' counts, except for the pass."""
+    ingested = session.ingested
+    identity = ["id_l", "id_r", *(["source_l", "source_r"] if ingested.several_sources else [])]
+    columns = {f"{t}_row": f"{t}.row" if t in tables else "NULL::BIGINT" for t in ("pair", "link")}
+    columns |= {name: f"{tables[-1]}.{name}" for name in identity}
+    columns |= {name: _first_stated(name, tables) for name in _values(session)}
+    columns["pass"] = _first_stated("pass" if ingested.has_pass else "match_key", tables[::-1])
+    columns["scored_in_pairs"] = "pair.weight IS NOT NULL" if "pair" in tables else "false"
+    columns["cluster_size"] = "NULL::INTEGER"
+    if session.study.inputs.clusters:
+        columns |= {"cluster_size": "link.cluster_size", "link_row": "link.member_row"}
+        if "pair" in tables:
+            columns["pass"] = (
+                f"CASE WHEN pair.row IS NULL THEN {literal(IMPLIED)} ELSE {columns['pass']} END"
+            )
+    return aliased(columns)
 
 
 def _first_stated(name: str, tables: list[str]) -> str:

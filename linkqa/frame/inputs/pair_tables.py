@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from linkqa.core.errors import InputError
+from linkqa.frame.engine.parts import Scan
 from linkqa.frame.engine.sql import aliased, literal, literals, quote
 from linkqa.frame.inputs.session import Carried, Session, key_sql
 from linkqa.frame.inputs.sides import SidedField, sided_columns
 from linkqa.frame.inputs.sources import record_id, source_sql
 from linkqa.frame.reading import cells
-from linkqa.frame.reading.files import select_rows
+from linkqa.frame.reading.files import scan_rows
 from linkqa.frame.reading.input_file import Column, InputFile
 from linkqa.frame.reading.labelled import Label
 from linkqa.frame.reading.skim import first_mark
@@ -16,6 +19,7 @@ from linkqa.study.inputs import FIRST_ROW, Columns
 from linkqa.tables.header import fold, no_such_column
 from linkqa.tables.missing import MISSING_IDS
 
+MOST_MATCH_KEYS = 1000
 LARGEST_WEIGHT = 1000
 """Probabilities of 0 and 1 have this weight, with a sign, in place of an infinite one."""
 
@@ -66,8 +70,8 @@ def read_pairs(
     *,
     decision: str | None,
     label: Label | None = None,
-) -> str:
-    """A query for the file's pairs as it states them, with `is_match` if it has a `label`."""
+) -> Scan:
+    """The file's pairs as it states them, with `is_match` if it has a `label`."""
     columns, inputs = session.study.columns, session.study.inputs
     probability, weight = (_optional(columns, file, what) for what in ("probability", "weight"))
     sources = source_sql(session, file, of_pairs=True)
@@ -95,10 +99,20 @@ def read_pairs(
         field = fields.get(fold(name), SidedField(None, None))
         wanted |= {f"left:{name}": cells.text(field.left), f"right:{name}": cells.text(field.right)}
     wanted |= {f"own:{name}": cells.text(file.column(name)) for name in carried.own}
-    pairs = select_rows(session, file, wanted)
+    pairs = scan_rows(session, file, wanted)
     if inputs.outer_join and file.source == inputs.links:
-        return f"FROM ({pairs}) WHERE {HAS_BOTH_IDS}"
+        return replace(pairs, query=f"FROM ({pairs.query}) WHERE {HAS_BOTH_IDS}")
     return pairs
+
+
+def check_match_keys(session: Session, pairs: str) -> None:
+    """Raise InputError if a table has more match keys than any linker has blocking rules."""
+    keys = session.count(f"SELECT count(DISTINCT nullif(match_key, '')) FROM {pairs}")
+    if keys > MOST_MATCH_KEYS:
+        raise InputError(
+            f"The column match_key should name each pair's blocking rule, but it has more than "
+            f"{MOST_MATCH_KEYS:,} values. Rename it if it holds something else."
+        )
 
 
 def is_link(decision: Column, link_value: str | None) -> str:

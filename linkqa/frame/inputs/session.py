@@ -10,8 +10,12 @@ import duckdb
 
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.database import Database, open_database
+from linkqa.frame.engine.disk_columns import DiskColumn
 from linkqa.frame.engine.hashed_pairs import HashedPairs
+from linkqa.frame.engine.parts import Scan
+from linkqa.frame.engine.shuffle import Lookup
 from linkqa.frame.engine.sql import quote
+from linkqa.frame.engine.traits import Traits
 from linkqa.frame.inputs.score_bins import LOG_ODDS_BINS, OwnScale, ScoreBins
 from linkqa.frame.model import DRAW_VERSION, Frame
 from linkqa.frame.reading.input_file import InputFile
@@ -100,7 +104,7 @@ class Decision:
 
     `absent` links are not among the pairs. `unlisted` ones are implied by large clusters.
     In `hashed`, a link is flagged if the file of pairs scores it. Under "non_link" is every row of
-    the file that holds the non-links, so that may include links.
+    the file that holds the non-links, and `linked` says which of those are links after all.
     """
 
     links: int
@@ -109,6 +113,7 @@ class Decision:
     absent: int
     unlisted: int
     hashed: Mapping[Side, HashedPairs]
+    linked: DiskColumn
 
 
 @dataclass(eq=False, repr=False)
@@ -120,7 +125,11 @@ class Session(Database):
     """For a release that is already drawn, its frame. What that made of the inputs still stands."""
     files: dict[str, InputFile] = field(default_factory=dict)
     sources: tuple[str, str] | None = None
+    scans: dict[str, Scan] = field(default_factory=dict)
+    """For each file of pairs, what its view holds, as the workers read it."""
     hashed: dict[str, HashedPairs] = field(default_factory=dict)
+    listed_links: Lookup | None = None
+    """The file of links, while its links are being found among the pairs."""
     adjusted: Counter[str] = field(default_factory=Counter)
     """How many rows were set aside or had their sides exchanged, by the name of the finding."""
     ingested: Ingested = field(init=False)
@@ -128,6 +137,9 @@ class Session(Database):
     own_scale: OwnScale | None = None
     score_bins: ScoreBins = LOG_ODDS_BINS
     cut_off: int = 0
+    sampled: dict[Side, DiskColumn] = field(default_factory=dict)
+    """Which of each side's hashed pairs are on that side, and outside the cut-off."""
+    domains: dict[Side, Traits] = field(default_factory=dict)
     known: KnownInputs | None = None
 
     def key(self, record: str = "id", source: str = "source") -> str:
@@ -143,11 +155,7 @@ class Session(Database):
             percent = self.connection.query_progress()
         except duckdb.ConnectionException:
             return None
-        if percent >= 0:
-            return min(percent / 100, 1.0)
-        # Every pass over hashed pairs reads its left keys.
-        fractions = (pairs["key_l"].fraction_read for pairs in [*self.hashed.values()])
-        return next((done for done in fractions if 0 < done < 1), None)
+        return min(percent / 100, 1.0) if percent >= 0 else self.workers.progress()
 
 
 @contextmanager

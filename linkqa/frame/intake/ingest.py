@@ -11,8 +11,10 @@ from functools import partial
 from linkqa.core.errors import InputError, check_each
 from linkqa.core.pairs import SCORE_EDGES
 from linkqa.frame.blinding import fields_for_clerks
+from linkqa.frame.engine.database import without_rows
 from linkqa.frame.engine.sql import aliased, literal
 from linkqa.frame.inputs.attributes import carried_for, find_attributes
+from linkqa.frame.inputs.decision import forget_listed_links
 from linkqa.frame.inputs.pair_tables import (
     check_named_columns,
     has_column,
@@ -57,12 +59,13 @@ def ingest(session: Session) -> dict[str, InputRows]:
     read = Carried(tuple(dict.fromkeys([*clerk_fields, *carried.sided])), carried.own)
 
     labels = _list_labels(session)
-    stated = check_each(
+    session.scans = check_each(
         lambda role: read_pairs(
             session, files[role], read, decision=study.inputs.decision, label=labels.get(role)
         ),
         of_pairs,
     )
+    stated = {role: scan.query for role, scan in session.scans.items()}
     stated = _sort_by_label(session, stated, labels)
     files |= {role: session.files[role] for role in stated}
     stated = in_order_of_sources(session, stated, read.sided)
@@ -88,7 +91,7 @@ def ingest(session: Session) -> dict[str, InputRows]:
 
 
 def define_pairs(session: Session, role: str, *, trim_ids: bool = False) -> None:
-    """Make the view of a file of pairs."""
+    """Make the view of a file of pairs, and its scan."""
     ingested = session.ingested
     ids = ("id_l", "id_r")
     plain = {name: cells.text(Column(name)) if trim_ids else name for name in ids}
@@ -97,7 +100,9 @@ def define_pairs(session: Session, role: str, *, trim_ids: bool = False) -> None
     pairs = f"SELECT * REPLACE ({aliased(plain)}) FROM ({ingested.stated[role]})"
     scored = with_scores(session, session.files[role], pairs)
     keyed = with_keys(session, scored, several=ingested.several_sources, sided=ingested.sided)
-    session.define(f"{role}_file", keyed)
+    scan = session.scans[role] = replace(session.scans[role], query=keyed)
+    remaining = without_rows(f"({keyed})", f"{role}_set_aside") if scan.kept else keyed
+    session.define(f"{role}_file", remaining)
 
 
 def restate(session: Session, role: str, query: str, rows: int) -> None:
@@ -108,6 +113,7 @@ def restate(session: Session, role: str, query: str, rows: int) -> None:
     )
     define_pairs(session, role)
     session.hashed.pop(role).delete()
+    forget_listed_links(session)
 
 
 def _check_columns(session: Session, files: Sequence[InputFile]) -> None:
@@ -250,4 +256,5 @@ def _sort_by_label(
             )
         elif "pairs" not in stated:
             kept[other], session.files[other] = strays, session.files[role]
+            session.scans[other] = session.scans[role]
     return kept

@@ -5,10 +5,16 @@ missed match. With such a table of true pairs, every link would look false. Sour
 where both files state them, and otherwise the ids do.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
 
 from linkqa.core.errors import InputError
+from linkqa.frame.engine.hashed_pairs import KEYS
+from linkqa.frame.engine.matching import find_links
 from linkqa.frame.engine.sql import literal, literals
+from linkqa.frame.inputs.decision import listed_links
 from linkqa.frame.inputs.pair_tables import exchanged
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import PAIR_ROLES, first_role, first_sources, source_columns
@@ -121,9 +127,9 @@ def _links_reversed(session: Session) -> bool:
 
     Where every two records are a pair, each link is found in both orders, but scores well in one.
     """
-    found = _find_links(session, f"(FROM frame.pairs_file WHERE row < {HEAD_ROWS})")
+    found = _find_links(session, below_row=HEAD_ROWS)
     if found < _FEWEST_FOUND and session.ingested.rows["pairs"] > found:
-        found = _find_links(session, "frame.pairs_file")
+        found = _find_links(session)
     votes = "SELECT count(*) FILTER (backward), count(*) FILTER (NOT backward) FROM ({})"
     backward, forward = session.rows(votes.format("FROM frame.found_links"))[0]
     best = session.rows(
@@ -143,7 +149,7 @@ def _links_reversed(session: Session) -> bool:
 
 def _more_than_chance(session: Session) -> bool:
     """Where two files share their ids, a reversed link may be an unrelated pair, scored low."""
-    _find_links(session, "frame.pairs_file")
+    _find_links(session)
     found, middle = session.rows(
         "SELECT count(*), median(weight) FROM frame.found_links WHERE backward"
     )[0]
@@ -157,23 +163,31 @@ def _more_than_chance(session: Session) -> bool:
     return bool(higher + level / 2 <= 4 * found)
 
 
-def _find_links(session: Session, pairs: str) -> int:
-    """Keep and count the links that are among `pairs`, in a row for each order that is."""
-    both = " UNION ALL ".join(
-        f"SELECT row, key_{a} AS key_l, key_{b} AS key_r, {a == 'r'} AS backward "
-        "FROM frame.links_file WHERE key_l <> key_r"
-        for a, b in ("lr", "rl")
-    )
-    return session.store(
-        "found_links",
-        f"SELECT link.row, backward, pair.weight FROM {pairs} AS pair "
-        f"JOIN ({both}) AS link USING (key_l, key_r)",
-    )
+def _find_links(session: Session, below_row: int = 2**62) -> int:
+    """Keep and count the links that are among the pairs, in a row for each order that is."""
+    pairs, links = session.hashed["pairs"], listed_links(session, session.hashed["links"])
+
+    def find(part: int) -> Iterator[pa.Table]:
+        left, right = (pairs[key][part] for key in KEYS)
+        kept = np.flatnonzero((pairs.rows(part) < below_row) & (left != right))
+        for backward, ends in ((False, (left, right)), (True, (right, left))):
+            found, rows = find_links(links, *(keys.take(kept) for keys in ends))
+            weight = pa.array(pairs["weight"][part].take(kept.take(found)), from_pandas=True)
+            yield pa.table(
+                {"row": rows, "backward": np.full(len(rows), backward), "weight": weight}
+            )
+
+    parts = [part for part in pairs.parts if pairs.scan.table.bounds[part] < below_row]
+    found = session.workers.map(lambda part: pa.concat_tables(find(part)), parts)
+    session.connection.register("found_links", pa.concat_tables(found))
+    stored = session.store("found_links", "FROM temp.found_links")
+    session.connection.unregister("found_links")
+    return stored
 
 
 def _check_one_order(session: Session, *, reverse: bool) -> None:
     """Refuse links that are among the pairs only in the other order, beyond what chance gives."""
-    _find_links(session, "frame.pairs_file")
+    _find_links(session)
     session.define(
         "link_orders",
         f"SELECT row, bool_or(backward = {reverse}) AS usual, "

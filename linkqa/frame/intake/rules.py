@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, hash_pairs
-from linkqa.frame.engine.repeats import store_suspects
+from linkqa.frame.engine.repeats import define_suspects
 from linkqa.frame.engine.sql import literals
+from linkqa.frame.inputs.pair_tables import MOST_MATCH_KEYS, check_match_keys
 from linkqa.frame.inputs.session import Session, key_sql
 from linkqa.frame.inputs.sources import clusters_span_two_files
 from linkqa.frame.intake.ingest import define_pairs
@@ -48,9 +49,8 @@ def pair_rules(session: Session, role: str) -> Broken:
     view = session.ingested.views[role]
     conditions = _pair_conditions(session, session.files[role])
     pairs = session.hashed[role] = _screen(session, role, conditions.values())
-    faulty = any(flags.any() for flags in pairs["flag"])
     broken: Broken = {
-        rule: f"SELECT row FROM {view} WHERE {condition}" if faulty else None
+        rule: f"SELECT row FROM {view} WHERE {condition}" if pairs.flagged else None
         for rule, condition in conditions.items()
     }
     repeated = (
@@ -58,7 +58,7 @@ def pair_rules(session: Session, role: str) -> Broken:
         "WHERE key_l IS NOT NULL AND key_r IS NOT NULL "
         "QUALIFY row_number() OVER (PARTITION BY key_l, key_r ORDER BY row) > 1"
     )
-    suspected = store_suspects(session, "suspects", pairs, KEYS)
+    suspected = define_suspects(session, "suspects", pairs, KEYS)
     return broken | {"repeated_pair": repeated if suspected else None}
 
 
@@ -141,12 +141,14 @@ def _pair_conditions(session: Session, file: InputFile) -> dict[str, str]:
 def _screen(session: Session, role: str, conditions: Iterable[str]) -> HashedPairs:
     """Hash a file of pairs, and flag each row that meets any of the conditions."""
     view = session.ingested.views[role]
+    # A column that holds something else is refused at once, and not after all its values are read.
+    check_match_keys(session, f"(FROM {view} LIMIT {100 * MOST_MATCH_KEYS})")
     any_fault = " OR ".join(f"({condition})" for condition in conditions)
-    pairs = hash_pairs(session, view, flag=any_fault)
+    pairs = hash_pairs(session.workers, session.scans[role], flag=any_fault)
     ids = (Column(name, by_rule_2=session.files[role].by_rule_2) for name in IDENTITY[:2])
     untrimmed = " OR ".join(f"{id_.sql} IS DISTINCT FROM {cells.text(id_)}" for id_ in ids)
     if pairs.plain or not session.exists(f"SELECT 1 FROM {view} WHERE {untrimmed}"):
         return pairs
     pairs.delete()
     define_pairs(session, role, trim_ids=True)
-    return hash_pairs(session, view, flag=any_fault)
+    return hash_pairs(session.workers, session.scans[role], flag=any_fault)

@@ -6,8 +6,10 @@ file for two is refused.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from linkqa.core.errors import InputError
+from linkqa.frame.engine.bridge import rows_among
 from linkqa.frame.engine.sql import names, quote
 from linkqa.frame.inputs.decision import link_rule
 from linkqa.frame.inputs.records import record_fields
@@ -21,9 +23,7 @@ _FEWEST_MIRRORS = 3
 _NEARLY_ALL = 0.9
 
 
-def set_aside(
-    session: Session, role: str, broken: Mapping[str, str | None]
-) -> tuple[str, int] | None:
+def set_aside(session: Session, role: str, broken: Mapping[str, str | None]) -> int:
     """Find the self-pairs and mirrored pairs in a dedupe's file of pairs, and count them.
 
     Of a pair in both orders the row that is kept is a link, if either is, and then the one with the
@@ -36,12 +36,11 @@ def set_aside(
             that its fault is reported.
 
     Returns:
-        A query for the rows that remain and their number, or None if all remain.
+        How many rows are set aside. The input's scan then passes over them.
     """
     if role != "non_links" and not any(broken.values()):
-        return None
-    ingested = session.ingested
-    view = ingested.views[role]
+        return 0
+    view = session.ingested.views[role]
     listed = session.study.inputs.links or session.study.inputs.clusters
     linked = "true" if listed else link_rule(session)
     faults = [rows for rule, rows in broken.items() if rows and rule != "repeated_pair"]
@@ -70,17 +69,19 @@ def set_aside(
             WHERE pair.reordered <> link.reordered"""
         )
     if not total:
-        return None
+        return 0
     for kind, rows, disagreeing in session.rows(
         "SELECT kind, count(*), count_if(disagrees) FROM frame.set_aside GROUP BY 1 ORDER BY 1"
     ):
         session.adjusted[kind] += rows
         session.adjusted["mirrors_that_disagree"] += disagreeing or 0
-    remaining = session.without_rows(
-        f"({ingested.stated[role]})", "frame.set_aside", f"{role}_set_aside"
-    )
+    pairs = session.hashed[role]
+    apart = rows_among(session, pairs, "SELECT row FROM frame.set_aside")
+    kept = pairs.new_mask(session.workers, lambda part: pairs.in_table(part, ~apart[part]))
+    session.scans[role] = replace(pairs.scan, kept=kept)
+    session.store_bitmap(f"{role}_set_aside", "frame.set_aside")
     session.connection.execute("DROP TABLE frame.set_aside")
-    return remaining, ingested.rows[role] - total
+    return total
 
 
 def _self_pairs_are_one_record(session: Session, role: str) -> bool:

@@ -6,12 +6,13 @@ DuckDB counts the rows that break each rule, and the contract's suite judges the
 from functools import partial
 
 from linkqa.core.errors import check_each
-from linkqa.frame.engine.repeats import store_suspects
+from linkqa.frame.engine.hashed_pairs import KEYS
+from linkqa.frame.engine.repeats import define_suspects, known_keys
 from linkqa.frame.inputs.clusters import members_of
 from linkqa.frame.inputs.decision import decide
 from linkqa.frame.inputs.records import record_role
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.inputs.sources import PAIR_ROLES
+from linkqa.frame.inputs.sources import FILES, PAIR_ROLES
 from linkqa.frame.intake.ingest import restate
 from linkqa.frame.intake.joins import better_join, check_joins
 from linkqa.frame.intake.orientation import in_order_of_ids, second_role
@@ -40,10 +41,11 @@ def validate(session: Session) -> CheckedInputs:
     if (second := second_role(session)) and (turned := in_order_of_ids(session, second)):
         restate(session, second, turned, session.ingested.rows[second])
         _check_file(session, second)
+    vouched = _vouched_for(session) if "left" in views else None
     decision = session.decision = decide(session)
-    if "left" in views:
+    if vouched:
         roles = [role for role in views if role not in ("left", "right")]
-        tables += check_each(partial(_check_against_records, session), roles).values()
+        tables += check_each(partial(_check_against_records, session, vouched), roles).values()
     tables.append(_check_decision(session))
     check_two_files(session)
     check_joins(session)
@@ -71,13 +73,31 @@ def _check_file(session: Session, role: str) -> CheckedTable:
 def _pair_rules(session: Session, role: str) -> Broken:
     """The rules for a file of pairs, once a dedupe's self-pairs and mirrors are set aside."""
     broken = pair_rules(session, role)
-    if session.study.linkage.one_file and (remaining := set_aside(session, role, broken)):
-        restate(session, role, *remaining)
+    if session.study.linkage.one_file and (apart := set_aside(session, role, broken)):
+        restate(session, role, session.ingested.stated[role], session.ingested.rows[role] - apart)
         return pair_rules(session, role)
     return broken
 
 
-def _check_against_records(session: Session, role: str) -> CheckedTable:
+def _vouched_for(session: Session) -> dict[str, set[str]]:
+    """For each side, the files of pairs in which every key has the fingerprint of a record's."""
+    vouched = {}
+    for side, key in zip(FILES, KEYS, strict=True):
+        if side == "left" or not session.study.linkage.one_file:
+            records = known_keys(session, f"SELECT key FROM ({keyed_records(session, side)})")
+        vouched[side] = {
+            role
+            for role, pairs in session.hashed.items()
+            if records.holds_all(session.workers, pairs[key], pairs.parts)
+        }
+        if side == "right" or not session.study.linkage.one_file:
+            records.delete()
+    return vouched
+
+
+def _check_against_records(
+    session: Session, vouched: dict[str, set[str]], role: str
+) -> CheckedTable:
     view = session.ingested.views[role]
     stated = {
         "left": f"SELECT row, id_l AS id, key_l AS key FROM {view}",
@@ -108,7 +128,10 @@ def _check_against_records(session: Session, role: str) -> CheckedTable:
             )
         )
 
-    broken: Broken = {f"unknown_{side}_id": query for side, query in unknown.items()}
+    broken: Broken = {
+        f"unknown_{side}_id": None if role in vouched[side] else query
+        for side, query in unknown.items()
+    }
     file, rows = session.files[role], session.ingested.rows[role]
     return judge_rows(session, "pair_records", file, broken, rows=rows, cause=cause)
 
@@ -186,7 +209,7 @@ def _count_records_linked_twice(session: Session) -> int | None:
         return None
     found = []
     for end in ends:
-        store_suspects(session, "suspects", session.decision.hashed["link"], [f"key_{end}"])
+        define_suspects(session, "suspects", session.decision.hashed["link"], [f"key_{end}"])
         twice = (
             f"SELECT key_{end} FROM frame.links SEMI JOIN frame.suspects USING (row) "
             "GROUP BY ALL HAVING count(*) > 1"

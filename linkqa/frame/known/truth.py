@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.drawing.rivals import find_rivals
-from linkqa.frame.engine.disk_columns import rows_of
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.clusters import half_sql, pairs_in_large_clusters
 from linkqa.frame.inputs.pair_tables import with_keys
@@ -58,9 +57,8 @@ def _rivals_of_errors(session: Session, stratified: Stratification) -> NDArray[n
 
     def errors_among(placement: Placement) -> pd.DataFrame:
         own = errors.loc[errors["place"] == placement.side, ["row", "unit"]]
-        is_error = np.zeros(len(placement.hashed.rows), bool)
-        is_error[placement.hashed.rows.positions(own["row"].to_numpy())] = True
-        return placement.select(session, lambda block, _: is_error[rows_of(block)]).merge(own)
+        rows, hashed = np.sort(own["row"].to_numpy()), placement.hashed
+        return placement.select(session, lambda part, _: hashed.among(part, rows)).merge(own)
 
     callers = {placement.side: errors_among(placement) for placement in stratified.placements}
     rivals = pd.concat(

@@ -2,7 +2,6 @@
 
 Parquet is read where it lies. Text is parsed once, with every column declared as text, and the
 columns that are wanted are kept as Parquet in the scratch folder, as is a Stata, SPSS or SAS file.
-A view has `row`, which numbers the rows from 0 and carries the part's number in its high bits.
 """
 
 import glob
@@ -20,8 +19,9 @@ import pyarrow.parquet as pq
 
 from linkqa.core.errors import InputError
 from linkqa.frame.engine.database import Database
+from linkqa.frame.engine.parts import ParquetTable, Scan, parquet_table, read_parquet, row_sql
 from linkqa.frame.engine.sql import aliased, literal, literals, names
-from linkqa.frame.reading.input_file import PART_SHIFT, Column, InputFile, name_rows
+from linkqa.frame.reading.input_file import Column, InputFile, name_rows
 from linkqa.frame.reading.skim import mark_finder, total_rows
 from linkqa.tables.columns import read_column
 from linkqa.tables.folders import partition, parts, refuse_logged_table
@@ -58,7 +58,7 @@ def _open_parquet(
     database: Database, path: Path, found: tuple[Path, ...], parquet: Sequence[Path]
 ) -> InputFile:
     with read_errors(path):
-        described = database.rows(f"DESCRIBE FROM {_read_parquet(parquet)}")
+        described = database.rows(f"DESCRIBE FROM {read_parquet(parquet)}")
     columns, types = zip(*(row[:2] for row in described), strict=True)
     if len(found) > 1:
         # pandas adds a column for its index to some parts only.
@@ -124,24 +124,27 @@ def _with_partitions(file: InputFile) -> InputFile:
 
 def select_rows(database: Database, file: InputFile, columns: Mapping[str, str]) -> str:
     """A query for `row` and the given expressions, over every row that is not blank or a total."""
-    row = "file_row_number"
-    if len(file.parts) > 1:
-        row = f"(file_index::BIGINT << {PART_SHIFT}) + file_row_number"
+    return scan_rows(database, file, columns).query
+
+
+def scan_rows(database: Database, file: InputFile, columns: Mapping[str, str]) -> Scan:
+    """As `select_rows`, in a form that the workers can read."""
+    row = row_sql(len(file.parts))
     with read_errors(file.source):
         totals = [] if file.by_rule_2 else total_rows(file)
     is_data = f"{row} NOT IN ({literals(totals)})" if totals else "true"
-    if not file.layouts:
-        table = _parquet_rows(file)
-        return f"SELECT {row} AS row, {aliased(columns)} FROM {table} AS input WHERE {is_data}"
-    copies = _read_parquet(
-        [_parse(database, file, part, columns) for part in range(len(file.parts))]
-    )
-    return f"SELECT {row} AS row, {names(columns)} FROM {copies} WHERE NOT blank AND {is_data}"
+    if file.layouts:
+        copies = [_parse(database, file, part, columns) for part in range(len(file.parts))]
+        table, select = parquet_table(database, copies), names(columns)
+        is_data += " AND NOT blank"
+    else:
+        table, select = _parquet_table(database, file), aliased(columns)
+    return Scan(table, f"SELECT {row} AS row, {select} FROM {table.name} input WHERE {is_data}")
 
 
 def first_values(database: Database, file: InputFile, cells: Sequence[str]) -> tuple[str, ...]:
     """The first row in which none of the expressions is NULL, without reading the rest."""
-    table = _unparsed_rows(file)
+    table = _unparsed_rows(database, file)
     known = " AND ".join(f"({cell}) IS NOT NULL" for cell in cells)
     with read_errors(file.source):
         rows = database.rows(f"SELECT {', '.join(cells)} FROM {table} input WHERE {known} LIMIT 1")
@@ -152,14 +155,14 @@ def first_rows(
     database: Database, file: InputFile, columns: Mapping[str, str], most: int
 ) -> pa.Table:
     """The given expressions over the `most` first rows, in order, without reading the rest."""
-    select = f"SELECT {aliased(columns)} FROM {_unparsed_rows(file)} input LIMIT {most}"
+    select = f"SELECT {aliased(columns)} FROM {_unparsed_rows(database, file)} input LIMIT {most}"
     with database.in_file_order(), read_errors(file.source):
         return database.connection.sql(select).to_arrow_table()
 
 
-def _unparsed_rows(file: InputFile) -> str:
+def _unparsed_rows(database: Database, file: InputFile) -> str:
     texts = [f"FROM {_text_rows(file, part)}" for part in range(len(file.layouts))]
-    return f"({' UNION ALL '.join(texts)})" if texts else _parquet_rows(file)
+    return f"({' UNION ALL '.join(texts)})" if texts else _parquet_table(database, file).name
 
 
 @contextmanager
@@ -200,27 +203,18 @@ def _is_parquet(path: Path) -> bool:
     return True
 
 
-def _read_parquet(paths: Sequence[Path]) -> str:
-    # A column may be whole numbers or blank throughout one part. The union takes the widest type.
-    return (
-        f"read_parquet([{literals(glob.escape(str(path)) for path in paths)}], "
-        f"hive_partitioning = false, union_by_name = {len(paths) > 1})"
-    )
-
-
-def _parquet_rows(file: InputFile) -> str:
+def _parquet_table(database: Database, file: InputFile) -> ParquetTable:
     """The parts, with the columns of their partitions.
 
     DuckDB could add those itself, but it renumbers the parts when a filter drops a partition.
     """
-    table = _read_parquet(file.parquet)
-    if not file.partitions:
-        return table
-    added = {
-        name: f"[{', '.join(map(_text_or_null, values))}][file_index::BIGINT + 1]"
-        for name, values in zip(file.columns[-len(file.partitions) :], file.partitions, strict=True)
-    }
-    return f"(SELECT *, file_index, file_row_number, {aliased(added)} FROM {table})"
+    added = file.columns[len(file.columns) - len(file.partitions) :]
+    constants = [
+        dict(zip(added, map(_text_or_null, values), strict=True))
+        for values in zip(*file.partitions, strict=True)
+    ]
+    with read_errors(file.source):
+        return parquet_table(database, file.parquet, constants)
 
 
 def _text_rows(file: InputFile, part: int, faults: str = "ignore_errors = true") -> str:

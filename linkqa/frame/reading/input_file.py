@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from linkqa.frame.engine.parts import FILE_SHIFT
 from linkqa.frame.engine.sql import quote
 from linkqa.tables.formats import open_bytes
 from linkqa.tables.header import Header, no_such_column
 from linkqa.tables.layout import Layout
-
-PART_SHIFT = 40
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def name_rows(file: InputFile, rows: Sequence[int]) -> list[str]:
     """Rows as their user would look for them: in text, by their number in a spreadsheet."""
     named = []
     for row in rows:
-        part, position = divmod(row, 1 << PART_SHIFT)
+        part, position = divmod(row, 1 << FILE_SHIFT)
         number = _spreadsheet_row(file.layouts[part], position) if file.layouts else position + 1
         of_part = f" of {file.parts[part].name}" if file.source.is_dir() else ""
         named.append(f"row {number:,}{of_part}")

@@ -8,17 +8,16 @@ cell. Its `risk` is in hundredths of log2 odds that the decision is wrong.
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numpy as np
+import pyarrow as pa
 
-from linkqa.core.arrays import Codes, Mask
 from linkqa.core.pairs import Known, Side
-from linkqa.frame.engine.disk_columns import rows_of
-from linkqa.frame.engine.hashed_pairs import rows_among
-from linkqa.frame.engine.sql import aliased, literals, quote
-from linkqa.frame.engine.tally import Rows, tally
-from linkqa.frame.engine.traits import Traits, read_traits
+from linkqa.frame.engine.disk_columns import Block, DiskColumn
+from linkqa.frame.engine.sql import aliased, literals
+from linkqa.frame.engine.tally import tally
+from linkqa.frame.engine.traits import Traits
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.rank_codes import RANK_CODE_BITS, RankCodes, unpacked, without_level
+from linkqa.frame.strata.domains import side_traits, with_domains
+from linkqa.frame.strata.rank_codes import RANK_BITS, RankCodes, unpacked, without_level
 from linkqa.frame.strata.ranking import OWNED, Group
 from linkqa.frame.strata.risk import RISK_CLASSES, risk_class_sql
 from linkqa.frame.strata.variables import Variables, read_variables
@@ -53,11 +52,9 @@ class Classification:
     """
 
     rank_codes: RankCodes
-    sampled: Mask
+    sampled: DiskColumn
     """Which of the hashed pairs are on this side, and outside the cut-off."""
     traits: Traits
-    cell_traits: Codes
-    """For each combination of traits, one that stands for all which give the same cell."""
     variables: Variables
     groups: tuple[str, ...]
     classes: tuple[str, ...]
@@ -75,10 +72,9 @@ class Classification:
         """The columns that say which cell a pair is in."""
         return ("kind", "category") if "category" in self.traits.table.column_names else ("kind",)
 
-    def read(self, block: int) -> Rows:
-        """A block's sampled pairs, with the `trait` and the `rank_code` that classify each."""
-        trait = self.cell_traits.take(self.traits[block])
-        return self.sampled[rows_of(block)], (trait, without_level(self.rank_codes.values[block]))
+    def read(self, part: int) -> tuple[Block, Block]:
+        """The `trait` and the `rank_code` that classify each pair of a part."""
+        return self.traits[part], without_level(self.rank_codes.values[part])
 
     def basis(self, kind: int) -> Basis:
         return Basis(kind // _BASE**2)
@@ -107,25 +103,18 @@ def classify(session: Session, rank_codes: RankCodes, model: ErrorModel | None) 
     """Count a side's pairs in the table `frame.<side>_classified`."""
     side, hashed = rank_codes.side, rank_codes.hashed
     variables = read_variables(session, side)
-    pairs = sampled_sql(side)
-    pairs = _WITH_KNOWN_MATCH.format(pairs=pairs) if session.known else pairs
     of_cells = _cell_traits(session, side, variables, model)
-    domains = [f"domain:{name}" for name in session.study.report.subgroups]
-    of_domains = {name: quote(name) for name in [*domains, *["pass"] * (side == "link")]}
-    traits = read_traits(session, hashed, pairs, of_cells | of_domains)
+    traits = _read_traits(session, side, of_cells)
     groups, rank = _ranks(session, rank_codes)
+    classes = RISK_CLASSES if "risk_class" in of_cells else ()
     classified = Classification(
-        rank_codes,
-        np.ones(len(hashed.rows), bool) if side == "link" else _sampled_non_links(session),
-        traits,
-        traits.alike_in([*of_cells]) if traits.table.num_rows else np.zeros(1, np.intp),
-        variables,
-        groups,
-        RISK_CLASSES if "risk_class" in of_cells else (),
+        rank_codes, session.sampled[side], traits, variables, groups, classes
     )
-    limits = {"trait": len(classified.cell_traits), "rank_code": 2**RANK_CODE_BITS}
-    counted = tally(session.workers, hashed.blocks, classified.read, limits)
-    session.connection.register("tally", counted)
+    limits = {"trait": len(traits), "rank_code": 2**RANK_BITS}
+    counted = session.workers.map(
+        lambda part: tally(classified.sampled[part], classified.read(part), limits), hashed.parts
+    )
+    session.connection.register("tally", pa.concat_tables(counted))
     session.connection.register("traits", traits.table)
     sizes = "SELECT trait, rank_code, sum(size)::BIGINT AS size FROM tally GROUP BY ALL"
     ranked = (
@@ -144,11 +133,16 @@ def sampled_sql(side: Side) -> str:
     return f"FROM frame.{side}_side" + ("" if side == "link" else " WHERE NOT is_cut")
 
 
-def _sampled_non_links(session: Session) -> Mask:
-    apart = "FROM frame.linked_rows"
-    if session.cut_off:
-        apart += " UNION ALL SELECT row FROM frame.non_link_side WHERE is_cut"
-    return ~rows_among(session, session.decision.hashed["non_link"], apart)
+def _read_traits(session: Session, side: Side, traits: dict[str, str]) -> Traits:
+    by_risk, attributes = "risk_class" in traits, session.ingested.attributes
+    crossed = {variable.column for variable in session.study.design.stratum_variables()}
+
+    def prepare(pairs: str) -> str:
+        pairs = with_domains(session, pairs, side) if by_risk else pairs
+        return _WITH_KNOWN_MATCH.format(pairs=pairs) if session.known else pairs
+
+    used = [name for name in attributes if by_risk or name in crossed]
+    return side_traits(session, side, traits, used, prepare, joins=bool(session.known))
 
 
 def _cell_traits(

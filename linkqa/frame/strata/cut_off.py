@@ -1,10 +1,13 @@
 """The cut-off: non-links that the study takes to be right, and never samples."""
 
+import numpy as np
+
 from linkqa.core.errors import InputError
+from linkqa.frame.engine.disk_columns import DiskMask
 from linkqa.frame.inputs.attributes import settle_readings, with_record_fields
 from linkqa.frame.inputs.decision import probability_limit, weight_limit
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.strata.domains import described, public_columns
+from linkqa.frame.strata.domains import described, public_columns, side_traits
 from linkqa.frame.strata.own_scale import own_bins, read_own_scale
 from linkqa.results.inputs import CutOffSize
 
@@ -33,13 +36,29 @@ def cut_off(session: Session) -> CutOffSize:
             f"SELECT {public_columns(session)}, if(is_cut, 'cut_off', 'non_link') "
             "FROM frame.non_link_side"
         )
-        if rules:
-            pairs = with_record_fields(
-                session, "FROM frame.non_links", session.study.cut_off.differ
-            )
-            session.cut_off = session.count(f"SELECT count(*) FROM ({pairs}) WHERE {is_cut}")
+        _mark_non_links(session, {"is_cut": is_cut} if rules else {})
+    links = session.decision.hashed["link"]
+    session.sampled["link"] = links.new_mask(
+        session.workers, lambda part: np.ones(links.count(part), bool)
+    )
     session.define("placed_pairs", " UNION ALL ".join(placed))
     return CutOffSize(size=session.cut_off, rules=list(rules))
+
+
+def _mark_non_links(session: Session, rule: dict[str, str]) -> None:
+    """Note which of the hashed non-links are sampled, and count the others."""
+    pairs, linked = session.decision.hashed["non_link"], session.decision.linked
+    traits = side_traits(session, "non_link", rule, session.study.cut_off.differ)
+    is_cut = np.array(traits.table["is_cut"].to_pylist() if rule else [False], bool)
+    sampled = session.sampled["non_link"] = DiskMask(session.scratch)
+
+    def mark(part: int) -> int:
+        non_links = ~linked[part]
+        cut = non_links & is_cut.take(traits[part]) if rule else np.zeros_like(non_links)
+        sampled[part] = non_links & ~cut
+        return int(np.count_nonzero(cut))
+
+    session.cut_off = sum(session.workers.map(mark, pairs.parts))
 
 
 def cut_off_rules(session: Session) -> dict[str, str]:

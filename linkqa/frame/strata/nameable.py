@@ -11,10 +11,11 @@ import pandas as pd
 
 from linkqa.core.arrays import Codes
 from linkqa.core.disclosure import records_behind
-from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, blocks
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs
 from linkqa.frame.inputs.decision import IMPLIED
 from linkqa.frame.inputs.session import Session
+from linkqa.frame.strata.domains import domain_traits
 
 
 def nameable(session: Session, labels: Iterable[str], pairs: str) -> set[str]:
@@ -33,9 +34,9 @@ def nameable_in_hashed(
     label_of_code: Sequence[str | None],
     read: Callable[[int], Block],
 ) -> set[str]:
-    """As `nameable`, for hashed pairs. `read` gives a block's codes, with -1 for no label."""
+    """As `nameable`, for hashed pairs. `read` gives a part's codes, with -1 for no label."""
     count = _RecordCount(session, labels)
-    count.add_blocks(hashed, label_of_code, read)
+    count.add_parts(hashed, label_of_code, read)
     return count.nameable()
 
 
@@ -50,11 +51,12 @@ def nameable_passes(session: Session) -> set[str]:
 
 
 def nameable_match_keys(session: Session) -> set[str]:
-    """The match keys that may be named. The hashed pairs hold them, so no input is read again."""
-    sides = session.decision.hashed.values()
-    count = _RecordCount(session, (key for hashed in sides for key in hashed.match_keys))
-    for hashed in sides:
-        count.add_blocks(hashed, [None, *hashed.match_keys], hashed["key_code"].__getitem__)
+    """The match keys that may be named. The domains hold them, so no input is read again."""
+    sides = [domain_traits(session, side) for side in session.decision.hashed]
+    keys = [traits.table["match_key"].to_pylist() for traits in sides]
+    count = _RecordCount(session, (key for of_side in keys for key in of_side if key))
+    for traits, of_side in zip(sides, keys, strict=True):
+        count.add_parts(traits.pairs, of_side, traits.__getitem__)
     return count.nameable()
 
 
@@ -75,17 +77,19 @@ class _RecordCount:
         if self._uncounted >= BLOCK_ROWS:
             self._count()
 
-    def add_blocks(
+    def add_parts(
         self, hashed: HashedPairs, label_of_code: Sequence[str | None], read: Callable[[int], Block]
     ) -> None:
         numbers = np.append(self.labels.get_indexer(pd.Index(label_of_code, dtype=str)), -1)
-        for block in hashed.blocks:
-            if not self.short.any():
+        for part in hashed.parts:
+            if not np.append(self.short, False).take(numbers).any():
                 break
-            codes = numbers.take(read(block))
-            found = np.flatnonzero(np.append(self.short, False).take(codes))
-            if len(found):
-                self.add(codes[found], *(hashed[key][block][found] for key in KEYS))
+            codes = read(part)
+            for block in blocks(len(codes)):
+                is_short = np.append(self.short, False).take(numbers)
+                if len(found := block.start + np.flatnonzero(is_short.take(codes[block]))):
+                    ends = (hashed[key][part].take(found) for key in KEYS)
+                    self.add(numbers.take(codes.take(found)), *ends)
 
     def nameable(self) -> set[str]:
         if self._uncounted:

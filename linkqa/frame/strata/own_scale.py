@@ -16,8 +16,7 @@ import numpy as np
 
 from linkqa.core.arrays import Floats
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.disk_columns import rows_of, write_column
-from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, combined, rows_among
+from linkqa.frame.engine.hashed_pairs import HashedPairs
 from linkqa.frame.inputs.decision import as_stored
 from linkqa.frame.inputs.score_bins import OwnScale, ScoreBins, SideScores
 from linkqa.frame.inputs.session import Session
@@ -70,7 +69,7 @@ def ranked_pairs(session: Session, scale: OwnScale) -> Mapping[Side, HashedPairs
         return np.where(np.isnan(score), np.nan, steps[np.searchsorted(starts, score, "right")])
 
     def with_ranks(pairs: HashedPairs) -> HashedPairs:
-        ranks = write_column(map(ranked, pairs["weight"]), session.scratch, np.float64)
+        ranks = pairs.new_column(session.workers, lambda part: ranked(pairs["weight"][part]))
         return replace(pairs, columns={**pairs.columns, "weight": ranks})
 
     return {side: with_ranks(pairs) for side, pairs in session.decision.hashed.items()}
@@ -78,14 +77,15 @@ def ranked_pairs(session: Session, scale: OwnScale) -> Mapping[Side, HashedPairs
 
 def _side_scores(session: Session, side: Side) -> SideScores:
     """The sample goes by a pair's keys, so the order of the rows cannot change it."""
-    pairs = session.decision.hashed[side]
-    linked = rows_among(session, pairs, "FROM frame.linked_rows") if side == "non_link" else None
-    one_in = 1 + len(pairs.rows) // MOST_SCORES
-    found = [np.empty(0)]
-    for block in pairs.blocks:
-        scores = pairs["weight"][block]
-        kept = np.isfinite(scores) & (combined(*(pairs[key][block] for key in KEYS)) % one_in == 0)
-        found.append(scores[kept if linked is None else kept & ~linked[rows_of(block)]])
+    pairs, linked = session.decision.hashed[side], session.decision.linked
+    one_in = 1 + pairs.size // MOST_SCORES
+
+    def sample(part: int) -> Floats:
+        scores: Floats = pairs["weight"][part]
+        kept = np.isfinite(scores) & (pairs.fingerprints(part) % one_in == 0)
+        return scores[kept if side == "link" else kept & ~linked[part]]
+
+    found = session.workers.map(sample, pairs.parts)
     return SideScores(np.sort(np.concatenate(found)), one_in)
 
 

@@ -20,7 +20,6 @@ from scipy.special import expit, log_expit, logit
 
 from linkqa.core.arrays import Codes, Counts, Floats, Mask
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.disk_columns import rows_of
 from linkqa.frame.engine.features import record_features
 from linkqa.frame.engine.sql import aliased, names, quote
 from linkqa.frame.inputs.decision import non_link_role
@@ -56,19 +55,17 @@ _EXAMINED = """
 class SecondOpinion:
     """How far each pair's margin moves, in standard deviations of the links' margins.
 
-    For each side, `positions` are those of the compared pairs among its hashed pairs, in order.
+    For each side, `rows` are those of the compared pairs, in order.
     """
 
-    positions: dict[Side, Counts]
+    rows: dict[Side, Counts]
     shifts: dict[Side, Floats]
     otherwise: float
 
-    def of_block(self, side: Side, block: int, size: int) -> Floats:
-        first = rows_of(block).start
-        start, end = np.searchsorted(self.positions[side], [first, first + size])
-        shifts = np.full(size, self.otherwise)
-        shifts[self.positions[side][start:end] - first] = self.shifts[side][start:end]
-        return shifts
+    def of_rows(self, side: Side, rows: Counts) -> Floats:
+        at = self.rows[side].searchsorted(rows)
+        is_compared = np.append(self.rows[side], -1).take(at) == rows
+        return np.where(is_compared, np.append(self.shifts[side], 0).take(at), self.otherwise)
 
 
 def second_opinion(session: Session, one_partner: Sequence[str]) -> SecondOpinion | None:
@@ -91,12 +88,12 @@ def second_opinion(session: Session, one_partner: Sequence[str]) -> SecondOpinio
         shift += PATTERN_WEIGHT * _pattern_opinion(session, pairs)
     if not shift.any():
         return None
-    positions, shifts = {}, {}
-    for side, hashed in decision.hashed.items():
+    rows, shifts = {}, {}
+    for side in decision.hashed:
         own = is_link == (side == "link")
-        found = hashed.rows.positions(pairs["row"].to_numpy()[own])
-        positions[side], shifts[side] = np.sort(found), shift[own][np.argsort(found)]
-    return SecondOpinion(positions, shifts, float(np.quantile(shift[~is_link], 0.1)))
+        found = pairs["row"].to_numpy()[own]
+        rows[side], shifts[side] = np.sort(found), shift[own][np.argsort(found)]
+    return SecondOpinion(rows, shifts, float(np.quantile(shift[~is_link], 0.1)))
 
 
 def _text_opinion(session: Session, pairs: pd.DataFrame, one_partner: Sequence[str]) -> Floats:

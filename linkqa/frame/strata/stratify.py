@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.disk_columns import Block, rows_of
+from linkqa.frame.engine.disk_columns import Block
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.clusters import half_sql
 from linkqa.frame.inputs.session import Session
@@ -137,8 +137,8 @@ def _unnameable(session: Session, classified: Classification, kept: set[str]) ->
     if not categories:
         return set()
 
-    def traits(block: int) -> Block:
-        return np.where(classified.sampled[rows_of(block)], classified.traits[block], -1)
+    def traits(part: int) -> Block:
+        return np.where(classified.sampled[part], classified.traits[part], np.intp(-1))
 
     hashed, labels = classified.rank_codes.hashed, classified.traits.table["category"].to_pylist()
     return categories - nameable_in_hashed(session, categories, hashed, labels, traits)

@@ -1,0 +1,207 @@
+"""A table in Parquet files, cut into parts that any worker can query on its own.
+
+The queries are those that the session's own views use. A worker only swaps the table beneath them
+for one part of it.
+"""
+
+import glob
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from linkqa.core.arrays import Counts, Mask
+from linkqa.frame.engine.database import Database, connect
+from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn
+from linkqa.frame.engine.sql import aliased, literals
+
+FILE_SHIFT = 40
+"""A `row` numbers a file's rows from 0, and carries the file's number in its high bits."""
+FEWEST_ROWS, MOST_ROWS = 2**19, 2**22
+USUAL_PARTS = 32
+"""Parts grow with their table, within those limits, since each costs a file for each key range."""
+
+PART = "part"
+"""What a worker's query calls the rows of its part."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some rows of one file, from `first` up to `end`."""
+
+    file: int
+    first: int
+    end: int
+
+
+@dataclass(frozen=True)
+class ParquetTable:
+    """Files that the view `name` stands for, and the stretches of them that make up each part.
+
+    `constants` has, for each file, the values of the columns that its folder's name gives.
+    """
+
+    name: str
+    files: Sequence[Path]
+    types: str
+    """A select list with a NULL of each column's type, which is the widest in any file."""
+    constants: Sequence[Mapping[str, str]]
+    scratch: Path
+
+    @cached_property
+    def parts(self) -> list[list[Stretch]]:
+        return _cut(self.files)
+
+    def size(self, part: int) -> int:
+        return sum(stretch.end - stretch.first for stretch in self.parts[part])
+
+    def rows(self, part: int) -> Counts:
+        """Each `row` of a part, in order."""
+        ranges = (np.arange(s.first, s.end) + (s.file << FILE_SHIFT) for s in self.parts[part])
+        return np.concatenate([*ranges])
+
+    @cached_property
+    def bounds(self) -> Counts:
+        """Where each part starts in the whole table, and where the last one ends."""
+        return np.cumsum([0, *map(self.size, range(len(self.parts)))])
+
+    def positions(self, rows: Counts) -> Counts:
+        """Where some `row`s stand in the whole table."""
+        starts: Counts = self._file_starts.take(rows >> FILE_SHIFT)
+        return starts + (rows & (2**FILE_SHIFT - 1))
+
+    @cached_property
+    def _file_starts(self) -> Counts:
+        sizes = {stretch.file: stretch.end for part in self.parts for stretch in part}
+        return np.cumsum([0, *(sizes.get(file, 0) for file in range(len(self.files)))])
+
+    def part_sql(self, part: int) -> str:
+        """A query for one part, with the columns of the view."""
+        several = len(self.files) > 1
+        selects = [f"SELECT {self.types} WHERE false"] if several else []
+        for stretch in self.parts[part]:
+            added = {"file_row_number": "file_row_number", **self.constants[stretch.file]}
+            added |= {"file_index": str(stretch.file)} if several else {}
+            selects.append(
+                f"SELECT *, {aliased(added)} FROM {read_parquet([self.files[stretch.file]])} "
+                f"WHERE file_row_number >= {stretch.first} AND file_row_number < {stretch.end}"
+            )
+        return " UNION ALL BY NAME ".join(selects)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A `query` that reads one table and nothing of the session's, and gives its `row`."""
+
+    table: ParquetTable
+    query: str
+    kept: DiskColumn | None = None
+    """Which rows of the table it reads, if some were set aside."""
+
+    @property
+    def parts(self) -> range:
+        return range(len(self.table.parts))
+
+    @contextmanager
+    def open(
+        self, part: int, select: str, wanted: Mask | None = None, **tables: pa.Table
+    ) -> Iterator[duckdb.DuckDBPyRelation]:
+        """Run a query over PART, which has the rows of one part in their order.
+
+        Args:
+            part: The part's number.
+            select: The query.
+            wanted: Which of the part's rows in the table to keep. No cell of the rest is worked on.
+            tables: More tables that the query names.
+        """
+        rows = self.table.part_sql(part)
+        wanted = self.kept[part] if wanted is None and self.kept else wanted
+        if wanted is not None:
+            tables["wanted"] = pa.table({"is wanted": wanted})
+            rows = f'FROM ({rows}) POSITIONAL JOIN wanted WHERE "is wanted"'
+        with _reader(self.table.scratch).cursor() as cursor:
+            cursor.execute("SET TimeZone = 'UTC'")
+            for name, table in tables.items():
+                cursor.register(name, table)
+            yield cursor.sql(
+                f"WITH {self.table.name} AS NOT MATERIALIZED ({rows}), "
+                f"{PART} AS NOT MATERIALIZED ({self.query}) {select}"
+            )
+
+    def read(self, part: int, select: str, wanted: Mask | None = None) -> pa.Table:
+        """The result of `open`, whole."""
+        with self.open(part, select, wanted) as result:
+            return result.to_arrow_table(BLOCK_ROWS)
+
+
+def parquet_table(
+    database: Database, files: Sequence[Path], constants: Sequence[Mapping[str, str]] = ()
+) -> ParquetTable:
+    """Make a view of some files, with `file_row_number` and, if they are several, `file_index`."""
+    whole, added = read_parquet(files), {"file_row_number": "file_row_number"}
+    types = {name: f"NULL::{kind}" for name, kind, *_ in database.rows(f"DESCRIBE FROM {whole}")}
+    for name in constants[0] if constants else ():
+        values = ", ".join(of_file[name] for of_file in constants)
+        added[name] = f"[{values}][file_index::BIGINT + 1]"
+    added |= {"file_index": "file_index"} if len(files) > 1 else {}
+    name = f"parquet_{uuid.uuid4().hex}"
+    database.connection.execute(f"CREATE VIEW {name} AS SELECT *, {aliased(added)} FROM {whole}")
+    constants = constants or [{}] * len(files)
+    return ParquetTable(name, files, aliased(types), constants, database.scratch)
+
+
+def row_sql(files: int) -> str:
+    """The `row` in a view of so many files."""
+    return f"(file_index::BIGINT << {FILE_SHIFT}) + " * (files > 1) + "file_row_number"
+
+
+def scan_of(database: Database, files: Sequence[Path], columns: str = "") -> Scan:
+    """All the columns of files that we wrote, with `row` and any more `columns`."""
+    table = parquet_table(database, files)
+    own = "file_row_number, file_index" if len(files) > 1 else "file_row_number"
+    select = f"* EXCLUDE ({own}), {row_sql(len(files))} AS row, {columns}"
+    return Scan(table, f"SELECT {select} FROM {table.name}")
+
+
+def read_parquet(paths: Sequence[Path]) -> str:
+    # A column may be whole numbers or blank throughout one file. The union takes the widest type.
+    return (
+        f"read_parquet([{literals(glob.escape(str(path)) for path in paths)}], "
+        f"hive_partitioning = false, union_by_name = {len(paths) > 1})"
+    )
+
+
+@lru_cache(maxsize=1)
+def _reader(scratch: Path) -> duckdb.DuckDBPyConnection:
+    """A database that runs each query in the thread that asks, and so keeps its rows in order."""
+    return connect(scratch / "reader", threads=1)
+
+
+def _cut(files: Sequence[Path]) -> list[list[Stretch]]:
+    """Small files share a part. Large ones are cut between row groups, unless those are huge."""
+    groups = [
+        [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+        for footer in map(pq.read_metadata, files)
+    ]
+    size = min(max(sum(map(sum, groups)) // USUAL_PARTS, FEWEST_ROWS), MOST_ROWS)
+    parts: list[list[Stretch]] = []
+    held = size
+    for file, sizes in enumerate(groups):
+        for start, stop in pairwise(accumulate(sizes, initial=0)):
+            for first in range(start, stop, MOST_ROWS):
+                end = min(first + MOST_ROWS, stop)
+                if held >= size:
+                    parts.append([])
+                    held = 0
+                held += end - first
+                goes_on = parts[-1] and parts[-1][-1].file == file
+                parts[-1].append(Stretch(file, parts[-1].pop().first if goes_on else first, end))
+    return parts or [[Stretch(0, 0, 0)]]

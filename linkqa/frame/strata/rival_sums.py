@@ -1,0 +1,87 @@
+"""A pair's margin over its *rivals*, which are the other pairs that share one of its records.
+
+Where a record has at most one partner, they say more than the pair's own weight w:
+
+    margin = w - log2(1 + the sum of 2^w over its rivals)
+
+Records are told apart by their fingerprints. Two that shared one would pool their rivals, which
+could only blur the ranking.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from linkqa.core.arrays import Floats, Mask
+from linkqa.core.pairs import Side
+from linkqa.frame.engine.disk_columns import Block, blocks, in_blocks
+from linkqa.frame.engine.fingerprints import Fingerprints, distinct
+from linkqa.frame.engine.hashed_pairs import HashedPairs
+from linkqa.frame.engine.index import index_of
+from linkqa.frame.engine.shuffle import Lookup, make_lookup
+from linkqa.frame.engine.workers import Workers
+
+WEIGHT_CAP = 80
+FAINTEST_RIVAL = -7
+"""A rival with a lower weight would move a margin by about 0.01 at most, and is not counted."""
+UNIT = 2**20
+"""Odds are whole numbers of 1 / UNIT and are summed exactly, so that row order cannot matter."""
+
+_BASE = 2.0**34
+_DIGITS = 3
+
+
+def capped(weight: Floats) -> Floats:
+    return np.clip(weight, -WEIGHT_CAP, WEIGHT_CAP)
+
+
+def odds(weight: Floats) -> Floats:
+    """What a pair adds to the sums of its records."""
+    counts, whole = np.flatnonzero(weight >= FAINTEST_RIVAL), np.zeros(len(weight))
+    whole[counts] = np.floor(np.exp2(np.minimum(weight.take(counts), WEIGHT_CAP)) * UNIT)
+    return whole
+
+
+def contest(side: Side, weight: Floats, *sums: Floats) -> tuple[Floats, Mask]:
+    """From the sums for its records, each pair's margin and whether it is contested."""
+    own = odds(weight)
+    rivals = sum(np.abs(of_record) - own for of_record in sums) / UNIT
+    margin = capped(weight) - np.log2(1 + rivals)
+    if side == "link":
+        return margin, rivals > 2 * np.exp2(weight)
+    return margin, np.any([*map(np.signbit, sums)], axis=0)
+
+
+def record_sums(workers: Workers, hashed: Mapping[Side, HashedPairs], key: str) -> Lookup:
+    """For each record under `key`, the odds of all its pairs, negated if it is linked."""
+
+    def contenders(of: tuple[Side, int]) -> list[Block]:
+        side, part = of
+        keys, weight = hashed[side][key][part], hashed[side]["weight"][part]
+        if side == "link":
+            # A link that the pairs score is counted there, which saves setting the links apart.
+            return [keys, -odds(np.where(hashed[side]["flag"][part], np.nan, weight))]
+        rivals = np.flatnonzero(weight >= FAINTEST_RIVAL)
+        return [keys.take(rivals), in_blocks(odds, weight.take(rivals))]
+
+    parts = [(side, part) for side, pairs in hashed.items() for part in pairs.parts]
+    return make_lookup(workers, parts, contenders, _sums, rows=sum(p.size for p in hashed.values()))
+
+
+def _sums(keys: Fingerprints, signed_odds: Floats) -> list[Block]:
+    """Odds reach 2^100, so each of their three digits in base 2^34 has its own integer sum."""
+    records = distinct(keys.copy())
+    index = index_of(records)
+    digits, linked = np.zeros((_DIGITS, len(records)), np.int64), np.zeros(len(records), bool)
+    for block in blocks(len(keys)):
+        positions, rest = index.find(keys[block]), np.abs(signed_odds[block])
+        linked[positions.compress(np.signbit(signed_odds[block]))] = True
+        for digit in digits:
+            carried = np.floor(rest / _BASE)
+            np.add.at(digit, positions, (rest - carried * _BASE).astype(np.int64))
+            larger = np.flatnonzero(carried > 0)
+            positions, rest = positions.take(larger), carried.take(larger)
+    sums = np.zeros(len(records))
+    for power, digit in enumerate(digits):
+        sums += digit * _BASE**power
+    return [records, np.where(linked, -sums, sums)]
