@@ -5,24 +5,16 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.engine import disk_columns, hashed_pairs, repeats, tally, traits
-from linkqa.frame.engine.disk_columns import RowNumbers, runs
-from linkqa.frame.engine.fingerprints import Index, distinct
-from linkqa.frame.strata import ranking
+from linkqa.frame.engine import hashed_pairs, matching
+from linkqa.frame.engine.disk_columns import DiskMask
+from linkqa.frame.engine.fingerprints import distinct, sort_order
+from linkqa.frame.engine.index import index_of
 from tests.support.frames import IDS, build, links_of, scored_pairs
+from tests.support.pieces import assert_same_frames, in_files, use_small_pieces
 
 PAIRS = scored_pairs(400, 5)
 PAIRS.loc[::97, ["match_weight", "match_probability"]] = np.nan
 INPUTS = {"pairs": PAIRS, "links": links_of(PAIRS)}
-
-
-def use_small_pieces(monkeypatch):
-    for module in (hashed_pairs, ranking, disk_columns, traits):
-        monkeypatch.setattr(module, "BLOCK_ROWS", 64)
-    monkeypatch.setattr(repeats, "LINKS_AT_ONCE", 150)
-    monkeypatch.setattr(repeats, "ROWS_AT_ONCE", 300)
-    monkeypatch.setattr(ranking, "RECORDS_AT_ONCE", 100)
-    monkeypatch.setattr(tally, "BLOCKS_AT_ONCE", 7)
 
 
 @pytest.mark.parametrize(
@@ -37,9 +29,20 @@ def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch, settings)
     whole = build(tmp_path, INPUTS, depth=40, **settings)
     use_small_pieces(monkeypatch)
     pieces = build(tmp_path, INPUTS, depth=40, **settings)
-    assert pieces.frame.as_json() == whole.frame.as_json()
-    for table in ("reserve", "domains", "links"):
-        pd.testing.assert_frame_equal(pieces.read(table), whole.read(table), check_exact=True)
+    assert_same_frames(pieces.frame, whole.frame)
+
+
+@pytest.mark.parametrize("files", [1, 7, 40])
+def test_the_files_and_row_groups_of_a_table_change_nothing(tmp_path, monkeypatch, files):
+    """Mirrored pairs are set aside, so the parts also have gaps."""
+    mirrors = PAIRS[::3].rename(columns=dict(zip(IDS, IDS[::-1], strict=True)))
+    inputs = INPUTS | {"pairs": pd.concat([PAIRS, mirrors])}
+    settings = {"linkage": "dedupe", "report": {"subgroups": ["sex"]}, "depth": 40}
+    whole = build(tmp_path, inputs, **settings)
+    use_small_pieces(monkeypatch)
+    split = {role: in_files(table, tmp_path / role, files) for role, table in inputs.items()}
+    assert whole.frame.findings.mirrored_pairs == len(mirrors)
+    assert_same_frames(build(tmp_path, split, **settings).frame, whole.frame)
 
 
 def test_the_size_of_the_pieces_changes_no_rival(tmp_path, monkeypatch):
@@ -87,20 +90,28 @@ def test_an_index_finds_what_it_holds_and_nothing_else(size, span):
     ends = np.array([0, 2**64 - 1], np.uint64)
     wanted = np.concatenate([known, known + 1, known - 1, ends])
     positions = {value: position for position, value in enumerate(known.tolist())}
-    assert Index(known).find(wanted).tolist() == [
+    assert index_of(known).find(wanted).tolist() == [
         positions.get(v, len(known)) for v in wanted.tolist()
     ]
+    assert index_of(known).holds(wanted).tolist() == [v in positions for v in wanted.tolist()]
 
 
-def test_rows_are_kept_in_their_order_with_gaps_and_parts(monkeypatch):
-    use_small_pieces(monkeypatch)
-    rng = np.random.default_rng(0)
-    rows = np.flatnonzero(rng.random(1000) < 0.9) + 2**40
-    batches = np.array_split(np.concatenate([rows, np.arange(200)]), 9)[::-1]
-    numbers, expected = RowNumbers([runs(batch) for batch in batches]), np.concatenate(batches)
-    assert (
-        np.concatenate([numbers[block] for block in range(-(-len(expected) // 64))]).tolist()
-        == expected.tolist()
-    )
-    order = rng.permutation(len(expected))
-    assert numbers.positions(expected[order]).tolist() == order.tolist()
+@pytest.mark.parametrize("span", [50, 2**20, 2**64])
+def test_the_quick_order_is_that_of_a_stable_sort(span):
+    values = np.random.default_rng(0).integers(0, span, 3000, np.uint64)
+    assert sort_order(values).tolist() == np.argsort(values, kind="stable").tolist()
+
+
+def test_a_mask_of_any_length_comes_back_from_the_disk(tmp_path):
+    stored, rng = DiskMask(tmp_path), np.random.default_rng(0)
+    for size in range(18):
+        stored[size] = mask = rng.random(size) < 0.5
+        assert stored[size].tolist() == mask.tolist()
+
+
+def test_a_link_is_not_taken_for_a_pair_that_shares_its_fingerprint(tmp_path, monkeypatch):
+    whole = build(tmp_path, INPUTS, depth=40)
+    # A pair's fingerprint is then that of its right key alone.
+    for module in (hashed_pairs, matching):
+        monkeypatch.setattr(module, "combined", lambda *keys: keys[-1].copy())
+    assert build(tmp_path, INPUTS, depth=40).frame.strata == whole.frame.strata

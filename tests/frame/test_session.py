@@ -1,8 +1,8 @@
 import errno
 import stat
-from collections import deque
+import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,7 @@ from pydantic import ValidationError
 from linkqa.core.errors import InputError
 from linkqa.frame.engine import disk_columns
 from linkqa.frame.inputs.session import open_session
-from linkqa.frame.intake.ingest import ingest
-from linkqa.frame.intake.validate import validate
-from tests.support.frames import make_study, scored_pairs
+from tests.support.frames import make_study
 
 INPUTS = {"links": "links.csv"}
 WIDE = "SELECT md5(range::VARCHAR) AS text, range FROM range(1_500_000)"
@@ -58,28 +56,25 @@ def test_another_thread_sees_a_statements_progress(tmp_path):
     assert session.progress() is None
 
 
-def test_progress_follows_a_pass_over_hashed_pairs(tmp_path, monkeypatch):
-    study = make_study(tmp_path, {"pairs": scored_pairs(50, 4), "threshold": 0.5})
-    with open_session(study, tmp_path) as session:
-        ingest(session)
-        validate(session)
-        monkeypatch.setattr(disk_columns, "BLOCK_ROWS", 50)
-        assert [session.progress() for _ in session.hashed["pairs"]["key_l"]] == [
-            0.25,
-            0.5,
-            0.75,
-            None,
-        ]
+def test_progress_follows_a_pass_of_the_workers(tmp_path):
+    with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
+
+        def wait_for_those_before(number):
+            while session.progress() < number / 4:
+                time.sleep(0.001)
+            return session.progress()
+
+        assert session.workers.map(wait_for_those_before, range(4)) == [0, 0.25, 0.5, 0.75]
+        assert session.progress() is None
 
 
-def test_a_full_disk_names_the_setting(tmp_path):
+def test_a_full_disk_names_the_setting(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_columns, "written_whole", lambda _: nullcontext(Path("/dev/full")))
     with (
         pytest.raises(OSError, match=r"resources\.spill") as failure,
         open_session(make_study(tmp_path, INPUTS), tmp_path) as session,
     ):
-        column = disk_columns.DiskColumn(session.scratch, "u8")
-        column.path = Path("/dev/full")
-        column.append(np.arange(10))
+        disk_columns.DiskColumn(session.scratch)[0] = np.arange(10)
     assert failure.value.errno == errno.ENOSPC
 
 
@@ -93,12 +88,17 @@ def test_ctrl_c_within_a_sql_function_is_no_error_in_the_query(tmp_path):
             session.rows("SELECT pressed(range) FROM range(5)")
 
 
-def test_a_session_that_ends_stops_the_passes_that_are_running(tmp_path):
-    with open_session(make_study(tmp_path, INPUTS), tmp_path) as session:
-        column = disk_columns.write_column([np.arange(10)], session.scratch, "u8")
-        passes = [
-            session.workers.submit(deque, map(column.__getitem__, repeat(0)), 0) for _ in range(3)
-        ]
-    assert all(
-        each.cancelled() or isinstance(each.exception(), FileNotFoundError) for each in passes
-    )
+def test_a_task_that_fails_ends_its_pass_and_leaves_no_file(tmp_path):
+    begun = []
+
+    def write(part):
+        begun.append(part)
+        time.sleep(0.01)
+        column[part] = np.arange(10 // part)
+
+    study = make_study(tmp_path, INPUTS, resources={"threads": 2})
+    with pytest.raises(ZeroDivisionError), open_session(study, tmp_path / "scratch") as session:
+        column = disk_columns.DiskColumn(session.scratch)
+        session.workers.map(write, range(10_000))
+    assert len(begun) < 10_000
+    assert not list((tmp_path / "scratch").iterdir())

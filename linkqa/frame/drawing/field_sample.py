@@ -7,7 +7,6 @@ import pandas as pd
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import File
 from linkqa.frame.drawing.identifying import FieldSample, reasons_to_withhold
-from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.records import kept_fields, record_role, sample_records
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sides import sided_columns
@@ -88,9 +87,11 @@ def _records_in_file(session: Session, pairs: pd.DataFrame, side: File) -> pd.Da
 
 def _linked(session: Session, keys: "pd.Index[str]", end: str) -> list[str]:
     ends = ["key_l", "key_r"] if session.study.linkage.one_file else [f"key_{end}"]
+    session.connection.register("sampled_keys", pd.DataFrame({"key": keys.astype("str")}))
     found = session.rows(
-        f"SELECT DISTINCT key FROM (SELECT unnest([{names(ends)}]) AS key FROM frame.links) "
-        "WHERE key IN (SELECT unnest(?::VARCHAR[]))",
-        [keys.tolist()],
+        " UNION ".join(
+            f"SELECT DISTINCT {one} FROM frame.links SEMI JOIN sampled_keys ON key = {one}"
+            for one in ends
+        )
     )
     return [key for (key,) in found]

@@ -10,7 +10,7 @@ import pandas as pd
 from linkqa.core.arrays import Codes, Counts
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.disk_columns import Block
-from linkqa.frame.engine.fingerprints import Fingerprints, distinct
+from linkqa.frame.engine.fingerprints import Fingerprints, distinct, run_starts
 from linkqa.frame.engine.shuffle import Columns, by_key_range
 from linkqa.frame.engine.sql import quote
 from linkqa.frame.inputs.session import Session
@@ -38,7 +38,7 @@ def records_in_pairs(session: Session, side: str) -> dict[str, pd.DataFrame]:
         tag = traits[one][part].astype(np.uint64) + np.uint64(link_tags * (one == "non_link"))
         entries = hashed[one][f"key_{side[0]}"][part] & ~tag_bits | tag
         entries = entries if one == "link" else entries.compress(~linked[part])
-        return [entries.compress(np.append(True, entries[1:] != entries[:-1])[: len(entries)])]
+        return [entries.take(run_starts(entries))]
 
     def count(_: int, columns: Columns) -> list[Counts]:
         entries = distinct(columns[0])
@@ -63,7 +63,7 @@ def _count(records: Block, values: Codes, is_link: Block, size: int, tag_bits: n
     """For each value, its records that have a link, and those that have none."""
     cells = records | (2 * values + ~is_link).view(np.uint64)
     cells.sort(kind="stable")  # They are nearly in order already.
-    firsts = cells.compress(np.append(True, cells[1:] >> 1 != cells[:-1] >> 1)[: len(cells)])
+    firsts = cells.take(run_starts(cells >> 1))
     return np.bincount((firsts & tag_bits).view(np.int64), minlength=2 * size).reshape(size, 2)
 
 

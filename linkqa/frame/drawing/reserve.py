@@ -9,6 +9,7 @@ import pandas as pd
 from linkqa.core.pairs import IDENTITY, Side
 from linkqa.frame.drawing.rivals import find_rivals
 from linkqa.frame.engine.bridge import fetch_rows
+from linkqa.frame.engine.fingerprints import sort_order
 from linkqa.frame.engine.order import DEEPEST_LEVEL, draw_numbers
 from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import numbered_links
@@ -77,7 +78,7 @@ def _draw(
     pairs = placement.select(
         session, lambda part, strata: level_of(rank_codes[part]) >= lowest.take(strata)
     )
-    pairs = pairs.take(np.argsort(digests_of(pairs, stratified.seed, session.rotation)))
+    pairs = pairs.take(sort_order(digests_of(pairs, stratified.seed, session.rotation)))
     pairs = pairs.assign(position=pairs.groupby("stratum").cumcount()).query(f"position < {depth}")
     stratum, position = (pairs[name].astype("str") for name in ("stratum", "position"))
     return pairs.assign(unit="p" + stratum + "-" + position)

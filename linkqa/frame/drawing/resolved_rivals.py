@@ -51,7 +51,7 @@ class _Rivals:
         return self.read(number, "weight").astype(np.float32)
 
     def priorities(self, number: int) -> Priorities:
-        """By weight, with an unscored link first. A tie goes as the linker settled it, or by lot."""
+        """By weight, an unscored link first. A tie goes as the linker settled it, or by lot."""
         bits = (np.nan_to_num(self.weights(number), nan=np.inf) + np.float32(0)).view(np.uint32)
         ordered = np.where(bits & _SIGN, ~bits, bits | _SIGN).astype(np.uint64)
         priority: Priorities = (ordered << 1 | (self.parts[number][0].side == "link")) << 31

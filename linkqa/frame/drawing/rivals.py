@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from linkqa.core.arrays import Mask
+from linkqa.core.arrays import Codes, Mask
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.fingerprints import distinct
+from linkqa.frame.engine.disk_columns import Block
+from linkqa.frame.engine.fingerprints import distinct, run_starts, sort_order
 from linkqa.frame.engine.hashed_pairs import KEYS
 from linkqa.frame.engine.index import index_of
 from linkqa.frame.inputs.session import Session
@@ -47,22 +48,30 @@ def find_rivals(
 
     rules_out = _sharing_a_record(links, pd.concat([owned, contested]), ends)
     ruling = links.select(session, lambda part, _: rules_out(part))
-    ruling = _best_first(ruling).sort_values("stratum", ascending=False, kind="stable")
+    ruling = ruling.take(_best_first(ruling, -ruling["stratum"].to_numpy(np.int16)))
+    safest = {}
+    for key in ends:
+        order = sort_order(ruling[key].to_numpy())
+        records = ruling[key].to_numpy().take(order)
+        firsts = run_starts(records)
+        safest[key] = index_of(records.take(firsts)), np.append(order.take(firsts), len(ruling))
 
-    def owners(pairs: pd.DataFrame) -> pd.DataFrame:
-        places = []
-        for key in ends:
-            safest = np.flatnonzero(~ruling[key].duplicated())
-            found = pd.Index(ruling[key].iloc[safest]).get_indexer(pd.Index(pairs[key]))
-            places.append(np.append(safest, len(ruling))[found])
-        return ruling.take(np.min(places, axis=0))
+    def owners(pairs: pd.DataFrame) -> Codes:
+        """The position in `ruling` of the safest link that holds one of each pair's records."""
+        found = (
+            places.take(index.find(pairs[key].to_numpy()))
+            for key, (index, places) in safest.items()
+        )
+        return np.asarray(np.min([*found], axis=0))
 
-    caller = pd.Index(callers["link"]["row"]).get_indexer(pd.Index(owners(owned)["row"]))
-    follows = callers["link"]["unit"].array.take(caller[caller >= 0])
-    owned = _best_first(owned[caller >= 0].assign(follows=follows))
+    caller_of = pd.Index(callers["link"]["row"]).get_indexer(pd.Index(ruling["row"]))
+    owned = owned.assign(caller=caller_of.take(owners(owned))).query("caller >= 0")
+    owned = owned.take(_best_first(owned))
+    rank = owned.groupby("caller", sort=False).cumcount() + 1
+    follows = callers["link"]["unit"].array.take(owned.pop("caller").to_numpy())
     rivals: dict[Side, pd.DataFrame] = {
-        "link": owners(contested).assign(follows=contested["unit"].array, rank=1),
-        "non_link": owned.assign(rank=owned.groupby("follows", sort=False).cumcount() + 1),
+        "link": ruling.take(owners(contested)).assign(follows=contested["unit"].array, rank=1),
+        "non_link": owned.assign(follows=follows, rank=rank),
     }
     for found in rivals.values():
         found["digest"] = digest = digests_of(found, stratified.seed, session.rotation)
@@ -83,9 +92,13 @@ def _sharing_a_record(
     return shares
 
 
-def _best_first(pairs: pd.DataFrame) -> pd.DataFrame:
-    """By margin. Fingerprints settle a tie, so that the order of a file's rows does not."""
+def _best_first(pairs: pd.DataFrame, *before: Block) -> Codes:
+    """An order by margin, or first by another column of small numbers.
+
+    Fingerprints settle a tie, so that the order of a file's rows does not.
+    """
     left, right = (pairs[key].to_numpy() for key in KEYS)
-    order = np.argsort(left + 3 * right)
-    margins = margin_order(pairs["rank_code"].to_numpy())
-    return pairs.iloc[order[np.argsort(-margins[order], kind="stable")]]
+    order = sort_order(left + 3 * right)
+    for column in (-margin_order(pairs["rank_code"].to_numpy()), *before):
+        order = order.take(np.argsort(column.take(order), kind="stable"))
+    return order

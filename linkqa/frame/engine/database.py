@@ -19,7 +19,7 @@ from duckdb.func import PythonUDFType
 
 from linkqa.core.errors import InputError
 from linkqa.core.file_modes import require_file_modes
-from linkqa.frame.engine.sql import literal
+from linkqa.frame.engine.sql import copy_sql
 from linkqa.frame.engine.workers import Workers
 from linkqa.frame.model import DRAW_VERSION
 from linkqa.study.inputs import Resources
@@ -72,7 +72,7 @@ class Database:
 
     def save(self, select: str, path: Path) -> None:
         """Write a query's rows as Parquet."""
-        self.rows(f"COPY ({select}) TO {literal(path)} (FORMAT parquet)")
+        self.rows(copy_sql(select, path))
 
     def rows(self, select: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         try:

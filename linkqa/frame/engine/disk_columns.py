@@ -2,19 +2,23 @@
 
 import shutil
 import tempfile
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from linkqa.core.arrays import Mask
 
 BLOCK_ROWS = 2**16
 """NumPy is fastest on so few rows at a time, which stay in the processor's cache."""
+
+_HEADER = 64
+"""The bytes that name a file's type of number."""
 
 Block = NDArray[Any]
 
@@ -26,18 +30,22 @@ class DiskColumn:
         self.folder = new_folder(scratch)
 
     def __setitem__(self, part: int, values: Block) -> None:
-        with written_whole(self.folder / str(part)) as path, path.open("wb") as file:
-            np.lib.format.write_array_header_1_0(
-                file, np.lib.format.header_data_from_array_1_0(values)
-            )
-            # np.save would not say that the disk is full.
+        with self.writer(part, values.dtype) as file:
             file.write(np.ascontiguousarray(values).data)
 
+    @contextmanager
+    def writer(self, part: int, kind: DTypeLike) -> Iterator[BinaryIO]:
+        """The file of a part, ready for the bytes of its values."""
+        with written_whole(self.folder / str(part)) as path, path.open("wb") as file:
+            file.write(np.dtype(kind).str.encode().ljust(_HEADER))
+            yield file
+
     def __getitem__(self, part: int) -> Block:
-        return np.asarray(np.load(self.folder / str(part), mmap_mode="r"))
+        stored = np.asarray(np.memmap(self.folder / str(part), mode="r"))
+        return stored[_HEADER:].view(stored[:_HEADER].tobytes().decode().strip())
 
     def delete(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        discard(self.folder)
 
 
 class DiskMask(DiskColumn):
@@ -54,6 +62,11 @@ class DiskMask(DiskColumn):
 
 def new_folder(scratch: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=scratch))
+
+
+def discard(folder: Path) -> None:
+    """Remove a folder in the background, since a disk that is still writing takes seconds to."""
+    threading.Thread(target=shutil.rmtree, args=(folder, True)).start()
 
 
 @contextmanager

@@ -23,7 +23,27 @@ _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(_WORD)], np.uin
 def distinct(values: Fingerprints) -> Fingerprints:
     """In order. This sorts `values` in place, which is far faster than `np.unique`."""
     values.sort()
-    return values.compress(np.append(True, values[1:] != values[:-1])[: len(values)])
+    return values.take(run_starts(values))
+
+
+def sort_order(values: Fingerprints) -> NDArray[np.int64]:
+    """A stable `np.argsort`, but far faster: each is sorted with its position in its last bits."""
+    last_bits = np.uint64(2 ** len(values).bit_length() - 1)
+    numbered = values & ~last_bits
+    numbered |= np.arange(len(values), dtype=np.uint64)
+    numbered.sort()
+    numbered &= last_bits
+    order = numbered.view(np.int64)
+    # Only two that differ in nothing but those bits can be out of order.
+    ordered = values.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        return order.take(np.argsort(ordered, kind="stable"))
+    return order
+
+
+def run_starts(values: NDArray[np.integer]) -> NDArray[np.intp]:
+    """The position of each value that differs from the one before it."""
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
 def text_bytes(texts: pa.StringArray) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:

@@ -6,6 +6,7 @@ NumPy's, and the text is read once.
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,11 +15,9 @@ import pyarrow as pa
 
 from linkqa.core.arrays import Counts, Mask
 from linkqa.frame.engine.disk_columns import (
-    BLOCK_ROWS,
     Block,
     DiskColumn,
     DiskMask,
-    joined,
 )
 from linkqa.frame.engine.fingerprints import Fingerprints, hash_texts, text_bytes
 from linkqa.frame.engine.parts import PART, Scan
@@ -27,7 +26,7 @@ from linkqa.frame.engine.workers import Workers
 KEYS = ("key_l", "key_r")
 ODD_NUMBER = 0x9E3779B97F4A7C15
 
-_TYPES = {"row": "i8", "key_l": "u8", "key_r": "u8", "weight": "f8", "flag": "?"}
+_TYPES = {"key_l": "u8", "key_r": "u8", "weight": "f8"}
 
 
 @dataclass(frozen=True)
@@ -113,33 +112,34 @@ def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:
 def hash_pairs(workers: Workers, scan: Scan, *, flag: str = "false") -> HashedPairs:
     """Read a scan of pairs. Its `flag` is whatever condition the caller needs to know of a row."""
     select = f"SELECT row, key_l, key_r, weight, coalesce({flag}, false) AS flag FROM {PART}"
-    columns = {name: DiskColumn(workers.scratch) for name in (*KEYS, "weight")}
+    columns = {name: DiskColumn(workers.scratch) for name in _TYPES}
     columns["flag"], present = DiskMask(workers.scratch), DiskMask(workers.scratch)
 
     def hash_part(part: int) -> _Summary:
-        found, plain = [[np.empty(0, kind) for kind in _TYPES.values()]], True
-        with scan.open(part, select) as result:
-            for batch in result.to_arrow_reader(BLOCK_ROWS):
+        table, plain, lowest = scan.table, True, np.nan
+        is_pair, flags = np.zeros(table.size(part), bool), [np.empty(0, bool)]
+        with ExitStack() as stack:
+            files = {n: stack.enter_context(columns[n].writer(part, _TYPES[n])) for n in _TYPES}
+            for batch in scan.batches(part, select):
                 plain = plain and all(_is_plain(batch[key]) for key in KEYS)
-                found.append([_numbers(batch, name) for name in _TYPES])
-        whole = dict(zip(_TYPES, joined(found), strict=True))
-        rows = whole.pop("row")
-        for name, values in whole.items():
-            columns[name][part] = values
-        is_pair = np.full(scan.table.size(part), len(rows) == scan.table.size(part))
-        if not is_pair.all():
-            is_pair[scan.table.positions(rows) - scan.table.bounds[part]] = True
-        present[part] = is_pair
-        lowest = np.fmin.reduce(whole["weight"], initial=np.nan)
-        return _Summary(len(rows), plain, bool(whole["flag"].any()), lowest)
+                for key in KEYS:
+                    files[key].write(hash_texts(batch[key]).data)
+                weight = batch["weight"].to_numpy(zero_copy_only=False)
+                files["weight"].write(weight.data)
+                lowest = np.fmin.reduce(weight, initial=lowest)
+                flags.append(batch["flag"].to_numpy(zero_copy_only=False))
+                rows = batch["row"].to_numpy()
+                first, last = table.positions(rows[[0, -1]]) - table.bounds[part]
+                if last - first == len(rows) - 1:
+                    is_pair[first : last + 1] = True
+                else:
+                    is_pair[table.positions(rows) - table.bounds[part]] = True
+        present[part], columns["flag"][part] = is_pair, (flagged := np.concatenate(flags))
+        return _Summary(len(flagged), plain, bool(flagged.any()), lowest)
 
     sizes, plain, flagged, lowest = zip(*workers.map(hash_part, scan.parts), strict=True)
     least = float(np.fmin.reduce(lowest))
     return HashedPairs(scan, columns, present, sum(sizes), all(plain), any(flagged), least)
-
-
-def _numbers(batch: pa.RecordBatch, name: str) -> Block:
-    return hash_texts(batch[name]) if name in KEYS else batch[name].to_numpy(zero_copy_only=False)
 
 
 def _is_plain(texts: pa.StringArray) -> bool:

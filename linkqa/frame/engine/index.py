@@ -6,7 +6,7 @@ import numpy as np
 
 from linkqa.core.arrays import Codes, Mask
 from linkqa.frame.engine.disk_columns import blocks
-from linkqa.frame.engine.fingerprints import LARGEST, Fingerprints
+from linkqa.frame.engine.fingerprints import LARGEST, Fingerprints, run_starts
 
 _ONE = np.uint64(1)
 
@@ -86,7 +86,7 @@ def directory_of(known: Fingerprints) -> Fingerprints:
     for block in blocks(len(fingerprints)) if len(fingerprints) else ():
         slots = (fingerprints[block] - least) >> shift
         words = (slots >> 5).view(np.int64)
-        firsts = np.flatnonzero(np.diff(words, prepend=-1).astype(bool))
+        firsts = run_starts(words)
         words = words.take(firsts)
         halves[words, 0] |= np.bitwise_or.reduceat((_ONE << (slots & 31)).astype("u4"), firsts)
         halves[words + 1, 1] += np.diff(firsts, append=len(slots)).astype("u4")

@@ -12,7 +12,7 @@ import pyarrow as pa
 from linkqa.core.arrays import Codes, Counts
 from linkqa.frame.engine.bridge import read_arrow, write_arrow
 from linkqa.frame.engine.disk_columns import Block, blocks, joined
-from linkqa.frame.engine.fingerprints import Fingerprints
+from linkqa.frame.engine.fingerprints import Fingerprints, sort_order
 from linkqa.frame.engine.hashed_pairs import KEYS, HashedPairs, combined
 from linkqa.frame.engine.parts import PART
 from linkqa.frame.engine.shuffle import Lookup, make_lookup
@@ -26,7 +26,7 @@ def link_lookup(workers: Workers, links: HashedPairs) -> Lookup:
         return [links.fingerprints(part), links.rows(part), links["key_l"][part]]
 
     def in_order(*columns: Block) -> list[Block]:
-        order = np.argsort(columns[0])
+        order = sort_order(columns[0])
         return [column.take(order) for column in columns]
 
     return make_lookup(workers, links.parts, read, in_order, rows=links.size)

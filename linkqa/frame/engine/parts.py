@@ -21,13 +21,16 @@ import pyarrow.parquet as pq
 from linkqa.core.arrays import Counts, Mask
 from linkqa.frame.engine.database import Database, connect
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn
-from linkqa.frame.engine.sql import aliased, literals
+from linkqa.frame.engine.sql import aliased, copy_sql, literals
 
 FILE_SHIFT = 40
 """A `row` numbers a file's rows from 0, and carries the file's number in its high bits."""
 FEWEST_ROWS, MOST_ROWS = 2**19, 2**22
 USUAL_PARTS = 32
 """Parts grow with their table, within those limits, since each costs a file for each key range."""
+
+_FEW = 0.05
+"""Below this share of a part, its wanted rows are found faster by their numbers than by a mask."""
 
 PART = "part"
 """What a worker's query calls the rows of its part."""
@@ -65,8 +68,11 @@ class ParquetTable:
 
     def rows(self, part: int) -> Counts:
         """Each `row` of a part, in order."""
-        ranges = (np.arange(s.first, s.end) + (s.file << FILE_SHIFT) for s in self.parts[part])
-        return np.concatenate([*ranges])
+        ranges = (
+            np.arange(*np.add([s.first, s.end], s.file << FILE_SHIFT)) for s in self.parts[part]
+        )
+        first, *others = ranges
+        return np.concatenate([first, *others]) if others else first
 
     @cached_property
     def bounds(self) -> Counts:
@@ -83,18 +89,24 @@ class ParquetTable:
         sizes = {stretch.file: stretch.end for part in self.parts for stretch in part}
         return np.cumsum([0, *(sizes.get(file, 0) for file in range(len(self.files)))])
 
-    def part_sql(self, part: int) -> str:
-        """A query for one part, with the columns of the view."""
+    def part_sql(self, part: int, *, listed: bool = False) -> str:
+        """A query for one part, with the columns of the view.
+
+        If `listed`, it has only the rows whose `file` and `number` are in the table `wanted`.
+        """
         several = len(self.files) > 1
         selects = [f"SELECT {self.types} WHERE false"] if several else []
-        for stretch in self.parts[part]:
-            added = {"file_row_number": "file_row_number", **self.constants[stretch.file]}
-            added |= {"file_index": str(stretch.file)} if several else {}
+        for one in self.parts[part]:
+            added = {"file_row_number": "file_row_number", **self.constants[one.file]}
+            added |= {"file_index": str(one.file)} if several else {}
+            wanted = f"file_row_number IN (SELECT number FROM wanted WHERE file = {one.file})"
             selects.append(
-                f"SELECT *, {aliased(added)} FROM {read_parquet([self.files[stretch.file]])} "
-                f"WHERE file_row_number >= {stretch.first} AND file_row_number < {stretch.end}"
+                f"SELECT *, {aliased(added)} FROM {read_parquet([self.files[one.file]])} "
+                f"WHERE file_row_number >= {one.first} AND file_row_number < {one.end} "
+                f"AND {wanted if listed else 'true'}"
             )
-        return " UNION ALL BY NAME ".join(selects)
+        rows = " UNION ALL BY NAME ".join(selects)
+        return f"FROM ({rows}) ORDER BY {row_sql(len(self.files))}" if listed else rows
 
 
 @dataclass(frozen=True)
@@ -110,11 +122,26 @@ class Scan:
     def parts(self) -> range:
         return range(len(self.table.parts))
 
+    def batches(self, part: int, select: str) -> Iterator[pa.RecordBatch]:
+        """The rows of a query over PART, a block at a time."""
+        with self._opened(part, select) as (cursor, query):
+            yield from cursor.sql(query).to_arrow_reader(BLOCK_ROWS)
+
+    def read(self, part: int, select: str, wanted: Mask | None = None) -> pa.Table:
+        """The same as one table, and perhaps for only the `wanted` rows of the part."""
+        with self._opened(part, select, wanted) as (cursor, query):
+            return cursor.sql(query).to_arrow_table(BLOCK_ROWS)
+
+    def save(self, part: int, select: str, path: Path, tables: Mapping[str, pa.Table]) -> None:
+        """Write the rows of a query over PART and some more tables."""
+        with self._opened(part, select, None, **tables) as (cursor, query):
+            cursor.execute(copy_sql(query, path))
+
     @contextmanager
-    def open(
+    def _opened(
         self, part: int, select: str, wanted: Mask | None = None, **tables: pa.Table
-    ) -> Iterator[duckdb.DuckDBPyRelation]:
-        """Run a query over PART, which has the rows of one part in their order.
+    ) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+        """A cursor, and the query that runs `select` with one part's rows, in order, as PART.
 
         Args:
             part: The part's number.
@@ -124,22 +151,24 @@ class Scan:
         """
         rows = self.table.part_sql(part)
         wanted = self.kept[part] if wanted is None and self.kept else wanted
-        if wanted is not None:
+        if wanted is not None and np.count_nonzero(wanted) < _FEW * len(wanted):
+            files, numbers = np.divmod(self.table.rows(part).compress(wanted), 2**FILE_SHIFT)
+            tables["wanted"] = pa.table({"file": files, "number": numbers})
+            rows = self.table.part_sql(part, listed=True)
+        elif wanted is not None:
             tables["wanted"] = pa.table({"is wanted": wanted})
             rows = f'FROM ({rows}) POSITIONAL JOIN wanted WHERE "is wanted"'
         with _reader(self.table.scratch).cursor() as cursor:
             cursor.execute("SET TimeZone = 'UTC'")
             for name, table in tables.items():
                 cursor.register(name, table)
-            yield cursor.sql(
-                f"WITH {self.table.name} AS NOT MATERIALIZED ({rows}), "
-                f"{PART} AS NOT MATERIALIZED ({self.query}) {select}"
+            yield (
+                cursor,
+                (
+                    f"WITH {self.table.name} AS NOT MATERIALIZED ({rows}), "
+                    f"{PART} AS NOT MATERIALIZED ({self.query}) {select}"
+                ),
             )
-
-    def read(self, part: int, select: str, wanted: Mask | None = None) -> pa.Table:
-        """The result of `open`, whole."""
-        with self.open(part, select, wanted) as result:
-            return result.to_arrow_table(BLOCK_ROWS)
 
 
 def parquet_table(

@@ -6,7 +6,6 @@ machines.
 """
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,15 +18,16 @@ from linkqa.frame.engine.disk_columns import (
     Block,
     DiskColumn,
     blocks,
+    discard,
     in_blocks,
     new_folder,
     written_whole,
 )
-from linkqa.frame.engine.fingerprints import LARGEST, Fingerprints
+from linkqa.frame.engine.fingerprints import LARGEST, Fingerprints, run_starts
 from linkqa.frame.engine.index import Index, directory_of
 from linkqa.frame.engine.workers import Item, Result, Workers
 
-RANGE_ROWS = 2**19
+RANGE_ROWS = 2**18
 MOST_RANGE_ROWS = 2**22
 USUAL_RANGES = 128
 """Ranges grow with their table, within those limits, since each reads a little of every part."""
@@ -85,7 +85,7 @@ def by_key_range(
         return summarise(number, columns)
 
     summaries = workers.map(collect, range(2**bits))
-    shutil.rmtree(folder, ignore_errors=True)
+    discard(folder)
     return summaries
 
 
@@ -126,8 +126,8 @@ class Lookup:
     def find(self, wanted: Fingerprints, values: Block | None = None) -> Block:
         """The position of each fingerprint, or what one column of `values` has there."""
         # A linker writes a record's pairs one after another, so each such run is looked up once.
-        firsts = np.flatnonzero(np.append(True, wanted[1:] != wanted[:-1])[: len(wanted)])
-        if len(firsts) < 0.75 * len(wanted):
+        if np.count_nonzero(wanted[1:] == wanted[:-1]) > len(wanted) / 4:
+            firsts = run_starts(wanted)
             found = self.find(wanted.take(firsts), values)
             return found.repeat(np.diff(firsts, append=len(wanted)))
         found = np.empty(len(wanted), np.int64 if values is None else values.dtype)
@@ -145,7 +145,7 @@ class Lookup:
     def delete(self) -> None:
         for mapped in ("index", "values"):
             vars(self).pop(mapped, None)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        discard(self.folder)
 
     def _mapped(self, name: str, kind: np.dtype) -> Block:
         return np.asarray(np.memmap(self.folder / name, kind, "r"))

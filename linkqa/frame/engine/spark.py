@@ -6,7 +6,6 @@ errors all pass through the scratch folder, so no value from a record can reach 
 
 import os
 import pickle
-import shutil
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
@@ -17,7 +16,7 @@ import cloudpickle
 
 from linkqa.core.errors import InputError
 from linkqa.core.version import __version__
-from linkqa.frame.engine.disk_columns import new_folder, written_whole
+from linkqa.frame.engine.disk_columns import discard, new_folder, written_whole
 from linkqa.frame.engine.workers import Item, Result, Workers
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ class Cluster(Workers):
         finally:
             self._running = None
         outcomes = [pickle.loads((folder / f"{n}.result").read_bytes()) for n in range(len(items))]
-        shutil.rmtree(folder, ignore_errors=True)
+        discard(folder)
         for outcome in outcomes:
             if isinstance(outcome, Exception):
                 raise outcome

@@ -33,6 +33,12 @@ def parquet(path: Path) -> str:
     return f"read_parquet({literal(glob.escape(str(path)))})"
 
 
+def copy_sql(select: str, path: Path) -> str:
+    """Write a query's rows as Parquet. Only a column of few values gets a dictionary."""
+    options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
+    return f"COPY ({select}) TO {literal(path)} ({options})"
+
+
 def names(columns: Iterable[str]) -> str:
     return ", ".join(map(quote, columns))
 

@@ -15,6 +15,7 @@ from linkqa.core.arrays import Codes, Counts
 from linkqa.frame.engine.bridge import column_of
 from linkqa.frame.engine.database import Database
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, DiskColumn, narrowed
+from linkqa.frame.engine.fingerprints import run_starts
 from linkqa.frame.engine.hashed_pairs import HashedPairs
 from linkqa.frame.engine.sql import aliased, names
 from linkqa.frame.engine.workers import Workers
@@ -53,7 +54,7 @@ def read_traits(
     def number(part: int) -> pa.Table:
         hashes = hashed.scan.read(part, f"SELECT hash FROM ({values})")["hash"].to_numpy()
         codes, firsts = _number(hashes)
-        column[part] = narrowed(codes, len(firsts))
+        column[part] = codes
         is_first = np.zeros(len(codes), bool)
         is_first[firsts] = True
         return hashed.read(part, f"SELECT * EXCLUDE (row) FROM ({values})", is_first)
@@ -85,13 +86,16 @@ def join_traits(
 
 
 def _with_hash(pairs: str, traits: Mapping[str, str]) -> str:
-    return f"SELECT *, hash({names(traits)}) AS hash FROM (SELECT row, {aliased(traits)} FROM ({pairs}))"
+    values = f"SELECT row, {aliased(traits)} FROM ({pairs})"
+    return f"SELECT *, hash({names(traits)}) AS hash FROM ({values})"
 
 
-def _number(hashes: Block) -> tuple[Codes, Codes]:
+def _number(hashes: Block) -> tuple[Block, Codes]:
     """Each row's combination as a number from 0, and the first row that has each number."""
-    codes, seen = pd.factorize(hashes, size_hint=1000)
-    return codes, np.maximum.accumulate(codes).searchsorted(np.arange(len(seen)))
+    starts = run_starts(hashes)
+    codes, seen = pd.factorize(hashes.take(starts), size_hint=1000)
+    firsts = starts.take(np.maximum.accumulate(codes).searchsorted(np.arange(len(seen))))
+    return narrowed(codes, len(seen)).repeat(np.diff(starts, append=len(hashes))), firsts
 
 
 def _united(hashed: HashedPairs, codes: DiskColumn, examples: Sequence[pa.Table]) -> Traits:

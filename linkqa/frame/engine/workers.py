@@ -1,8 +1,8 @@
 """Who does the pass over the pairs: threads of this process, or the executors of a Spark cluster.
 
 A pass is a Python function that is mapped over the parts of a table, or over ranges of keys. Such a
-*task* reads and writes files in the scratch folder, and holds no connection, so it can run anywhere.
-It may also run twice, and then writes the same files again.
+*task* reads and writes files in the scratch folder, and holds no connection, so it can run
+anywhere. It may also run twice, and then writes the same files again.
 """
 
 from collections.abc import Callable, Iterable

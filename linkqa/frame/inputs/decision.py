@@ -1,10 +1,10 @@
 """Split the pairs into `frame.links` and `frame.non_links`, however the decision was given.
 
-Links are few enough to copy, with their scores. Non-links stay in their file, behind a view. On each
-side `row` identifies a pair, and a link's `pair_row` and `link_row` say where it stands in the inputs.
+Links are few enough to copy, with their scores. Non-links stay in their file, behind a view. On
+each side `row` identifies a pair, and a link's `pair_row` and `link_row` say where it stands in the
+inputs.
 """
 
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.bridge import rows_among
 from linkqa.frame.engine.database import without_rows
-from linkqa.frame.engine.disk_columns import DiskMask, new_folder, written_whole
+from linkqa.frame.engine.disk_columns import DiskMask, discard, new_folder, written_whole
 from linkqa.frame.engine.hashed_pairs import HashedPairs, hash_pairs
 from linkqa.frame.engine.matching import link_lookup, pairs_of_links
 from linkqa.frame.engine.parts import PART, Scan, scan_of
@@ -123,7 +123,7 @@ def _links_from_list(session: Session) -> Scan:
         copied = _copy_links(session, listed, f"{PART} AS link", ["link"])
     if links:
         links.delete()
-    shutil.rmtree(folder, ignore_errors=True)
+    discard(folder)
     return copied
 
 
@@ -145,7 +145,7 @@ def _copy_links(
     tables: list[str],
     beside: Mapping[str, Callable[[int], pa.Table]] | None = None,
 ) -> Scan:
-    """Have the workers write the links, from a `source` that names each part and tables `beside`."""
+    """Have the workers write the links, from a `source` of PART and any tables `beside` it."""
     select, folder = (
         f"SELECT {_link_columns(session, tables)} FROM {source}",
         new_folder(session.scratch),
@@ -153,11 +153,8 @@ def _copy_links(
 
     def copy(part: int) -> Path:
         joined = {name: of_part(part) for name, of_part in (beside or {}).items()}
-        with (
-            scan.open(part, select, None, **joined) as links,
-            written_whole(folder / str(part)) as path,
-        ):
-            links.write_parquet(str(path), compression="lz4")
+        with written_whole(folder / str(part)) as path:
+            scan.save(part, select, path, joined)
         return folder / str(part)
 
     several, derived = session.ingested.several_sources, {}

@@ -34,7 +34,7 @@ def with_domains(session: Session, pairs: str, side: Side) -> str:
 
 
 def domain_traits(session: Session, side: Side) -> Traits:
-    """Each hashed pair's subgroups, its `match_key` and, for a link, its `pass`. They are read once."""
+    """Each hashed pair's subgroups, its `match_key` and, for a link, its `pass`, read once."""
     if side not in session.domains:
         subgroups, attributes = session.study.report.subgroups, session.ingested.attributes
         labels = ["match_key", *["pass"] * (side == "link")]

@@ -14,10 +14,9 @@ import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.disk_columns import Block, blocks, in_blocks
-from linkqa.frame.engine.fingerprints import Fingerprints, distinct
+from linkqa.frame.engine.disk_columns import Block, in_blocks
+from linkqa.frame.engine.fingerprints import Fingerprints, run_starts, sort_order
 from linkqa.frame.engine.hashed_pairs import HashedPairs
-from linkqa.frame.engine.index import index_of
 from linkqa.frame.engine.shuffle import Lookup, make_lookup
 from linkqa.frame.engine.workers import Workers
 
@@ -70,18 +69,18 @@ def record_sums(workers: Workers, hashed: Mapping[Side, HashedPairs], key: str) 
 
 def _sums(keys: Fingerprints, signed_odds: Floats) -> list[Block]:
     """Odds reach 2^100, so each of their three digits in base 2^34 has its own integer sum."""
-    records = distinct(keys.copy())
-    index = index_of(records)
-    digits, linked = np.zeros((_DIGITS, len(records)), np.int64), np.zeros(len(records), bool)
-    for block in blocks(len(keys)):
-        positions, rest = index.find(keys[block]), np.abs(signed_odds[block])
-        linked[positions.compress(np.signbit(signed_odds[block]))] = True
-        for digit in digits:
-            carried = np.floor(rest / _BASE)
-            np.add.at(digit, positions, (rest - carried * _BASE).astype(np.int64))
-            larger = np.flatnonzero(carried > 0)
-            positions, rest = positions.take(larger), carried.take(larger)
-    sums = np.zeros(len(records))
-    for power, digit in enumerate(digits):
+    order = sort_order(keys)
+    keys, signed_odds = keys.take(order), signed_odds.take(order)
+    starts = run_starts(keys)
+    # Each row's record, as a number from 0.
+    records = np.arange(len(starts)).repeat(np.diff(starts, append=len(keys)))
+    signs, sums = np.ones(len(starts)), np.zeros(len(starts))
+    signs[records.compress(np.signbit(signed_odds))] = -1
+    rest = np.abs(signed_odds)
+    for power in range(_DIGITS):
+        carried, digit = np.floor(rest * (1 / _BASE)), np.zeros(len(starts), np.int64)
+        np.add.at(digit, records, (rest - carried * _BASE).astype(np.int64))
         sums += digit * _BASE**power
-    return [records, np.where(linked, -sums, sums)]
+        larger = np.flatnonzero(carried > 0)
+        records, rest = records.take(larger), carried.take(larger)
+    return [keys.take(starts), signs * sums]
