@@ -1,14 +1,12 @@
 """A Prefect server for one machine. By default it would have no password and trust any origin."""
 
-import os
 import secrets
 import socket
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,6 +15,7 @@ from prefect.settings import get_current_settings, temporary_settings
 
 from linkqa.core.errors import InputError
 from linkqa.core.proxies import EVERY_HOST, bypass_proxy
+from linkqa.flows.server_process import serving
 
 STARTUP_SECONDS = 300
 """A first start builds Prefect's database, and a busy machine can miss Prefect's limit of 20 s."""
@@ -54,7 +53,7 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_SCHEDULED_TIME": "PT2M",
         "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_RUNS": "2",
     }
-    with _serving("linkqa.flows.reports:create_app", _bound(host, port), server) as process:
+    with serving("linkqa.flows.reports:create_app", _bound(host, port), server) as process:
         # The server keeps the proxy, for the notifications that its automations send.
         bypass_proxy(EVERY_HOST)
         with temporary_settings({"api.url": f"{address}/api", "api.auth_string": password}):
@@ -80,39 +79,11 @@ def embedded_server(meanwhile: Callable[[], None]) -> Iterator[None]:
         # Two servers that start together would both try to build the database.
         with FileLock(settings.home / "linkqa-start.lock"):
             application = "prefect.server.api.server:create_app"
-            process = running.enter_context(_serving(application, bound, server))
+            process = running.enter_context(serving(application, bound, server))
             running.enter_context(temporary_settings({"api.url": url, "api.auth_string": password}))
             meanwhile()
             _await_health(process)
         yield
-
-
-@contextmanager
-def _serving(
-    application: str, bound: socket.socket, settings: Mapping[str, str]
-) -> Iterator[subprocess.Popen[bytes]]:
-    with bound:
-        process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "linkqa.flows.server_process",
-                application,
-                str(bound.fileno()),
-            ],
-            stdin=subprocess.PIPE,
-            env=os.environ | settings,
-            pass_fds=[bound.fileno()],
-        )
-    try:
-        yield process
-    finally:
-        try:
-            process.communicate(timeout=10)  # This closes the pipe, which stops the server.
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
 
 
 def _kept_password(path: Path) -> str:
@@ -136,11 +107,11 @@ def _bound(host: str, port: int) -> socket.socket:
     return bound
 
 
-def _await_health(process: subprocess.Popen[bytes]) -> None:
+def _await_health(process: BaseProcess) -> None:
     deadline = time.monotonic() + STARTUP_SECONDS
     with get_client(sync_client=True) as client:
         while client.api_healthcheck() is not None:
-            if process.poll() is not None:
+            if not process.is_alive():
                 raise ChildProcessError("Prefect's server did not start. Its reason is above.")
             if time.monotonic() > deadline:
                 raise TimeoutError(

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -37,8 +38,8 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
     logging.getLogger("linkqa").info("Starting Prefect's embedded server")
 
     def load() -> None:
-        for module in ("linkqa.flows.advance", "great_expectations"):
-            import_module(module)
+        import_module("linkqa.flows.advance")
+        _load_great_expectations()
         meanwhile()
 
     with embedded_server(load):
@@ -47,3 +48,14 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
         finally:
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
+
+
+def _load_great_expectations() -> None:
+    """It judges only pandas tables here, but would take a second to import its other engines."""
+    hidden = {"pyspark", "sqlalchemy"} - set(sys.modules)
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module("great_expectations")
+    finally:
+        for name in hidden:
+            del sys.modules[name]

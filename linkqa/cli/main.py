@@ -6,6 +6,7 @@ import logging
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated
@@ -91,10 +92,12 @@ def main() -> None:
     """Run a command, with progress and errors on standard error."""
     # The libraries make a great many lasting objects, which the collector would scan as they load
     # and again at exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # By default SIGTERM would leave a server running, and copies of records in temporary folders.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Great Expectations imports PySpark, which then warns of its DataFrames. We use none.
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
     progress = logging.getLogger("linkqa")
     progress.setLevel(logging.INFO)
     progress.handlers, progress.propagate = [logging.StreamHandler()], False

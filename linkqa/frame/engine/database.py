@@ -139,7 +139,7 @@ def open_database(
         with closing(connect(folder / "spill", **settings)) as connection, plain_failures(folder):
             connection.execute(
                 "SET enable_progress_bar_print = false; SET enable_progress_bar = true;"
-                "SET TimeZone = 'UTC'; CREATE SCHEMA frame"
+                "CREATE SCHEMA frame"
             )
             ((threads,),) = connection.execute("SELECT current_setting('threads')").fetchall()
             with closing(Workers(folder, threads)) as workers:
@@ -155,7 +155,7 @@ def connect(spill: Path, **settings: Any) -> duckdb.DuckDBPyConnection:
     }
     connection = duckdb.connect(config=common | settings)
     # The footer of a national file takes half a second to read.
-    connection.execute("SET GLOBAL parquet_metadata_cache = true")
+    connection.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL TimeZone = 'UTC'")
     return connection
 
 

@@ -159,7 +159,6 @@ class Scan:
             tables["wanted"] = pa.table({"is wanted": wanted})
             rows = f'FROM ({rows}) POSITIONAL JOIN wanted WHERE "is wanted"'
         with _reader(self.table.scratch).cursor() as cursor:
-            cursor.execute("SET TimeZone = 'UTC'")
             for name, table in tables.items():
                 cursor.register(name, table)
             yield (
