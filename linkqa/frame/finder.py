@@ -29,9 +29,9 @@ from linkqa.tables.header import fold
 PAGE = 20
 """The records that one search shows, or one request for more proposals."""
 
-# The commonest features take most of the time and say least, so a query reads at most this many
-# of their occurrences.
-_MOST_OCCURRENCES = 4_000_000
+# The commonest features take most of the time and say least, so a query reads only as many of
+# their occurrences as the file has records, within these limits.
+_OCCURRENCES = 1_000_000, 4_000_000
 _LEAST_SHARE = 0.2
 _WEIGHT_OF_LIKENESS = 0.3
 _WEIGHT_OF_RESPELLING = 0.6
@@ -52,6 +52,7 @@ class Finder:
         self._holders = np.zeros(2**FEATURE_BITS, np.int64)
         for segment in self._segments:
             self._holders[segment.codes] += np.diff(segment.starts)
+        self._most_occurrences = np.clip(sum(map(len, records)), *_OCCURRENCES)
         self._rarity = rarity_of(self._holders, sum(map(len, records))).astype(np.float64)
         self._lengths = [
             np.sqrt(np.maximum(segment.totals(self._rarity), 1e-9)).astype(np.float32)
@@ -117,7 +118,7 @@ class Finder:
     def _query(self, codes: NDArray[np.int32], weights: Floats) -> Query:
         holders = self._holders[codes]
         order = np.argsort(holders, kind="stable")
-        kept = order[np.cumsum(holders[order]) - holders[order] < _MOST_OCCURRENCES]
+        kept = order[np.cumsum(holders[order]) - holders[order] < self._most_occurrences]
         return Query(codes[kept], weights[kept])
 
     def _best(self, score: Callable[[int], Floats], most: int) -> list[RecordValues]:

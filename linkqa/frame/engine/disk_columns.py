@@ -1,6 +1,8 @@
 """Columns of numbers in the scratch folder, with a file for each part of their table."""
 
+import mmap
 import shutil
+import sys
 import tempfile
 import threading
 import uuid
@@ -41,8 +43,12 @@ class DiskColumn:
             yield file
 
     def __getitem__(self, part: int) -> Block:
-        stored = np.asarray(np.memmap(self.folder / str(part), mode="r"))
-        return stored[_HEADER:].view(stored[:_HEADER].tobytes().decode().strip())
+        with (self.folder / str(part)).open("rb") as file:
+            stored = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if sys.platform == "linux":
+            # Short of memory, the system then drops these pages before those of a lookup.
+            stored.madvise(mmap.MADV_SEQUENTIAL)
+        return np.frombuffer(stored, stored[:_HEADER].decode().strip(), offset=_HEADER)
 
     def delete(self) -> None:
         discard(self.folder)

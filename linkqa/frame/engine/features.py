@@ -35,35 +35,57 @@ def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
 
     `shared` names the fields that both files have.
     """
-    positions = {fold(name): position for position, name in enumerate(shared)}
-    found: list[Features] = [(np.zeros(0, np.intp), np.zeros(0, np.uint64))]
+    if not records.num_columns:
+        return csr_array((records.num_rows, 2**FEATURE_BITS), dtype=np.float32)
+    # Most values recur, so the features of each are found once, and then dealt out to its records.
     text = pa.large_string()
-    fields = [pc.fill_null(one, "").cast(text).combine_chunks() for one in records.columns]
-    # For a few records, compiling the patterns takes most of the time, so that is done once.
-    plain = plain_words(pa.concat_arrays([pa.array([], text), *fields]))
-    for number, (name, values) in enumerate(zip(records.column_names, fields, strict=True)):
-        words = plain.slice(number * records.num_rows, records.num_rows)
-        found.append(_trigrams(words))
-        if fold(name) in positions:
-            for kind, (rows, codes) in enumerate([_whole(words), *_near(values)]):
-                tag = np.uint64(1 + 64 * positions[fold(name)] + kind)
-                found.append((rows, codes * _MIX + tag))
-    rows, codes = (np.concatenate(part) for part in zip(*found, strict=True))
-    columns = ((codes * _MIX) >> np.uint64(64 - FEATURE_BITS)).astype(np.int32)
+    fields = [
+        pc.dictionary_encode(pc.fill_null(one, "").cast(text).combine_chunks())
+        for one in records.columns
+    ]
+    sizes = [len(field.dictionary) for field in fields]
+    places = {fold(name): place for place, name in enumerate(shared)}
+    of_values = _value_features(
+        pa.concat_arrays([field.dictionary for field in fields]),
+        np.repeat([places.get(fold(name), -1) for name in records.column_names], sizes),
+    )
+    values = np.column_stack([field.indices for field in fields]) + np.cumsum([0, *sizes[:-1]])
+    cells = of_values[values.ravel()]
     matrix = csr_array(
-        (np.ones(len(rows), np.float32), (rows.astype(np.int32), columns)),
+        (cells.data, cells.indices, cells.indptr[:: len(fields)].copy()),
         shape=(records.num_rows, 2**FEATURE_BITS),
     )
+    matrix.sum_duplicates()
     matrix.data[:] = 1
     return matrix
+
+
+def _value_features(values: pa.Array, places: NDArray[np.intp]) -> csr_array:
+    """A row for each value. `places` has its field's among the shared ones, or else -1."""
+    words = plain_words(values)
+    found = [_trigrams(words)]
+    for kind, (rows, codes) in enumerate([_whole(words), *_near(values)]):
+        place = places.take(rows)
+        tagged = codes * _MIX + (1 + 64 * place + kind).view(np.uint64)
+        found.append((rows[place >= 0], tagged[place >= 0]))
+    rows, codes = (np.concatenate(part) for part in zip(*found, strict=True))
+    columns = ((codes * _MIX) >> np.uint64(64 - FEATURE_BITS)).astype(np.int32)
+    starts = np.append(0, np.cumsum(np.bincount(rows, minlength=len(values)))).astype(np.int32)
+    return csr_array(
+        (np.ones(len(rows), np.float32), columns.take(np.argsort(rows, kind="stable")), starts),
+        shape=(len(values), 2**FEATURE_BITS),
+    )
 
 
 def plain_words(values: pa.Array) -> pa.Array:
     """Lower case without accents, and a single space between words."""
     text = pc.utf8_slice_codeunits(values, 0, LONGEST_VALUE)
-    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKD"))
-    text = pc.replace_substring_regex(text, r"[\x{0300}-\x{036f}'\x{2019}-]+", "")
-    return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"[^\pL\pN\pM]+", " "))
+    # One word of plain letters and digits needs none of the slow steps.
+    needs_work = pc.fill_null(pc.invert(pc.ascii_is_alnum(text)), False)
+    rest = pc.utf8_lower(pc.utf8_normalize(text.filter(needs_work), "NFKD"))
+    rest = pc.replace_substring_regex(rest, r"[\x{0300}-\x{036f}'\x{2019}-]+", "")
+    rest = pc.utf8_trim_whitespace(pc.replace_substring_regex(rest, r"[^\pL\pN\pM]+", " "))
+    return pc.replace_with_mask(pc.ascii_lower(text), needs_work, rest)
 
 
 def _trigrams(words: pa.Array) -> Features:
@@ -78,13 +100,14 @@ def _trigrams(words: pa.Array) -> Features:
 
 def _whole(words: pa.Array) -> Features:
     rows = np.flatnonzero(pc.not_equal(words, "").to_numpy(zero_copy_only=False))
-    distinct = pc.dictionary_encode(words)
-    codes = pd.util.hash_array(distinct.dictionary.to_numpy(zero_copy_only=False), categorize=False)
-    return rows, codes[distinct.indices.to_numpy()[rows]]
+    texts = words.take(rows).to_numpy(zero_copy_only=False)
+    return rows, pd.util.hash_array(texts, categorize=False)
 
 
 def _near(values: pa.Array) -> Iterator[Features]:
     """Bins of amounts and ISO dates. Each width has two grids, so that no edge parts neighbours."""
+    marked = pc.indices_nonzero(pc.invert(pc.ascii_is_alnum(values)))
+    values = values.take(marked)
     decimals = pc.if_else(pc.match_substring_regex(values, _AMOUNT), values, None)
     amounts = pc.cast(pc.replace_substring(decimals, ",", "."), pa.float64())
     sizes = np.log1p(np.abs(amounts.to_numpy(zero_copy_only=False)))
@@ -94,4 +117,5 @@ def _near(values: pa.Array) -> Iterator[Features]:
         rows = np.flatnonzero(~np.isnan(scale))
         for step in steps:
             for offset in (0, 0.5):
-                yield rows, np.floor(scale[rows] / step + offset).astype(np.int64).view(np.uint64)
+                bins = np.floor(scale[rows] / step + offset).astype(np.int64).view(np.uint64)
+                yield marked.to_numpy().view(np.int64)[rows], bins

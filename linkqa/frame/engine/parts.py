@@ -25,7 +25,7 @@ from linkqa.frame.engine.sql import aliased, copy_sql, literals
 
 FILE_SHIFT = 40
 """A `row` numbers a file's rows from 0, and carries the file's number in its high bits."""
-FEWEST_ROWS, MOST_ROWS = 2**19, 2**22
+FEWEST_ROWS, MOST_ROWS = 2**19, 2**21
 USUAL_PARTS = 32
 """Parts grow with their table, within those limits, since each costs a file for each key range."""
 
@@ -135,7 +135,7 @@ class Scan:
     def save(self, part: int, select: str, path: Path, tables: Mapping[str, pa.Table]) -> None:
         """Write the rows of a query over PART and some more tables."""
         with self._opened(part, select, None, **tables) as (cursor, query):
-            cursor.execute(copy_sql(query, path))
+            cursor.execute(copy_sql(query, path, "PARQUET_VERSION V2"))
 
     @contextmanager
     def _opened(

@@ -6,6 +6,7 @@ machines.
 """
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,7 +86,8 @@ def by_key_range(
         return summarise(number, columns)
 
     summaries = workers.map(collect, range(2**bits))
-    discard(folder)
+    # Not in the background, since the next step needs the room.
+    shutil.rmtree(folder, ignore_errors=True)
     return summaries
 
 

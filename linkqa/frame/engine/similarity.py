@@ -4,7 +4,7 @@ Similarity is the cosine of two records' features, each weighted by its rarity (
 inverse document frequency). The file passes once, a batch at a time.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
@@ -17,7 +17,7 @@ from linkqa.frame.engine.features import record_features
 from linkqa.tables.header import fold
 
 KEY = ["id", "source"]
-_QUERIES_AT_ONCE = 100
+_QUERIES_AT_ONCE = 200
 
 
 def most_similar(
@@ -44,9 +44,13 @@ def most_similar(
         queries = (blend @ queries).astype(np.float32)
     floors = np.zeros(queries.shape[0], np.float32)
     best: list[pd.DataFrame] = []
+    starts = range(0, queries.shape[0], _QUERIES_AT_ONCE)
+    groups = {start: _Queries(queries[start : start + _QUERIES_AT_ONCE]) for start in starts}
     for batch in chain([first], batches):
         features = record_features(batch.drop_columns(KEY), shared)
-        for start, scores in _cosines(queries, features, rarity):
+        lengths = _lengths(features, rarity)
+        for start, group in groups.items():
+            scores = group.products(features) / lengths
             rows, positions = _contenders(scores, floors[start : start + len(scores)], most)
             found = batch.select(KEY).take(positions).to_pandas()
             best.append(found.assign(row=rows + start, score=scores[rows, positions]))
@@ -54,16 +58,28 @@ def most_similar(
     return best[0][["row", *KEY]].reset_index(drop=True)
 
 
-def _cosines(
-    queries: csr_array, features: csr_array, rarity: NDArray[np.float32]
-) -> Iterator[tuple[int, NDArray[np.float32]]]:
-    """For some queries at a time, the first one's row and their similarity to each record."""
-    lengths = _lengths(features, rarity)
-    for start in range(0, queries.shape[0], _QUERIES_AT_ONCE):
-        some = queries[start : start + _QUERIES_AT_ONCE]
-        # Nearly every record shares something with every query, so a dense product is quicker.
-        used = np.unique(some.indices)
-        yield start, (features[:, used] @ some[:, used].T.toarray(order="C")).T / lengths
+class _Queries:
+    """Some queries as a dense table, since nearly every record shares something with each one."""
+
+    def __init__(self, queries: csr_array) -> None:
+        used = np.unique(queries.indices)
+        self._weights = queries[:, used].T.toarray(order="C")
+        self._is_used = np.zeros(queries.shape[1], bool)
+        self._is_used[used] = True
+        self._rows = np.cumsum(self._is_used, dtype=np.int32) - 1
+
+    def products(self, features: csr_array) -> NDArray[np.float32]:
+        """For each query and each record, the query's weights of the record's features."""
+        kept = np.flatnonzero(self._is_used.take(features.indices))
+        rows, starts = (
+            self._rows.take(features.indices.take(kept)),
+            kept.searchsorted(features.indptr),
+        )
+        shape = features.shape[0], len(self._weights)
+        return (
+            csr_array((features.data[: len(kept)], rows, starts.astype(np.int32)), shape)
+            @ self._weights
+        ).T
 
 
 def _lengths(features: csr_array, rarity: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -85,11 +101,13 @@ def _contenders(
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows and positions of the scores that may be among a row's best."""
     above = scores > floors[:, None]
-    for row in np.flatnonzero(above.sum(axis=1) > most):
-        least = np.partition(scores[row], -most)[-most]
-        above[row] = scores[row] > least
-        above[row, np.flatnonzero(scores[row] == least)[:most]] = True
-    rows, positions = np.nonzero(above)
+    positions, rows = np.divmod(np.flatnonzero(above.T), len(scores))
+    if len(crowded := np.flatnonzero(np.bincount(rows) > most)):
+        for row in crowded:
+            least = np.partition(scores[row], -most)[-most]
+            above[row] = scores[row] > least
+            above[row, np.flatnonzero(scores[row] == least)[:most]] = True
+        positions, rows = np.divmod(np.flatnonzero(above.T), len(scores))
     return rows, positions
 
 

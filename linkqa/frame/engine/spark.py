@@ -99,8 +99,8 @@ class Cluster(Workers):
             from pyspark import SparkConf, SparkContext
         except ImportError:
             raise InputError(
-                "resources.spark needs PySpark. Install linkqa with its extra, linkqa[spark], or "
-                "remove that setting from the study file."
+                "resources.spark needs PySpark. Install linkqa with its extra, spark, or remove "
+                "that setting from the study file."
             ) from None
         from py4j.protocol import Py4JError
         from pyspark.errors import PySparkRuntimeError

@@ -33,10 +33,10 @@ def parquet(path: Path) -> str:
     return f"read_parquet({literal(glob.escape(str(path)))})"
 
 
-def copy_sql(select: str, path: Path) -> str:
+def copy_sql(select: str, path: Path, *more: str) -> str:
     """Write a query's rows as Parquet. Only a column of few values gets a dictionary."""
     options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
-    return f"COPY ({select}) TO {literal(path)} ({options})"
+    return f"COPY ({select}) TO {literal(path)} ({', '.join([options, *more])})"
 
 
 def names(columns: Iterable[str]) -> str:

@@ -137,4 +137,7 @@ def sample_records(
 def records_named(session: Session, side: File, wanted: pd.DataFrame) -> str:
     """As `records_sql`, for only the records whose `id` and `source` are in `wanted`."""
     session.connection.register("wanted", wanted.astype("str"))
-    return f"FROM ({records_sql(session, side)}) SEMI JOIN wanted USING (id, source)"
+    view = records_view(session, record_role(session, side))
+    # By way of their rows, so that no other record has its fields read.
+    rows = f"SELECT row FROM {view} SEMI JOIN wanted USING (id, source)"
+    return f"FROM (SELECT * EXCLUDE (row) FROM {view} WHERE row IN ({rows}))"

@@ -130,11 +130,13 @@ def _same_records(session: Session) -> bool:
     same_shape = [*map(fold, left)] == [*map(fold, right)]
     if not (left and same_shape and ingested.rows["left"] == ingested.rows["right"]):
         return False
-    sums = {
-        session.count(f"SELECT sum(hash({names(['id', *fields])})) FROM {ingested.views[role]}")
-        for role, fields in (("left", left), ("right", right))
-    }
-    return len(sums) == 1
+
+    def total(role: str, fields: list[str]) -> int:
+        columns = names(["id", *fields])
+        return session.count(f"SELECT sum(hash({columns})) FROM {ingested.views[role]}")
+
+    # The ids alone are quick to compare, and nearly always differ.
+    return total("left", []) == total("right", []) and total("left", left) == total("right", right)
 
 
 def _links_are_mirrored(session: Session) -> bool:

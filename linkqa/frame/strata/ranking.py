@@ -129,7 +129,9 @@ def _by_rivals(
     session: Session, hashed: Mapping[Side, HashedPairs], keys: Sequence[str], line: float
 ) -> Ranking:
     """A link that holds one of these records owns the pairs whose weight is below the `line`."""
-    lookups = {key: record_sums(session.workers, hashed, key) for key in keys}
+    lookups = {
+        key: record_sums(session.workers, hashed, session.decision.linked, key) for key in keys
+    }
 
     def rank_block(side: Side, weight: Floats, *sums: Floats) -> _Ranks:
         margin, contested = contest(side, weight, *sums)

@@ -14,7 +14,7 @@ import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.core.pairs import Side
-from linkqa.frame.engine.disk_columns import Block, in_blocks
+from linkqa.frame.engine.disk_columns import Block, DiskColumn, in_blocks
 from linkqa.frame.engine.fingerprints import Fingerprints, run_starts, sort_order
 from linkqa.frame.engine.hashed_pairs import HashedPairs
 from linkqa.frame.engine.shuffle import Lookup, make_lookup
@@ -51,17 +51,25 @@ def contest(side: Side, weight: Floats, *sums: Floats) -> tuple[Floats, Mask]:
     return margin, np.any([*map(np.signbit, sums)], axis=0)
 
 
-def record_sums(workers: Workers, hashed: Mapping[Side, HashedPairs], key: str) -> Lookup:
-    """For each record under `key`, the odds of all its pairs, negated if it is linked."""
+def record_sums(
+    workers: Workers, hashed: Mapping[Side, HashedPairs], linked: DiskColumn, key: str
+) -> Lookup:
+    """For each record under `key`, the odds of all its pairs, negated if it is linked.
+
+    `linked` says which of the hashed non-links are links after all.
+    """
 
     def contenders(of: tuple[Side, int]) -> list[Block]:
         side, part = of
         keys, weight = hashed[side][key][part], hashed[side]["weight"][part]
+        counts = weight >= FAINTEST_RIVAL
         if side == "link":
-            # A link that the pairs score is counted there, which saves setting the links apart.
-            return [keys, -odds(np.where(hashed[side]["flag"][part], np.nan, weight))]
-        rivals = np.flatnonzero(weight >= FAINTEST_RIVAL)
-        return [keys.take(rivals), in_blocks(odds, weight.take(rivals))]
+            # A link that counts among the pairs is left to them, which saves setting it apart.
+            rest = np.flatnonzero(~(hashed[side]["flag"][part] & counts))
+            return [keys.take(rest), -odds(weight.take(rest))]
+        rivals = np.flatnonzero(counts)
+        signs = 1 - 2 * linked[part].take(rivals).view(np.int8)
+        return [keys.take(rivals), in_blocks(odds, weight.take(rivals)) * signs]
 
     parts = [(side, part) for side, pairs in hashed.items() for part in pairs.parts]
     return make_lookup(workers, parts, contenders, _sums, rows=sum(p.size for p in hashed.values()))
