@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -38,8 +37,11 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
     logging.getLogger("linkqa").info("Starting Prefect's embedded server")
 
     def load() -> None:
+        from linkqa.tables.contracts import load_judge
+
         import_module("linkqa.flows.advance")
-        _load_great_expectations()
+        # It judges only pandas tables here, but would take a second to import its other engines.
+        load_judge(without=("pyspark", "sqlalchemy"))
         meanwhile()
 
     with embedded_server(load):
@@ -48,14 +50,3 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
         finally:
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
-
-
-def _load_great_expectations() -> None:
-    """It judges only pandas tables here, but would take a second to import its other engines."""
-    hidden = {"pyspark", "sqlalchemy"} - set(sys.modules)
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        import_module("great_expectations")
-    finally:
-        for name in hidden:
-            del sys.modules[name]

@@ -6,7 +6,6 @@ import logging
 import signal
 import sys
 import traceback
-import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated
@@ -96,8 +95,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     # By default SIGTERM would leave a server running, and copies of records in temporary folders.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Great Expectations imports PySpark, which then warns of its DataFrames. We use none.
-    warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
     progress = logging.getLogger("linkqa")
     progress.setLevel(logging.INFO)
     progress.handlers, progress.propagate = [logging.StreamHandler()], False

@@ -7,11 +7,12 @@ because Great Expectations' own results hold cell values.
 """
 
 import json
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib import resources
+from importlib import import_module, resources
 from typing import Any
 
 import pandas as pd
@@ -97,9 +98,25 @@ def _read_suite(suite: str) -> list[_Config]:
     return list(json.loads(text)["expectations"])
 
 
+def load_judge(without: Sequence[str] = ()) -> None:
+    """Import Great Expectations, as if some modules that are not yet loaded were not installed.
+
+    That takes seconds, and many commands judge nothing, so it waits until it is needed.
+    """
+    # Where PySpark lacks gRPC, to import its Connect client can end the whole program.
+    hidden = {"pyspark.sql.connect", *without} - set(sys.modules)
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module("great_expectations")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 @cache
 def _batches() -> Any:
-    import great_expectations as gx  # It takes seconds, and many commands judge nothing.
+    load_judge()
+    import great_expectations as gx
     from great_expectations.data_context.types.base import ProgressBarsConfig
 
     context = gx.get_context(mode="ephemeral")
@@ -112,13 +129,13 @@ def _broken(
     expectations: Sequence[_Config], table: pd.DataFrame, result_format: str
 ) -> list[tuple[_Config, _Config]]:
     """The expectations that the table does not meet, in their order, each with its result."""
-    from great_expectations import ExpectationSuite
-
     numbered = [
         each | {"meta": {"position": position}} for position, each in enumerate(expectations)
     ]
     with _ONE_AT_A_TIME:
         batch = _batches().get_batch(batch_parameters={"dataframe": table})
+        from great_expectations import ExpectationSuite
+
         suite = ExpectationSuite(name="contract", expectations=numbered)
         results = batch.validate(suite, result_format=result_format).results
     failed = {r.expectation_config.meta["position"]: r.result for r in results if not r.success}

@@ -1,9 +1,9 @@
 """Proxies, Windows, disks without file modes, and names that Prefect cannot spell."""
 
+import multiprocessing
 import os
 import re
 import socketserver
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -58,11 +58,9 @@ def test_hosts_that_already_bypass_the_proxy_still_do(no_proxies):
     )
 
 
-def test_a_server_that_never_answers_is_stopped(tmp_path, monkeypatch, no_proxies):
-    silent = subprocess.Popen(
-        [sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE
-    )
-    monkeypatch.setattr(server.subprocess, "Popen", lambda *_, **__: silent)
+@pytest.mark.slow
+def test_a_server_that_does_not_answer_in_time_is_stopped(tmp_path, monkeypatch, no_proxies):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path))
     monkeypatch.setattr(server, "STARTUP_SECONDS", 0)
     with (
         temporary_settings({"home": tmp_path}),
@@ -70,7 +68,7 @@ def test_a_server_that_never_answers_is_stopped(tmp_path, monkeypatch, no_proxie
         server.running_server("127.0.0.1", free_port()),
     ):
         pass
-    assert silent.poll() is not None
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize("command", ["run", "review", "serve", "demo"])

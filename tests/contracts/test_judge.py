@@ -1,11 +1,13 @@
 import json
+import subprocess
+import sys
 from importlib import resources
 
 import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.tables.contracts import Diagnosis, check_table, judge_counts
+from linkqa.tables.contracts import Diagnosis, check_table, judge_counts, load_judge
 
 
 def test_counts_that_meet_a_contract_name_the_rules_that_were_checked():
@@ -58,6 +60,7 @@ def test_a_table_is_checked_row_by_row_and_no_value_is_quoted():
 
 
 def test_every_contract_is_a_suite_that_great_expectations_can_load_with_words_for_each_rule():
+    load_judge()
     from great_expectations import ExpectationSuite
 
     files = [
@@ -67,3 +70,15 @@ def test_every_contract_is_a_suite_that_great_expectations_can_load_with_words_f
     assert len(suites) >= 4
     for suite in suites:
         assert {tuple(each.meta) for each in suite.expectations} == {("rule", "problem", "mend")}
+
+
+@pytest.mark.slow
+def test_an_installed_pyspark_neither_ends_nor_warns_a_program_with_no_file():
+    program = """
+import pyspark
+from linkqa.tables.contracts import judge_counts
+print(judge_counts("pairs", {"rows": 1, "missing_id": 0}, source=""))
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "missing_id" in ran.stdout
+    assert not ran.stderr

@@ -1,7 +1,6 @@
 import pyarrow as pa
 import pytest
 
-from linkqa.frame import finder as finding
 from linkqa.frame.finder import Finder
 
 ROWS = [
@@ -56,7 +55,7 @@ def test_a_ticked_record_brings_up_its_own_likes(finder):
 
 
 def test_a_query_that_is_cut_short_keeps_its_rarest_features(finder, monkeypatch):
-    monkeypatch.setattr(finding, "_MOST_OCCURRENCES", 3)
+    monkeypatch.setattr(finder, "_most_occurrences", 3)
     assert finder.search("smith robert", {}, most=3)[0] == RECORDS[3]
 
 

@@ -16,7 +16,7 @@ from tests.support.pieces import assert_same_frames, in_files, use_small_pieces
 from tests.support.processes import linkqa
 from tests.support.spark import local_cluster
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::FutureWarning:pyspark")]
+pytestmark = pytest.mark.slow
 
 SECRET = "Zebedee"
 PAIRS = scored_pairs(300, 5)
