@@ -1,7 +1,7 @@
 """A pair: the columns that identify it, its side, and what its review can show."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Literal
 
@@ -41,6 +41,13 @@ class Outcome(IntEnum):
 
 Outcomes = Sequence[NDArray[np.int8]]
 """For each stratum, the Outcome of every pair issued so far, in draw order."""
+
+
+def is_any_of(outcomes: NDArray[np.int8], wanted: Iterable[Outcome]) -> NDArray[np.bool_]:
+    """As `np.isin`, which takes ten times as long on arrays so short."""
+    is_wanted = np.zeros(len(Outcome), bool)
+    is_wanted[[*map(int, wanted)]] = True
+    return is_wanted.take(outcomes)
 
 
 BUILT_IN = ("pass", "match_key", "score")

@@ -10,13 +10,14 @@ Springer.
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linkqa.core.arrays import Codes, Floats, Mask
-from linkqa.core.pairs import LOOKALIKE_SHARE, Outcome
+from linkqa.core.pairs import LOOKALIKE_SHARE, Outcome, is_any_of
 from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.sample import Sample
 from linkqa.estimation.totals import ErrorSum, Total, decided_rates, tally_sum
@@ -62,7 +63,7 @@ class Followed:
         """The sums of each group, from a row for each follow-up that counts. -1 is in no group."""
         waiting = outcome == Outcome.UNREVIEWED
         within = weight / np.maximum(owner_weight, 1)
-        cluster = np.bincount(owner, within * np.isin(outcome, _COUNTED))[owner]
+        cluster = np.bincount(owner, within * is_any_of(outcome, _COUNTED))[owner]
         variance = weight * ((owner_weight - 1) * np.maximum(cluster, within) + within - 1)
         # A false link hides about one match at most, however many pairs it owns.
         weight = np.where(waiting, owner_weight / np.bincount(owner)[owner], weight)
@@ -142,7 +143,7 @@ def rough_errors(sample: Sample) -> tuple[float, float]:
     """The false links and the missed matches, as if strata with no review had none."""
     tally = sample.tally
     errors = tally.population * tally.observed_rates
-    behind = followed(sample).errors(size=0, heaviest=0).estimate
+    behind = _found_behind(sample)
     return float(errors[tally.is_link].sum()), float(errors[~tally.is_link].sum()) + behind
 
 
@@ -182,7 +183,7 @@ def joint_total(sample: Sample, per_false: float, per_missed: float) -> Total:
     if (follow_ups := sample.follow_ups) is not None:
         # The same false links stand for both totals.
         stratum = sample.pairs.stratum[follow_ups.owner]
-        matches = sample.follow_up_weights * np.isin(follow_ups.outcome, _COUNTED)
+        matches = sample.follow_up_weights * is_any_of(follow_ups.outcome, _COUNTED)
         true_share = 1 - decided_rates(tally.decided, tally.errors)[stratum]
         covariance = float(matches @ (tally.unseen[stratum] * true_share))
         both = both.with_variance(2 * per_false * per_missed * covariance)
@@ -192,7 +193,12 @@ def joint_total(sample: Sample, per_false: float, per_missed: float) -> Total:
 def matches_behind(sample: Sample) -> float:
     """The matches among the pairs that a false link owns, on average."""
     false_links, _ = rough_errors(sample)
-    return followed(sample).errors(size=0, heaviest=0).estimate / max(false_links, 1)
+    return _found_behind(sample) / max(false_links, 1)
+
+
+@lru_cache(maxsize=4)  # One estimate asks many times over.
+def _found_behind(sample: Sample) -> float:
+    return followed(sample).errors(size=0, heaviest=0).estimate
 
 
 def _errors(sample: Sample, strata: Mask) -> ErrorSum:

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from linkqa.core.arrays import Codes, Counts, Floats, Mask
-from linkqa.core.pairs import Known, Outcome, Outcomes
+from linkqa.core.pairs import Known, Outcome, Outcomes, is_any_of
 from linkqa.estimation.records import RecordSample
 
 NOBODY = -1
@@ -112,7 +112,7 @@ class FollowUps:
     @property
     def found(self) -> Mask:
         """Whether each counts as an error of the linker's."""
-        return np.isin(self.outcome, [Outcome.ERROR, Outcome.PENDING_ERROR])
+        return is_any_of(self.outcome, [Outcome.ERROR, Outcome.PENDING_ERROR])
 
 
 @dataclass(frozen=True)
@@ -231,7 +231,7 @@ class Sample:
         if self.owned is None:
             return np.zeros_like(self.is_link)
         reviewed = self.pairs.stratum[self.pairs.outcome != Outcome.UNREVIEWED]
-        return self.owned & np.isin(np.arange(len(self.owned)), reviewed, invert=True)
+        return self.owned & ~np.bincount(reviewed, minlength=len(self.owned)).astype(bool)
 
     @property
     def owned_are_drawn(self) -> bool:

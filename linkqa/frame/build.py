@@ -120,7 +120,7 @@ class FrameBuilder:
         out = out or session.scratch / "frame"
         with plain_failures(session.scratch):
             frame = draw(session, stratified, self.checked, depth, out)
-            strata = self._prior.with_rates(frame.strata, frame.reserve())
+            strata = self._prior.with_rates(frame.strata, frame.reserve)
             strata = with_supplied_rates(self.study.design, strata)
             frame = frame.model_copy(update={"strata": strata})
             if keeps_clusters(session) and (link_rates or search_depth):

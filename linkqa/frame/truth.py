@@ -23,6 +23,9 @@ from linkqa.frame.known.truth import store_truth
 from linkqa.frame.model import Frame
 from linkqa.study.model import Study
 
+_DEPTH = 2000
+"""The pairs of each stratum by which the table is read."""
+
 _PARTNERS = "SELECT unit, other_source, other_id FROM ({ends}) JOIN searched USING (id, source)"
 # A truth for a linkage across sources may leave out the pairs within one.
 _DUPLICATES = """
@@ -92,11 +95,11 @@ def true_partners(
 
 def _register_links(session: Session, frame: Frame, *asked: pd.DataFrame) -> bool:
     """Make the reserve's links `drawn_links`, and say whether a side has several sources."""
-    drawn = frame.reserve([*IDENTITY, "side", "weight"])
+    drawn = frame.reserve([*IDENTITY, "side", "weight"], depth=_DEPTH)
     session.connection.register("drawn_links", drawn[drawn["side"] == "link"])
     sources = pd.concat([drawn, *asked])[["source_l", "source_r"]]
     sides = [sources] if session.study.linkage.one_file else [sources[end] for end in sources]
-    return any(len(set(side.to_numpy().ravel())) > 1 for side in sides)
+    return frame.several_sources or any(len(set(side.to_numpy().ravel())) > 1 for side in sides)
 
 
 def _records_have_several_sources(session: Session) -> bool:

@@ -1,6 +1,6 @@
 """What a release knows of its errors before any of its pairs is reviewed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -44,7 +44,9 @@ class Prior(Saved):
         """The models that have classes of risk worth their own strata."""
         return {side: model for side, model in self.models.items() if model.split is not None}
 
-    def with_rates(self, given: Sequence[Stratum], reserve: pd.DataFrame) -> tuple[Stratum, ...]:
+    def with_rates(
+        self, given: Sequence[Stratum], reserve: Callable[[], pd.DataFrame]
+    ) -> tuple[Stratum, ...]:
         """The strata, with a prior rate on every side that has a source for them."""
         strata: list[Stratum] = []
         for side in ERROR_NAMES:
@@ -59,12 +61,14 @@ class Prior(Saved):
             strata += own
         return tuple(strata)
 
-    def _rates(self, strata: Sequence[Stratum], first: int, reserve: pd.DataFrame) -> Floats | None:
+    def _rates(
+        self, strata: Sequence[Stratum], first: int, reserve: Callable[[], pd.DataFrame]
+    ) -> Floats | None:
         """Each stratum's last rate, unless it had none or a model has redrawn the strata."""
         model = self.models.get(strata[0].side)
         rates = np.array([self.carried.get(key, np.nan) for key in stratum_keys(strata)])
         if model is not None:
-            predicted = _predicted(model, range(first, first + len(strata)), reserve)
+            predicted = _predicted(model, range(first, first + len(strata)), reserve())
             return np.where(np.isnan(rates) | (model.split is not None), predicted, rates)
         if np.isnan(rates).all():
             return None

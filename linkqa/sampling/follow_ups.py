@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Codes, Counts, Floats, Mask
-from linkqa.core.pairs import Outcome
+from linkqa.core.pairs import Outcome, is_any_of
 from linkqa.estimation.sample import Sample
 
 RIVALS_KEPT = 50
@@ -45,7 +45,7 @@ def chance_of_being_kept(rank: Counts) -> Floats:
 
 def calls_for_follow_ups(sample: Sample) -> Mask:
     """The drawn pairs on which the linker seems to be wrong, or may be."""
-    return ~np.isin(sample.pairs.outcome, [Outcome.CORRECT, Outcome.UNREVIEWED])
+    return ~is_any_of(sample.pairs.outcome, [Outcome.CORRECT, Outcome.UNREVIEWED])
 
 
 def due_follow_ups(

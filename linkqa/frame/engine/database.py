@@ -148,7 +148,7 @@ def open_database(
 
 def connect(spill: Path, **settings: Any) -> duckdb.DuckDBPyConnection:
     """A new database in memory, which fetches no extension and spills only into this folder."""
-    common = {
+    common: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "enable_external_file_cache": False,
         "temp_directory": str(spill),

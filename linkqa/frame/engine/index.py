@@ -62,7 +62,7 @@ class Index:
         return words, _ONE << slots
 
     def _search(self, wanted: Fingerprints, words: Fingerprints, bits: Fingerprints) -> Codes:
-        positions = ((words >> 32) + np.bitwise_count(words & (bits - _ONE))).view(np.int64)
+        positions: Codes = ((words >> 32) + np.bitwise_count(words & (bits - _ONE))).view(np.int64)
         found = self.known.take(positions, mode="clip")
         short = np.flatnonzero(found < wanted)
         while len(short):

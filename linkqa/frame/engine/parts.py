@@ -72,7 +72,7 @@ class ParquetTable:
             np.arange(*np.add([s.first, s.end], s.file << FILE_SHIFT)) for s in self.parts[part]
         )
         first, *others = ranges
-        return np.concatenate([first, *others]) if others else first
+        return np.concatenate([first, *others]) if others else np.asarray(first)
 
     @cached_property
     def bounds(self) -> Counts:

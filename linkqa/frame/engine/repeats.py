@@ -10,12 +10,14 @@ import numpy as np
 
 from linkqa.frame.engine.bridge import define_rows
 from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.disk_columns import DiskColumn, in_blocks
+from linkqa.frame.engine.disk_columns import Block, DiskColumn, in_blocks
 from linkqa.frame.engine.fingerprints import Fingerprints, distinct, hash_texts
 from linkqa.frame.engine.hashed_pairs import HashedPairs, combined
 from linkqa.frame.engine.index import index_of
 from linkqa.frame.engine.parts import FEWEST_ROWS
 from linkqa.frame.engine.shuffle import Lookup, make_lookup
+
+_HALF = np.uint64(32)
 
 
 def define_suspects(database: Database, name: str, pairs: HashedPairs, keys: Sequence[str]) -> int:
@@ -42,13 +44,13 @@ def _recurring(values: Fingerprints) -> list[Fingerprints]:
     Their low halves sort three times as fast, and clear nearly all of those that do not.
     """
     halves = np.sort(values.astype(np.uint32))
-    suspects = index_of(distinct(_repeats(halves).astype(np.uint64) << 32))
+    suspects = index_of(distinct(_repeats(halves).astype(np.uint64) << _HALF))
     if suspects.absent < len(values) / 100:
-        values = values.compress(suspects.holds(values << 32))
+        values = values.compress(suspects.holds(values << _HALF))
     return [distinct(_repeats(np.sort(values)))]
 
 
-def _repeats(ordered: Fingerprints) -> Fingerprints:
+def _repeats(ordered: Block) -> Block:
     return ordered[1:].compress(ordered[1:] == ordered[:-1])
 
 

@@ -76,10 +76,8 @@ class _Queries:
             kept.searchsorted(features.indptr),
         )
         shape = features.shape[0], len(self._weights)
-        return (
-            csr_array((features.data[: len(kept)], rows, starts.astype(np.int32)), shape)
-            @ self._weights
-        ).T
+        held = csr_array((features.data[: len(kept)], rows, starts.astype(np.int32)), shape)
+        return np.asarray(held @ self._weights).T
 
 
 def _lengths(features: csr_array, rarity: NDArray[np.float32]) -> NDArray[np.float32]:

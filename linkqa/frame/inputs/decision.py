@@ -14,7 +14,7 @@ import pyarrow as pa
 from linkqa.core.pairs import Side
 from linkqa.frame.engine.bridge import rows_among
 from linkqa.frame.engine.database import without_rows
-from linkqa.frame.engine.disk_columns import DiskMask, discard, new_folder, written_whole
+from linkqa.frame.engine.disk_columns import DiskColumn, discard, new_folder, written_whole
 from linkqa.frame.engine.hashed_pairs import HashedPairs, hash_pairs
 from linkqa.frame.engine.matching import link_lookup, pairs_of_links
 from linkqa.frame.engine.parts import PART, Scan, scan_of
@@ -44,7 +44,7 @@ def decide(session: Session) -> Decision:
     hashed: dict[Side, HashedPairs] = {
         "link": hash_pairs(session.workers, links, flag="scored_in_pairs")
     }
-    non_links, linked = None, DiskMask(session.scratch)
+    non_links, linked = None, DiskColumn(session.scratch)
     if role := non_link_role(session):
         hashed["non_link"] = session.hashed[role]
         non_links = rows[role] - _define_non_links(session, role, unlisted=bool(unlisted))

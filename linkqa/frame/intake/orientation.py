@@ -35,12 +35,12 @@ _FEWEST_FOUND = 20
 
 
 _FOUND_EACH_WAY = """
-    WITH listed AS (SELECT DISTINCT {loose} FROM ({pairs}) WHERE is_match),
-        links AS (SELECT {loose} FROM ({links}))
-    SELECT count(straight.a) FILTER (turned.a IS NULL), count(turned.a) FILTER (straight.a IS NULL)
-    FROM links
-    LEFT JOIN listed AS straight ON links.a = straight.a AND links.b = straight.b
-    LEFT JOIN listed AS turned ON links.a = turned.b AND links.b = turned.a
+    WITH listed AS MATERIALIZED (SELECT {loose} FROM ({pairs}) WHERE is_match),
+        links AS MATERIALIZED (SELECT {loose} FROM ({links})),
+        straight AS (FROM links SEMI JOIN listed USING (a, b)),
+        turned AS (FROM links SEMI JOIN listed ON links.a = listed.b AND links.b = listed.a)
+    SELECT (SELECT count(*) FROM straight ANTI JOIN turned USING (a, b)),
+        (SELECT count(*) FROM turned ANTI JOIN straight USING (a, b))
 """
 _BY_CHANCE = 5
 """Where both files number their records from 1, a few links are true pairs backwards by chance."""

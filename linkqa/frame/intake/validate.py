@@ -81,17 +81,20 @@ def _pair_rules(session: Session, role: str) -> Broken:
 
 def _vouched_for(session: Session) -> dict[str, set[str]]:
     """For each side, the files of pairs in which every key has the fingerprint of a record's."""
-    vouched = {}
-    for side, key in zip(FILES, KEYS, strict=True):
-        if side == "left" or not session.study.linkage.one_file:
-            records = known_keys(session, f"SELECT key FROM ({keyed_records(session, side)})")
-        vouched[side] = {
-            role
-            for role, pairs in session.hashed.items()
-            if records.holds_all(session.workers, pairs[key], pairs.parts)
+    vouched: dict[str, set[str]] = {}
+    files = {record_role(session, side) for side in FILES}
+    for file in files:
+        records = known_keys(session, f"SELECT key FROM ({keyed_records(session, file)})")
+        vouched |= {
+            side: {
+                role
+                for role, pairs in session.hashed.items()
+                if records.holds_all(session.workers, pairs[key], pairs.parts)
+            }
+            for side, key in zip(FILES, KEYS, strict=True)
+            if record_role(session, side) == file
         }
-        if side == "right" or not session.study.linkage.one_file:
-            records.delete()
+        records.delete()
     return vouched
 
 

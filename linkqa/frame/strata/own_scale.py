@@ -83,7 +83,7 @@ def _side_scores(session: Session, side: Side) -> SideScores:
     def sample(part: int) -> Floats:
         scores: Floats = pairs["weight"][part]
         kept = np.isfinite(scores) & (pairs.fingerprints(part) % one_in == 0)
-        return scores[kept if side == "link" else kept & ~linked[part]]
+        return scores.compress(kept if side == "link" else kept & ~linked[part])
 
     found = session.workers.map(sample, pairs.parts)
     return SideScores(np.sort(np.concatenate(found)), one_in)
