@@ -31,6 +31,8 @@ def serving(
     )
     far, near = processes.Pipe(duplex=False)
     process = processes.Process(target=_serve, args=(application, bound, settings, far, near))
+    # Otherwise a new interpreter would import modules from the working folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     with bound, far:
         process.start()
     try:

@@ -90,7 +90,10 @@ def _reserves(frame: Frame, pairs: Framing, prior: Prior) -> None:
 @_after(rounds.collect_verdicts)
 def _verdicts(verdicts: int, run: Run) -> None:
     if verdicts:
-        say(f"Recorded {verdicts:,} {'simulated ' if run.truth else ''}verdicts")
+        simulated = int(run.evidence.ledger.verdicts["simulated"].tail(verdicts).sum())
+        for number, kind in ((verdicts - simulated, "verdicts"), (simulated, "simulated verdicts")):
+            if number:
+                say(f"Recorded {number:,} {kind}")
 
 
 @_after(rounds.allocate)
@@ -144,7 +147,10 @@ def _predictors(predictors: Predictors, draft: Revision) -> None:
 
 @_after(revision.correct_links)
 def _corrections(counts: CorrectedLinks, draft: Revision) -> None:
-    say(f"Corrected the links: {counts.removed:,} out and {counts.found:,} in")
+    out, added = counts.removed, counts.found
+    if clusters := counts.clusters:
+        out, added = out + clusters.separated_links, added + clusters.joining_links
+    say(f"Corrected the links: {out:,} out and {added:,} in")
 
 
 @_after(revision.robust_regression)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from linkqa.cli.options import Encoding
+from linkqa.core.errors import InputError
 from linkqa.core.linkage import LinkageKind
 
 
@@ -19,6 +20,15 @@ def _column(text: str) -> Any:
     return typer.Option(metavar="COLUMN", help=text)
 
 
+def _only(paths: list[Path] | None, option: str) -> Path | None:
+    if paths and len(paths) > 1:
+        raise InputError(
+            f"{option} takes one table, but was given {len(paths)}. Stack them in one file, with "
+            "each record's source in a column named source_dataset."
+        )
+    return paths[0] if paths else None
+
+
 def init(
     pairs: Annotated[
         Path,
@@ -28,9 +38,9 @@ def init(
             show_default=False,
         ),
     ],
-    links: Annotated[Path | None, _file("The final links, or a table of clusters.")] = None,
-    left: Annotated[Path | None, _file("The left records, or all records of a dedupe.")] = None,
-    right: Annotated[Path | None, _file("The right records.")] = None,
+    links: Annotated[list[Path] | None, _file("The final links, or a table of clusters.")] = None,
+    left: Annotated[list[Path] | None, _file("The left records, or all of a dedupe.")] = None,
+    right: Annotated[list[Path] | None, _file("The right records.")] = None,
     links_only: Annotated[
         bool, typer.Option("--links-only", help="Every row of PAIRS is a link.")
     ] = False,
@@ -64,9 +74,9 @@ def init(
 
     given = Given(
         pairs,
-        links,
-        left,
-        right,
+        _only(links, "--links"),
+        _only(left, "--left"),
+        _only(right, "--right"),
         linkage=linkage,
         ids=ids,
         decision=decision,

@@ -36,7 +36,11 @@ def verify(
     # The pins say where to find the inputs, so they are trusted only once they have been checked.
     if (study or inputs) and not result.differences:
         if study:
-            files = load_study(study, read_pins(Folder(release_dir)).release).inputs.files()
+            try:
+                files = load_study(study, read_pins(Folder(release_dir)).release).inputs.files()
+            except InputError as fault:
+                advice = "In place of --study, --inputs takes a folder that holds the inputs."
+                raise InputError(f"{fault}\n{advice}") from None
         else:
             files = audit.find_inputs(release_dir, inputs or [])
         audit.check_draw(release_dir, files, result)

@@ -231,7 +231,7 @@ class Sample:
         if self.owned is None:
             return np.zeros_like(self.is_link)
         reviewed = self.pairs.stratum[self.pairs.outcome != Outcome.UNREVIEWED]
-        return self.owned & ~np.bincount(reviewed, minlength=len(self.owned)).astype(bool)
+        return np.logical_and(self.owned, np.bincount(reviewed, minlength=len(self.owned)) == 0)
 
     @property
     def owned_are_drawn(self) -> bool:

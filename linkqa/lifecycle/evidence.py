@@ -237,7 +237,7 @@ class Evidence:
     def figures(self) -> Figures:
         """The estimates, with all that is known of the matches outside the frame."""
         frame, accuracy, lost = self.frame, self.accuracy, self.lost
-        within = sample_estimates(self.study.design, frame.strata, accuracy)
+        within = sample_estimates(self.study.tightened(self.study.design), frame.strata, accuracy)
         estimates = self.as_far_as_seen(within.estimates)
         if lost:
             overall = accuracy.overall(lost.total)

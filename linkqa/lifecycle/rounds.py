@@ -27,11 +27,9 @@ def study_goal(study: Study) -> Goal:
     """What the study's first look asks of its design."""
     on_links = any(one.records is None for one in study.regressions.values())
     share = _LINK_SHARE_FOR_REGRESSIONS if on_links else 0.0
-    design = study.design.of_pairs()
-    if design.target_cv and design.method == "adaptive":
-        needs = [design.target_cv, *(one.needed_cv for one in study.regressions.values())]
-        design = design.model_copy(update={"target_cv": min(needs)})
-    return Goal(design, study.require and study.require.of_pairs(), share)
+    return Goal(
+        study.tightened(study.design.of_pairs()), study.require and study.require.of_pairs(), share
+    )
 
 
 def allocation_is_due(run: Run) -> bool:

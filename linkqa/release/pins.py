@@ -29,6 +29,7 @@ _FREE = (
     "review.format",
     "review.reviewers",
     "review.fields",
+    "review.withhold",
     "review.group",
     "review.overdue_days",
     "review.reuse_from",

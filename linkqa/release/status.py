@@ -94,7 +94,13 @@ def how_to_decide(gate: Gate, results: Results) -> str:
             "and inputs.right for a search."
         )
     if more := more_review(results):
-        return f"The gate is inconclusive. About {more} should settle it: see raise-budget."
+        budget = results.target.budget + more.pairs if more.pairs else 0
+        searched = results.search.searched if results.search else 0
+        searches = f" --searches {searched + more.searches}" if more.searches else ""
+        return (
+            f"The gate is inconclusive. About {more} should settle it: "
+            f"`linkqa raise-budget STUDY {budget}{searches} --name NAME`."
+        )
     return "The gate is inconclusive. Raise the searches or the budget with raise-budget."
 
 

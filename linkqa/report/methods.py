@@ -209,6 +209,8 @@ def _search(results: Results) -> str:
     if search is None:
         return "Matches that the linker never compared were not estimated."
     how = "looked up in the same table" if results.simulated else "searched for"
+    if results.review.partly_simulated:
+        how = f"searched for or {how}"
     assumes = "overall recall assumes that this found every partner"
     if search.misses_allowed:
         assumes = (

@@ -43,7 +43,8 @@ def scenario(
     """Errors for each stratum, from a stated precision and recall, prior rates, or usual values.
 
     Where only a side's total is known, its errors crowd at the top of each ranking. Pairs that
-    links own hold none, unless the others cannot hold them all. Links then own nothing.
+    links own hold none, unless the others cannot hold them all. Links then own nothing. A stratum
+    that ids or known verdicts settle holds the errors that they say.
     """
     if not all(value is None or 0 < value <= 1 for value in (precision, recall)):
         raise InputError("An expected precision or recall must be above 0 and at most 1.")
@@ -72,6 +73,8 @@ def _with_errors(
     sizes = np.array([stratum.population for stratum in strata], dtype=np.int64)
     is_link = np.array([stratum.side == "link" for stratum in strata], dtype=np.bool_)
     owned = np.array([stratum.owned for stratum in strata], dtype=np.bool_)
+    unsettled = sizes * [stratum.known is None for stratum in strata]
+    known = sizes * [stratum.known == "contradicted" for stratum in strata]
     priors, errors = prior_rates(strata), np.zeros_like(sizes)
     sources: dict[str, RateSource] = {}
     sides = zip(("links", "non_links"), (is_link, ~is_link), given, assumed, strict=True)
@@ -88,14 +91,14 @@ def _with_errors(
             value, sources[name] = (usual, "assumed") if stated is None else (stated, "stated")
             true_links = links - errors[is_link].sum()
             total = (1 - value) * (links if name == "links" else true_links / value)
-        most = (sizes * ~owned)[side]
+        total, most = max(total - known[side].sum(), 0), (unsettled * ~owned)[side]
         if sources[name] == "assumed":
             # Usual values say nothing of this linkage, so they give way to what its pairs allow.
             total = min(total, most.sum() / 2)
         elif total > most.sum():
-            most, pairs = sizes[side], pairs.without_owning()
+            most, pairs = unsettled[side], pairs.without_owning()
         weights = _error_shares(members, total) if weights is None else weights
-        errors[side] = spread(round(total), weights + 1e-9, np.zeros_like(most), most)
+        errors[side] = known[side] + spread(round(total), weights + 1e-9, np.zeros_like(most), most)
     return Scenario(replace(pairs, errors=errors.tolist()), sources)
 
 
@@ -106,7 +109,9 @@ def _usual(value: float, *required: float | None) -> float:
 
 def _error_shares(strata: Sequence[Stratum], errors: float) -> Floats:
     """A ranking has a share for each band. Strata outside one have their side's mean rate."""
-    sizes = np.array([stratum.population * (not stratum.owned) for stratum in strata], np.float64)
+    sizes = np.array(
+        [one.population * (not (one.owned or one.known)) for one in strata], np.float64
+    )
     groups = np.array([stratum.group for stratum in strata])
     mean_size = max(float(sizes.sum()), 1) / max(int(np.count_nonzero(sizes)), 1)
     shares: Floats = np.where(groups == "", sizes / mean_size, sizes > 0)

@@ -75,6 +75,13 @@ class Study(Section):
             )
         return self
 
+    def tightened(self, design: Design) -> Design:
+        """A design with the target that is in force, which the study's analyses may tighten."""
+        if not design.target_cv or design.method != "adaptive":
+            return design
+        needs = [design.target_cv, *(one.needed_cv for one in self.regressions.values())]
+        return design.model_copy(update={"target_cv": min(needs)})
+
     @property
     def has_known_verdicts(self) -> bool:
         """Whether trusted ids or a table of verdicts may settle some pairs."""

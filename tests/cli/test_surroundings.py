@@ -100,3 +100,8 @@ def test_each_name_has_its_own_artifact_key_and_plain_ones_are_readable():
     assert len(set(keys)) == len(keys)
     assert all(re.fullmatch("[a-z0-9-]+", key) for key in keys)
     assert artifact_key("a-b", "2026-Q3", "Review progress") == "a-b-2026-q3-review-progress"
+
+
+def test_init_does_not_drop_all_but_the_last_of_several_record_files():
+    ran = CliRunner().invoke(app, ["init", "pairs.csv", "--left", "a.csv", "--left", "b.csv"])
+    assert "Stack them in one file" in str(ran.exception)

@@ -9,6 +9,7 @@ from linkqa.frame.engine import hashed_pairs, matching
 from linkqa.frame.engine.disk_columns import DiskMask
 from linkqa.frame.engine.fingerprints import distinct, sort_order
 from linkqa.frame.engine.index import index_of
+from linkqa.frame.intake import rules
 from tests.support.frames import IDS, build, links_of, scored_pairs
 from tests.support.pieces import assert_same_frames, in_files, use_small_pieces
 
@@ -115,3 +116,31 @@ def test_a_link_is_not_taken_for_a_pair_that_shares_its_fingerprint(tmp_path, mo
     for module in (hashed_pairs, matching):
         monkeypatch.setattr(module, "combined", lambda *keys: keys[-1].copy())
     assert build(tmp_path, INPUTS, depth=40).frame.strata == whole.frame.strata
+
+
+def test_many_subtotals_do_not_part_the_links_from_their_pairs(tmp_path):
+    """A join in place of the list of total rows would hold back the stretch with few links."""
+    pairs = scored_pairs(2500)[[*IDS, "match_weight"]]
+    links = links_of(pairs[(pairs.index >= 4200) | (pairs.index % 100 == 0)])
+    lines = [",".join(pairs.columns) + "\n"]
+    for _, some in pairs.groupby(pairs.index * 9 // len(pairs)):
+        lines += [some.to_csv(index=False, header=False)]
+        lines += [f"Subtotal,,{some['match_weight'].sum():.1f}\n"]
+    (tmp_path / "pairs.csv").write_text("".join(lines))
+    clean, typed = (
+        build(tmp_path, {"pairs": each, "links": links}, depth=20).frame
+        for each in (pairs, tmp_path / "pairs.csv")
+    )
+    assert_same_frames(typed, clean)
+
+
+@pytest.mark.parametrize("row", [1400, len(PAIRS) - 1])
+def test_damage_far_down_a_file_is_refused_without_its_cell(tmp_path, monkeypatch, row):
+    monkeypatch.setattr(rules, "MOST_MATCH_KEYS", 1)
+    path, keys = tmp_path / "damaged.parquet", np.where(PAIRS.index == row, "Zebedee", "1")
+    pairs = PAIRS.assign(match_key=keys, match_weight=np.where(PAIRS.index < 50, 5, -5))
+    pairs.to_parquet(path, compression=None, row_group_size=500, write_statistics=False)
+    path.write_bytes(path.read_bytes().replace(b"Zebedee", b"Zebed\xff\xfe"))
+    with pytest.raises(InputError, match=r"damaged\.parquet is damaged") as refusal:
+        build(tmp_path, {"pairs": path, "weight_threshold": 0})
+    assert "Zebed" not in str(refusal.value)

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ import yaml
 
 from linkqa.core.errors import InputError
 from linkqa.frame.engine.spark import Cluster
+from linkqa.frame.reading.files import read_errors
 from tests.support.frames import IDS, after_cut_off, build, links_of, make_study, scored_pairs
 from tests.support.pieces import assert_same_frames, in_files, use_small_pieces
 from tests.support.processes import linkqa
@@ -124,3 +126,13 @@ def test_without_pyspark_the_message_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
     with pytest.raises(InputError, match=r"extra, spark"):
         build(tmp_path, {"pairs": PAIRS, "threshold": 0.5}, resources={"spark": "local"})
+
+
+def test_a_cluster_that_fails_is_not_taken_for_a_damaged_input(tmp_path, cluster):
+    (tmp_path / "scratch").mkdir()
+    with (
+        closing(Cluster(tmp_path / "scratch", cluster.master, [])) as workers,
+        pytest.raises(ConnectionError, match="could not finish a pass"),
+        read_errors(tmp_path),
+    ):
+        workers.map(os._exit, [1])

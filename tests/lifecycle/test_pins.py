@@ -135,3 +135,9 @@ def test_a_named_group_reaches_the_work_area_alone(study):
     }
     with pytest.raises(InputError, match=r"review\.group"):
         advance(study(review={"group": "no-such-group"}))
+
+
+def test_a_field_may_be_withheld_once_a_release_has_begun(study):
+    advance(study())
+    advance(study(review={"withhold": ["name"]}))
+    assert len(steps(study(), "amend")) == 1

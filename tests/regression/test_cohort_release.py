@@ -1,6 +1,7 @@
 """A cohort and its deaths, from the study file to the analyst's own software."""
 
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -196,3 +197,8 @@ def test_with_no_search_the_label_says_what_is_left_out(tmp_path):
         "fitted naive, corrected (among candidates)"
         in CliRunner().invoke(app, ["status", str(tmp_path / "study.yaml")]).stdout
     )
+
+
+def test_the_results_state_the_target_that_the_cohort_set(release):
+    _, revision, _ = release
+    assert json.loads((revision / "results.json").read_text())["target"]["target_cv"] == 0.05

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from linkqa.sampling.goal import Goal
+from linkqa.sampling.strata import Stratum
 from linkqa.simulation.plan import plan_audit
 from linkqa.simulation.scenario import scenario
 from linkqa.study.design import Design, Requirement
@@ -46,3 +47,11 @@ def test_a_plan_on_prior_rates_prices_each_target_and_the_gate():
     assert 300 < plan.gate.reviews < plan.study.reviews_mean < 6000
     assert plan.study.repeats_mean > 0
     assert plan.recommendation.method == "neyman"
+
+
+def test_settled_strata_hold_the_errors_that_their_ids_say():
+    settled = [Stratum("link", "", 30, known="contradicted")]
+    settled += [Stratum("link", "", 5000, known="confirmed")]
+    expected = scenario([*settled, *RANKED.strata], has_non_links=True, precision=0.98, recall=0.9)
+    assert expected.population.errors[:2] == [30, 0]
+    assert expected.population.truth()["precision"] == pytest.approx(0.98, abs=1e-4)

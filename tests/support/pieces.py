@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from linkqa.frame.engine import bridge, disk_columns, parts, shuffle, traits
+from linkqa.frame.model import CLUSTER_MEMBERS, LAST_STEP, LINKS
+
+_IN_NO_ORDER = (LINKS, LAST_STEP, CLUSTER_MEMBERS)
 
 
 def use_small_pieces(monkeypatch):
@@ -35,7 +38,7 @@ def assert_same_frames(one, other):
         paths = one.folder / name, other.folder / name
         if name.endswith(".parquet"):
             tables = [pd.read_parquet(path) for path in paths]
-            if name in ("links.parquet", "last_step.parquet", "last_step_members.parquet"):
+            if name in _IN_NO_ORDER:
                 tables = [table.sort_values([*table], ignore_index=True) for table in tables]
             pd.testing.assert_frame_equal(*tables, check_exact=True, obj=name)
         else:

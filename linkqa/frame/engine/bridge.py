@@ -109,4 +109,6 @@ def read_arrow(path: Path) -> pa.Table:
 def _whole_column(pairs: HashedPairs, kind: DTypeLike) -> tuple[Block, Path]:
     """A zero for each row of the pairs' table, and the file that holds them."""
     path = new_folder(pairs.scan.table.scratch) / "whole"
-    return np.asarray(np.memmap(path, kind, "w+", shape=pairs.scan.table.bounds[-1] + 1)), path
+    # A sparse file would end the process with a signal if the disk filled up.
+    path.write_bytes(np.zeros(pairs.scan.table.bounds[-1] + 1, kind).data)
+    return np.asarray(np.memmap(path, kind, "r+")), path

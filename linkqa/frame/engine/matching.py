@@ -58,8 +58,8 @@ def pairs_of_links(
     """Read some `columns` of the pairs that are links, into a folder.
 
     Returns:
-        A function that gives a row of those columns for each link of a part. The row is all NULL
-        if the link is not among the pairs.
+        A function that gives a row of those columns for each link of a part. It has the link's
+        `link_row`, and is otherwise NULL if the link is not among the pairs.
     """
     table = links.scan.table
 
@@ -83,6 +83,7 @@ def pairs_of_links(
         order = np.full(table.size(part), -1)
         order[found["place"].to_numpy() - table.bounds[part]] = np.arange(len(found))
         order = order[links.present[part]]
-        return found.drop_columns("place").take(pa.array(order, mask=order < 0))
+        found = found.drop_columns("place").take(pa.array(order, mask=order < 0))
+        return found.append_column("link_row", [links.rows(part)])
 
     return of_part

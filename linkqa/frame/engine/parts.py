@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import numpy as np
@@ -28,6 +29,8 @@ FILE_SHIFT = 40
 FEWEST_ROWS, MOST_ROWS = 2**19, 2**21
 USUAL_PARTS = 32
 """Parts grow with their table, within those limits, since each costs a file for each key range."""
+
+Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
 
 _FEW = 0.05
 """Below this share of a part, its wanted rows are found faster by their numbers than by a mask."""
@@ -72,7 +75,8 @@ class ParquetTable:
             np.arange(*np.add([s.first, s.end], s.file << FILE_SHIFT)) for s in self.parts[part]
         )
         first, *others = ranges
-        return np.concatenate([first, *others]) if others else np.asarray(first)
+        rows: Counts = np.concatenate([first, *others]) if others else first
+        return rows
 
     @cached_property
     def bounds(self) -> Counts:
@@ -123,14 +127,17 @@ class Scan:
         return range(len(self.table.parts))
 
     def batches(self, part: int, select: str) -> Iterator[pa.RecordBatch]:
-        """The rows of a query over PART, a block at a time."""
+        """The rows of a query over PART, which must give their `row`, a block at a time."""
+        last = -1
         with self._opened(part, select) as (cursor, query):
-            yield from cursor.sql(query).to_arrow_reader(BLOCK_ROWS)
+            for batch in cursor.sql(query).to_arrow_reader(BLOCK_ROWS):
+                yield _in_order(batch, last)
+                last = batch["row"][-1].as_py()
 
     def read(self, part: int, select: str, wanted: Mask | None = None) -> pa.Table:
         """The same as one table, and perhaps for only the `wanted` rows of the part."""
         with self._opened(part, select, wanted) as (cursor, query):
-            return cursor.sql(query).to_arrow_table(BLOCK_ROWS)
+            return _in_order(cursor.sql(query).to_arrow_table(BLOCK_ROWS))
 
     def save(self, part: int, select: str, path: Path, tables: Mapping[str, pa.Table]) -> None:
         """Write the rows of a query over PART and some more tables."""
@@ -156,8 +163,8 @@ class Scan:
             tables["wanted"] = pa.table({"file": files, "number": numbers})
             rows = self.table.part_sql(part, listed=True)
         elif wanted is not None:
-            tables["wanted"] = pa.table({"is wanted": wanted})
-            rows = f'FROM ({rows}) POSITIONAL JOIN wanted WHERE "is wanted"'
+            tables["wanted"] = pa.table({"kept": wanted})
+            rows = f"SELECT own.* FROM ({rows}) AS own POSITIONAL JOIN wanted WHERE wanted.kept"
         with _reader(self.table.scratch).cursor() as cursor:
             for name, table in tables.items():
                 cursor.register(name, table)
@@ -207,10 +214,24 @@ def read_parquet(paths: Sequence[Path]) -> str:
     )
 
 
+def forget_files() -> None:
+    """Drop what this process holds of a session's files: their footers have values of cells."""
+    _reader.cache_clear()
+
+
+def _in_order(rows: Rows, after: int = -1) -> Rows:
+    """Columns are matched by position, so a plan of DuckDB's that moved rows must not pass."""
+    numbers = rows["row"].to_numpy()
+    if (numbers[:1] <= after).any() or (numbers[1:] <= numbers[:-1]).any():
+        raise RuntimeError("DuckDB changed the order of a part's rows.")
+    return rows
+
+
 @lru_cache(maxsize=1)
 def _reader(scratch: Path) -> duckdb.DuckDBPyConnection:
-    """A database that runs each query in the thread that asks, and so keeps its rows in order."""
-    return connect(scratch / "reader", threads=1)
+    """A database that runs each query in the thread that asks."""
+    # DuckDB would turn a long list after IN into a join, which does not keep the rows in order.
+    return connect(scratch / "reader", threads=1, disabled_optimizers="in_clause")
 
 
 def _cut(files: Sequence[Path]) -> list[list[Stretch]]:

@@ -46,11 +46,12 @@ def most_similar(
     best: list[pd.DataFrame] = []
     starts = range(0, queries.shape[0], _QUERIES_AT_ONCE)
     groups = {start: _Queries(queries[start : start + _QUERIES_AT_ONCE]) for start in starts}
+    places = np.full(queries.shape[1], -1, np.int32)
     for batch in chain([first], batches):
         features = record_features(batch.drop_columns(KEY), shared)
         lengths = _lengths(features, rarity)
         for start, group in groups.items():
-            scores = group.products(features) / lengths
+            scores = group.products(features, places) / lengths
             rows, positions = _contenders(scores, floors[start : start + len(scores)], most)
             found = batch.select(KEY).take(positions).to_pandas()
             best.append(found.assign(row=rows + start, score=scores[rows, positions]))
@@ -59,25 +60,26 @@ def most_similar(
 
 
 class _Queries:
-    """Some queries as a dense table, since nearly every record shares something with each one."""
+    """Some queries, with only the features that any of them has."""
 
     def __init__(self, queries: csr_array) -> None:
-        used = np.unique(queries.indices)
-        self._weights = queries[:, used].T.toarray(order="C")
-        self._is_used = np.zeros(queries.shape[1], bool)
-        self._is_used[used] = True
-        self._rows = np.cumsum(self._is_used, dtype=np.int32) - 1
+        self._used = np.unique(queries.indices)
+        self._weights = queries[:, self._used].T
 
-    def products(self, features: csr_array) -> NDArray[np.float32]:
-        """For each query and each record, the query's weights of the record's features."""
-        kept = np.flatnonzero(self._is_used.take(features.indices))
-        rows, starts = (
-            self._rows.take(features.indices.take(kept)),
-            kept.searchsorted(features.indptr),
-        )
-        shape = features.shape[0], len(self._weights)
-        held = csr_array((features.data[: len(kept)], rows, starts.astype(np.int32)), shape)
-        return np.asarray(held @ self._weights).T
+    def products(self, features: csr_array, places: NDArray[np.int32]) -> NDArray[np.float32]:
+        """For each query and each record, the query's weights of the record's features.
+
+        `places` is room to work in, with -1 for each feature.
+        """
+        places[self._used] = np.arange(len(self._used))
+        rows = places.take(features.indices)
+        places[self._used] = -1
+        kept = np.flatnonzero(rows >= 0)
+        starts = kept.searchsorted(features.indptr).astype(np.int32)
+        shape = features.shape[0], len(self._used)
+        held = csr_array((np.ones(len(kept), np.float32), rows.take(kept), starts), shape)
+        # Nearly every record shares something with every query, so a dense product is quicker.
+        return np.asarray(held @ self._weights.toarray(order="C")).T
 
 
 def _lengths(features: csr_array, rarity: NDArray[np.float32]) -> NDArray[np.float32]:

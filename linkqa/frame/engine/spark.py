@@ -4,6 +4,7 @@ Spark is told only a folder's name and the numbers of its tasks. The task, its r
 errors all pass through the scratch folder, so no value from a record can reach Spark's logs or UI.
 """
 
+import errno
 import os
 import pickle
 import sys
@@ -87,8 +88,9 @@ class Cluster(Workers):
         except Py4JError as failure:
             # The next run may find the cluster sound, so this is no refusal of the input.
             raise ConnectionError(
+                errno.ECONNABORTED,
                 f"Spark at {self._master} could not finish a pass. Its own log says why. Check "
-                "that the master is running, and that each executor's Python has linkqa."
+                "that the master is running, and that each executor's Python has linkqa.",
             ) from failure
         if faults := set(endings) - {_DONE}:
             raise InputError(f"Spark's executors {_MENDS[min(faults)]}.")

@@ -52,12 +52,13 @@ def read_traits(
     values, column = _with_hash(pairs, traits), DiskColumn(workers.scratch)
 
     def number(part: int) -> pa.Table:
-        hashes = hashed.scan.read(part, f"SELECT hash FROM ({values})")["hash"].to_numpy()
-        codes, firsts = _number(hashes)
+        batches = hashed.scan.batches(part, f"SELECT row, hash FROM ({values})")
+        hashes = [np.empty(0, np.uint64), *(batch["hash"].to_numpy() for batch in batches)]
+        codes, firsts = _number(np.concatenate(hashes))
         column[part] = codes
         is_first = np.zeros(len(codes), bool)
         is_first[firsts] = True
-        return hashed.read(part, f"SELECT * EXCLUDE (row) FROM ({values})", is_first)
+        return hashed.read(part, values, is_first).drop_columns("row")
 
     return _united(hashed, column, workers.map(number, hashed.parts))
 

@@ -24,6 +24,7 @@ from linkqa.frame.inputs.clusters import imply_links, pairs_in_large_clusters
 from linkqa.frame.inputs.pair_tables import optional_names
 from linkqa.frame.inputs.session import Decision, Session, key_sql
 from linkqa.frame.inputs.sources import first_sources
+from linkqa.frame.reading.files import read_errors
 
 IMPLIED = "implied by cluster"
 """The pass of a link that is only implied by a cluster."""
@@ -32,11 +33,12 @@ IMPLIED = "implied by cluster"
 def decide(session: Session) -> Decision:
     inputs, rows = session.study.inputs, session.ingested.rows
     unlisted = imply_links(session) if inputs.clusters else 0
-    if inputs.links or inputs.clusters:
-        links = _links_from_list(session)
-    else:
-        by_rule = f"{PART} AS pair WHERE {link_rule(session)}"
-        links = _copy_links(session, session.scans["pairs"], by_rule, ["pair"])
+    with read_errors(inputs.links or inputs.clusters or session.files["pairs"].source):
+        if inputs.links or inputs.clusters:
+            links = _links_from_list(session)
+        else:
+            by_rule = f"{PART} AS pair WHERE {link_rule(session)}"
+            links = _copy_links(session, session.scans["pairs"], by_rule, ["pair"])
     session.define("links", links.query)
     listed, unscored, absent = session.rows(
         "SELECT count(*), count(*) - count(weight), count(*) - count(pair_row) FROM frame.links"
@@ -115,9 +117,11 @@ def _links_from_list(session: Session) -> Scan:
         links = links or hash_pairs(session.workers, listed)
         columns = names(["row", "pass", *_values(session)])
         lookup, pairs = listed_links(session, links), session.hashed["pairs"]
-        found = pairs_of_links(session.workers, links, lookup, pairs, columns, folder)
+        with read_errors(session.files["pairs"].source):
+            found = pairs_of_links(session.workers, links, lookup, pairs, columns, folder)
         forget_listed_links(session)
-        both = f"{PART} AS link POSITIONAL JOIN pair"
+        both = f"""{PART} AS link POSITIONAL JOIN pair
+            WHERE if(link.row = pair.link_row, true, error('The links are out of order.'))"""
         copied = _copy_links(session, listed, both, ["pair", "link"], {"pair": found})
     else:
         copied = _copy_links(session, listed, f"{PART} AS link", ["link"])

@@ -12,7 +12,7 @@ from linkqa.core.pairs import Side
 from linkqa.frame.engine.database import Database, open_database
 from linkqa.frame.engine.disk_columns import DiskColumn
 from linkqa.frame.engine.hashed_pairs import HashedPairs
-from linkqa.frame.engine.parts import Scan
+from linkqa.frame.engine.parts import Scan, forget_files
 from linkqa.frame.engine.shuffle import Lookup
 from linkqa.frame.engine.sql import quote
 from linkqa.frame.engine.traits import Traits
@@ -165,7 +165,10 @@ def open_session(
     """A release that has a `first` frame keeps that frame's draw rule."""
     version = first.draw_version if first else draw_version
     with open_database(scratch, study.resources, study.inputs.encoding, version) as database:
-        yield Session(**vars(database), study=study, first_frame=first)
+        try:
+            yield Session(**vars(database), study=study, first_frame=first)
+        finally:
+            forget_files()
 
 
 def key_sql(record: str, source: str, *, several: bool) -> str:

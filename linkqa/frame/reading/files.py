@@ -170,7 +170,7 @@ def read_errors(path: Path) -> Iterator[None]:
     """DuckDB's messages quote cells, so none of them is passed on."""
     try:
         yield
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, OSError, UnicodeDecodeError) as error:
         if not _is_damage(error):
             raise
         mend = "Check that every part is whole and has the same columns"
@@ -187,7 +187,8 @@ def _is_damage(error: Exception) -> bool:
         return error.errno is None and not str(error).startswith(("IO Error", "Out of Memory"))
     if isinstance(error, duckdb.IOException):
         return "gzip" in str(error).lower()
-    return type(error) in (duckdb.Error, duckdb.InvalidInputException, duckdb.ConversionException)
+    of_duckdb = duckdb.Error, duckdb.InvalidInputException, duckdb.ConversionException
+    return type(error) in (*of_duckdb, UnicodeDecodeError)
 
 
 def _is_parquet(path: Path) -> bool:

@@ -11,7 +11,9 @@ from linkqa.frame.inputs.attributes import covariate_columns, with_record_fields
 from linkqa.frame.inputs.decision import non_link_role
 from linkqa.frame.inputs.pair_tables import check_match_keys
 from linkqa.frame.inputs.session import Session
+from linkqa.frame.inputs.sources import first_role
 from linkqa.frame.reading import cells
+from linkqa.frame.reading.files import read_errors
 
 
 def described(session: Session, pairs: str, side: Side) -> str:
@@ -69,12 +71,13 @@ def side_traits(
         prepare: Adds to a query for pairs whatever else they use.
         joins: Whether that takes a table of the session's, which the workers do not have.
     """
-    hashed = session.decision.hashed[side]
-    whole = "FROM frame.links" if side == "link" else f"FROM frame.{non_link_role(session)}_file"
+    hashed, role = session.decision.hashed[side], non_link_role(session) or first_role(session)
+    whole = "FROM frame.links" if side == "link" else f"FROM frame.{role}_file"
     pairs = with_record_fields(session, whole, attributes)
-    if traits and (joins or pairs != whole):
-        return join_traits(session, hashed, prepare(pairs), traits)
-    return read_traits(session.workers, hashed, prepare(f"FROM {PART}"), traits)
+    with read_errors(session.files[role].source):
+        if traits and (joins or pairs != whole):
+            return join_traits(session, hashed, prepare(pairs), traits)
+        return read_traits(session.workers, hashed, prepare(f"FROM {PART}"), traits)
 
 
 def domain_variables(session: Session) -> list[str]:

@@ -97,11 +97,15 @@ def provenance(results: Results) -> Section:
 
 
 def _corrections(results: Results) -> str:
-    corrected = results.corrected_links
+    corrected, clusters = results.corrected_links, results.corrected_links.clusters
     return sentences(
         f"The revision's corrected_links.parquet has {counted(corrected.links, 'link')}: "
         f"{count(corrected.removed)} confirmed false came out, and {count(corrected.found)} "
         "found by review went in.",
+        f"Cutting and joining clusters took out {count(clusters.separated_links)} more, and put in "
+        f"{count(clusters.joining_links)}."
+        if clusters and clusters.separated_links + clusters.joining_links
+        else None,
         f"{counted(corrected.conflicts, 'link is', 'links are')} flagged for sharing a record."
         if corrected.conflicts
         else None,
