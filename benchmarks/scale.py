@@ -144,6 +144,7 @@ def run(root: Path, case: Case, checkout: Path) -> Cost:
     left = {"first sheet": "**/outbox/**/*.csv", "finished": "**/results.json"}.get(case.until, "*")
     if not any(workspace.glob(left)) or any(workspace.glob("**/linkqa-*")):
         raise SystemExit(f"{workspace} lacks {left}, or has temporary files left in it.")
+    print(checkout, case, cost, file=sys.stderr)
     return cost
 
 

@@ -62,13 +62,14 @@ def test_hosts_that_already_bypass_the_proxy_still_do(no_proxies):
 def test_a_server_that_does_not_answer_in_time_is_stopped(tmp_path, monkeypatch, no_proxies):
     monkeypatch.setenv("PREFECT_HOME", str(tmp_path))
     monkeypatch.setattr(server, "STARTUP_SECONDS", 0)
+    others = set(multiprocessing.active_children())
     with (
         temporary_settings({"home": tmp_path}),
         pytest.raises(TimeoutError, match="gave no answer"),
         server.running_server("127.0.0.1", free_port()),
     ):
         pass
-    assert not multiprocessing.active_children()
+    assert set(multiprocessing.active_children()) <= others
 
 
 @pytest.mark.parametrize("command", ["run", "review", "serve", "demo"])

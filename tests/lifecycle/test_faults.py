@@ -27,7 +27,7 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 # Children fork from one process that has imported the libraries, which takes longer than a run.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload([faulty_run.__name__, "great_expectations"])
+FORKS.set_forkserver_preload([faulty_run.__name__, "tests.support.loaded_judge"])
 
 
 def new_study(folder):

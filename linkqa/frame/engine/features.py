@@ -82,6 +82,8 @@ def plain_words(values: pa.Array) -> pa.Array:
     text = pc.utf8_slice_codeunits(values, 0, LONGEST_VALUE)
     # One word of plain letters and digits needs none of the slow steps.
     needs_work = pc.fill_null(pc.invert(pc.ascii_is_alnum(text)), False)
+    if not needs_work.true_count:
+        return pc.ascii_lower(text)
     rest = pc.utf8_lower(pc.utf8_normalize(text.filter(needs_work), "NFKD"))
     rest = pc.replace_substring_regex(rest, r"[\x{0300}-\x{036f}'\x{2019}-]+", "")
     rest = pc.utf8_trim_whitespace(pc.replace_substring_regex(rest, r"[^\pL\pN\pM]+", " "))
@@ -107,6 +109,8 @@ def _whole(words: pa.Array) -> Features:
 def _near(values: pa.Array) -> Iterator[Features]:
     """Bins of amounts and ISO dates. Each width has two grids, so that no edge parts neighbours."""
     marked = pc.indices_nonzero(pc.invert(pc.ascii_is_alnum(values)))
+    if not len(marked):
+        return
     values = values.take(marked)
     decimals = pc.if_else(pc.match_substring_regex(values, _AMOUNT), values, None)
     amounts = pc.cast(pc.replace_substring(decimals, ",", "."), pa.float64())

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from linkqa.core.arrays import Floats
+from linkqa.frame.engine.fingerprints import run_starts
 
 SEGMENT_ROWS = 2**16
 """The most records in a segment, whose rows then take two bytes each."""
@@ -66,10 +67,12 @@ class Segment:
 
 def invert(features: csr_array) -> pa.RecordBatch:
     """From the features of each record of a segment to the records of each feature."""
-    columns = features.tocsc()
-    codes = np.flatnonzero(np.diff(columns.indptr)).astype(np.int32)
-    starts = np.append(columns.indptr[codes], columns.nnz).astype(np.int32)
-    rows = pa.ListArray.from_arrays(starts, columns.indices.astype(np.uint16))
+    holders = np.arange(features.shape[0]).repeat(np.diff(features.indptr))
+    cells = np.sort(features.indices.astype(np.int64) << 16 | holders)
+    starts = run_starts(cells >> 16)
+    codes = (cells.take(starts) >> 16).astype(np.int32)
+    bounds = np.append(starts, len(cells)).astype(np.int32)
+    rows = pa.ListArray.from_arrays(bounds, cells.astype(np.uint16))
     return pa.record_batch([codes, rows], names=["code", "rows"])
 
 
