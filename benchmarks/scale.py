@@ -133,9 +133,16 @@ def run(root: Path, case: Case, checkout: Path) -> Cost:
     shutil.rmtree(workspace, ignore_errors=True)
     environment = os.environ | {"PYTHONPATH": str(checkout), "PREFECT_HOME": str(root / "prefect")}
     if case.baseline:
-        command = ["benchmarks.scale_baselines", case.baseline, str(folder)]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "benchmarks.scale_baselines",
+            case.baseline,
+            str(folder),
+        ]
         return measure(command, environment, workspace)
-    command = ["linkqa.cli", "run", str(write_study(folder, case))]
+    command = [str(Path(sys.executable).with_name("linkqa")), "run", str(write_study(folder, case))]
     command += ["--truth", str(folder / "truth.parquet")] * (case.until == "finished")
     cost = measure(command, environment, workspace, REFUSED * (case.until == "refused"))
     if case.until == "second run":
@@ -157,11 +164,11 @@ def return_sheets(workspace: Path) -> None:
 
 
 def measure(
-    module: list[str], environment: dict[str, str], workspace: Path, status: int = 0
+    command: list[str], environment: dict[str, str], workspace: Path, status: int = 0
 ) -> Cost:
     start, cpu = time.perf_counter(), cpu_of_children()
     memory = spilled = 0
-    command, quiet = [sys.executable, "-P", "-m", *module], subprocess.DEVNULL
+    quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet) as process:
         while process.returncode is None:
             with suppress(FileNotFoundError, ProcessLookupError):
