@@ -1,6 +1,7 @@
 """The pass over the pairs on a real Spark cluster gives the frame that one machine gives."""
 
 import os
+import shutil
 import signal
 import sys
 from contextlib import closing
@@ -18,7 +19,7 @@ from tests.support.pieces import assert_same_frames, in_files, use_small_pieces
 from tests.support.processes import linkqa
 from tests.support.spark import local_cluster
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("java"), reason="needs Java")]
 
 SECRET = "Zebedee"
 PAIRS = scored_pairs(300, 5)
