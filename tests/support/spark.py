@@ -15,6 +15,7 @@ _SETTINGS = """
 spark.executor.cores 1
 spark.driver.host 127.0.0.1
 spark.master.rest.enabled false
+spark.ui.showConsoleProgress false
 spark.eventLog.enabled true
 spark.eventLog.compress false
 spark.eventLog.dir {folder}/events
