@@ -231,7 +231,8 @@ class Sample:
         if self.owned is None:
             return np.zeros_like(self.is_link)
         reviewed = self.pairs.stratum[self.pairs.outcome != Outcome.UNREVIEWED]
-        return np.logical_and(self.owned, np.bincount(reviewed, minlength=len(self.owned)) == 0)
+        has_none: Mask = np.bincount(reviewed, minlength=len(self.owned)) == 0
+        return self.owned & has_none
 
     @property
     def owned_are_drawn(self) -> bool:
