@@ -8,6 +8,8 @@ from linkqa.frame.truth import is_match
 from linkqa.review.labels import read_splink_labels
 from tests.support.frames import IDS, after_cut_off, build, make_study, scored_pairs, true_errors_of
 
+pytestmark = pytest.mark.slow
+
 # Both files number their records from 1, so a pair read backwards names real records.
 PAIRS = scored_pairs(40)[["match_weight", *IDS]]
 TRUE = PAIRS[IDS[1]].astype(int) - PAIRS[IDS[0]].astype(int) == 5000

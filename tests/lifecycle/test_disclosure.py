@@ -12,6 +12,8 @@ from linkqa.study.load import load_study
 from tests.support.frames import IDS, build
 from tests.support.linkage import write_study
 
+pytestmark = pytest.mark.slow
+
 PERSONS = 80
 RARE, COMMON = "Zqrare", "Common"
 LABELLED = ("pass", "match_key", "of_left", "of_right")

@@ -11,6 +11,8 @@ from tests.support.clerks import Office
 from tests.support.linkage import ONE_ROUND_DESIGN
 from tests.support.returns import decide, return_sheets
 
+pytestmark = pytest.mark.slow
+
 NO_REPEATS = {"repeats": False}
 
 

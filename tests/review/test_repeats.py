@@ -19,6 +19,8 @@ from linkqa.sampling.schedule import Schedule
 from linkqa.study.review import Review
 from tests.support.clerks import OPPOSITE, read_sheet
 
+pytestmark = pytest.mark.slow
+
 NO, RIGHT, ERROR, UNSURE = Outcome.UNREVIEWED, Outcome.CORRECT, Outcome.ERROR, Outcome.UNSURE
 
 

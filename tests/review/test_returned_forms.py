@@ -11,6 +11,8 @@ from linkqa.study.review import Review
 from tests.support.clerks import OPPOSITE, as_cells, read_sheet
 from tests.support.forms import FORMS, save_text
 
+pytestmark = pytest.mark.slow
+
 COMMENT = "née Müller; see “notes”"
 
 

@@ -12,6 +12,8 @@ from tests.support.forms import FORMS, save_text
 from tests.support.frames import build_frame
 from tests.support.linkage import write_study
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["Zoë", "Müller; Jr", "O'Neil, Ann", 'Al "Red"', "", "René"]
 PAIRS = [(a, (a + step) % 6, 0.875 - step / 2 - a / 64) for a in range(6) for step in (0, 1)]
 TABLES = {

@@ -23,6 +23,8 @@ from tests.support.clerks import PERSONS, WITH_SEARCH, Office
 from tests.support.linkage import write_linkage, write_study
 from tests.support.review_page import client, serving
 
+pytestmark = pytest.mark.slow
+
 
 def give(page, screen, verdict="match", **more):
     sent = {"review_id": screen["review"]["review_id"], "verdict": verdict, **more}
