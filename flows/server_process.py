@@ -31,9 +31,7 @@ def serving(
     )
     far, near = processes.Pipe(duplex=False)
     process = processes.Process(target=_serve, args=(application, bound, settings, far, near))
-    # Otherwise a new interpreter would import modules from the working folder.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    with bound, far:
+    with bound, far, _safe_path():
         process.start()
     try:
         yield process
@@ -42,6 +40,17 @@ def serving(
         process.join(10)
         process.kill()
         process.join()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep an interpreter that starts in this block from importing from the working folder."""
+    before = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before  # Python takes an empty value for none.
 
 
 def _serve(
