@@ -18,7 +18,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.sampling_runs import draw_sample, print_heading, print_row, rivals_of_errors
+from benchmarks.sampling_runs import (
+    draw_sample,
+    print_heading,
+    print_row,
+    rivals_of_errors,
+    tally_of,
+)
 from linkqa.breakdowns.build import break_down, divide
 from linkqa.breakdowns.grouping import group_labels
 from linkqa.breakdowns.partition import Partition
@@ -61,7 +67,7 @@ class Known:
 
     def break_down(self, sample: pd.DataFrame) -> Breakdowns:
         return break_down(
-            self.frame.strata,
+            tally_of(self.frame.strata, sample),
             self._partitions,
             sample,
             shown=self.who_is_missed,

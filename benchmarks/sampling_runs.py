@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linkqa.breakdowns.partition import is_drawn
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.measures import MEASURES
-from linkqa.estimation.sample import FollowUps, Sample
+from linkqa.estimation.sample import FollowUps, Sample, Tally
 from linkqa.frame.model import Frame
 from linkqa.results.simulation import Simulation
 from linkqa.sampling.follow_ups import Rivals, due_follow_ups
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.rounds import next_round
-from linkqa.sampling.strata import Stratum, stratified_sample
+from linkqa.sampling.strata import Stratum, stratified_sample, tally_outcomes
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
 from linkqa.simulation.simulate import simulate
@@ -101,6 +102,13 @@ def audit_in_order(
         outcome=errors[units],
         sampling_weight=np.append(sample.weights, sample.follow_up_weights[costs]),
     )
+
+
+def tally_of(strata: Sequence[Stratum], sample: pd.DataFrame) -> Tally:
+    """The counts of the drawn pairs among the rows that `draw_sample` gives."""
+    drawn = sample[is_drawn(sample)]
+    numbers, outcomes = drawn["stratum"].to_numpy(), drawn["outcome"].to_numpy(np.int8)
+    return tally_outcomes(strata, [outcomes[numbers == n] for n in range(len(strata))])
 
 
 def least_coverage(summary: Simulation) -> float:

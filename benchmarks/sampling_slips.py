@@ -87,7 +87,13 @@ def plans(replicates: int) -> None:
     for name in CHOSEN_ON + HELD_OUT:
         pairs, truth = population(name), population(name).truth()
         expected = [
-            scenario(pairs.strata, has_non_links=True, records=pairs.records, **given).population
+            scenario(
+                pairs.strata,
+                has_non_links=True,
+                records=pairs.records,
+                search=pairs.search,
+                **given,
+            ).population
             for given in ({"precision": truth["precision"], "recall": truth["recall"]}, {})
         ]
         found = (audits(one, max(replicates // 10, 1), clerks=TEAM) for one in (pairs, *expected))

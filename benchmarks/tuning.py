@@ -21,11 +21,16 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from benchmarks.sampling_runs import draw_sample, print_heading, print_row, rivals_of_errors
+from benchmarks.sampling_runs import (
+    draw_sample,
+    print_heading,
+    print_row,
+    rivals_of_errors,
+    tally_of,
+)
 from linkqa.breakdowns.blocking import Candidates, RecordFiles, advise, lost_by_blocking
 from linkqa.breakdowns.build import break_down, divide
 from linkqa.breakdowns.last_step import Clustered
-from linkqa.breakdowns.partition import is_drawn
 from linkqa.estimation.lost import Lost, as_matches, estimate_lost
 from linkqa.estimation.totals import NO_ERRORS, Total, tally_total
 from linkqa.frame.agreement import comparable_fields, sample_candidates, sample_fields
@@ -34,7 +39,6 @@ from linkqa.results.breakdowns import Threshold
 from linkqa.results.causes import BlockingKey, BlockingRule
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.records import allocate_records
-from linkqa.sampling.strata import tally_outcomes
 from linkqa.study.model import Study
 from tests.support.frames import after_cut_off, label_every_pair
 from tests.support.linkage import shared_inputs
@@ -153,9 +157,7 @@ class Audits:
         """One audit's sample of pairs, its lost matches and its false links."""
         design, strata, records = self.study.design, self.frame.strata, self.census.lost.records
         sample = draw_sample(Goal(design), strata, self.pairs, self._rivals, rng)
-        drawn = sample[is_drawn(sample)]
-        numbers, outcomes = drawn["stratum"].to_numpy(), drawn["outcome"].to_numpy(np.int8)
-        tally = tally_outcomes(strata, [outcomes[numbers == n] for n in range(len(strata))])
+        tally = tally_of(strata, sample)
         false_links = tally_total(tally.select(tally.is_link))
         sizes = allocate_records(records.plan.strata, design.search_records)
         answers = [
@@ -186,7 +188,7 @@ class Audits:
         # Only the scores are of interest, so passes and match keys are left with no groups.
         partitions = dict.fromkeys(self._partitions, self._no_groups)
         return break_down(
-            self.frame.strata,
+            tally_of(self.frame.strata, sample),
             partitions | {"score": self._partitions["score"]},
             sample,
             shown=self._shown,

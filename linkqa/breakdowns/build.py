@@ -9,13 +9,13 @@ from linkqa.breakdowns.calibration import calibration
 from linkqa.breakdowns.grouping import AS_TEXT, group_labels, in_order
 from linkqa.breakdowns.groups import LostByGroup, group_rows, without_counts
 from linkqa.breakdowns.last_step import Clustered, Resolved
-from linkqa.breakdowns.partition import Partition, is_drawn
+from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.thresholds import thresholds
 from linkqa.core.pairs import BUILT_IN, MISSING
 from linkqa.estimation.lost import Lost, as_matches
+from linkqa.estimation.sample import Tally
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
 from linkqa.results.link_rates import VariableLinkRates, WhoIsMissed
-from linkqa.sampling.strata import Stratum, tally_outcomes
 from linkqa.study.reporting import POOLED
 
 
@@ -61,7 +61,7 @@ def place_lost(lost: Lost, categories: pd.DataFrame, shown: WhoIsMissed) -> dict
 
 
 def break_down(
-    strata: Sequence[Stratum],
+    tally: Tally,
     partitions: Mapping[str, Partition],
     sample: pd.DataFrame,
     *,
@@ -74,7 +74,7 @@ def break_down(
     """Estimate accuracy by pass, match key, subgroup and threshold, and the scores' calibration.
 
     Args:
-        strata: The frame's strata.
+        tally: The whole sample's counts by stratum.
         partitions: The groups of each variable, from `divide`.
         sample: The issued pairs, with `stratum`, `outcome` and a `domain:NAME` for each variable.
         shown: The subgroup variables, and what each one's pool holds.
@@ -86,9 +86,6 @@ def break_down(
     Returns:
         Every breakdown. One that would have no informative row is empty.
     """
-    drawn = sample[is_drawn(sample)]
-    numbers, outcomes = drawn["stratum"].to_numpy(), drawn["outcome"].to_numpy(np.int8)
-    tally = tally_outcomes(strata, [outcomes[numbers == n] for n in range(len(strata))])
     parts = {
         name: one.domains(sample[f"domain:{name}"], sample) for name, one in partitions.items()
     }
@@ -105,7 +102,7 @@ def break_down(
 
     scores, levels = parts["score"], None
     if last_step:
-        levels = last_step.partition(len(strata)).domains(last_step.levels, sample)
+        levels = last_step.partition(len(tally.population)).domains(last_step.levels, sample)
     return Breakdowns(
         passes=rows("pass", unless_only=MISSING, with_recall=False),
         match_keys=rows("match_key", unless_only=MISSING),

@@ -58,7 +58,7 @@ class Partition:
 
 
 def is_drawn(sample: pd.DataFrame) -> Mask:
-    """Which rows of a sample were drawn from their strata. The others are follow-ups."""
+    """Which rows of a sample were drawn from their strata. The others follow a pair or a search."""
     return (
         sample["follows"].isna().to_numpy() if "follows" in sample else np.ones(len(sample), bool)
     )
@@ -76,6 +76,7 @@ def _followed(sample: pd.DataFrame, group: Counts, groups: int) -> list[Followed
         groups,
         outcome=outcome[rows],
         weight=weight[rows],
-        owner=owner[rows],
-        owner_weight=weight[owner[rows]],
+        owner=pd.factorize(sample["follows"][rows])[0],
+        # A search has no row, and stands for as many as each of its finds does.
+        owner_weight=np.where(owner < 0, weight, weight[owner])[rows],
     )

@@ -42,7 +42,7 @@ def plan(
 
     settings = load_release(study, release)
     with Console(stderr=True).status("Forming the strata") as progress:
-        frame = rehearse_frame(settings)
+        frame, search = rehearse_frame(settings)
         progress.update("Simulating audits")
         expected = scenario(
             frame.strata,
@@ -51,6 +51,7 @@ def plan(
             recall=recall,
             require=settings.require,
             records=min(frame.records.values(), default=0),
+            search=search,
         )
         rng = np.random.default_rng(rehearsal_seed(settings))
         found = plan_audit(

@@ -35,7 +35,7 @@ ISSUED_OUTCOMES = len(Outcome) - 1
 class Domain:
     """Some of the frame's pairs: how many each stratum holds, and how their reviews came out.
 
-    `outcomes` counts the drawn pairs, and `followed` sums the follow-ups.
+    `outcomes` counts the drawn pairs, and `followed` sums the follow-ups and the search's finds.
     """
 
     sizes: Counts
@@ -82,7 +82,7 @@ def domain_errors(tally: Tally, domain: Domain, side: Side) -> DomainErrors:
     settled = int(domain.sizes[held & (tally.settled > 0)].sum())
     if owned := size - settled - int(domain.sizes[drawn].sum()):
         followed = domain.followed
-        errors += followed.errors(size=owned, heaviest=tally.unseen.max())
+        errors += followed.errors(tally, held, size=owned)
     return DomainErrors(
         size=size,
         reviewed=int(outcomes.sum()) + followed.reviewed,

@@ -17,6 +17,9 @@ from scipy.special import gammaincinv, ndtri
 
 from linkqa.core.arrays import Counts, Floats
 
+UNSEEN_IN_WEIGHTS = 3.7
+"""Where a sample shows no error, the 95% upper limit is this many times its largest weight."""
+
 _NEARLY_ZERO = 1e-12
 
 

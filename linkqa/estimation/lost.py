@@ -60,6 +60,18 @@ class Lost:
         """The most records that one search stands for."""
         return max(one.population / max(len(one.lost), 1) for one in _tally(self.records))
 
+    def searches(self) -> pd.DataFrame:
+        """By unit, each search's `stratum` and `sampling_weight`, and that stratum's counts."""
+        answers, strata = self.records.answers, _tally(self.records)
+        rows = [
+            (f"r{one.stratum}", len(strata[one.stratum].lost), strata[one.stratum].population)
+            for one in answers
+        ]
+        found = pd.DataFrame(
+            rows, [one.unit for one in answers], ["stratum", "decided", "population"]
+        )
+        return found.assign(sampling_weight=found["population"] / found["decided"])
+
     def weighted_matches(self) -> pd.DataFrame:
         """A row each time that a search named a lost match, with the matches that it stands for.
 

@@ -1,8 +1,9 @@
-"""Errors among pairs that have no sample of their own, because links own them.
+"""Errors among pairs that have no sample of their own, because links or searches own them.
 
 Where a record has at most one partner, a true link rules out every other pair of its records. So
 the matches among those pairs lie behind false links, and are found by following up the false links
-of the sample. A link and its follow-ups form a cluster of a two-stage sample.
+of the sample. A link and its follow-ups form a cluster of a two-stage sample. So do a searched
+record and the faint pairs that its search names.
 
 Särndal, C.-E., Swensson, B. and Wretman, J. (1992). Model Assisted Survey Sampling, section 4.3.
 Springer.
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.pairs import LOOKALIKE_SHARE, Outcome, is_any_of
 from linkqa.estimation.gamma import Gamma
-from linkqa.estimation.sample import Sample
+from linkqa.estimation.sample import Sample, Tally
 from linkqa.estimation.totals import ErrorSum, Total, decided_rates, tally_sum
 
 UNSEEN_VARIANCE = 0.1
@@ -85,21 +86,25 @@ class Followed:
     def found(self) -> int:
         return int(self.sums[0, _COUNTED].sum())
 
-    def errors(self, *, size: int, heaviest: float) -> ErrorSum:
-        """The matches among `size` owned pairs, if a review may stand for `heaviest` others."""
+    @property
+    def estimate(self) -> float:
+        return float(self.sums[1, _COUNTED].sum())
+
+    def errors(self, tally: Tally, strata: Mask, *, size: int) -> ErrorSum:
+        """The matches among `size` pairs, which lie in these of the strata that have no sample."""
+        heaviest = max(tally.unseen.max(), tally.stand_in[strata].max())
 
         def gamma(outcomes: list[Outcome]) -> Gamma:
             found, weight, variance = self.sums[:, outcomes].sum(axis=1)
             return Gamma(found, weight - found, variance, np.array(heaviest))
 
-        _, estimate, variance = self.sums[:, _COUNTED].sum(axis=1).tolist()
         return ErrorSum(
-            estimate,
-            variance,
+            self.estimate,
+            float(self.sums[2, _COUNTED].sum()),
             fewest=gamma(_FEWEST),
             most=gamma(_MOST),
             possible=size - float(self.sums[0, Outcome.CORRECT]),
-            unknown=float(self.sums[1, Outcome.UNREVIEWED]),
+            unknown=float(self.sums[1, Outcome.UNREVIEWED] + tally.unanswered[strata].max()),
         )
 
 
@@ -143,8 +148,8 @@ def rough_errors(sample: Sample) -> tuple[float, float]:
     """The false links and the missed matches, as if strata with no review had none."""
     tally = sample.tally
     errors = tally.population * tally.observed_rates
-    behind = _found_behind(sample)
-    return float(errors[tally.is_link].sum()), float(errors[~tally.is_link].sum()) + behind
+    others = _found_behind(sample) + searched(sample, ~sample.is_link).estimate
+    return float(errors[tally.is_link].sum()), float(errors[~tally.is_link].sum()) + others
 
 
 def followed(sample: Sample, strata: Mask | None = None) -> Followed:
@@ -160,6 +165,21 @@ def followed(sample: Sample, strata: Mask | None = None) -> Followed:
         weight=sample.follow_up_weights[rows],
         owner=owner,
         owner_weight=sample.weights[owner],
+    )[0]
+
+
+def searched(sample: Sample, strata: Mask) -> Followed:
+    """The same sums over the matches that searches found, in the strata that are left to them."""
+    finds = sample.finds
+    if finds is None or not len(finds.stratum):
+        return Followed.nothing()
+    return Followed.by_group(
+        np.where((strata & sample.left_to_search)[finds.stratum], 0, -1),
+        1,
+        outcome=np.full(len(finds.stratum), Outcome.ERROR, np.int8),
+        weight=finds.weight,
+        owner=finds.search,
+        owner_weight=finds.weight,
     )[0]
 
 
@@ -198,7 +218,7 @@ def matches_behind(sample: Sample) -> float:
 
 @lru_cache(maxsize=4)  # One estimate asks many times over.
 def _found_behind(sample: Sample) -> float:
-    return followed(sample).errors(size=0, heaviest=0).estimate
+    return followed(sample).estimate
 
 
 def _errors(sample: Sample, strata: Mask) -> ErrorSum:
@@ -206,12 +226,18 @@ def _errors(sample: Sample, strata: Mask) -> ErrorSum:
     if (strata & sample.trusted & ~sample.is_link).any():
         hidden = _hidden_by_wrong_ids(sample)
         drawn = replace(drawn, possible=drawn.possible + hidden, unknown=drawn.unknown + hidden)
-    size = int(sample.population[strata & sample.unsampled].sum())
-    if not size:
-        return drawn
-    heaviest = max(sample.tally.unseen.max(), sample.follow_up_weights.max(initial=1) - 1)
-    owned = followed(sample, strata).errors(size=size, heaviest=heaviest)
-    return drawn + replace(owned, unknown=owned.unknown + find_duplicates(sample).hidden)
+    if (owned := strata & sample.unsampled).any():
+        duplicates = find_duplicates(sample).hidden
+        drawn += _stood_in_for(sample, owned, followed(sample, owned), duplicates)
+    if (faint := strata & sample.left_to_search).any():
+        overlooked = sample.finds.overlooked if sample.finds else 0
+        drawn += _stood_in_for(sample, faint, searched(sample, faint), overlooked)
+    return drawn
+
+
+def _stood_in_for(sample: Sample, strata: Mask, found: Followed, hidden: float) -> ErrorSum:
+    errors = found.errors(sample.tally, strata, size=int(sample.population[strata].sum()))
+    return replace(errors, unknown=errors.unknown + hidden)
 
 
 def _hidden_by_wrong_ids(sample: Sample) -> int:

@@ -5,7 +5,7 @@ as arrays with a row each, and never as an object each.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Self
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from linkqa.core.arrays import Codes, Counts, Floats, Mask
 from linkqa.core.pairs import Known, Outcome, Outcomes, is_any_of
+from linkqa.estimation.faint import Finds
+from linkqa.estimation.gamma import UNSEEN_IN_WEIGHTS
 from linkqa.estimation.records import RecordSample
 
 NOBODY = -1
@@ -129,8 +131,8 @@ class Tally:
 
     `reviewed` includes the unsure pairs and those that wait for a repeat. A waiting pair keeps its
     first verdict, so `errors` includes `pending_errors`. A stratum that is left to the links which
-    own its pairs is empty here: its `population` is 0. So is one that trusted ids confirm, whose
-    pairs are `settled`.
+    own its pairs, or to the record search, is empty here: its `population` is 0. So is one that
+    trusted ids confirm, whose pairs are `settled`.
     """
 
     is_link: Mask
@@ -142,6 +144,10 @@ class Tally:
     pending_errors: Counts
     pending_correct: Counts
     settled: Counts
+    stand_in: Floats
+    """For a stratum with no sample, the most other matches that one more could stand for."""
+    unanswered: Floats
+    """For one that is left to the search, the records that no search speaks for."""
 
     @property
     def links(self) -> int:
@@ -183,6 +189,8 @@ class Sample:
         stops: The strata that an inverse design stopped on an error.
         owned: Whether links own each stratum's pairs, so that it needs no sample of its own.
         known: What trusted ids or known verdicts say of each stratum, if there are any.
+        faint: Whether the record search covers each stratum's pairs, so that it needs none either.
+        finds: The matches that searches named among those. None until a search is answered.
 
     Examples:
         Three of 500 links were issued. One was false, and one has not come back:
@@ -202,6 +210,8 @@ class Sample:
     stops: Mapping[int, Stop] = field(default_factory=dict)
     owned: Mask | None = None
     known: Sequence[Known | None] = ()
+    faint: Mask | None = None
+    finds: Finds | None = None
 
     @cached_property
     def confirmed(self) -> Mask:
@@ -228,16 +238,23 @@ class Sample:
     @cached_property
     def unsampled(self) -> Mask:
         """The owned strata in which no drawn pair has a verdict, so that follow-ups stand in."""
-        if self.owned is None:
+        return self._without_verdicts(self.owned)
+
+    @cached_property
+    def left_to_search(self) -> Mask:
+        """The faint strata in which no drawn pair has a verdict, so that searches stand in."""
+        return self._without_verdicts(self.faint)
+
+    def _without_verdicts(self, strata: Mask | None) -> Mask:
+        if strata is None or not strata.any():
             return np.zeros_like(self.is_link)
         reviewed = self.pairs.stratum[self.pairs.outcome != Outcome.UNREVIEWED]
-        has_none: Mask = np.bincount(reviewed, minlength=len(self.owned)) == 0
-        return self.owned & has_none
+        has_none: Mask = np.bincount(reviewed, minlength=len(strata)) == 0
+        return strata & has_none
 
-    @property
-    def owned_are_drawn(self) -> bool:
-        """Whether any pair was drawn from an owned stratum."""
-        return self.owned is not None and bool(self.owned[self.pairs.stratum].any())
+    def is_drawn_from(self, strata: Mask | None) -> bool:
+        """Whether any pair was drawn from one of these strata."""
+        return strata is not None and bool(strata[self.pairs.stratum].any())
 
     @cached_property
     def weights(self) -> Floats:
@@ -283,7 +300,7 @@ class Sample:
         shape = len(Outcome), len(self.population)
         cells = np.ravel_multi_index((self.pairs.outcome + 1, self.pairs.stratum), shape)
         counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-        empty = self.unsampled | self.trusted
+        empty = self.unsampled | self.left_to_search | self.trusted
         counts[:, empty] = 0
         unreviewed, _, errors, unsure, pending_correct, pending_errors = counts
         issued = counts.sum(axis=0)
@@ -297,7 +314,24 @@ class Sample:
             pending_correct,
         )
         settled = self.population * self.trusted
-        return Tally(self.is_link, self.population * ~empty, issued, *found, settled)
+        none = np.zeros(len(settled))
+        drawn = Tally(self.is_link, self.population * ~empty, issued, *found, settled, none, none)
+        return self._with_stand_ins(drawn) if empty.any() else drawn
+
+    def _with_stand_ins(self, drawn: Tally) -> Tally:
+        finds, faint, behind = self.finds, self.left_to_search, 0.0
+        if (follow_ups := self.follow_ups) is not None:
+            weights = drawn.unseen + 1
+            heaviest = weights[self.pairs.stratum[follow_ups.owner]] / follow_ups.chance - 1
+            # A false link hides about one match at most, which bounds what can go unseen.
+            in_doubt = drawn.errors + drawn.unsure + drawn.pending_correct
+            most = (weights * in_doubt)[self.is_link].sum() / UNSEEN_IN_WEIGHTS
+            behind = min(heaviest[self.counted_follow_ups].max(initial=0), most)
+        return replace(
+            drawn,
+            stand_in=behind * self.unsampled + (finds.heaviest if finds else 0) * faint,
+            unanswered=np.where(faint, finds.unanswered if finds else self.population @ faint, 0.0),
+        )
 
     @property
     def issued(self) -> Counts:

@@ -31,7 +31,7 @@ def allow_for_misses(lost: Lost, assumed: float, false_links: Total) -> Lost:
     """
     if not assumed:
         return lost
-    misses = _share_missed(lost.records, assumed, false_links)
+    misses = share_missed(lost.records, assumed, false_links)
     most = math.inf
     if lost.behind_links is not None:
         # With one partner a record, only an unlinked or a falsely linked record can have lost one.
@@ -40,7 +40,10 @@ def allow_for_misses(lost: Lost, assumed: float, false_links: Total) -> Lost:
     return replace(lost, total=with_misses(lost.total, misses, most), misses=misses)
 
 
-def _share_missed(records: RecordSample, assumed: float, false_links: Total) -> float:
+def share_missed(records: RecordSample, assumed: float, false_links: Total) -> float:
+    """The share of partners that the limits allow a search to miss."""
+    if not assumed:
+        return 0
     counts = []
     for number, stratum in enumerate(records.plan.strata):
         here = (one for one in records.answers if stratum.linked and one.stratum == number)

@@ -97,9 +97,12 @@ class FrameBuilder:
             prior: Its models may split the strata, and it gives them their prior rates.
         """
         self._prior = prior or Prior()
-        self._session.rotation = self._prior.rotation
-        with plain_failures(self._session.scratch):
-            self._stratified = stratify(self._session, seed, self._prior.splitting)
+        session = self._session
+        session.rotation = self._prior.rotation
+        can_search = self.study.inputs.left is not None and not keeps_clusters(session)
+        searched = searched_file(session) if can_search else None
+        with plain_failures(session.scratch):
+            self._stratified = stratify(session, seed, self._prior.splitting, searched)
 
     def draw(
         self, out: Path | None, *, depth: int, search_depth: int = 0, link_rates: bool = True
@@ -124,7 +127,7 @@ class FrameBuilder:
             strata = with_supplied_rates(self.study.design, strata)
             frame = frame.model_copy(update={"strata": strata})
             if keeps_clusters(session) and (link_rates or search_depth):
-                sizes = write_clusters(session, searched_file(session, frame), stratified.seed, out)
+                sizes = write_clusters(session, searched_file(session), stratified.seed, out)
                 frame = frame.model_copy(update={"clusters": sizes})
             if link_rates:
                 last_step = keep_last_step(session, stratified, frame)
@@ -132,7 +135,8 @@ class FrameBuilder:
             frame.save(out / FRAME)
             if link_rates:
                 who_is_missed(session).save(out / WHO_IS_MISSED)
-            if search_depth and frame.records:
+            # A simulation needs the strata of a search that covers faint pairs.
+            if frame.records and (search_depth or any(one.faint for one in strata)):
                 draw_records(session, frame, stratified.seed, search_depth).save(out / PLAN)
         return frame
 

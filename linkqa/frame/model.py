@@ -44,6 +44,8 @@ WHO_IS_MISSED = "who_is_missed.json"
 PLAN = "search.json"
 RECORDS = "search_records.parquet"
 CANDIDATES = "search_candidates.parquet"
+FAINT = "search_faint.parquet"
+"""The faint pairs of the records in the search's reserve."""
 KNOWN_PARTNERS = "search_known.parquet"
 
 PairsCut = Literal["no_non_links", "no_low_scores", "few_non_links", "stated"]
@@ -133,6 +135,13 @@ class Frame(Saved):
         They have the reserve's columns, the unit that each `follows`, its `rank` and its `draw`.
         """
         return pd.read_parquet(self.folder / RIVALS, filters=[("follows", "in", ["", *units])])
+
+    def faint_pairs(self, units: list[str]) -> pd.DataFrame:
+        """The faint pairs of some searched records, each of which `follows` its record's unit.
+
+        They have the reserve's columns.
+        """
+        return pd.read_parquet(self.folder / FAINT, filters=[("follows", "in", ["", *units])])
 
     def domains(self) -> pd.DataFrame:
         """The `size` of each `category` of each `variable` in each `stratum`."""

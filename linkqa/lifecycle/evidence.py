@@ -20,9 +20,10 @@ from linkqa.estimation.lost import Lost
 from linkqa.estimation.one_partner import refute_one_partner
 from linkqa.estimation.records import RecordSample
 from linkqa.estimation.sample import Sample, Votes
-from linkqa.estimation.search_misses import allow_for_misses
-from linkqa.estimation.totals import Total
+from linkqa.estimation.search_misses import allow_for_misses, share_missed
+from linkqa.estimation.totals import Total, stratified_total
 from linkqa.frame.model import Frame, read_frame
+from linkqa.lifecycle.faint_matches import FaintMatches
 from linkqa.lifecycle.sampled_pairs import SampledPairs
 from linkqa.lifecycle.settling import Settling, entity_target, records_for_target
 from linkqa.regression.signed.from_audit import SampledErrors
@@ -134,7 +135,8 @@ class Evidence:
     @cached_property
     def sampled(self) -> SampledPairs:
         """The pairs that the design has drawn or called for."""
-        return SampledPairs(self.frame, self.log.state.rounds, self.pairs)
+        state = self.log.state
+        return SampledPairs(self.frame, state.rounds, state.thinning, self.pairs)
 
     @cached_property
     def unissued(self) -> pd.DataFrame:
@@ -188,6 +190,15 @@ class Evidence:
         return RecordSample.of(plan, self.records, self.frame.candidates(self.records))
 
     @cached_property
+    def _faint(self) -> FaintMatches | None:
+        if not (any(one.faint for one in self.frame.strata) and (records := self._searched)):
+            return None
+        pairs = self.sampled.sample()
+        false_links = stratified_total(pairs, pairs.is_link)
+        misses = share_missed(records, self.study.design.search_misses, false_links)
+        return FaintMatches.of(self.frame, records, misses)
+
+    @cached_property
     def accuracy(self) -> Accuracy:
         """The estimates from the verdicts as they stand."""
         return self._accuracy_of(self._outcomes(unit_votes(self.ledger), for_limits=True))
@@ -202,7 +213,8 @@ class Evidence:
 
     def _sample_of(self, outcomes: pd.Series) -> Sample:
         """`outcomes` is indexed as the ledger's units are."""
-        return behind_slips(self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8)))
+        sample = self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8))
+        return behind_slips(replace(sample, finds=self._faint.finds if self._faint else None))
 
     def _accuracy_of(self, outcomes: pd.Series) -> Accuracy:
         sample = replace(self._sample_of(outcomes), records=self._searched)
@@ -294,6 +306,10 @@ class Evidence:
         return sampled_errors(self.accuracy, self.sample(), self.lost)
 
     def sample(self, *, for_limits: bool = False) -> pd.DataFrame:
-        """The issued pairs as the reserve describes them, with outcomes and sampling weights."""
+        """The issued pairs as the reserve describes them, with outcomes and sampling weights.
+
+        Any faint pairs that searches named come last.
+        """
         sample = self.accuracy.sample if for_limits else self._sample_of(self.pairs["outcome"])
-        return self.sampled.table(sample)
+        issued = self.sampled.table(sample)
+        return self._faint.added_to(issued, sample) if self._faint else issued

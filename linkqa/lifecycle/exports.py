@@ -19,7 +19,8 @@ _MEANINGS = {
     "source_l": "The source of the left record, where ids are unique only within a source.",
     "source_r": "The source of the right record.",
     "unit": "The pair's name in the sample.",
-    "follows": "The unit whose verdict called for this pair. The two are one sampling unit.",
+    "follows": "The pair whose verdict called for this one, or the searched record that named it. "
+    "The two are one sampling unit.",
     "side": "link or non_link: what the linker decided.",
     "link": "Whether the linker linked the pair.",
     "stratum": "The number of the pair's stratum. Empty for a match that was found.",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from linkqa.estimation.records import RecordStratum
 from linkqa.frame.build import FrameBuilder, open_builder
 from linkqa.frame.model import Frame
 from linkqa.lifecycle.framing import Framing, form_frame
@@ -21,10 +22,10 @@ def rehearsal_seed(study: Study) -> int:
     return study.design.seed or 0
 
 
-def rehearse_frame(study: Study) -> Frame:
-    """The study's strata, with any supplied or predicted rates."""
+def rehearse_frame(study: Study) -> tuple[Frame, tuple[RecordStratum, ...]]:
+    """The study's strata, with any prior rates; and the search's, if it covers faint pairs."""
     with _framed(study) as (_, frame):
-        return frame
+        return frame, _search(frame)
 
 
 def rehearse_population(study: Study, truth: Path) -> Population:
@@ -32,7 +33,14 @@ def rehearse_population(study: Study, truth: Path) -> Population:
     with _framed(study) as (builder, frame):
         errors = builder.true_errors(truth)
         has_non_links, records = frame.non_links is not None, min(frame.records.values(), default=0)
-        return Population(frame.strata, errors.strata, has_non_links, errors.rivals, records)
+        return Population(
+            frame.strata, errors.strata, has_non_links, errors.rivals, records, _search(frame)
+        )
+
+
+def _search(frame: Frame) -> tuple[RecordStratum, ...]:
+    plan = frame.search_plan()
+    return plan.strata if plan else ()
 
 
 def rehearse_methods(

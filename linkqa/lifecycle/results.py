@@ -59,7 +59,7 @@ def assess(run: Run, evidence: Evidence, sample: pd.DataFrame) -> Assessment:
     """All of a revision's results but its predictors, corrected links and regressions."""
     state, frame, shown = evidence.log.state, evidence.frame, _who_is_missed(evidence)
     breakdowns = break_down(
-        frame.strata,
+        evidence.accuracy.tally,
         divide(frame.domains(), shown, strata=len(frame.strata)),
         sample,
         shown=shown,

@@ -44,7 +44,9 @@ def allocation_is_due(run: Run) -> bool:
     design, require = evidence.study.design, evidence.study.require
     for_gate = require is not None and bool(require.recall or require.f)
     needs_search = for_gate or (overlaps and design.entity_measure is not None)
-    if waiting.pairs or waiting.repeats or (waiting.searches and needs_search):
+    if waiting.pairs or waiting.repeats:
+        return False
+    if waiting.searches and (needs_search or evidence.sampled.sample().left_to_search.any()):
         return False
     if overlaps or state.round_is_closed:
         return True
@@ -72,7 +74,10 @@ def allocate(run: Run) -> Allocated | Stopped:
         if allocation.finished:
             return writes.record(Stopped(effort=effort, reason=reason))
         number, sizes = len(rounds) + 1, [int(size) for size in allocation.sizes]
-        return writes.record(Allocated(effort=effort, reason=reason, round=number, sizes=sizes))
+        thinning = allocation.thinning if allocation.thinning > 1 else None
+        return writes.record(
+            Allocated(effort=effort, reason=reason, round=number, sizes=sizes, thinning=thinning)
+        )
 
 
 def issue_is_due(run: Run) -> bool:

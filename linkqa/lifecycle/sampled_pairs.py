@@ -26,13 +26,15 @@ _OF_RIVALS = ["follows", "rank", "draw", "owner", "chance", "due", "costs"]
 
 @dataclass(frozen=True, eq=False)
 class SampledPairs:
-    """`rounds` are the sizes so far, and `issued` has each issued pair's ids, unit and outcome.
+    """`rounds` are the sizes so far, each with its `thinning` of the follow-ups.
 
-    The tables here have the reserve's columns, and in `issued_as` the pair's row of `issued`.
+    `issued` has each issued pair's ids, unit and outcome. The tables here have the reserve's
+    columns, and in `issued_as` the pair's row of `issued`.
     """
 
     frame: Frame
     rounds: Sequence[Sequence[int]]
+    thinning: Sequence[float]
     issued: pd.DataFrame
 
     @cached_property
@@ -51,7 +53,7 @@ class SampledPairs:
         rivals["owner"] = pd.Index(self.drawn["unit"]).get_indexer(pd.Index(rivals["follows"]))
         columns = (rivals[name].to_numpy() for name in ("owner", "stratum", "rank", "draw"))
         sample = self._drawn_sample(self.issued["outcome"].to_numpy(np.int8))
-        due, chance = due_follow_ups(sample, self.rounds, Rivals(*columns))
+        due, chance = due_follow_ups(sample, self.rounds, Rivals(*columns), self.thinning)
         is_drawn = _identities(rivals).isin(_identities(self.drawn))
         was_due = (rivals["issued_as"] != NOT_ISSUED) & ~is_drawn & (rivals["draw"] < chance)
         rivals = rivals.assign(due=due, chance=chance, costs=~is_drawn)[due | was_due]

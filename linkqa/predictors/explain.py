@@ -68,6 +68,9 @@ def decided_pairs(sample: pd.DataFrame) -> pd.DataFrame:
     if "sampling_weight" in pairs:
         # A follow-up that only checked a link, or whose link was right after all, stands for none.
         pairs = pairs[pairs["sampling_weight"] > 0]
+    if "follows" in pairs:
+        # A search names matches alone, so its finds would make faint pairs look full of them.
+        pairs = pairs[pairs["follows"].isna() | pairs["follows"].isin(sample["unit"])]
     pairs = pairs.sort_values(["stratum", "position"], ignore_index=True)
     return pairs.assign(error=pairs["outcome"] == Outcome.ERROR)
 

@@ -80,12 +80,16 @@ class Effort(Saved):
 
 
 class Allocated(Saved):
-    """A round was allocated. `sizes` counts each stratum's pairs up to and including it."""
+    """A round was allocated. `sizes` counts each stratum's pairs up to and including it.
+
+    `thinning` is set if a false link's poorest pairs are followed up so many times less often.
+    """
 
     effort: Effort
     reason: str
     round: int
     sizes: list[int]
+    thinning: Omitted[float] = None
 
 
 class Stopped(Saved):

@@ -29,6 +29,7 @@ class ReleaseState:
         prior: The earlier verdicts that steered the sample.
         draws: One for each frame. A deeper reserve makes a new frame, with the same strata.
         rounds: For each round, each stratum's pairs up to and including it.
+        thinning: For each round, how far it thinned the follow-ups.
         batches: The batches of reviews that have gone out.
         issued_at: When each batch went out.
         returns: The sets of verdicts that have been taken in.
@@ -59,6 +60,7 @@ class ReleaseState:
     prior: PriorUsed | None = None
     draws: tuple[events.Drawn, ...] = ()
     rounds: tuple[list[int], ...] = ()
+    thinning: tuple[float, ...] = ()
     batches: tuple[events.Issued, ...] = ()
     issued_at: tuple[datetime, ...] = ()
     returns: tuple[events.Collected, ...] = ()
@@ -99,9 +101,13 @@ class ReleaseState:
                 due = self.revision_is_due or bool(self.revisions and event.added_subgroups)
                 return replace(self, draws=(*self.draws, event), revision_is_due=due)
             case events.Allocated():
-                rounds = (*self.rounds, event.sizes)
-                asked = self._asked(event.effort, ending=None)
-                return replace(asked, rounds=rounds, round_is_unissued=True, seen_before_closing=0)
+                return replace(
+                    self._asked(event.effort, ending=None),
+                    rounds=(*self.rounds, event.sizes),
+                    thinning=(*self.thinning, event.thinning or 1),
+                    round_is_unissued=True,
+                    seen_before_closing=0,
+                )
             case events.Issued():
                 return replace(
                     self._with_new_reviews(),

@@ -101,6 +101,7 @@ def _sample(results: Results) -> str:
         f"A random sample was drawn without replacement in each, in "
         f"{counted(results.round, 'round')}.",
         _follow_ups(results),
+        _faint_pairs(results),
         f"Reviews were allocated {_ALLOCATIONS[design.method]}, {aim}.",
         "Error rates expected before any review informed the allocation."
         if any(row.prior_rate is not None for row in strata) and "inverse" not in design.method
@@ -122,6 +123,16 @@ def _follow_ups(results: Results) -> str | None:
         f"The exception was {counted(owned, 'unlinked pair')} that a link would rule out if it "
         "were true. These were subsampled, with known probabilities, behind each sampled link that "
         "seemed false, and such a link and its pairs were treated as a cluster."
+    )
+
+
+def _faint_pairs(results: Results) -> str | None:
+    faint = sum(row.population for row in results.strata if row.faint)
+    if not faint:
+        return None
+    return (
+        f"No sample was drawn from {counted(faint, 'low-ranking pair')} of unlinked records. The "
+        "matches among those were estimated from the search of sampled records."
     )
 
 

@@ -149,8 +149,9 @@ class StratumEstimate(Saved):
 
     `weight` is the number of pairs that each review stands for. The stratum with the largest on
     its side `sets_upper_limit`. An `owned` stratum has no sample, and its total comes from its
-    `follow_ups`, which are not among `reviewed`. `known` is what trusted ids or known verdicts say
-    of the linker's decision on its pairs.
+    `follow_ups`, which are not among `reviewed`. Nor has a `faint` one, whose total comes from the
+    record search. `known` is what trusted ids or known verdicts say of the linker's decision on its
+    pairs.
     """
 
     stratum: int
@@ -174,6 +175,7 @@ class StratumEstimate(Saved):
     sets_upper_limit: bool
     owned: Omitted[bool] = None
     follow_ups: Omitted[int] = None
+    faint: Omitted[bool] = None
     known: Omitted[Literal["confirmed", "contradicted"]] = None
 
 

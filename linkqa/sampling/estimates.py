@@ -64,13 +64,14 @@ def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> Stra
         follow_ups = called.costs & (called.stratum == number) & (called.outcome >= 0)
     named = asdict(stratum)
     named["owned"] = bool(accuracy.sample.unsampled[number]) or None
+    named["faint"] = bool(accuracy.sample.left_to_search[number]) or None
     # The checks on a trusted stratum are reviews too, though no estimate counts them.
     tally = replace(accuracy.sample, known=()).tally if stratum.known else tally
     return StratumEstimate(
         stratum=number,
         **named,
         follow_ups=int(follow_ups.sum()) if follow_ups.any() else None,
-        issued=int(tally.issued[number]),
+        issued=int(accuracy.sample.issued[number]),
         reviewed=int(tally.reviewed[number]),
         errors=int(tally.errors[number]),
         unsure=int(tally.unsure[number]),

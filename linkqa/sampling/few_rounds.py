@@ -6,7 +6,6 @@ on one side of each requirement.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +17,7 @@ from linkqa.estimation.estimate import TAIL
 from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.gate import judge, look_tail, round_tail
 from linkqa.estimation.measures import Measure
-from linkqa.estimation.owned import UNSEEN_VARIANCE, find_duplicates, joint_total, rough_errors
+from linkqa.estimation.owned import UNSEEN_VARIANCE, joint_total
 from linkqa.estimation.sample import Sample
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot, pilot_size, spread
 from linkqa.sampling.goal import DesignState, Goal, targeted_measures
@@ -26,7 +25,6 @@ from linkqa.sampling.objective import counted_errors, influences
 from linkqa.sampling.outlook import Outlook
 from linkqa.sampling.planning import pilot_weights
 from linkqa.sampling.requirement import Bound, open_bounds
-from linkqa.sampling.strata import Stratum
 
 ROUNDS = 3
 AIM = 0.95
@@ -38,8 +36,6 @@ NEAR_ENOUGH = 1.1
 """An interval that is no more than this much too wide is not worth another round."""
 CAUTIOUS_STEP = 0.6
 MOST_GROWTH = 20
-MOST_DUPLICATES, MOST_HIDDEN = 0.25, 0.03
-"""Past these shares of all errors, duplicates are too many for links to rule pairs out."""
 
 # The caps that are tried on what one review stands for, as shares of the distance that is allowed.
 _HEAVIEST_IN_HALF_WIDTH = np.array([0.53, 0.5, 0.46, 0.42, 0.36, 0.28])
@@ -49,22 +45,6 @@ _HEAVIEST_IN_ROOM = np.array([0.26, 0.2, 0.15, 0.1, 0.06, 0.02])
 def rounds_left(goal: Goal, state: DesignState) -> int:
     """The rounds that may still be issued. With no schedule, one more is always allowed."""
     return max(ROUNDS - len(state.rounds), 1) if goal.rounds_left is None else goal.rounds_left
-
-
-def drawn_from(goal: Goal, sample: Sample) -> Sample:
-    """The sample, with its owned strata open to the draw if links cannot be trusted with them."""
-    if not sample.unsampled.any():
-        return sample
-    design, tally, opened = goal.design, sample.tally, replace(sample, owned=None)
-    duplicates, errors = find_duplicates(sample), sum(rough_errors(sample))
-    many = (
-        duplicates.estimate > MOST_DUPLICATES * errors or duplicates.hidden > MOST_HIDDEN * errors
-    )
-    census = design.target_cv is None and design.budget >= sample.population.sum()
-    # Limits of no width must not rest on an assumption.
-    rest_is_known = (tally.issued == tally.population).all()
-    begun = sample.owned_are_drawn
-    return opened if many or census or rest_is_known or begun or not goal.follow_ups else sample
 
 
 def has_enough(goal: Goal, accuracy: Accuracy) -> bool:
@@ -79,13 +59,14 @@ def _meets_cv(goal: Goal, accuracy: Accuracy, share: float = 1) -> bool:
     return all(estimates[measure].error_cv <= share * target_cv for measure in measures)
 
 
-def _half_width_in_cvs(strata: Sequence[Stratum]) -> float:
+def _half_width_in_cvs(state: DesignState) -> float:
     """Loose blocking pairs many unlinked records, which no link rules out and nearly none match.
 
     Showing that would take reviews in proportion, so up to a point the interval widens instead.
     """
-    links = sum(one.population for one in strata if one.side == "link")
-    free = sum(one.population for one in strata if one.side != "link" and UNLINKED in one.group)
+    strata, links = state.strata, state.tally.links
+    is_free = [one.side != "link" and UNLINKED in one.group for one in strata]
+    free = int(state.tally.population[is_free].sum())
     widening = (links + free) / max(1.05 * links, 1) if any(one.owned for one in strata) else 1
     return HALF_WIDTH_IN_CVS * min(max(widening, 1), MOST_WIDENING)
 
@@ -142,7 +123,7 @@ def _total(outlook: Outlook, sizes: Floats, least: Counts) -> int:
 def _wanted_for_target(
     goal: Goal, state: DesignState, accuracy: Accuracy, outlook: Outlook, budget: int
 ) -> Floats:
-    design, tally, in_cvs = goal.design, outlook.tally, _half_width_in_cvs(state.strata)
+    design, tally, in_cvs = goal.design, outlook.tally, _half_width_in_cvs(state)
 
     def sizes(target_cv: float) -> Floats:
         measures = targeted_measures(design, tally)
@@ -172,13 +153,16 @@ def _target_sizes(outlook: Outlook, measure: Measure, target_cv: float, in_cvs: 
     counts = outlook.false_links, outlook.missed
     se = target_cv * max(counted_errors(measure, *counts), 0.5)
     half_width = in_cvs * se
+    weights = influences(measure, outlook.tally.links, *counts)
+    # No review of pairs can lower the searches' variance, so only so much is made up for.
+    searching = min(weights[1] ** 2 * outlook.searching, se**2 / 3)
 
     def shortfall(errors: Gamma) -> Floats:
+        errors = replace(errors, variance=errors.variance + searching)
         published = np.sqrt(errors.variance + UNSEEN_VARIANCE * errors.weight**2)
         below, above = errors.distances(TAIL)
         return np.maximum(published / (AIM * se), (below + above) / 2 / half_width)
 
-    weights = influences(measure, outlook.tally.links, *counts)
     return outlook.sizes(*weights, half_width * _HEAVIEST_IN_HALF_WIDTH, shortfall)
 
 

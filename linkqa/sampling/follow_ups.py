@@ -4,7 +4,8 @@ A link that proves false no longer rules out the pairs that it owns, so they are
 that shares a record with a link calls that link into question, so the link is reviewed.
 
 A false link may own hundreds of pairs, so they are subsampled. The likeliest nearly always go, and
-the rest go just often enough that none stands for more pairs than a drawn pair may.
+the rest go just often enough that none stands for more pairs than a drawn pair may. Where even that
+would be dear, a round *thins* the poorest further.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from linkqa.estimation.sample import Sample
 RIVALS_KEPT = 50
 FIRST_PRIORITY = 16
 """How many times likelier a link's best pair is to go than its poor ones, where not all can."""
+NEVER_THINNED = 6
+"""Past this rank, a round that thins lets the chance fall in proportion to the rank."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ def calls_for_follow_ups(sample: Sample) -> Mask:
 
 
 def due_follow_ups(
-    sample: Sample, rounds: Sequence[Sequence[int]], rivals: Rivals
+    sample: Sample, rounds: Sequence[Sequence[int]], rivals: Rivals, thinning: Sequence[float] = ()
 ) -> tuple[Mask, Floats]:
     """Decide which rivals are to be reviewed, on the verdicts as they stand.
 
@@ -57,6 +60,7 @@ def due_follow_ups(
         sample: The drawn pairs, with their outcomes.
         rounds: The cumulative sizes after each round.
         rivals: Those of at least the pairs that `calls_for_follow_ups` marks.
+        thinning: For each round, how many times less often the poorest go. By default it is 1.
 
     Returns:
         Whether each rival is due, and the chance of that once its drawn pair has called for it.
@@ -67,9 +71,11 @@ def due_follow_ups(
     # A follow-up cannot be recalled, so a pair keeps its highest chance since its link was drawn.
     stratum = sample.pairs.stratum[rivals.owner]
     position = rivals.owner - np.searchsorted(sample.pairs.stratum, stratum)
-    since_drawn = (of_heaviest[:, stratum] * (sizes[:, stratum] > position)).max(axis=0, initial=0)
-    priority = np.maximum(FIRST_PRIORITY / rivals.rank**2, 1)
-    chance = np.minimum(priority * since_drawn, chance_of_being_kept(rivals.rank))
+    least = 1 / np.array([*thinning] or [1])[:, None]
+    thinned = np.clip(NEVER_THINNED / rivals.rank, least, 1)
+    priority = np.where(rivals.rank**2 < FIRST_PRIORITY, FIRST_PRIORITY / rivals.rank**2, thinned)
+    since_drawn = priority * of_heaviest[:, stratum] * (sizes[:, stratum] > position)
+    chance = np.minimum(since_drawn.max(axis=0, initial=0), chance_of_being_kept(rivals.rank))
     is_link = sample.is_link[rivals.stratum]
     chance[is_link] = 1
     needed = calls_for_follow_ups(sample)[rivals.owner]

@@ -62,6 +62,7 @@ class Outlook:
         variances: Its variance, by which the precision is forecast.
         behind: The missed matches that a false link brings. None if links own no pairs.
         subsampling: The variance from subsampling follow-ups, for each unit of the largest weight.
+        searching: The variance of the matches that searches found among the faint pairs.
     """
 
     tally: Tally
@@ -72,6 +73,7 @@ class Outlook:
     variances: Floats
     behind: float | None = None
     subsampling: float = 0.0
+    searching: float = 0.0
 
     @classmethod
     def of(cls, strata: Sequence[Stratum], sample: Sample, drawn_from: Sample) -> Self:
@@ -84,9 +86,10 @@ class Outlook:
         credited *= min(MOST_CREDITED * sum(errors) / max(credited @ tally.population, 1e-9), 1)
         variances = np.where(tally.errors > 0, own * (1 - own), credited)
         plain = (tally, *errors, tally.observed_rates, deviations, variances)
+        searching = sample.finds.variance if sample.finds and drawn_from.left_to_search.any() else 0
         if not drawn_from.unsampled.any():
-            return cls(*plain)
-        return cls(*plain, matches_behind(sample), _subsampling(sample))
+            return cls(*plain, searching=searching)
+        return cls(*plain, matches_behind(sample), _subsampling(sample), searching)
 
     @classmethod
     def guessed(cls, strata: Sequence[Stratum], sample: Sample, *, least_errors: float) -> Self:

@@ -8,8 +8,9 @@ import numpy as np
 
 from linkqa.core.arrays import Counts
 from linkqa.core.pairs import Outcomes
+from linkqa.estimation.faint import Finds
 from linkqa.estimation.sample import FollowUps, Sample
-from linkqa.sampling import few_rounds
+from linkqa.sampling import few_rounds, stand_ins
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot_size, shrink, spread
 from linkqa.sampling.checks import check_sizes
 from linkqa.sampling.forecast import next_total
@@ -26,11 +27,15 @@ USUAL_FOLLOW_UPS = 0.1
 
 @dataclass(frozen=True)
 class Allocation:
-    """The cumulative sample size of each stratum. A finished design adds no pairs, and says why."""
+    """The cumulative sample size of each stratum. A finished design adds no pairs, and says why.
+
+    `thinning` is how many times less often the round follows up a false link's poorest pairs.
+    """
 
     sizes: tuple[int, ...]
     finished: bool
     reason: str
+    thinning: float = 1
 
 
 def next_round(
@@ -39,6 +44,7 @@ def next_round(
     outcomes: Outcomes,
     rounds: Sequence[Sequence[int]],
     follow_ups: FollowUps | None = None,
+    finds: Finds | None = None,
 ) -> Allocation:
     """The cumulative sample sizes after the next round, or the reason why there is none.
 
@@ -52,6 +58,7 @@ def next_round(
             budget.
         rounds: The cumulative sizes after each earlier round.
         follow_ups: The pairs that the outcomes have called for. They count against the budget too.
+        finds: What searches say of the faint pairs. Without it, those are drawn after the pilot.
 
     Returns:
         An `Allocation`, with `sizes`, `finished` and `reason`.
@@ -65,7 +72,7 @@ def next_round(
         >>> next_round(Goal(Design()), strata, outcomes=[], rounds=[]).sizes
         (40, 160)
     """
-    sample = stratified_sample(strata, outcomes, follow_ups)
+    sample = replace(stratified_sample(strata, outcomes, follow_ups), finds=finds)
     issued, budget, trusted = sample.issued, goal.design.budget, sample.trusted
     # Checks on what is already settled go out with the first round. The design shares the rest.
     checks = issued * trusted if issued.any() else check_sizes(sample, budget)
@@ -73,7 +80,7 @@ def next_round(
         design = goal.design.model_copy(update={"budget": budget - int(checks.sum())})
         goal = replace(goal, design=design)
     in_few_rounds = is_default_design(goal.design, goal.estimator_version)
-    drawn_from = few_rounds.drawn_from(goal, sample) if in_few_rounds else sample
+    drawn_from = stand_ins.drawn_from(goal, sample) if in_few_rounds else sample
     state = DesignState(goal.design, strata, drawn_from, rounds)
     sizes, reason = issued, METHODS[goal.design.method].done
     if (trusted | (issued == sample.population)).all():
@@ -86,7 +93,8 @@ def next_round(
         sizes, reason = _in_few_rounds(goal, state, sample)
     sizes = np.maximum(checks, sizes * ~trusted)
     if (sizes > issued).any():
-        return Allocation(tuple(sizes.tolist()), False, "more reviews are needed")
+        thinning = stand_ins.thinning(goal, strata, sample, sizes) if in_few_rounds else 1
+        return Allocation(tuple(sizes.tolist()), False, "more reviews are needed", thinning)
     return Allocation(tuple(sizes.tolist()), True, reason)
 
 
@@ -112,7 +120,9 @@ def _in_few_rounds(goal: Goal, state: DesignState, sample: Sample) -> tuple[Coun
     leaves_only_owned = state.sample.unsampled.any() and (sizes >= state.tally.population).all()
     if leaves_only_owned and goal.rounds_left == 1:
         # The owned pairs are drawn once all the rest are known, and no later round can do it.
-        return _in_few_rounds(goal, replace(state, sample=replace(sample, owned=None)), sample)
+        return _in_few_rounds(
+            goal, replace(state, sample=replace(state.sample, owned=None)), sample
+        )
     if goal.link_share:
         within = replace(goal, design=design.model_copy(update={"budget": budget}))
         sizes = _with_link_share(within, state, sizes)

@@ -92,7 +92,7 @@ class Schedule:
             more = math.ceil(max(self.decisions - due, 0) / self._decisions_a_pair(sample))
             within = {"budget": min(design.budget, sample.reviews + more)}
             goal = replace(goal, design=design.model_copy(update=within))
-        found = next_round(goal, strata, sample.outcomes, rounds, sample.follow_ups)
+        found = next_round(goal, strata, sample.outcomes, rounds, sample.follow_ups, sample.finds)
         if goal.rounds_left == 0 and not found.finished:
             return Allocation(tuple(sample.issued.tolist()), True, SITTINGS_USED)
         is_capped = found.reason == BUDGET_SPENT and goal.design.budget < design.budget

@@ -25,6 +25,7 @@ class Stratum:
         twin: Which half this is, in a design that halves each stratum at random.
         owned: Whether links rule its pairs out, so that it needs no sample of its own.
         known: What trusted ids or known verdicts say of its pairs, if they settle them.
+        faint: Whether the record search covers its pairs, so that it needs no sample either.
     """
 
     side: Side
@@ -35,6 +36,7 @@ class Stratum:
     twin: int = 0
     owned: bool = False
     known: Known | None = None
+    faint: bool = False
 
 
 def stratified_sample(
@@ -48,9 +50,23 @@ def stratified_sample(
     owned = np.array([stratum.owned for stratum in strata], dtype=np.bool_)
     pairs = Units.from_outcomes(outcomes)
     known = [stratum.known for stratum in strata]
+    faint = np.array([stratum.faint for stratum in strata], dtype=np.bool_)
     return Sample(
-        is_link, population, pairs, not is_link.all(), follow_ups, owned=owned, known=known
+        is_link,
+        population,
+        pairs,
+        not is_link.all(),
+        follow_ups,
+        owned=owned,
+        known=known,
+        faint=faint,
     )
+
+
+def owned_per_link(strata: Sequence[Stratum]) -> float:
+    """The pairs that a link owns, on average."""
+    links = sum(one.population for one in strata if one.side == "link")
+    return sum(one.population for one in strata if one.owned) / max(links, 1)
 
 
 def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
@@ -60,6 +76,8 @@ def tally_outcomes(strata: Sequence[Stratum], outcomes: Outcomes) -> Tally:
 
 def safest_non_links(strata: Sequence[Stratum]) -> Mask:
     """The last band of non-links that is always sampled. With twins, that is two strata."""
-    sampled = (one for one in strata if one.population and not (one.owned or one.known))
+    sampled = (
+        one for one in strata if one.population and not (one.owned or one.faint or one.known)
+    )
     labels = [one.label for one in sampled if one.side == "non_link"]
     return np.array([one.side == "non_link" and one.label in labels[-1:] for one in strata], bool)

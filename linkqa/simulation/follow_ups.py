@@ -14,6 +14,7 @@ from linkqa.sampling.follow_ups import (
     due_follow_ups,
     within_budget,
 )
+from linkqa.sampling.strata import owned_per_link
 from linkqa.simulation.population import NO_ERROR, RIVAL, Population
 
 _NOT_ISSUED = -1
@@ -38,7 +39,12 @@ class SimulatedFollowUps:
         self._costs: Mask = np.empty(0, np.bool_)
 
     def update(
-        self, sample: Sample, rounds: Sequence[Sequence[int]], issue_rows: Codes, numbers: Codes
+        self,
+        sample: Sample,
+        rounds: Sequence[Sequence[int]],
+        thinning: Sequence[float],
+        issue_rows: Codes,
+        numbers: Codes,
     ) -> None:
         """Work out which follow-ups the drawn pairs' present outcomes call for."""
         calling = np.flatnonzero(calls_for_follow_ups(sample))
@@ -49,7 +55,7 @@ class SimulatedFollowUps:
         self._owners = np.argsort(issue_rows)[rivals["owner"]]
         ranks = rivals["rank"]
         called = Rivals(self._owners, rivals["stratum"], ranks, rivals["draw"])
-        rivals["due"], rivals["chance"] = due_follow_ups(sample, rounds, called)
+        rivals["due"], rivals["chance"] = due_follow_ups(sample, rounds, called, thinning)
         # A link that a match calls for may be in the sample anyway, and is then reviewed once.
         drawn = np.where(
             rivals["number"] == NO_ERROR,
@@ -90,7 +96,9 @@ class SimulatedFollowUps:
         starts, ends = (np.searchsorted(known["owner"], numbers, end) for end in ("left", "right"))
         # Of a link that only a slip calls false, all that is known is how many pairs links own.
         unknown = is_link & ((numbers == NO_ERROR) | (population.rivals is None))
-        counts = np.where(unknown, rng.poisson(population.owned_per_link, len(rows)), ends - starts)
+        counts = np.where(
+            unknown, rng.poisson(owned_per_link(population.strata), len(rows)), ends - starts
+        )
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         guessed = np.repeat(unknown, counts)
         new = np.zeros(len(within), _CALLED)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from linkqa.core.arrays import Counts
 from linkqa.estimation.measures import MEASURES, Measure, measure_at
+from linkqa.estimation.records import RecordStratum
 from linkqa.sampling.strata import Stratum
 
 NO_ERROR = -1
@@ -26,7 +27,8 @@ class Population:
 
     Where links own pairs, `rivals` has a RIVAL for each pair that an error would call for, in order
     of `owner`. Without it, a false link is taken to own as many pairs as any link, and no match.
-    `records` is the size of the file that can be searched for partners, if there is one.
+    `records` is the size of the file that can be searched for partners, if there is one. `search`
+    has that file's strata, where the search covers faint pairs.
     """
 
     strata: Sequence[Stratum]
@@ -34,6 +36,7 @@ class Population:
     has_non_links: bool = True
     rivals: NDArray[np.void] | None = field(default=None, compare=False)
     records: int = 0
+    search: Sequence[RecordStratum] = ()
 
     def __post_init__(self) -> None:
         rows = zip(self.strata, self.errors, strict=True)
@@ -44,10 +47,6 @@ class Population:
     def links(self) -> int:
         """The links in all strata."""
         return sum(stratum.population for stratum in self.strata if stratum.side == "link")
-
-    @property
-    def owned_per_link(self) -> float:
-        return sum(one.population for one in self.strata if one.owned) / max(self.links, 1)
 
     def truth(self) -> dict[Measure, float]:
         """The true value of each measure that an audit can estimate."""
@@ -82,7 +81,8 @@ class Population:
 
     def without_owning(self) -> Self:
         """The same pairs, with every stratum sampled directly."""
-        return replace(self, strata=[replace(one, owned=False) for one in self.strata], rivals=None)
+        strata = [replace(one, owned=False, faint=False) for one in self.strata]
+        return replace(self, strata=strata, rivals=None)
 
     def with_true_rates(self) -> Self:
         """The same pairs with each stratum's true error rate as its prior rate."""

@@ -19,6 +19,7 @@ from linkqa.sampling.strata import stratified_sample
 from linkqa.simulation.clerks import Clerks, SimulatedReviews
 from linkqa.simulation.follow_ups import SimulatedFollowUps
 from linkqa.simulation.population import NO_ERROR, Population, errors_drawn
+from linkqa.simulation.search import SimulatedSearch
 from linkqa.study.design import Design
 
 
@@ -32,6 +33,8 @@ class Replicate:
 
     def __post_init__(self) -> None:
         self.rounds: list[tuple[int, ...]] = []
+        self._thinning: list[float] = []
+        self._search = SimulatedSearch(self.population, self.rng)
         self.sittings = self.searches = 0
         self._weighs_slips = False
         self._outcome = np.empty(0, np.int8)
@@ -93,12 +96,15 @@ class Replicate:
             if not allocation.finished:
                 self._review(allocation.sizes - sample.issued)
                 self.rounds.append(allocation.sizes)
+                self._thinning.append(allocation.thinning)
                 self._call_for_follow_ups()
         if self._has_follow_ups:
             new = max(self.reviews - before, 0) + searches
             room = schedule.take(design.budget - self.reviews, after=new)
             reviews.add(*self._follow_ups.issue(len(reviews), room=room))
         self.searches += searches
+        if searches:
+            self._search.extend(self.searches, misses=design.search_misses)
         if not reviews.sit(schedule, searches=searches):
             return searches > 0
         # A check may overturn a verdict of an earlier round, so every outcome is taken afresh.
@@ -113,7 +119,8 @@ class Replicate:
         outcome, rows = np.append(outcome, unanswered), np.argsort(self._stratum, kind="stable")
         pairs = Units(self._stratum[rows], outcome[self._review_row[rows]])
         follow_ups = self._follow_ups.with_outcomes(outcome)
-        return behind_slips(replace(self._empty, pairs=pairs, follow_ups=follow_ups))
+        sample = replace(self._empty, pairs=pairs, follow_ups=follow_ups, finds=self._search.finds)
+        return behind_slips(sample)
 
     @cached_property
     def _empty(self) -> Sample:
@@ -127,7 +134,7 @@ class Replicate:
         if self._has_follow_ups:
             issue_rows = np.argsort(self._stratum, kind="stable")
             sample = self._sample(self._outcome)
-            self._follow_ups.update(sample, self.rounds, issue_rows, self._number)
+            self._follow_ups.update(sample, self.rounds, self._thinning, issue_rows, self._number)
 
     def _review(self, new: Counts) -> None:
         found = errors_drawn(self.rng, self._left, self._errors_left, new)

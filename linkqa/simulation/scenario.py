@@ -7,6 +7,7 @@ import numpy as np
 
 from linkqa.core.arrays import Floats
 from linkqa.core.errors import InputError
+from linkqa.estimation.records import RecordStratum
 from linkqa.results.simulation import RateSource
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import prior_rates
@@ -39,6 +40,7 @@ def scenario(
     recall: float | None = None,
     require: Requirement | None = None,
     records: int = 0,
+    search: Sequence[RecordStratum] = (),
 ) -> Scenario:
     """Errors for each stratum, from a stated precision and recall, prior rates, or usual values.
 
@@ -56,7 +58,7 @@ def scenario(
 
     def with_usual_errors(times: float) -> Scenario:
         assumed = [1 - times * (1 - value) for value in usual]
-        empty = Population(strata, [0] * len(strata), has_non_links, records=records)
+        empty = Population(strata, [0] * len(strata), has_non_links, records=records, search=search)
         return _with_errors(empty, (precision, recall), assumed)
 
     found = with_usual_errors(1)

@@ -64,7 +64,7 @@ def test_ids_settle_the_pairs_that_have_two_and_count_the_matches_that_blocking_
     for stratum, errors in zip(population.strata, population.errors, strict=True):
         if stratum.known:
             assert errors == stratum.population * (stratum.known == "contradicted")
-    frame = rehearse_frame(study(home, **BY_ID))
+    frame, _ = rehearse_frame(study(home, **BY_ID))
     assert frame.known.lost == len(shared) - (pairs[f"{ID}_l"] == pairs[f"{ID}_r"]).sum() > 0
 
 
@@ -72,7 +72,7 @@ def test_without_record_files_the_ids_come_from_the_pairs(home):
     want = expected(home)
     with_ids(home).drop(columns=["side", "pass"]).to_parquet(home / "pairs.parquet")
     inputs = {"pairs": "pairs.parquet", "links": "links.csv"}
-    assert settled(rehearse_frame(study(home, inputs=inputs, **BY_ID))) == want
+    assert settled(rehearse_frame(study(home, inputs=inputs, **BY_ID))[0]) == want
 
 
 @pytest.mark.parametrize("blank", ["9999999999", "UNKNOWN", "NA", "0"])
@@ -80,7 +80,7 @@ def test_a_placeholder_is_no_id(home, blank):
     want = expected(home)
     for side in ("left", "right"):
         change_ids(home, side, lambda ids: ids.fillna(blank))
-    assert settled(rehearse_frame(study(home, **BY_ID))) == want
+    assert settled(rehearse_frame(study(home, **BY_ID))[0]) == want
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_known_verdicts_settle_their_pairs_and_an_unsure_one_does_not(home, head
     yes, no, unsure = words
     rows = zip([*links[:6], lost], [yes, yes, yes, no, no, unsure, yes], strict=True)
     (home / "known.csv").write_text("\n".join([header, *(",".join([*p, w]) for p, w in rows)]))
-    frame = rehearse_frame(study(home, inputs=INPUTS | {"known": "known.csv"}))
+    frame, _ = rehearse_frame(study(home, inputs=INPUTS | {"known": "known.csv"}))
     assert settled(frame) == {("link", "confirmed"): 3, ("link", "contradicted"): 2}
     assert frame.known.lost == 1
 

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.sampling_populations import decaying, population_of, ranked
 from benchmarks.sampling_runs import audits, least_coverage
 from linkqa.estimation.owned import find_duplicates
+from linkqa.estimation.records import RecordStratum
 from linkqa.sampling.follow_ups import Rivals, due_follow_ups
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.outlook import Outlook
@@ -13,7 +14,7 @@ from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.simulation.population import NO_ERROR, RIVAL, Population
 from linkqa.simulation.replicate import Replicate
-from linkqa.study.design import Design
+from linkqa.study.design import Design, Requirement
 from tests.support.samples import RANKED
 
 pytestmark = pytest.mark.slow
@@ -47,7 +48,56 @@ def test_owning_needs_a_fraction_of_the_reviews_and_its_intervals_hold():
 
 def test_ten_times_the_owned_pairs_cost_few_more_reviews():
     tight, loose = (audits(owning(owned=size), 40) for size in (20_000, 200_000))
-    assert loose.reviews_mean <= 1.3 * tight.reviews_mean
+    assert loose.reviews_mean <= 1.2 * tight.reviews_mean
+
+
+def test_intervals_hold_where_every_match_behind_a_false_link_is_its_poorest_pair():
+    population = owning(owned=500_000)
+    rivals = population.rivals.copy()
+    rivals["error"] = (rivals["rank"] == 100) & (rivals["owner"] % 2 == 1)
+    assert least_coverage(audits(replace(population, rivals=rivals), 300)) >= 0.94
+
+
+def loosely_blocked(*, matches=10, unlinked=500):
+    """`owning`, with 50,000 faint pairs too."""
+    plain, faint = owning(), Stratum("non_link", "faint", 50_000, faint=True)
+    search = [
+        RecordStratum(label="unlinked", population=unlinked, linked=False, spread=0.4),
+        RecordStratum(label="linked", population=5000, linked=True, spread=0.02),
+    ]
+    strata, errors = [*plain.strata, faint], [*plain.errors, matches]
+    return replace(plain, strata=strata, errors=errors, records=5000 + unlinked, search=search)
+
+
+def test_faint_pairs_cost_no_reviews_and_their_matches_are_counted():
+    tight, loose = audits(owning(), 40), audits(loosely_blocked(matches=30), 200)
+    assert loose.sizes_mean[-1] == 0
+    assert loose.reviews_mean <= 1.1 * tight.reviews_mean
+    assert least_coverage(loose) >= 0.94
+    assert abs(loose.f.error_bias) <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("population", "design"),
+    [
+        ({}, {"search_records": 0}),
+        ({}, {"sittings": 2}),
+        ({"unlinked": 20_000}, {}),
+        ({"matches": 400, "unlinked": 2000}, {"budget": 20_000}),
+        ({}, {"target_cv": None, "budget": 200_000}),
+    ],
+    ids=["no search", "one round", "a thin search", "many matches", "a census"],
+)
+def test_faint_pairs_are_drawn_where_the_search_will_not_do(population, design):
+    audit = Replicate(loosely_blocked(**population), np.random.default_rng(0))
+    assert audit.run(Goal(Design(**design))).rounds[-1][-1] > 0
+
+
+def test_follow_ups_are_not_thinned_for_a_gate_on_recall():
+    strata = owning(owned=2_000_000).strata
+    goals = Goal(Design()), Goal(Design(), Requirement(recall=0.9))
+    plain, gated = (next_round(goal, strata, [], []).thinning for goal in goals)
+    assert plain > 1 == gated
 
 
 @pytest.mark.parametrize(("duplicates", "drawn"), [(5, False), (400, True)])
@@ -55,7 +105,7 @@ def test_owned_pairs_are_drawn_after_all_once_duplicates_are_many(duplicates, dr
     population = owning(duplicates=duplicates)
     audit = Replicate(population, np.random.default_rng(0)).run(Goal(Design()))
     sample = audit.accuracy(Design()).sample
-    assert sample.owned_are_drawn == drawn
+    assert sample.is_drawn_from(sample.owned) == drawn
     assert find_duplicates(sample).estimate == pytest.approx(duplicates, abs=10 + 0.2 * duplicates)
 
 
@@ -96,9 +146,10 @@ def test_a_follow_up_that_was_due_stays_due_whatever_later_rounds_do():
         rivals = Rivals(
             np.zeros(99, int), np.full(99, len(strata) - 1), np.arange(1, 100), rng.random(99)
         )
-        due = np.zeros(99, bool)
+        due, thinning = np.zeros(99, bool), rng.uniform(1, 8, 3).tolist()
         for number, sizes in enumerate(rounds, start=1):
             sample = stratified_sample(strata, [np.ones(size, np.int8) for size in sizes])
-            earlier, (due, chance) = due, due_follow_ups(sample, rounds[:number].tolist(), rivals)
+            earlier, so_far = due, rounds[:number].tolist()
+            due, chance = due_follow_ups(sample, so_far, rivals, thinning[:number])
             assert (due >= earlier).all()
             assert ((chance > 0) & (chance <= 1)).all()

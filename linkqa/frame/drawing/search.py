@@ -17,7 +17,8 @@ from linkqa.frame.engine.sql import literal, literals, names
 from linkqa.frame.inputs.clusters import large_members_sql
 from linkqa.frame.inputs.records import records_sql
 from linkqa.frame.inputs.session import LINKS_SQL, Session
-from linkqa.frame.model import CANDIDATES, KNOWN_PARTNERS, RECORDS, Frame
+from linkqa.frame.model import CANDIDATES, FAINT, KNOWN_PARTNERS, RECORDS, Frame
+from linkqa.frame.strata.domains import public_columns
 
 _PAIRS = f"SELECT {names(IDENTITY)}, place FROM frame.placed_pairs"
 _SIZES = "SELECT record_group, count(*) FROM frame.grouped_records GROUP BY ALL ORDER BY ALL"
@@ -39,6 +40,14 @@ _RESERVE = """
 _CANDIDATES = """
     SELECT unit, other_id AS id, other_source AS source, place::VARCHAR AS place
     FROM ({ends}) JOIN frame.search_reserve USING (id, source) ORDER BY ALL
+"""
+_FAINT = f"""
+    SELECT unit || '-' || row_number() OVER (PARTITION BY unit ORDER BY {names(IDENTITY)}) AS unit,
+        pair.stratum::INTEGER AS stratum, -1::BIGINT AS position, place AS side, {{columns}},
+        margin::DOUBLE AS margin, rank_group, unit AS follows
+    FROM frame.stratified_pairs AS pair
+    JOIN frame.search_reserve AS record ON id_{{end}} = record.id AND source_{{end}} = record.source
+    WHERE place = 'non_link' AND pair.stratum IN ({{strata}}) ORDER BY follows, {names(IDENTITY)}
 """
 _KNOWN_PARTNERS = """
     SELECT unit, other_source, other_id
@@ -167,7 +176,7 @@ def _group_records(session: Session, side: File) -> None:
 
 def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> SearchPlan:
     """Write the first `depth` records of each stratum, each with the pairs that it is in."""
-    linkage, side = session.study.linkage, searched_file(session, frame)
+    linkage, side = session.study.linkage, searched_file(session)
     settles = frame.clusters is not None and linkage.has_persons
     strata = settling_strata(session) if settles else _strata_by_links(session, side)
     records, by = "FROM frame.grouped_records", None if settles else search_variable(session, side)
@@ -179,6 +188,9 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> Searc
     session.save(
         _CANDIDATES.format(ends=ends_sql(_PAIRS, linkage, side)), frame.folder / CANDIDATES
     )
+    if faint := [number for number, one in enumerate(frame.strata) if one.faint]:
+        pairs = _FAINT.format(columns=public_columns(session), end=side[0], strata=literals(faint))
+        session.save(pairs, frame.folder / FAINT)
     if session.known and session.known.lost:
         ends = ends_sql("FROM frame.known_lost", linkage, side)
         session.save(_KNOWN_PARTNERS.format(ends=ends), frame.folder / KNOWN_PARTNERS)
@@ -213,12 +225,13 @@ def _with_known_lost(session: Session, side: File, groups: tuple[Group, ...]) ->
     return (*groups, Group("with a known lost partner", "", False, 0.3 if has_one else 2))
 
 
-def searched_file(session: Session, frame: Frame) -> File:
+def searched_file(session: Session) -> File:
     """Every match has a record in the smaller file, where fewer records have no partner."""
     left_has_one, right_has_one = session.study.linkage.one_partner
     if left_has_one != right_has_one:
         # A search for one partner has an end. But only the record that may have several leads to
         # the whole of its person.
         return "left" if left_has_one != keeps_clusters(session) else "right"
-    left = frame.records.get("left", 0)
-    return "right" if frame.records.get("right", left) < left else "left"
+    rows = session.ingested.rows
+    left = rows.get("left", 0)
+    return "right" if rows.get("right", left) < left else "left"

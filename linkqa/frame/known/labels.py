@@ -38,7 +38,7 @@ def join_labels(session: Session, labels: pd.DataFrame, name: str) -> Labels:
             f"{name} does not say which source each record comes from, and the pairs have "
             "several. Add source_dataset_l and source_dataset_r to it."
         )
-    stratify(session, 0, {})
+    stratify(session, 0, {}, searched=None)
     found = _find(session, labels, name)
     # A spreadsheet drops leading zeros, so an inexact id is taken if only one pair can be meant.
     found = found[found["exact"] | ~found["label"].duplicated(keep=False)]

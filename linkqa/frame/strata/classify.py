@@ -82,6 +82,9 @@ class Classification:
     def is_owned(self, kind: int) -> bool:
         return bool(kind // _BASE % _BASE == Group.OWNED)
 
+    def is_free(self, kind: int) -> bool:
+        return bool(self.side == "non_link" and kind // _BASE % _BASE == Group.FREE)
+
     def known(self, kind: int) -> Known | None:
         return KNOWN.get(kind // _BASE % _BASE)
 

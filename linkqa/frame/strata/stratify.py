@@ -4,6 +4,7 @@ Nothing is sorted. The pairs are counted at each risk in each cell, the counts g
 pair's stratum then follows from its cell and its risk by a small lookup table.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,12 +12,14 @@ import numpy as np
 import pandas as pd
 
 from linkqa.core.pairs import Side
+from linkqa.estimation.records import File
 from linkqa.frame.engine.disk_columns import Block
 from linkqa.frame.engine.sql import names
 from linkqa.frame.inputs.clusters import half_sql
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.strata.classify import Basis, Classification, classify, sampled_sql
 from linkqa.frame.strata.domains import public_columns
+from linkqa.frame.strata.faint import faint_line
 from linkqa.frame.strata.nameable import nameable_in_hashed
 from linkqa.frame.strata.placement import Placement, place
 from linkqa.frame.strata.rank_codes import rank_pairs
@@ -48,19 +51,26 @@ class Stratification:
     has_second_opinion: bool
 
 
-def stratify(session: Session, seed: int, models: Mapping[Side, ErrorModel]) -> Stratification:
-    """Form the strata. The seed decides the order within them, and the twins, but not the bands."""
+def stratify(
+    session: Session, seed: int, models: Mapping[Side, ErrorModel], searched: File | None
+) -> Stratification:
+    """Form the strata. The seed decides the order within them, and the twins, but not the bands.
+
+    `searched` is the file in which records can be searched for their one partner, if any is.
+    """
     sides: list[Side] = ["link"]
     if (session.decision.non_links or 0) > session.cut_off:
         sides.append("non_link")
     rank_codes, ranking = rank_pairs(
         session, seed, rivals=read_variables(session, "link").by_rivals
     )
+    if searched and f"key_{searched[0]}" not in ranking.ruling_keys:
+        searched = None
     strata: list[Stratum] = []
     placements = []
     for side in sides:
         classified = classify(session, rank_codes[side], models.get(side))
-        strata += _form_strata(session, classified, first=len(strata))
+        strata += _form_strata(session, classified, searched, first=len(strata))
         lookup = f"SELECT trait, rank_code, stratum, rank_group FROM ({_with_strata(classified)})"
         placements.append(place(session, classified, session.table(lookup)))
         if side == "link":
@@ -85,16 +95,23 @@ def _with_strata(classified: Classification) -> str:
         JOIN frame.{classified.side}_lookup ON cell_risk = cell * {_RISKS} + risk"""
 
 
-def _form_strata(session: Session, classified: Classification, *, first: int) -> list[Stratum]:
+def _form_strata(
+    session: Session, classified: Classification, searched: File | None, *, first: int
+) -> list[Stratum]:
     step = 2 if session.study.design.twins else 1
     strata: list[Stratum] = []
     cell_risks, firsts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for number, cell in _cells(session, classified).items():
-        floors = band_floors(cell)
+    cells = _cells(session, classified)
+    free = [cell for cell in cells.values() if cell.free]
+    line = faint_line(session, searched, free) if searched and free else -math.inf
+    for number, cell in cells.items():
+        floors = band_floors(cell, session.decision.links)
         bands = (cell.risks[:, None] < np.array(floors)).sum(axis=1)
         cell_risks.append(number * _RISKS + cell.risks)
         firsts.append(first + step * (len(strata) + bands))
-        strata += band_strata(classified.side, cell, floors, group=_group(classified, cell))
+        strata += band_strata(
+            classified.side, cell, floors, group=_group(classified, cell), faint_line=line
+        )
     lookup = pd.DataFrame(
         {"cell_risk": np.concatenate(cell_risks), "first": np.concatenate(firsts)}
     )
@@ -124,7 +141,9 @@ def _cells(session: Session, classified: Classification) -> dict[int, Cell]:
         name = ", ".join(filter(None, [*classified.names(kind), category]))
         banded = classified.variables.banded and classified.basis(kind) is not Basis.NOTHING
         known, owned = classified.known(kind), classified.is_owned(kind)
-        cell = cells[int(number)] = Cell(name, risks, counts, banded and not known, owned, known)
+        free = banded and classified.is_free(kind)
+        cell = Cell(name, risks, counts, banded and not known, owned, known, free)
+        cells[int(number)] = cell
         # With no score to go by, an exact pass is taken to be the safest.
         is_exact = "exact" in rows["kept"].iloc[0].lower()
         order[int(number)] = (_TURNS[known], kind, -cell.mean_risk, is_exact, number)

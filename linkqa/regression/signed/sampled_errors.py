@@ -31,7 +31,7 @@ def sampled_errors(accuracy: Accuracy, sample: pd.DataFrame, lost: Lost | None) 
     Returns:
         The errors. A kind with no estimate is known only where it was found, and has weight one.
     """
-    pairs = _pair_errors(accuracy, sample)
+    pairs = _pair_errors(accuracy, sample, lost)
     missed, on_links = accuracy.missed_matches, (sample["side"] == "link").to_numpy()
     has_missed = missed is not None and not math.isnan(missed.estimate)
     has_lost = lost is not None and not math.isnan(lost.total.estimate)
@@ -58,19 +58,26 @@ def sampled_errors(accuracy: Accuracy, sample: pd.DataFrame, lost: Lost | None) 
     )
 
 
-def _pair_errors(accuracy: Accuracy, sample: pd.DataFrame) -> pd.DataFrame:
+def _pair_errors(accuracy: Accuracy, sample: pd.DataFrame, lost: Lost | None) -> pd.DataFrame:
     errors = sample[sample["outcome"] == Outcome.ERROR]
     unit = errors["follows"].fillna(errors["unit"]) if "follows" in errors else errors["unit"]
-    drawn = sample.set_index("unit").loc[unit]
-    stratum, weight = drawn["stratum"].to_numpy(np.intp), errors["sampling_weight"].to_numpy(float)
-    return errors[list(IDENTITY)].assign(
-        false=errors["side"] == "link",
-        weight=weight,
-        chance=np.minimum(drawn["sampling_weight"].to_numpy(float) / np.maximum(weight, 1), 1),
-        unit=unit,
-        stratum=stratum,
-        decided=accuracy.tally.decided[stratum],
-        population=accuracy.tally.population[stratum],
+    tally, stratum = accuracy.tally, sample["stratum"].to_numpy(np.intp)
+    units = sample.set_index("unit")[["stratum", "sampling_weight"]].assign(
+        decided=tally.decided[stratum], population=tally.population[stratum]
+    )
+    if lost and not unit.isin(units.index).all():
+        units = pd.concat([units, lost.searches()])
+    drawn = units.loc[unit].set_axis(errors.index)
+    weight = errors["sampling_weight"].astype(float)
+    return (
+        errors[list(IDENTITY)]
+        .assign(
+            false=errors["side"] == "link",
+            weight=weight,
+            chance=np.minimum(drawn.pop("sampling_weight") / np.maximum(weight, 1), 1),
+            unit=unit,
+        )
+        .join(drawn)
     )
 
 

@@ -1,0 +1,72 @@
+"""Matches among the faint pairs, which have no sample of their own because the search covers them.
+
+Loose blocking pairs each unlinked record with many strangers, and showing by reviews that those
+pairs hold no match takes reviews in proportion. One search looks at all the pairs of a record, so
+the sample of records estimates their matches at a cost that does not depend on the blocking.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from linkqa.core.arrays import Codes, Floats
+from linkqa.estimation.records import RecordSample, RecordStratum
+
+
+@dataclass(frozen=True, eq=False)
+class Finds:
+    """The faint pairs that searches named as matches, a row each.
+
+    Attributes:
+        stratum: The stratum of each pair.
+        search: A number for the search that named it.
+        weight: The records that this search stands for.
+        heaviest: The most other matches that one more find could stand for.
+        unanswered: The unlinked records that no decided search speaks for.
+        misses: The share of partners that a search may miss.
+    """
+
+    stratum: Codes
+    search: Codes
+    weight: Floats
+    heaviest: float
+    unanswered: float
+    misses: float
+
+    @classmethod
+    def of(cls, records: RecordSample, stratum: Codes, search: Codes, misses: float) -> Self:
+        """From answered searches. `search` has each find's place among them."""
+        planned = records.plan.strata
+        of_answers = np.array([answer.stratum for answer in records.answers], np.intp)
+        unsure = Counter(one.stratum for one in records.answers if one.partners is None)
+        answered = np.bincount(of_answers, minlength=len(planned))
+        decided = answered - [unsure[number] for number in range(len(planned))]
+        sizes = np.array([one.population for one in planned])
+        unlinked = sizes * [not one.linked for one in planned]
+        return cls(
+            stratum,
+            search,
+            (sizes / np.maximum(decided, 1))[of_answers[search]],
+            heaviest=search_weight(planned, decided.tolist()) / (1 - misses) - 1,
+            unanswered=float(unlinked @ (1 - decided / np.maximum(answered, 1))),
+            misses=misses,
+        )
+
+    @property
+    def variance(self) -> float:
+        """About that of the matches that the finds stand for."""
+        return float(self.weight @ (self.weight - 1))
+
+    @property
+    def overlooked(self) -> float:
+        """The matches that the searches may have missed."""
+        return float(self.weight.sum()) * self.misses / (1 - self.misses)
+
+
+def search_weight(strata: Sequence[RecordStratum], searched: Sequence[int]) -> float:
+    """The most unlinked records that one search stands for, with so many in each stratum."""
+    rows = zip(strata, searched, strict=True)
+    return max((one.population / n for one, n in rows if n and not one.linked), default=1)

@@ -1,0 +1,94 @@
+"""How far the default design lets follow-ups and searches stand in for samples of pairs.
+
+Links own the pairs that they rule out, and the record search covers the faint ones. Neither kind of
+stratum is drawn from, unless the verdicts show that its stand-in will not do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from linkqa.core.arrays import Counts
+from linkqa.estimation.gamma import UNSEEN_IN_WEIGHTS
+from linkqa.estimation.owned import find_duplicates, joint_total, rough_errors
+from linkqa.estimation.sample import Sample
+from linkqa.sampling.goal import Goal
+from linkqa.sampling.outlook import USUAL_ERRORS
+from linkqa.sampling.strata import Stratum, owned_per_link
+
+MOST_DUPLICATES, MOST_HIDDEN = 0.25, 0.03
+"""Past these shares of all errors, duplicates are too many for links to rule pairs out.
+
+The second also limits the matches that searches may have left unseen among the faint pairs.
+"""
+HEAVIEST_SEARCH = 1.0
+"""The most records that a search may stand for, in standard errors of the target."""
+FOLLOW_UP_SHARE = 0.2
+"""Follow-ups are thinned if they would otherwise be more than about this share of the draw."""
+MOST_THINNING, SAFE_THINNING = 8, 2
+
+
+def drawn_from(goal: Goal, sample: Sample) -> Sample:
+    """The sample, with the strata open to the draw whose stand-ins cannot be trusted with them."""
+    design = goal.design
+    census = design.target_cv is None and design.budget >= sample.population.sum()
+    if sample.left_to_search.any() and (census or not _search_will_do(goal, sample)):
+        sample = replace(sample, faint=None)
+    if sample.unsampled.any() and (census or not _links_will_do(goal, sample)):
+        sample = replace(sample, owned=None)
+    return sample
+
+
+def _links_will_do(goal: Goal, sample: Sample) -> bool:
+    duplicates, errors, tally = find_duplicates(sample), sum(rough_errors(sample)), sample.tally
+    many = (
+        duplicates.estimate > MOST_DUPLICATES * errors or duplicates.hidden > MOST_HIDDEN * errors
+    )
+    # Limits of no width must not rest on an assumption.
+    rest_is_known = (tally.issued == tally.population).all()
+    return goal.follow_ups and not (many or rest_is_known or sample.is_drawn_from(sample.owned))
+
+
+def _search_will_do(goal: Goal, sample: Sample) -> bool:
+    design, finds = goal.design, sample.finds
+    if not sample.reviews:
+        # The searches go out with the first round, and only a later one could make up for them.
+        return design.searches > 0 and goal.rounds_left != 1
+    if finds is None or sample.is_drawn_from(sample.faint):
+        return False
+    errors = joint_total(sample, 1, 1)
+    # An early estimate that is too low would start a draw that cannot be undone.
+    most_errors = np.nan_to_num(errors.estimate + errors.se, nan=sum(rough_errors(sample)))
+    faint = int(sample.population[sample.left_to_search].sum())
+    weight_of_reviews = 2 * faint / max(design.budget - sample.reviews, 1)
+    unseen = finds.unanswered + finds.overlooked
+    if max(finds.heaviest, finds.unanswered / UNSEEN_IN_WEIGHTS) <= weight_of_reviews:
+        return True  # Half of the budget that is left would do no better.
+    if _asks_for_all(goal) or unseen > MOST_HIDDEN * most_errors:
+        return False
+    return bool(finds.heaviest <= HEAVIEST_SEARCH * (design.target_cv or 0) * most_errors)
+
+
+def _asks_for_all(goal: Goal) -> bool:
+    """Whether every shortening of recall's interval counts, and not only that to a target."""
+    return goal.design.target_cv is None or bool(
+        goal.require and (goal.require.recall or goal.require.f)
+    )
+
+
+def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Counts) -> float:
+    """How many times less often a false link's poorest pairs are followed up, at these sizes.
+
+    A match among them then stands for more pairs than any drawn one. But a false link hides about
+    one match at most, so where false links are few, that cannot widen the interval much.
+    """
+    if _asks_for_all(goal) or not sample.unsampled.any():
+        return 1
+    drawn = (sizes > 0) & ~sample.confirmed
+    heaviest = float((sample.population[drawn] / sizes[drawn]).max(initial=1))
+    false_links = rough_errors(sample)[0] if sample.reviews else USUAL_ERRORS * sample.tally.links
+    share = false_links * owned_per_link(strata) / heaviest / max(sizes.sum(), 1)
+    are_few = false_links <= UNSEEN_IN_WEIGHTS * SAFE_THINNING * heaviest
+    most = MOST_THINNING if are_few else SAFE_THINNING
+    return round(float(np.clip(share / FOLLOW_UP_SHARE, 1, most)), 2)
