@@ -4,7 +4,7 @@ import pytest
 
 from linkqa.predictors.model import ErrorModel, Term
 from linkqa.predictors.prior import Prior
-from linkqa.sampling.bands import Cell, band_edges, band_floors
+from linkqa.sampling.bands import Cell, band_edges, band_floors, band_strata
 from tests.support.frames import IDS, build, scored_pairs
 
 PAIRS = scored_pairs(500)
@@ -58,13 +58,22 @@ def test_a_dedupe_puts_non_links_with_a_linked_neighbour_in_common_first(tmp_pat
 
 def test_bands_without_ties_have_the_standard_edges():
     risks = np.arange(1000)[::-1]
-    floors = band_floors(Cell("", risks, np.ones(1000, int), banded=True))
+    floors = band_floors(Cell("", risks, np.ones(1000, int), banded=True), links=0)
     assert [int((risks >= floor).sum()) for floor in floors] == list(band_edges(1000)[:-1])
 
 
 def test_tied_pairs_stay_in_one_band():
-    assert band_floors(Cell("", np.array([7]), np.array([10**6]), banded=True)) == []
-    assert band_floors(Cell("", np.array([9, 5, 1]), np.array([2, 90, 9000]), banded=True)) == [5]
+    assert band_floors(Cell("", np.array([7]), np.array([10**6]), banded=True), links=0) == []
+    assert band_floors(
+        Cell("", np.array([9, 5, 1]), np.array([2, 90, 9000]), banded=True), links=0
+    ) == [5]
+
+
+@pytest.mark.parametrize("size", [400_000, 4_000_000])
+def test_the_watched_bands_of_pairs_that_links_own_do_not_grow_with_the_blocking(size):
+    cell = Cell("", np.arange(size // 10)[::-1], np.full(size // 10, 10), banded=True, owned=True)
+    strata = band_strata("non_link", cell, band_floors(cell, links=6400), group="")
+    assert sum(one.population for one in strata if not one.owned) <= 200
 
 
 def test_the_cut_off_takes_non_links_that_meet_any_rule_and_none_with_a_missing_value(tmp_path):
