@@ -44,7 +44,7 @@ Outcomes = Sequence[NDArray[np.int8]]
 
 
 def is_any_of(outcomes: NDArray[np.int8], wanted: Iterable[Outcome]) -> NDArray[np.bool_]:
-    """As `np.isin`, which takes ten times as long on arrays so short."""
+    """As `np.isin`, without the set-up that dominates its time on short arrays."""
     is_wanted = np.zeros(len(Outcome), bool)
     is_wanted[[*map(int, wanted)]] = True
     return is_wanted.take(outcomes)

@@ -100,13 +100,13 @@ def _fetch(session: Session, stratified: Stratification, chosen: list[_BySide]) 
         one.side: pd.concat(some[one.side][columns] for some in chosen if one.side in some)
         for one in stratified.placements
     }
-    links = fetch_rows(session, hashed["link"], wanted["link"]["row"].to_numpy(), "*")
+    links = fetch_rows(session, hashed["link"], wanted["link"]["row"].to_numpy())
     session.connection.register("fetched_links", links)
     if role := non_link_role(session):
         rows = [links["pair_row"].drop_null().to_numpy()]
         rows += [wanted["non_link"]["row"].to_numpy()] if "non_link" in wanted else []
         with read_errors(session.files[role].source):
-            pairs = fetch_rows(session, hashed["non_link"], np.concatenate(rows), "*")
+            pairs = fetch_rows(session, hashed["non_link"], np.concatenate(rows))
         session.connection.register("fetched", pairs)
     found = {
         "link": "fetched_links",

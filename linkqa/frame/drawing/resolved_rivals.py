@@ -10,7 +10,7 @@ import pandas as pd
 from linkqa.core.arrays import Codes, Mask
 from linkqa.frame.engine.disk_columns import Block, DiskColumn, joined
 from linkqa.frame.engine.fingerprints import distinct
-from linkqa.frame.engine.hashed_pairs import KEYS, combined
+from linkqa.frame.engine.hashed_pairs import KEYS, combined, filled
 from linkqa.frame.engine.rival_links import Priorities, best_first, best_of_both
 from linkqa.frame.engine.shuffle import make_lookup
 from linkqa.frame.engine.workers import Workers
@@ -132,8 +132,8 @@ def _records(workers: Workers, rivals: _Rivals, key: str, size: int) -> Block:
 
 def _whole(workers: Workers, rivals: _Rivals, of_part: Callable[[int], Block]) -> Block:
     """One array of all parts. They come by way of the disk, so as not to be held twice."""
-    column, numbers = DiskColumn(workers.scratch), range(len(rivals.parts))
-    workers.map(lambda number: column.__setitem__(number, of_part(number)), numbers)
+    numbers = range(len(rivals.parts))
+    column = filled(workers, DiskColumn(workers.scratch), numbers, of_part)
     bounds = np.cumsum([0, *(len(column[number]) for number in numbers)])
     whole = np.empty(bounds[-1], column[0].dtype)
     for number in numbers:

@@ -20,7 +20,8 @@ from linkqa.frame.engine.disk_columns import (
     written_whole,
 )
 from linkqa.frame.engine.hashed_pairs import HashedPairs
-from linkqa.frame.engine.parts import PART, read_parquet
+from linkqa.frame.engine.parts import PART
+from linkqa.frame.engine.sql import parquet
 
 
 def column_of(
@@ -76,19 +77,19 @@ def define_rows(
         return len(rows)
 
     found = sum(database.workers.map(write, pairs.parts))
-    database.define(name, f"FROM {read_parquet([folder / str(part) for part in pairs.parts])}")
+    database.define(name, f"FROM {parquet(*(folder / str(part) for part in pairs.parts))}")
     return found
 
 
-def fetch_rows(database: Database, pairs: HashedPairs, rows: Counts, columns: str) -> pa.Table:
-    """Some `columns` of the pairs in these `rows`, in memory that the system can take back."""
+def fetch_rows(database: Database, pairs: HashedPairs, rows: Counts) -> pa.Table:
+    """The pairs in these `rows`, in memory that the system can take back."""
     folder, rows = new_folder(database.scratch), np.sort(rows)
     parts = pairs.scan.table.bounds.searchsorted(pairs.scan.table.positions(rows), "right") - 1
     firsts = parts.searchsorted(range(len(pairs.parts) + 1))
 
     def fetch(part: int) -> Path:
         wanted = pairs.among(part, rows[firsts[part] : firsts[part + 1]])
-        write_arrow(pairs.read(part, f"SELECT {columns} FROM {PART}", wanted), folder / str(part))
+        write_arrow(pairs.read(part, f"FROM {PART}", wanted), folder / str(part))
         return folder / str(part)
 
     paths = database.workers.map(fetch, np.flatnonzero(np.diff(firsts)).tolist() or [0])

@@ -81,20 +81,14 @@ class HashedPairs:
 
     def new_column(self, workers: Workers, values: Callable[[int], Block]) -> DiskColumn:
         """Write one more column, from a function that gives each part's values."""
-        return self._filled(workers, DiskColumn(workers.scratch), values)
+        return filled(workers, DiskColumn(workers.scratch), self.parts, values)
 
     def new_mask(self, workers: Workers, values: Callable[[int], Mask]) -> DiskColumn:
-        return self._filled(workers, DiskMask(workers.scratch), values)
+        return filled(workers, DiskMask(workers.scratch), self.parts, values)
 
     def delete(self) -> None:
         for column in self.columns.values():
             column.delete()
-
-    def _filled(
-        self, workers: Workers, column: DiskColumn, values: Callable[[int], Block]
-    ) -> DiskColumn:
-        workers.map(lambda part: column.__setitem__(part, values(part)), self.parts)
-        return column
 
 
 class _Summary(NamedTuple):
@@ -102,6 +96,14 @@ class _Summary(NamedTuple):
     plain: bool
     flagged: bool
     lowest_weight: float
+
+
+def filled(
+    workers: Workers, column: DiskColumn, parts: range, values: Callable[[int], Block]
+) -> DiskColumn:
+    """Have the workers write a column, from a function that gives each part's values."""
+    workers.map(lambda part: column.__setitem__(part, values(part)), parts)
+    return column
 
 
 def combined(first: Fingerprints, *others: Fingerprints) -> Fingerprints:

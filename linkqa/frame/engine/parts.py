@@ -4,7 +4,6 @@ The queries are those that the session's own views use. A worker only swaps the 
 for one part of it.
 """
 
-import glob
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ import pyarrow.parquet as pq
 from linkqa.core.arrays import Counts, Mask
 from linkqa.frame.engine.database import Database, connect
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, DiskColumn
-from linkqa.frame.engine.sql import aliased, copy_sql, literals
+from linkqa.frame.engine.sql import aliased, copy_sql, parquet
 
 FILE_SHIFT = 40
 """A `row` numbers a file's rows from 0, and carries the file's number in its high bits."""
@@ -105,7 +104,7 @@ class ParquetTable:
             added |= {"file_index": str(one.file)} if several else {}
             wanted = f"file_row_number IN (SELECT number FROM wanted WHERE file = {one.file})"
             selects.append(
-                f"SELECT *, {aliased(added)} FROM {read_parquet([self.files[one.file]])} "
+                f"SELECT *, {aliased(added)} FROM {parquet(self.files[one.file])} "
                 f"WHERE file_row_number >= {one.first} AND file_row_number < {one.end} "
                 f"AND {wanted if listed else 'true'}"
             )
@@ -181,7 +180,7 @@ def parquet_table(
     database: Database, files: Sequence[Path], constants: Sequence[Mapping[str, str]] = ()
 ) -> ParquetTable:
     """Make a view of some files, with `file_row_number` and, if they are several, `file_index`."""
-    whole, added = read_parquet(files), {"file_row_number": "file_row_number"}
+    whole, added = parquet(*files), {"file_row_number": "file_row_number"}
     types = {name: f"NULL::{kind}" for name, kind, *_ in database.rows(f"DESCRIBE FROM {whole}")}
     for name in constants[0] if constants else ():
         values = ", ".join(of_file[name] for of_file in constants)
@@ -204,14 +203,6 @@ def scan_of(database: Database, files: Sequence[Path], columns: str = "") -> Sca
     own = "file_row_number, file_index" if len(files) > 1 else "file_row_number"
     select = f"* EXCLUDE ({own}), {row_sql(len(files))} AS row, {columns}"
     return Scan(table, f"SELECT {select} FROM {table.name}")
-
-
-def read_parquet(paths: Sequence[Path]) -> str:
-    # A column may be whole numbers or blank throughout one file. The union takes the widest type.
-    return (
-        f"read_parquet([{literals(glob.escape(str(path)) for path in paths)}], "
-        f"hive_partitioning = false, union_by_name = {len(paths) > 1})"
-    )
 
 
 def forget_files() -> None:

@@ -28,9 +28,13 @@ def literals(values: Iterable[str | float | Path]) -> str:
     return ", ".join(map(literal, values))
 
 
-def parquet(path: Path) -> str:
-    """A Parquet file as a table, even if its path has a * or a [ in it."""
-    return f"read_parquet({literal(glob.escape(str(path)))})"
+def parquet(*paths: Path) -> str:
+    """Parquet files as a table, even if a path has a *, a [ or a folder named like key=value."""
+    # A column may be whole numbers or blank throughout one file. The union takes the widest type.
+    return (
+        f"read_parquet([{literals(glob.escape(str(path)) for path in paths)}], "
+        f"hive_partitioning = false, union_by_name = {len(paths) > 1})"
+    )
 
 
 def copy_sql(select: str, path: Path, *more: str) -> str:

@@ -19,8 +19,8 @@ import pyarrow.parquet as pq
 
 from linkqa.core.errors import InputError
 from linkqa.frame.engine.database import Database
-from linkqa.frame.engine.parts import ParquetTable, Scan, parquet_table, read_parquet, row_sql
-from linkqa.frame.engine.sql import aliased, literal, literals, names
+from linkqa.frame.engine.parts import ParquetTable, Scan, parquet_table, row_sql
+from linkqa.frame.engine.sql import aliased, literal, literals, names, parquet
 from linkqa.frame.reading.input_file import Column, InputFile, name_rows
 from linkqa.frame.reading.skim import mark_finder, total_rows
 from linkqa.tables.columns import read_column
@@ -55,16 +55,16 @@ def open_file(database: Database, path: Path, expected: Sequence[str]) -> InputF
 
 
 def _open_parquet(
-    database: Database, path: Path, found: tuple[Path, ...], parquet: Sequence[Path]
+    database: Database, path: Path, found: tuple[Path, ...], copies: Sequence[Path]
 ) -> InputFile:
     with read_errors(path):
-        described = database.rows(f"DESCRIBE FROM {read_parquet(parquet)}")
+        described = database.rows(f"DESCRIBE FROM {parquet(*copies)}")
     columns, types = zip(*(row[:2] for row in described), strict=True)
     if len(found) > 1:
         # pandas adds a column for its index to some parts only.
         stored = [
             {name.lower() for name in pq.read_schema(part).names} - {"__index_level_0__"}
-            for part in parquet
+            for part in copies
         ]
         if odd := [part for part, own in zip(found, stored, strict=True) if stored[0] - own]:
             raise _different_columns(path, odd[0], found[0])
@@ -75,7 +75,7 @@ def _open_parquet(
             f"{path.name} has a column named {taken[0]}, a name that is reserved for numbering "
             "its rows. Rename or remove that column."
         )
-    return InputFile(path, columns, types, found, parquet=tuple(parquet))
+    return InputFile(path, columns, types, found, parquet=tuple(copies))
 
 
 def _convert(database: Database, path: Path) -> Path:
