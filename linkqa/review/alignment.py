@@ -2,15 +2,18 @@
 
 Sorting only some columns parts verdicts from their review ids, and nothing in a verdict shows it.
 The other cells do. Spreadsheets also rewrite cells, in too many ways to list, so a cell that has
-merely changed proves nothing. One that holds another row's value does.
+merely changed proves nothing. One that holds another row's value does. And pairs are issued in
+random order, so verdicts that come back grouped in that order were sorted by themselves.
 """
 
+import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
 
 from linkqa.review.answers import REVIEW_ID
 from linkqa.review.review_ids import parse_row_id, row_id
@@ -26,6 +29,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,. '\u2019]\d{3})+")
 _NUMBER = re.compile(r"[+-]?\d{1,40}(?:[.,]\d{0,40})?(?:e[+-]?\d{1,3})?", re.ASCII)
 _DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ t]0?0:00(?::00)?)?")
 _SPREADSHEET_DIGITS = 15
+_GROUPED_BY_LUCK = 1e-6
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,19 @@ def misaligned_rows(table: Table, sheets: Sequence[Sheet]) -> set[int]:
     if 2 * len(strays) > len(rows):
         return set(rows)
     return strays | _agreeing_by_luck(rows, moved)
+
+
+def sorted_alone(verdicts: Mapping[str, str], sheet: Sheet) -> bool:
+    """Whether a sheet of pairs came back in its own order, with like verdicts together beyond luck.
+
+    `verdicts` has the verdict of each row's id, in the order of the returned rows.
+    """
+    issued = [cells[0] for cells in sheet.rows if cells[0] in verdicts]
+    runs = [len([*run]) for _, run in groupby(verdicts.values())]
+    if sheet.headings or issued != [*verdicts] or len(runs) > len(set(verdicts.values())):
+        return False
+    grouped = math.lgamma(len(runs) + 1) + sum(math.lgamma(run + 1) for run in runs)
+    return grouped - math.lgamma(len(verdicts) + 1) < math.log(_GROUPED_BY_LUCK)
 
 
 def _agreeing_by_luck(rows: Mapping[int, str], moved: Sequence[_Column]) -> set[int]:

@@ -16,7 +16,7 @@ from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.release.session import Release
 from linkqa.review import crow
-from linkqa.review.alignment import misaligned_rows
+from linkqa.review.alignment import misaligned_rows, sorted_alone
 from linkqa.review.answers import (
     COMMENT,
     OTHER_ID,
@@ -45,6 +45,10 @@ _UNKNOWN_VERDICT = "unknown verdict. Write match, non-match or unsure (or y, n, 
 _UNKNOWN_ID = "unknown review_id. Copy it again from the sheet in the outbox."
 _NO_ID = "there is a verdict but no review_id. Copy it again from the sheet in the outbox."
 _OTHER_RELEASE = "this is from a sheet of another release. Move it to that release's inbox."
+_SORTED_ALONE = (
+    "its verdicts are in sorted order, but its rows are not. Was that column sorted by itself? "
+    "Undo the sort, or answer a fresh copy from the outbox."
+)
 _MISALIGNED = (
     "the records shown may not be those of the review_id, so these verdicts do not count. Was the "
     "sheet sorted in part? Undo the sort, or replace this file with a fresh copy from the outbox "
@@ -130,7 +134,11 @@ def _sheet_answers(file: Returned, issued: Issued, problems: Problems) -> Iterat
             f"{file.name} has no column named {VERDICT}. Give that name back to the verdicts."
         )
     by_review = _rows_by_review(table, file.name, issued, problems, by_crow=by_crow)
-    misaligned = misaligned_rows(table, issued.sheets(by_review, table))
+    sheets = issued.sheets(by_review, table)
+    verdicts = {key: rows[0].verdict for key, rows in by_review.items() if rows[0].verdict}
+    if any(sorted_alone(verdicts, sheet) for sheet in sheets):
+        raise InputError(f"{file.name}: {_SORTED_ALONE}")
+    misaligned = misaligned_rows(table, sheets)
     if misaligned:
         problems.add(file.name, _MISALIGNED, *misaligned)
     blank = not any(row.is_filled for rows in by_review.values() for row in rows)

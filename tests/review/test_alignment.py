@@ -45,6 +45,17 @@ def test_a_sheet_sorted_in_part_counts_only_once_it_is_mended(office, form, kind
     assert vars(office.collect()) == {"verdicts": len(reviews), "problems": []}
 
 
+def test_verdicts_that_were_sorted_by_themselves_do_not_count(office):
+    rows = office.filled()
+    alone = zip(rows, sorted(row["verdict"] for row in rows), strict=True)
+    office.hand_in([row | {"verdict": verdict} for row, verdict in alone])
+    collected = office.collect()
+    [problem] = collected.problems
+    assert (collected.verdicts, "sorted by itself" in problem) == (0, True)
+    office.hand_in(sorted(rows, key=lambda row: row["verdict"]))
+    assert vars(office.collect()) == {"verdicts": len(rows), "problems": []}
+
+
 def test_crow_files_are_checked_too(tmp_path):
     office = Office.start(tmp_path, design=WITH_SEARCH, review={"format": "crow"})
     for sheet in office.sheets():
