@@ -1,7 +1,7 @@
 """A release's status in words, for the terminal."""
 
 from linkqa.core.layout import columns, linkage_size, paragraphs
-from linkqa.core.wording import listed
+from linkqa.core.wording import count, interval, listed
 from linkqa.release.board import Board
 from linkqa.release.folder import REPORT, signed_report_name
 from linkqa.release.status import next_step
@@ -70,7 +70,10 @@ def _estimates(status: Status) -> list[str]:
     if not status.reviewed:
         return []
     provisional = ["Provisional, until the reviews are in:"] if not status.revision else []
-    return provisional + columns([ESTIMATE_COLUMNS, *status.estimate_rows()])
+    lines = provisional + columns([ESTIMATE_COLUMNS, *status.estimate_rows()])
+    if status.entities:
+        lines.append(f"Persons: {interval(status.entities.count, count)}.")
+    return lines
 
 
 def _regressions(results: Results) -> list[str]:

@@ -82,7 +82,7 @@ def conflicts(
 def _label(variable: Variable, members: Mask, seen: Codes) -> str:
     labels = variable.labels
     if variable.kind != "band":
-        return ", ".join(labels[code] for code in np.unique(seen))
+        return ", ".join(labels[code] or "the rest" for code in np.unique(seen))
     bands = np.flatnonzero(members[:-1])
     span = [variable.span(bands[0], bands[-1])] if bands.size else []
     return ", ".join(span + [MISSING] * (len(labels) - 1 in seen))

@@ -17,7 +17,7 @@ from linkqa.results.regression import Coefficient, Corrects, FalseLinkTests
 
 DROP_CAUSES = {
     "missing": "a missing value",
-    "undefined": "an undefined value, such as the log of zero",
+    "undefined": "an undefined value, such as the log of zero or an exit before entry",
     "rare_category": "a category too rare to show",
     "unlisted": "being in a cluster too large to list",
 }

@@ -153,5 +153,6 @@ def _basis(results: Results) -> str:
     parts = [f"{kind} of {share} {pairs}"]
     if results.search:
         parts.append(f"a search for the partners of {counted(results.search.searched, 'record')}")
-    mixed = f"Clerks gave {count(review.by_clerks)} of the verdicts, and the rest were simulated."
+    by_clerks = (review.by_clerks or 0) + (review.reused_from_clerks or 0)
+    mixed = f"Clerks gave {count(by_clerks)} of the verdicts, and the rest were simulated."
     return sentences(f"These figures rest on {listed(parts)}.", mixed * review.partly_simulated)

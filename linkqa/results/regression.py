@@ -1,13 +1,16 @@
 """Regressions on the linked data, in a form that is safe to publish."""
 
+import math
 from typing import Literal
 
 from typing_extensions import TypedDict
 
 from linkqa.core.saved import Number, Omitted, Saved
+from linkqa.results.estimates import Interval
 
 Corrects = Literal["nothing", "false_links", "errors_among_candidates", "all_errors"]
 """The linker's errors that a fit allows for. The last two add missed matches to false links."""
+_LARGEST_LOG = 700
 _LIMITS = {"false_links": " (false links only)", "errors_among_candidates": " (among candidates)"}
 
 
@@ -18,6 +21,12 @@ class Coefficient(Saved):
     se: float
     low: float
     high: float
+
+    def ratio(self) -> Interval:
+        """The exponential of the estimate and of its limits. One too large to hold is missing."""
+        logs = self.estimate, self.low, self.high
+        estimate, low, high = (math.exp(log) if log < _LARGEST_LOG else None for log in logs)
+        return Interval(estimate=estimate, low=low, high=high)
 
 
 Fits = dict[str, dict[str, Coefficient]]

@@ -52,11 +52,13 @@ class ReviewSummary(Saved):
     sensitivity: dict[Case, dict[MeasureName, Number]]
     by_clerks: int | None = None
     """The `reviews` that were not simulated."""
+    reused_from_clerks: Omitted[int] = None
+    """The verdicts that clerks gave in an earlier release, and that count in this one."""
 
     @property
     def partly_simulated(self) -> bool:
         """Whether clerks gave some verdicts, and a table of true pairs others."""
-        return self.simulated and bool(self.by_clerks)
+        return self.simulated and bool(self.by_clerks or self.reused_from_clerks)
 
 
 class ClerkFields(Saved):

@@ -56,6 +56,7 @@ def summarise(ledger: Ledger, settings: Review, log: Log, sensitivity: Cases) ->
         closed_outstanding=int(closed.sum()),
         sensitivity=sensitivity,
         by_clerks=int((~answered["simulated"]).sum()),
+        reused_from_clerks=int((~ledger.reused["simulated"]).sum()) or None,
     )
 
 

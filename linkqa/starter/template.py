@@ -44,6 +44,7 @@ inputs:
 
 columns:
 {columns}
+  # true_id: nhs_number  # a trusted id that some records have, which settles their pairs
 
 design:
   measure: {measure}  # what the target is for: f, precision, recall or both
@@ -69,6 +70,7 @@ design:
 # Models to fit across the links, corrected for linkage error.
 # regressions:
 #   income: {{formula: "income_r ~ age_l + C(sex_l)"}}
+#   died: {{records: left, family: logistic, formula: "linked ~ age_l"}}  # unlinked records too
 """
 
 

@@ -3,10 +3,12 @@
 import pandas as pd
 import pytest
 
+from linkqa.cli.describe import describe
 from linkqa.frame.members import LONGEST_LIST
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
 from linkqa.release.log import read_log
+from linkqa.release.status import read_status
 from linkqa.review.decided import decided_pairs
 from linkqa.review.ledger import read_ledger
 from tests.support.clerks import Office, read_sheet
@@ -49,6 +51,8 @@ def test_sheets_settle_every_record_and_only_a_changed_cluster_is_asked_again(tm
     status = clerks.finish()
     truth = true_values(records["cluster_id"], records["person"])
     assert {name: one["high"] for name, one in estimated(status).items()} == pytest.approx(truth)
+    persons = records["person"].nunique()
+    assert f"Persons: {persons} " in describe(clerks.study, read_status(clerks.study))
     sizes = [records.groupby(by).transform("size") for by in ("person", "cluster_id")]
     both = records.groupby(["person", "cluster_id"]).transform("size")
     wrong = records["unique_id"][(both != sizes[0]) | (both != sizes[1])]

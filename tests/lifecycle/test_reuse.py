@@ -172,6 +172,17 @@ def test_a_simulated_verdict_answers_for_a_simulation_and_never_for_a_clerk(tmp_
     assert (by_clerks["reused"], by_clerks["simulated"]) == (0, False)
 
 
+def test_a_simulation_that_reuses_the_verdicts_of_clerks_says_so(tmp_path):
+    truth = write_linkage(tmp_path, persons=100) / "truth.csv"
+    first = following(tmp_path, "r1", {"budget": 60})
+    first.advance()
+    first.finish()
+    second = following(tmp_path, "r2", {"budget": 200}).study
+    status = advance(second, truth=truth)
+    assert status["review"]["reused_from_clerks"] == status["reused"] > 0
+    assert "Some reviews were answered" in (second.release_dir / "report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("has_fields", [True, False])
 def test_without_record_files_the_pairs_say_whether_a_record_has_changed(tmp_path, has_fields):
     truth = write_linkage(tmp_path, persons=12) / "truth.csv"

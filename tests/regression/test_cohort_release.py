@@ -70,6 +70,16 @@ def test_corrected_fits_cover_the_true_links_and_naive_ones_do_not(release):
         assert status["regression_details"][name]["corrects"]["corrected"] == "all_errors"
 
 
+def test_the_report_gives_hazard_ratios_beside_their_logs(release):
+    status, out, _ = release
+    [table] = out.glob("tables/ratios_*survival.csv")
+    row = pd.read_csv(table, index_col=0).loc[B]
+    log = status["regressions"]["survival"]["corrected"]
+    found = row[["corrected", "corrected_low", "corrected_high"]].tolist()
+    assert found == pytest.approx(np.exp([log[B][part] for part in ("estimate", "low", "high")]))
+    assert "Hazard ratios, with 95% intervals." in (out / "report.html").read_text("utf-8")
+
+
 def test_dates_and_the_other_file_can_be_fitted(release):
     fits = release[0]["regressions"]
     assert fits["dated"]["naive"][B]["estimate"] == pytest.approx(

@@ -28,6 +28,7 @@ _CORRECTED = {
 }
 _TABLES = {"total": "Totals", "mean": "Means", "rate": "Events per unit of time"}
 _SCALES = {"cox": "Log hazard ratios"}
+_RATIOS = {"cox": "Hazard ratios", "logistic": "Odds ratios", "poisson": "Rate ratios"}
 
 
 def predictors(results: Results) -> Section:
@@ -134,6 +135,7 @@ def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block
     return [
         *blocks,
         Table(f"regression_{stem}", caption, [Column("term", heading), *columns], rows),
+        *_ratios(fits, details, stem),
         *_notes(details.notes),
         *chart(
             plots.coefficient_plot(fits, what),
@@ -152,6 +154,20 @@ def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block
             "Each corrected coefficient at precision's lower limit, estimate and upper limit.",
         ),
     ]
+
+
+def _ratios(fits: Fits, details: RegressionDetails, stem: str) -> list[Block]:
+    """The exponentials of a model's coefficients, where those are what people publish."""
+    terms = dict.fromkeys(term for fit in fits.values() for term in fit if term != "Intercept")
+    if details.family not in _RATIOS or not terms:
+        return []
+    rows = [
+        {"term": term, **{name: fit.get(term) and fit[term].ratio() for name, fit in fits.items()}}
+        for term in terms
+    ]
+    columns = [Column("term", "Term"), *(_fit_column(name, details) for name in fits)]
+    caption = f"{_RATIOS[details.family]}, with 95% intervals."
+    return [Table(f"ratios_{stem}", caption, columns, rows)]
 
 
 def _explained(fit: str, details: RegressionDetails) -> str:
