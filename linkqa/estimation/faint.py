@@ -7,7 +7,7 @@ the sample of records estimates their matches at a cost that does not depend on 
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class Finds:
         heaviest: The most other matches that one more find could stand for.
         unanswered: The unlinked records that no decided search speaks for.
         misses: The share of partners that a search may miss.
+        is_whole: Whether every stratum of unlinked records has a decided search.
     """
 
     stratum: Codes
@@ -35,6 +36,7 @@ class Finds:
     heaviest: float
     unanswered: float
     misses: float
+    is_whole: bool
 
     @classmethod
     def of(cls, records: RecordSample, stratum: Codes, search: Codes, misses: float) -> Self:
@@ -53,6 +55,13 @@ class Finds:
             heaviest=search_weight(planned, decided.tolist()) / (1 - misses) - 1,
             unanswered=float(unlinked @ (1 - decided / np.maximum(answered, 1))),
             misses=misses,
+            is_whole=bool(decided[unlinked > 0].all()),
+        )
+
+    def with_none_found(self) -> Self:
+        """The same searches, had they named no faint pair."""
+        return replace(
+            self, stratum=self.stratum[:0], search=self.search[:0], weight=self.weight[:0]
         )
 
     @property
@@ -62,8 +71,8 @@ class Finds:
 
     @property
     def overlooked(self) -> float:
-        """The matches that the searches may have missed."""
-        return float(self.weight.sum()) * self.misses / (1 - self.misses)
+        """The matches that the searches may have missed, for each that they found."""
+        return self.misses / (1 - self.misses)
 
 
 def search_weight(strata: Sequence[RecordStratum], searched: Sequence[int]) -> float:

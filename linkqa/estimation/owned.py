@@ -92,19 +92,22 @@ class Followed:
 
     def errors(self, tally: Tally, strata: Mask, *, size: int) -> ErrorSum:
         """The matches among `size` pairs, which lie in these of the strata that have no sample."""
-        heaviest = max(tally.unseen.max(), tally.stand_in[strata].max())
+        allowed = tally.stand_ins[strata]
+        heaviest = max(tally.unseen.max(), allowed.weight.max())
+        unknown = allowed.unanswered.max() + allowed.overlooked.max() * self.estimate
+        has_estimate = not allowed.unsearched.any()
 
         def gamma(outcomes: list[Outcome]) -> Gamma:
             found, weight, variance = self.sums[:, outcomes].sum(axis=1)
             return Gamma(found, weight - found, variance, np.array(heaviest))
 
         return ErrorSum(
-            self.estimate,
-            float(self.sums[2, _COUNTED].sum()),
+            self.estimate if has_estimate else math.nan,
+            float(self.sums[2, _COUNTED].sum()) if has_estimate else math.nan,
             fewest=gamma(_FEWEST),
             most=gamma(_MOST),
             possible=size - float(self.sums[0, Outcome.CORRECT]),
-            unknown=float(self.sums[1, Outcome.UNREVIEWED] + tally.unanswered[strata].max()),
+            unknown=float(self.sums[1, Outcome.UNREVIEWED] + unknown),
         )
 
 
@@ -226,18 +229,13 @@ def _errors(sample: Sample, strata: Mask) -> ErrorSum:
     if (strata & sample.trusted & ~sample.is_link).any():
         hidden = _hidden_by_wrong_ids(sample)
         drawn = replace(drawn, possible=drawn.possible + hidden, unknown=drawn.unknown + hidden)
+    tally, sizes = sample.tally, sample.population
     if (owned := strata & sample.unsampled).any():
-        duplicates = find_duplicates(sample).hidden
-        drawn += _stood_in_for(sample, owned, followed(sample, owned), duplicates)
+        behind = followed(sample, owned).errors(tally, owned, size=int(sizes @ owned))
+        drawn += replace(behind, unknown=behind.unknown + find_duplicates(sample).hidden)
     if (faint := strata & sample.left_to_search).any():
-        overlooked = sample.finds.overlooked if sample.finds else 0
-        drawn += _stood_in_for(sample, faint, searched(sample, faint), overlooked)
+        drawn += searched(sample, faint).errors(tally, faint, size=int(sizes @ faint))
     return drawn
-
-
-def _stood_in_for(sample: Sample, strata: Mask, found: Followed, hidden: float) -> ErrorSum:
-    errors = found.errors(sample.tally, strata, size=int(sample.population[strata].sum()))
-    return replace(errors, unknown=errors.unknown + hidden)
 
 
 def _hidden_by_wrong_ids(sample: Sample) -> int:

@@ -126,6 +126,31 @@ class Stop:
 
 
 @dataclass(frozen=True, eq=False)
+class StandIns:
+    """What the limits allow for in each stratum that follow-ups or searches stand in for.
+
+    Attributes:
+        weight: The most other matches that one more could stand for.
+        unanswered: The records that no search speaks for.
+        overlooked: The matches that searches may have missed, for each that they found.
+        unsearched: Whether too few searches are answered to give an estimate.
+    """
+
+    weight: Floats
+    unanswered: Floats
+    overlooked: Floats
+    unsearched: Mask
+
+    @classmethod
+    def none(cls, strata: int) -> Self:
+        zeros = np.zeros(strata)
+        return cls(zeros, zeros, zeros, np.zeros(strata, np.bool_))
+
+    def __getitem__(self, strata: Mask) -> Self:
+        return type(self)(*(values[strata] for values in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
 class Tally:
     """A sample's counts, with one entry for each stratum.
 
@@ -144,10 +169,7 @@ class Tally:
     pending_errors: Counts
     pending_correct: Counts
     settled: Counts
-    stand_in: Floats
-    """For a stratum with no sample, the most other matches that one more could stand for."""
-    unanswered: Floats
-    """For one that is left to the search, the records that no search speaks for."""
+    stand_ins: StandIns
 
     @property
     def links(self) -> int:
@@ -314,11 +336,11 @@ class Sample:
             pending_correct,
         )
         settled = self.population * self.trusted
-        none = np.zeros(len(settled))
-        drawn = Tally(self.is_link, self.population * ~empty, issued, *found, settled, none, none)
-        return self._with_stand_ins(drawn) if empty.any() else drawn
+        none = StandIns.none(len(settled))
+        drawn = Tally(self.is_link, self.population * ~empty, issued, *found, settled, none)
+        return replace(drawn, stand_ins=self._stand_ins(drawn)) if empty.any() else drawn
 
-    def _with_stand_ins(self, drawn: Tally) -> Tally:
+    def _stand_ins(self, drawn: Tally) -> StandIns:
         finds, faint, behind = self.finds, self.left_to_search, 0.0
         if (follow_ups := self.follow_ups) is not None:
             weights = drawn.unseen + 1
@@ -327,10 +349,11 @@ class Sample:
             in_doubt = drawn.errors + drawn.unsure + drawn.pending_correct
             most = (weights * in_doubt)[self.is_link].sum() / UNSEEN_IN_WEIGHTS
             behind = min(heaviest[self.counted_follow_ups].max(initial=0), most)
-        return replace(
-            drawn,
-            stand_in=behind * self.unsampled + (finds.heaviest if finds else 0) * faint,
+        return StandIns(
+            weight=np.where(faint, finds.heaviest if finds else 0, behind * self.unsampled),
             unanswered=np.where(faint, finds.unanswered if finds else self.population @ faint, 0.0),
+            overlooked=np.where(faint, finds.overlooked if finds else 0, 0.0),
+            unsearched=faint & (finds is None or not finds.is_whole),
         )
 
     @property

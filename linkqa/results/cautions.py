@@ -220,6 +220,9 @@ def _target(figures: ReviewedFigures) -> Caution | None:
             "If the sittings or the decisions ran out, raise design.sittings or design.decisions."
             if figures.sittings and not spent and target.method == "adaptive"
             else None,
+            "Searches cover the faintest pairs, so raising design.search_records may help."
+            if any(row.faint for row in figures.strata)
+            else None,
             "That is not a verdict on the linkage: the intervals are wider, but still hold.",
         ),
     )

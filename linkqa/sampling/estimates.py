@@ -64,7 +64,9 @@ def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> Stra
         follow_ups = called.costs & (called.stratum == number) & (called.outcome >= 0)
     named = asdict(stratum)
     named["owned"] = bool(accuracy.sample.unsampled[number]) or None
-    named["faint"] = bool(accuracy.sample.left_to_search[number]) or None
+    named["faint"] = (
+        bool((accuracy.sample.left_to_search & ~tally.stand_ins.unsearched)[number]) or None
+    )
     # The checks on a trusted stratum are reviews too, though no estimate counts them.
     tally = replace(accuracy.sample, known=()).tally if stratum.known else tally
     return StratumEstimate(
@@ -90,6 +92,7 @@ def _target(design: Design, accuracy: Accuracy) -> Target:
     tally, target_cv, estimates = accuracy.tally, design.target_cv, accuracy.estimates
     names = targeted_measures(design, tally)
     error_cv = float(np.max([credible_cv(estimates[name], target_cv) for name in names]))
+    unreviewed = (tally.reviewed == 0) & (tally.population > 0)
     return Target(
         method=design.method,
         measure="both" if len(names) > 1 else names[0],
@@ -97,7 +100,7 @@ def _target(design: Design, accuracy: Accuracy) -> Target:
         error_cv=error_cv,
         met=None if target_cv is None else error_cv <= target_cv,
         budget=design.budget,
-        strata_without_reviews=int(((tally.reviewed == 0) & (tally.population > 0)).sum()),
+        strata_without_reviews=int((unreviewed | tally.stand_ins.unsearched).sum()),
     )
 
 

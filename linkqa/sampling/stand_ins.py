@@ -20,7 +20,7 @@ from linkqa.sampling.strata import Stratum, owned_per_link
 MOST_DUPLICATES, MOST_HIDDEN = 0.25, 0.03
 """Past these shares of all errors, duplicates are too many for links to rule pairs out.
 
-The second also limits the matches that searches may have left unseen among the faint pairs.
+The second also limits the records that unsure searches may stand for.
 """
 HEAVIEST_SEARCH = 1.0
 """The most records that a search may stand for, in standard errors of the target."""
@@ -55,26 +55,20 @@ def _search_will_do(goal: Goal, sample: Sample) -> bool:
     if not sample.reviews:
         # The searches go out with the first round, and only a later one could make up for them.
         return design.searches > 0 and goal.rounds_left != 1
-    if finds is None or sample.is_drawn_from(sample.faint):
+    if finds is None or not finds.is_whole or sample.is_drawn_from(sample.faint):
         return False
-    errors = joint_total(sample, 1, 1)
-    # An early estimate that is too low would start a draw that cannot be undone.
-    most_errors = np.nan_to_num(errors.estimate + errors.se, nan=sum(rough_errors(sample)))
     faint = int(sample.population[sample.left_to_search].sum())
     weight_of_reviews = 2 * faint / max(design.budget - sample.reviews, 1)
-    unseen = finds.unanswered + finds.overlooked
     if max(finds.heaviest, finds.unanswered / UNSEEN_IN_WEIGHTS) <= weight_of_reviews:
         return True  # Half of the budget that is left would do no better.
-    if _asks_for_all(goal) or unseen > MOST_HIDDEN * most_errors:
-        return False
-    return bool(finds.heaviest <= HEAVIEST_SEARCH * (design.target_cv or 0) * most_errors)
-
-
-def _asks_for_all(goal: Goal) -> bool:
-    """Whether every shortening of recall's interval counts, and not only that to a target."""
-    return goal.design.target_cv is None or bool(
-        goal.require and (goal.require.recall or goal.require.f)
-    )
+    if design.measure == "precision":
+        return True
+    # The finds have no say, or high ones would be thrown out and low ones kept. And an early
+    # estimate that is too low would start a draw that cannot be undone.
+    others = replace(sample, finds=finds.with_none_found())
+    errors = sum(rough_errors(others)) + np.nan_to_num(joint_total(others, 1, 1).se)
+    is_light = finds.heaviest <= HEAVIEST_SEARCH * (design.target_cv or 0) * errors
+    return bool(is_light and finds.unanswered <= MOST_HIDDEN * errors)
 
 
 def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Counts) -> float:
@@ -83,7 +77,8 @@ def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Count
     A match among them then stands for more pairs than any drawn one. But a false link hides about
     one match at most, so where false links are few, that cannot widen the interval much.
     """
-    if _asks_for_all(goal) or not sample.unsampled.any():
+    has_gate = goal.require is not None and bool(goal.require.recall or goal.require.f)
+    if has_gate or goal.design.target_cv is None or not sample.unsampled.any():
         return 1
     drawn = (sizes > 0) & ~sample.confirmed
     heaviest = float((sample.population[drawn] / sizes[drawn]).max(initial=1))

@@ -30,12 +30,14 @@ class SimulatedSearch:
         more = (self._chance - before) / (1 - before or 1)
         self._found += self._rng.binomial(self._matches - self._found, more)
         stratum = np.repeat(np.arange(len(self._found)), self._found)
-        unsearched = (one for one, n in zip(self._strata, sizes, strict=True) if not n)
+        rows = zip(self._strata, sizes, strict=True)
+        unsearched = sum(one.population for one, size in rows if not (size or one.linked))
         self.finds = Finds(
             stratum,
             np.arange(len(stratum)),
             np.full(len(stratum), weight),
             heaviest=weight / (1 - misses) - 1,
-            unanswered=sum(one.population for one in unsearched if not one.linked),
+            unanswered=unsearched,
             misses=misses,
+            is_whole=not unsearched,
         )

@@ -6,7 +6,10 @@ import pytest
 from linkqa.core.linkage import LinkageKind
 from linkqa.estimation.domains import Domain, domain_errors
 from linkqa.estimation.faint import Finds
+from linkqa.estimation.lost_partners import with_misses
+from linkqa.estimation.owned import searched
 from linkqa.estimation.records import RecordSample, RecordStratum, SearchedRecord, SearchPlan
+from linkqa.estimation.totals import estimate_total
 from linkqa.sampling.methods import estimate_accuracy
 from linkqa.sampling.strata import Stratum, stratified_sample
 from linkqa.study.design import Design
@@ -71,6 +74,21 @@ def test_records_that_no_search_speaks_for_count_in_every_upper_limit(found, lea
     whole = replace(Domain.empty(len(STRATA)), sizes=estimated.sample.population)
     assert estimated.missed_matches.high >= least
     assert domain_errors(estimated.tally, whole, "non_link").total.high >= least
+
+
+@pytest.mark.parametrize("found", [None, finds([0], sizes=(50, 0, 1))])
+def test_there_is_no_estimate_until_each_stratum_of_unlinked_records_has_a_search(found):
+    assert np.isnan(accuracy(found).missed_matches.estimate)
+
+
+def test_domains_and_overall_recall_allow_in_full_for_what_a_search_misses():
+    # Every record is searched, and 140 of 200 faint partners are found, as are 140 of 200 lost.
+    estimated = accuracy(finds(range(140), sizes=(400, 60, 1), misses=0.3))
+    empty, sample = Domain.empty(len(STRATA)), estimated.sample
+    whole = replace(empty, sizes=sample.population, followed=searched(sample, ~sample.is_link))
+    assert domain_errors(estimated.tally, whole, "non_link").total.high >= 200
+    lost = with_misses(estimate_total(400, 400, 140), 0.3)
+    assert estimated.overall(lost)["recall"].low <= 100 / (100 + 400)
 
 
 def test_finds_give_way_to_a_sample_of_their_own_stratum():

@@ -83,14 +83,27 @@ def test_faint_pairs_cost_no_reviews_and_their_matches_are_counted():
         ({}, {"search_records": 0}),
         ({}, {"sittings": 2}),
         ({"unlinked": 20_000}, {}),
-        ({"matches": 400, "unlinked": 2000}, {"budget": 20_000}),
         ({}, {"target_cv": None, "budget": 200_000}),
     ],
-    ids=["no search", "one round", "a thin search", "many matches", "a census"],
+    ids=["no search", "one round", "a thin search", "a census"],
 )
 def test_faint_pairs_are_drawn_where_the_search_will_not_do(population, design):
     audit = Replicate(loosely_blocked(**population), np.random.default_rng(0))
     assert audit.run(Goal(Design(**design))).rounds[-1][-1] > 0
+
+
+@pytest.mark.parametrize(
+    ("population", "goal"),
+    [
+        ({"unlinked": 20_000}, Goal(Design(measure="precision"))),
+        ({}, Goal(Design(budget=50_000), Requirement(recall=0.9))),
+        ({"matches": 400}, Goal(Design(budget=50_000))),
+    ],
+    ids=["a target for precision", "a gate", "many finds"],
+)
+def test_the_search_is_kept_where_a_draw_would_gain_nothing_or_bias_it(population, goal):
+    audit = Replicate(loosely_blocked(**population), np.random.default_rng(0))
+    assert audit.run(goal).rounds[-1][-1] == 0
 
 
 def test_follow_ups_are_not_thinned_for_a_gate_on_recall():

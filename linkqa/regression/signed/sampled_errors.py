@@ -66,7 +66,8 @@ def _pair_errors(accuracy: Accuracy, sample: pd.DataFrame, lost: Lost | None) ->
         decided=tally.decided[stratum], population=tally.population[stratum]
     )
     if lost and not unit.isin(units.index).all():
-        units = pd.concat([units, lost.searches()])
+        overlooked = accuracy.sample.finds.overlooked if accuracy.sample.finds else 0
+        units = pd.concat([units, lost.searches().assign(overlooked=overlooked)])
     drawn = units.loc[unit].set_axis(errors.index)
     weight = errors["sampling_weight"].astype(float)
     return (
