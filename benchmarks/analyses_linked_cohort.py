@@ -15,12 +15,14 @@ import yaml
 from benchmarks.analyses_made_up import LOG_RATIO, YEARS
 from linkqa.core.pairs import IDENTITY, Outcome
 from linkqa.estimation.accuracy import Accuracy
+from linkqa.estimation.faint import Finds
 from linkqa.estimation.lost import estimate_lost
 from linkqa.estimation.records import RecordSample
 from linkqa.estimation.sample import FollowUps
 from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.frame.links import FALSE_LINKS, join_records
 from linkqa.frame.truth import true_partners
+from linkqa.lifecycle.faint_matches import FaintMatches
 from linkqa.lifecycle.rounds import study_goal
 from linkqa.regression.model import Model
 from linkqa.regression.publishing.release import AuditFindings
@@ -130,8 +132,10 @@ class Auditor:
         partners = true_partners(self.study, folder / "truth.csv", units, self.frame, folder)
         units = units.assign(outcome=Outcome.CORRECT, partners=units["unit"].map(partners))
         answers = RecordSample.of(plan, units, self.frame.candidates(units)).answers
-        # Only a lost partner's search bears on the estimates, and each is simulated once.
-        sought = units[[bool(answer.lost) for answer in answers]]
+        # Only a partner that is not linked bears on the estimates. Each search is simulated once.
+        sought = units[
+            [any(a.candidates.get(one) != "link" for one in a.partners) for a in answers]
+        ]
         seen = simulate_searches(self.study, folder / "truth.csv", sought, self.frame, folder)
         answers = [replace(a, partners=frozenset(seen.get(a.unit, a.partners))) for a in answers]
         self.answers = [[a for a in answers if a.stratum == n] for n in range(len(plan.strata))]
@@ -152,16 +156,20 @@ class Auditor:
 
     def audit(self, rng: np.random.Generator) -> tuple[pd.DataFrame, AuditFindings]:
         """The table and the findings of a fresh review of pairs and search of records."""
-        accuracy, sample = self._review(rng)
         sizes = allocate_records(self.plan.strata, self.study.design.search_records)
         answers = [
             stratum[place]
             for stratum, size in zip(self.answers, sizes, strict=True)
             for place in rng.choice(len(stratum), size, replace=False)
         ]
-        one_to_one = self.study.linkage.one_to_one
-        lost = estimate_lost(RecordSample(self.plan, answers), accuracy.false_links, one_to_one)
-        lost = allow_for_misses(lost, self.study.design.search_misses, accuracy.false_links)
+        records, misses = RecordSample(self.plan, answers), self.study.design.search_misses
+        has_faint = any(stratum.faint for stratum in self.frame.strata)
+        faint = FaintMatches.of(self.frame, records, misses) if has_faint else None
+        accuracy, sample = self._review(rng, faint and faint.finds)
+        self.reviews = len(sample)
+        sample = faint.added_to(sample, accuracy.sample) if faint else sample
+        lost = estimate_lost(records, accuracy.false_links, self.study.linkage.one_to_one)
+        lost = allow_for_misses(lost, misses, accuracy.false_links)
         errors, table = sampled_errors(accuracy, sample, lost), self.table
         wrong, seen = (table.index.isin(_keys(rows)) for rows in (errors.found, sample))
         link = (table["review_status"] == "unreviewed").to_numpy()
@@ -174,16 +182,18 @@ class Auditor:
         )
         table = table[(table["review_status"] != "found") | wrong].reset_index(drop=True)
         reviewed = dict(enumerate(accuracy.tally.decided))
-        self.reviews = len(sample)
         return table, AuditFindings(reviewed, accuracy.estimates["precision"].as_interval(), errors)
 
-    def _review(self, rng: np.random.Generator) -> tuple[Accuracy, pd.DataFrame]:
+    def _review(
+        self, rng: np.random.Generator, finds: Finds | None
+    ) -> tuple[Accuracy, pd.DataFrame]:
         strata, goal, rounds = self.frame.strata, study_goal(self.study), []
         in_stratum, errors = self.pairs.groupby("stratum").indices, self.pairs["outcome"].to_numpy()
         order = [rng.permutation(in_stratum[number]) for number in range(len(strata))]
-        draws, outcomes, follow_ups = rng.random(len(self.pairs)), [], None
-        while not (step := next_round(goal, strata, outcomes, rounds, follow_ups)).finished:
+        draws, outcomes, thinning, follow_ups = rng.random(len(self.pairs)), [], [], None
+        while not (step := next_round(goal, strata, outcomes, rounds, follow_ups, finds)).finished:
             rounds.append(step.sizes)
+            thinning.append(step.thinning)
             parts = [rows[:size] for rows, size in zip(order, step.sizes, strict=True)]
             drawn, outcomes = np.concatenate(parts), [errors[rows] for rows in parts]
             owner = pd.Index(drawn).get_indexer(self.rivals["owner"])
@@ -191,11 +201,15 @@ class Auditor:
                 self.rivals[name][owner >= 0] for name in ("row", "stratum", "rank")
             )
             rivals = Rivals(owner[owner >= 0], stratum, rank, draws[row])
-            due, chance = due_follow_ups(stratified_sample(strata, outcomes), rounds, rivals)
+            due, chance = due_follow_ups(
+                stratified_sample(strata, outcomes), rounds, rivals, thinning
+            )
             row, owner = row[due], rivals.owner[due]
             costs = ~np.isin(row, drawn) & ~pd.Index(row).duplicated()
             follow_ups = FollowUps(stratum[due], errors[row], owner, chance[due], costs)
-        sample = replace(stratified_sample(strata, outcomes, follow_ups), has_non_links=True)
+        sample = replace(
+            stratified_sample(strata, outcomes, follow_ups), has_non_links=True, finds=finds
+        )
         rows = self.pairs.iloc[np.r_[drawn, row[costs]]].assign(
             sampling_weight=np.r_[sample.weights, sample.follow_up_weights[costs]],
             follows=[*[None] * len(drawn), *self.pairs["unit"].iloc[drawn[owner[costs]]]],

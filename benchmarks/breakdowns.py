@@ -28,6 +28,8 @@ from benchmarks.sampling_runs import (
 from linkqa.breakdowns.build import break_down, divide
 from linkqa.breakdowns.grouping import group_labels
 from linkqa.breakdowns.partition import Partition
+from linkqa.estimation.records import RecordStratum
+from linkqa.estimation.sample import Tally
 from linkqa.frame.model import Frame
 from linkqa.results.breakdowns import Breakdowns
 from linkqa.results.estimates import Interval
@@ -60,14 +62,15 @@ class Known:
     who_is_missed: WhoIsMissed
     pairs: pd.DataFrame
     rivals: pd.DataFrame
+    search: tuple[RecordStratum, ...]
 
     @cached_property
     def _partitions(self) -> dict[str, Partition]:
         return divide(self.domains, self.who_is_missed, strata=len(self.frame.strata))
 
-    def break_down(self, sample: pd.DataFrame) -> Breakdowns:
+    def break_down(self, sample: pd.DataFrame, tally: Tally | None = None) -> Breakdowns:
         return break_down(
-            tally_of(self.frame.strata, sample),
+            tally or tally_of(self.frame.strata, sample),
             self._partitions,
             sample,
             shown=self.who_is_missed,
@@ -82,14 +85,14 @@ def known_linkage(study: Study, truth: Path) -> Known:
         frame = builder.draw(None, depth=10**7)
         domains, missed = frame.domains(), frame.who_is_missed()
         pairs = label_every_pair(builder, truth).sort_values(["id_l", "id_r"], ignore_index=True)
-        rivals = rivals_of_errors(frame, pairs)
+        rivals, plan = rivals_of_errors(frame, pairs), frame.search_plan()
     is_link = np.array([stratum.side == "link" for stratum in frame.strata])[pairs["stratum"]]
     pairs = pairs.assign(is_link=is_link, is_match=is_link != pairs["error"])
     for variable in missed.variables:
         name = variable.variable
         labels = group_labels(variable.grouping, pairs[f"domain:{name}"])
         pairs[f"group:{name}"] = labels.where(labels.isin(variable.shown), POOLED)
-    return Known(study, frame, domains, missed, pairs, rivals)
+    return Known(study, frame, domains, missed, pairs, rivals, plan.strata if plan else ())
 
 
 def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[Breakdowns]:
@@ -97,7 +100,8 @@ def audits(known: Known, replicates: int, rng: np.random.Generator) -> Iterator[
     strata, goal = known.frame.strata, Goal(known.study.design)
     pairs = known.pairs.filter(regex="^(stratum|side|error|domain:)")
     for _ in range(replicates):
-        yield known.break_down(draw_sample(goal, strata, pairs, known.rivals, rng))
+        sample, rows = draw_sample(goal, strata, pairs, known.rivals, rng, known.search)
+        yield known.break_down(rows, sample.tally)
 
 
 def intervals(breakdowns: Breakdowns) -> dict[Key, Interval]:

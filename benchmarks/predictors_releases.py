@@ -57,7 +57,7 @@ def compare(first: Study, second: Study, *, first_audits: int, replicates: int) 
         frame = builder.draw(None, depth=10**7, link_rates=False)
         pairs = label_every_pair(builder, _truth(first))
         known = Goal(first.design), frame.strata, pairs, rivals_of_errors(frame, pairs)
-        samples = (draw_sample(*known, rng) for _ in range(first_audits))
+        samples = (draw_sample(*known, rng)[1] for _ in range(first_audits))
         priors = [_learn(first, frame.strata, sample, rng) for sample in samples]
     with after_cut_off(second, scratch) as builder:
         without = _audits(builder, [Prior()], first_audits * replicates, rng)

@@ -9,7 +9,9 @@ import pandas as pd
 
 from linkqa.breakdowns.partition import is_drawn
 from linkqa.core.pairs import IDENTITY
+from linkqa.estimation.faint import Finds
 from linkqa.estimation.measures import MEASURES
+from linkqa.estimation.records import RecordStratum
 from linkqa.estimation.sample import FollowUps, Sample, Tally
 from linkqa.frame.model import Frame
 from linkqa.results.simulation import Simulation
@@ -19,6 +21,7 @@ from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import Stratum, stratified_sample, tally_outcomes
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
+from linkqa.simulation.search import SimulatedSearch
 from linkqa.simulation.simulate import simulate
 from linkqa.study.design import Design
 
@@ -61,12 +64,27 @@ def draw_sample(
     pairs: pd.DataFrame,
     rivals: pd.DataFrame,
     rng: np.random.Generator,
-) -> pd.DataFrame:
-    """The rows of `pairs` that one audit of three rounds reviews, as sample.parquet has them."""
-    numbers = pairs["stratum"].to_numpy()
+    search: Sequence[RecordStratum] = (),
+) -> tuple[Sample, pd.DataFrame]:
+    """One audit of three rounds, and the rows of `pairs` in it, as sample.parquet has them.
+
+    Faint pairs are left to a search in these strata of records, and are drawn if there are none.
+    """
+    numbers, errors = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(bool)
     orders = [rng.permutation(np.flatnonzero(numbers == number)) for number in range(len(strata))]
     rivals = rivals.assign(draw=rng.random(len(rivals)))
-    return audit_in_order(goal, strata, pairs, rivals, orders)[1]
+    matches = [order[errors[order]] for order in orders]
+    searching = SimulatedSearch(Population(strata, [*map(len, matches)], search=search), rng)
+    searching.extend(goal.design.searches, misses=goal.design.search_misses)
+    sample, table = audit_in_order(goal, strata, pairs, rivals, orders, searching.finds)
+    if (finds := sample.finds) is None or not sample.left_to_search.any():
+        return sample, table
+    counts = np.bincount(finds.stratum, minlength=len(strata))
+    rows = np.concatenate([own[:count] for own, count in zip(matches, counts, strict=True)])
+    found = pairs.iloc[rows].assign(
+        unit=rows, follows=-1 - finds.search, position=-1, outcome=1, sampling_weight=finds.weight
+    )
+    return sample, pd.concat([table, found])
 
 
 def audit_in_order(
@@ -75,11 +93,12 @@ def audit_in_order(
     pairs: pd.DataFrame,
     rivals: pd.DataFrame,
     orders: Sequence[np.ndarray],
+    finds: Finds | None = None,
 ) -> tuple[Sample, pd.DataFrame]:
     """The sample and its rows, given each stratum's rows in draw order and each rival's `draw`."""
     numbers, errors = pairs["stratum"].to_numpy(), pairs["error"].to_numpy(np.int8)
     rivals = rivals.assign(stratum=numbers[rivals["row"]])
-    rounds: list[tuple[int, ...]] = []
+    rounds, thinning = [], []
     for rounds_left in (3, 2, 1, 0):
         sizes = rounds[-1] if rounds else [0] * len(strata)
         drawn = np.concatenate([order[:size] for order, size in zip(orders, sizes, strict=True)])
@@ -87,14 +106,17 @@ def audit_in_order(
         called = rivals.assign(owner=pd.Index(drawn).get_indexer(rivals["follows"]))
         called = called[called["owner"] >= 0]
         columns = (called[name].to_numpy() for name in ("owner", "stratum", "rank", "draw"))
-        due, chance = due_follow_ups(sample, rounds, Rivals(*columns))
+        due, chance = due_follow_ups(sample, rounds, Rivals(*columns), thinning)
         rows, owner = called["row"].to_numpy()[due], called["owner"].to_numpy()[due]
         costs = ~np.isin(rows, drawn) & ~pd.Index(rows).duplicated()
         follow_ups = FollowUps(numbers[rows], errors[rows], owner, chance[due], costs)
         now = replace(goal, rounds_left=rounds_left)
-        if not (step := next_round(now, strata, sample.outcomes, rounds, follow_ups)).finished:
+        step = next_round(now, strata, sample.outcomes, rounds, follow_ups, finds)
+        if not step.finished:
             rounds.append(step.sizes)
-    sample, units = replace(sample, follow_ups=follow_ups), np.append(drawn, rows[costs])
+            thinning.append(step.thinning)
+    sample = replace(sample, follow_ups=follow_ups, finds=finds)
+    units = np.append(drawn, rows[costs])
     return sample, pairs.iloc[units].assign(
         unit=units.astype(float),
         follows=np.append(np.full(len(drawn), np.nan), drawn[owner[costs]]),
@@ -105,7 +127,7 @@ def audit_in_order(
 
 
 def tally_of(strata: Sequence[Stratum], sample: pd.DataFrame) -> Tally:
-    """The counts of the drawn pairs among the rows that `draw_sample` gives."""
+    """The counts of the drawn pairs among the rows of a sample that left none to a search."""
     drawn = sample[is_drawn(sample)]
     numbers, outcomes = drawn["stratum"].to_numpy(), drawn["outcome"].to_numpy(np.int8)
     return tally_outcomes(strata, [outcomes[numbers == n] for n in range(len(strata))])

@@ -156,7 +156,7 @@ class Audits:
     def draw(self, rng: np.random.Generator) -> tuple[pd.DataFrame, Lost, Total]:
         """One audit's sample of pairs, its lost matches and its false links."""
         design, strata, records = self.study.design, self.frame.strata, self.census.lost.records
-        sample = draw_sample(Goal(design), strata, self.pairs, self._rivals, rng)
+        _, sample = draw_sample(Goal(design), strata, self.pairs, self._rivals, rng)
         tally = tally_of(strata, sample)
         false_links = tally_total(tally.select(tally.is_link))
         sizes = allocate_records(records.plan.strata, design.search_records)

@@ -77,7 +77,14 @@ def search_everything(study, truth, work):
     units = units_of(frame, EVERY_RECORD)
     partners = true_partners(study, truth, units, frame, work)
     units = units.assign(outcome=Outcome.CORRECT, partners=[partners[u] for u in units["unit"]])
-    population = Population(frame.strata, errors.strata, frame.non_links is not None)
+    population = Population(
+        frame.strata,
+        errors.strata,
+        frame.non_links is not None,
+        errors.rivals,
+        records=len(units),
+        search=frame.search_plan().strata,
+    )
     lost = lost_of(frame, units)
     return Census(study, work / "frame", frame, population, units, lost, len(pd.read_csv(truth)))
 
