@@ -1,16 +1,15 @@
 """A linkage's accuracy: what one estimator makes of one sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from linkqa.core.arrays import Floats
-from linkqa.estimation.estimate import Estimate, derived
+from linkqa.estimation.estimate import Estimate
 from linkqa.estimation.estimators import Estimator
 from linkqa.estimation.lost import Lost
 from linkqa.estimation.measures import Measure, measures
-from linkqa.estimation.owned import searched
 from linkqa.estimation.sample import Sample, Tally
 from linkqa.estimation.totals import NO_ERRORS, Total, add_totals
 
@@ -55,13 +54,8 @@ class Accuracy:
 
     def overall(self, lost: Total) -> dict[Measure, Estimate]:
         """The measures over all matches. With links only, every missed match is a lost one."""
-        missed, sample = self.missed_matches or NO_ERRORS, self.sample
-        if not (sample.finds and sample.left_to_search.any()):
-            return measures(self.tally.links, self.false_links, add_totals(missed, lost))
-        # One search misses faint partners and lost ones, so the two allowances add in full.
-        allowance = sample.finds.overlooked * searched(sample, sample.left_to_search).estimate
-        both = _raised(add_totals(_raised(missed, -allowance), lost), allowance)
-        return measures(self.tally.links, self.false_links, both)
+        missed = add_totals(self.missed_matches or NO_ERRORS, lost)
+        return measures(self.tally.links, self.false_links, missed)
 
     @property
     def rates(self) -> Floats:
@@ -73,10 +67,3 @@ class Accuracy:
         """How many pairs each reviewed pair of a stratum stands for; NaN where it has no review."""
         reviewed = self.tally.reviewed
         return np.where(reviewed > 0, self.tally.population / np.maximum(reviewed, 1), np.nan)
-
-
-def _raised(total: Total, by: float) -> Total:
-    def raised(one: Total) -> Total:
-        return replace(one, high=max(one.high + by, one.estimate))
-
-    return derived(raised, total)

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from linkqa.core.arrays import Codes, Floats
+from linkqa.estimation.gamma import Gamma
 from linkqa.estimation.records import RecordSample, RecordStratum
 
 
@@ -63,6 +64,13 @@ class Finds:
         return replace(
             self, stratum=self.stratum[:0], search=self.search[:0], weight=self.weight[:0]
         )
+
+    def distance(self, tail: float, *, upper: bool) -> float:
+        """About how far a limit would lie from the estimate, were the searches the only doubt."""
+        found, total = len(self.weight), float(self.weight.sum())
+        gamma = Gamma(*map(np.array, (found, total - found, self.variance, self.heaviest)))
+        below, above = gamma.distances(tail)
+        return float(above + self.unanswered + self.overlooked * total if upper else below)
 
     @property
     def variance(self) -> float:

@@ -94,7 +94,7 @@ class Followed:
         """The matches among `size` pairs, which lie in these of the strata that have no sample."""
         allowed = tally.stand_ins[strata]
         heaviest = max(tally.unseen.max(), allowed.weight.max())
-        unknown = allowed.unanswered.max() + allowed.overlooked.max() * self.estimate
+        overlooked = float(allowed.overlooked.max()) * self.estimate
         has_estimate = not allowed.unsearched.any()
 
         def gamma(outcomes: list[Outcome]) -> Gamma:
@@ -107,7 +107,8 @@ class Followed:
             fewest=gamma(_FEWEST),
             most=gamma(_MOST),
             possible=size - float(self.sums[0, Outcome.CORRECT]),
-            unknown=float(self.sums[1, Outcome.UNREVIEWED] + unknown),
+            unknown=float(self.sums[1, Outcome.UNREVIEWED] + allowed.unanswered.max()) + overlooked,
+            overlooked=overlooked,
         )
 
 

@@ -19,10 +19,12 @@ class Total(Estimate):
     """An estimated count.
 
     `low_is_found` says that the lower limit is just the errors found, where the truth may well lie
-    exactly.
+    exactly. `overlooked` is the part of the upper limit that allows for faint pairs which a search
+    missed. The same search misses lost matches, so in a sum that part is added in full.
     """
 
     low_is_found: bool = False
+    overlooked: float = 0.0
 
     def complement(self, size: int) -> "Total":
         """The correct pairs, if these are the errors among `size`. Its best case is the most."""
@@ -41,6 +43,7 @@ class ErrorSum:
         fewest, most: With every pair that is in doubt taken as correct, and as an error.
         possible: The errors if every pair that is not known to be correct were one.
         unknown: Errors that no review speaks for. They are added to the upper limit in full.
+        overlooked: Those of them that a search may have missed.
     """
 
     estimate: float
@@ -49,6 +52,7 @@ class ErrorSum:
     most: Gamma
     possible: float
     unknown: float = 0.0
+    overlooked: float = 0.0
 
     def __add__(self, other: Self) -> Self:
         mine, others = vars(self).values(), vars(other).values()
@@ -63,6 +67,7 @@ class ErrorSum:
             self.most.times(factor),
             factor * self.possible,
             factor * self.unknown,
+            factor * self.overlooked,
         )
 
     def allowing(self, weight: float) -> Self:
@@ -90,7 +95,10 @@ class ErrorSum:
             if math.isnan(self.estimate):
                 return Total(math.nan, low, high, math.nan)
             estimate, is_found = min(self.estimate, most), bool(low <= self.fewest.found)
-            return Total(estimate, low, high, self.variance, best_case, worst_case, is_found)
+            overlooked = min(self.overlooked, max(high - estimate, 0))
+            return Total(
+                estimate, low, high, self.variance, best_case, worst_case, is_found, overlooked
+            )
 
         return at_any_confidence(total_at, confidence)
 
@@ -200,7 +208,10 @@ def no_more_than(total: Total, most: float) -> Total:
     def capped(total: Total) -> Total:
         figures = np.minimum([total.estimate, total.low, total.high, *total.cases], most)
         estimate, low, high, best, worst = figures.tolist()
-        return Total(estimate, low, high, total.variance, best, worst, total.low_is_found)
+        overlooked = float(np.fmin(total.overlooked, high - estimate))
+        return Total(
+            estimate, low, high, total.variance, best, worst, total.low_is_found, overlooked
+        )
 
     return derived(capped, total) if most else NO_ERRORS
 
@@ -223,14 +234,17 @@ def _sum(first: Total, second: Total) -> Total:
         return Total(math.nan, first.low + second.low, first.high + second.high, math.nan)
     both_found = first.low_is_found and second.low_is_found
     below = math.hypot(first.estimate - first.low, second.estimate - second.low)
+    above = math.hypot(*(one.high - one.estimate - one.overlooked for one in (first, second)))
+    overlooked = first.overlooked + second.overlooked
     return Total(
         estimate,
         first.low + second.low if both_found else estimate - below,
-        estimate + math.hypot(first.high - first.estimate, second.high - second.estimate),
+        estimate + above + overlooked,
         first.variance + second.variance,
         first.cases[0] + second.cases[0],
         first.cases[1] + second.cases[1],
         low_is_found=both_found,
+        overlooked=overlooked,
     )
 
 

@@ -193,7 +193,8 @@ class Evidence:
     def _faint(self) -> FaintMatches | None:
         if not (any(one.faint for one in self.frame.strata) and (records := self._searched)):
             return None
-        pairs = self.sampled.sample()
+        outcomes = self._outcomes(unit_votes(self.ledger), for_limits=True)
+        pairs = self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8))
         false_links = stratified_total(pairs, pairs.is_link)
         misses = share_missed(records, self.study.design.search_misses, false_links)
         return FaintMatches.of(self.frame, records, misses)

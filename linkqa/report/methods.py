@@ -120,20 +120,21 @@ def _follow_ups(results: Results) -> str | None:
     if not owned:
         return None
     return (
-        f"The exception was {counted(owned, 'unlinked pair')} that a link would rule out if it "
+        f"An exception was {counted(owned, 'unlinked pair')} that a link would rule out if it "
         "were true. These were subsampled, with known probabilities, behind each sampled link that "
         "seemed false, and such a link and its pairs were treated as a cluster."
     )
 
 
 def _faint_pairs(results: Results) -> str | None:
-    faint = sum(row.population for row in results.strata if row.faint)
-    if not faint:
+    rows = [row for row in results.strata if row.faint]
+    if not rows:
         return None
-    return (
-        f"No sample was drawn from {counted(faint, 'low-ranking pair')} of unlinked records. The "
-        "matches among those were estimated from the search of sampled records."
-    )
+    pairs = counted(sum(row.population for row in rows), "low-ranking pair")
+    how = "were estimated from the search of sampled records"
+    if rows[0].total.estimate is None:
+        how = "were not estimated, since too few searches of records were answered"
+    return f"No sample was drawn from {pairs} of unlinked records. The matches among those {how}."
 
 
 def _spared(results: Results) -> str:

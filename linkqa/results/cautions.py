@@ -142,10 +142,19 @@ def _closed(figures: ReviewedFigures, *, closed: bool) -> Caution | None:
 def _unreviewed(figures: ReviewedFigures) -> Caution | None:
     if not (strata := figures.target.strata_without_reviews):
         return None
+    unsearched = sum(bool(row.faint and row.total.estimate is None) for row in figures.strata)
     return Caution(
         "Some figures have limits but no estimate.",
-        f"{counted(strata, 'stratum has', 'strata have')} no review. The limits allow for anything "
-        "from none to all of those pairs being errors.",
+        sentences(
+            f"{counted(strata - unsearched, 'stratum has', 'strata have')} no review. The limits "
+            "allow for anything from none to all of those pairs being errors."
+            if strata > unsearched
+            else None,
+            "Too few record searches were answered to estimate the matches among the faintest "
+            "pairs. Return the searches, or raise design.budget to have those pairs sampled."
+            if unsearched
+            else None,
+        ),
     )
 
 

@@ -16,6 +16,7 @@ from decimal import Decimal
 from itertools import groupby
 
 from linkqa.review.answers import REVIEW_ID
+from linkqa.review.ledger import MATCH, NON_MATCH
 from linkqa.review.review_ids import parse_row_id, row_id
 from linkqa.review.sheets import Sheet
 from linkqa.tables.header import fold
@@ -93,12 +94,13 @@ def sorted_alone(verdicts: Mapping[str, str], sheet: Sheet) -> bool:
 
     `verdicts` has the verdict of each row's id, in the order of the returned rows.
     """
-    issued = [cells[0] for cells in sheet.rows if cells[0] in verdicts]
-    runs = [len([*run]) for _, run in groupby(verdicts.values())]
-    if sheet.headings or issued != [*verdicts] or len(runs) > len(set(verdicts.values())):
+    # A clerk who runs out of time may well mark all the remaining rows unsure.
+    issued = [cells[0] for cells in sheet.rows if verdicts.get(cells[0]) in (MATCH, NON_MATCH)]
+    own = set(issued)
+    runs = [len([*run]) for _, run in groupby(issued, verdicts.get)]
+    if sheet.headings or len(runs) != 2 or issued != [key for key in verdicts if key in own]:
         return False
-    grouped = math.lgamma(len(runs) + 1) + sum(math.lgamma(run + 1) for run in runs)
-    return grouped - math.lgamma(len(verdicts) + 1) < math.log(_GROUPED_BY_LUCK)
+    return 2 / math.comb(len(issued), runs[0]) < _GROUPED_BY_LUCK
 
 
 def _agreeing_by_luck(rows: Mapping[int, str], moved: Sequence[_Column]) -> set[int]:

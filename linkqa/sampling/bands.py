@@ -71,9 +71,8 @@ def band_floors(cell: Cell, links: int) -> list[int]:
         return []
     ends = np.cumsum(cell.counts)
     floors, taken = [], 0
-    for edge in band_edges(cell.size, first=links / LINKS_PER_WATCHED if cell.owned else math.inf)[
-        :-1
-    ]:
+    first = links / LINKS_PER_WATCHED if cell.owned else math.inf
+    for edge in band_edges(cell.size, first=first)[:-1]:
         nearest = int(np.argmin(np.maximum(ends / edge, edge / ends)))
         end = int(ends[nearest])
         if min(end - taken, cell.size - end) >= SMALLEST_BAND // 2:

@@ -64,9 +64,7 @@ def _stratum_estimate(accuracy: Accuracy, number: int, stratum: Stratum) -> Stra
         follow_ups = called.costs & (called.stratum == number) & (called.outcome >= 0)
     named = asdict(stratum)
     named["owned"] = bool(accuracy.sample.unsampled[number]) or None
-    named["faint"] = (
-        bool((accuracy.sample.left_to_search & ~tally.stand_ins.unsearched)[number]) or None
-    )
+    named["faint"] = bool(accuracy.sample.left_to_search[number]) or None
     # The checks on a trusted stratum are reviews too, though no estimate counts them.
     tally = replace(accuracy.sample, known=()).tally if stratum.known else tally
     return StratumEstimate(

@@ -84,7 +84,7 @@ def next_sizes(goal: Goal, state: DesignState, accuracy: Accuracy, *, budget: in
 
     Args:
         goal: The design, and any gate.
-        state: The sample as it is to be drawn from, which `drawn_from` gives.
+        state: The sample as it is to be drawn from, from `stand_ins.drawn_from`.
         accuracy: The estimates from the sample as it stands.
         budget: The most pairs to draw, which leaves room for follow-ups.
     """

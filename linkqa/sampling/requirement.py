@@ -20,7 +20,7 @@ from linkqa.estimation.gate import (
     widened,
 )
 from linkqa.estimation.measures import Measure, sensitivities
-from linkqa.estimation.owned import owning_total, rough_errors
+from linkqa.estimation.owned import rough_errors
 from linkqa.estimation.sample import Sample, Tally
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.sampling.forecast import Need, least_need, limit_distances
@@ -112,10 +112,9 @@ def _bound(goal: Goal, sample: Sample, measure: Measure, required: float, tail: 
     lost = widened(goal.lost or NO_ERRORS, tail)
     room = allowed - per_false * false_links - per_missed * (missed + lost.estimate)
     distance = lost.high - lost.estimate if room >= 0 else lost.estimate - lost.low
-    if sample.left_to_search.any():
-        # No review of pairs lessens the doubt about the faint ones either.
-        faint = widened(owning_total(sample, sample.left_to_search), tail)
-        distance = math.hypot(distance, (faint.high if room >= 0 else faint.low) - faint.estimate)
+    if sample.finds and sample.left_to_search.any():
+        # No review of pairs lessens the searches' doubt about the faint pairs either.
+        distance = math.hypot(distance, sample.finds.distance(tail, upper=room >= 0))
     return Bound(per_false, per_missed, influence, float(room), per_missed * distance)
 
 

@@ -22,11 +22,14 @@ MOST_DUPLICATES, MOST_HIDDEN = 0.25, 0.03
 
 The second also limits the records that unsure searches may stand for.
 """
+FEWEST_FAINT = 0.05
+"""Faint pairs below this share of those that are drawn from cost too little to risk a miss."""
 HEAVIEST_SEARCH = 1.0
 """The most records that a search may stand for, in standard errors of the target."""
 FOLLOW_UP_SHARE = 0.2
 """Follow-ups are thinned if they would otherwise be more than about this share of the draw."""
 MOST_THINNING, SAFE_THINNING = 8, 2
+"""The second applies where the first could more than double the allowance for an unseen error."""
 
 
 def drawn_from(goal: Goal, sample: Sample) -> Sample:
@@ -52,20 +55,22 @@ def _links_will_do(goal: Goal, sample: Sample) -> bool:
 
 def _search_will_do(goal: Goal, sample: Sample) -> bool:
     design, finds = goal.design, sample.finds
+    faint = int(sample.population[sample.left_to_search].sum())
+    if faint < FEWEST_FAINT * sample.tally.population.sum():
+        return False
     if not sample.reviews:
         # The searches go out with the first round, and only a later one could make up for them.
         return design.searches > 0 and goal.rounds_left != 1
     if finds is None or not finds.is_whole or sample.is_drawn_from(sample.faint):
         return False
-    faint = int(sample.population[sample.left_to_search].sum())
-    weight_of_reviews = 2 * faint / max(design.budget - sample.reviews, 1)
-    if max(finds.heaviest, finds.unanswered / UNSEEN_IN_WEIGHTS) <= weight_of_reviews:
-        return True  # Half of the budget that is left would do no better.
+    weight_with_half_the_budget = faint / max((design.budget - sample.reviews) / 2, 1)
+    if max(finds.heaviest, finds.unanswered / UNSEEN_IN_WEIGHTS) <= weight_with_half_the_budget:
+        return True
     if design.measure == "precision":
         return True
-    # The finds have no say, or high ones would be thrown out and low ones kept. And an early
-    # estimate that is too low would start a draw that cannot be undone.
+    # The finds have no say, or high ones would be thrown out and low ones kept.
     others = replace(sample, finds=finds.with_none_found())
+    # A draw cannot be undone, so an early estimate gets the benefit of one standard error.
     errors = sum(rough_errors(others)) + np.nan_to_num(joint_total(others, 1, 1).se)
     is_light = finds.heaviest <= HEAVIEST_SEARCH * (design.target_cv or 0) * errors
     return bool(is_light and finds.unanswered <= MOST_HIDDEN * errors)

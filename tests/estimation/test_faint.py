@@ -6,6 +6,7 @@ import pytest
 from linkqa.core.linkage import LinkageKind
 from linkqa.estimation.domains import Domain, domain_errors
 from linkqa.estimation.faint import Finds
+from linkqa.estimation.gate import gate_estimates
 from linkqa.estimation.lost_partners import with_misses
 from linkqa.estimation.owned import searched
 from linkqa.estimation.records import RecordSample, RecordStratum, SearchedRecord, SearchPlan
@@ -89,6 +90,7 @@ def test_domains_and_overall_recall_allow_in_full_for_what_a_search_misses():
     assert domain_errors(estimated.tally, whole, "non_link").total.high >= 200
     lost = with_misses(estimate_total(400, 400, 140), 0.3)
     assert estimated.overall(lost)["recall"].low <= 100 / (100 + 400)
+    assert gate_estimates(estimated, lost, 0.025)["recall"].low <= 100 / (100 + 400)
 
 
 def test_finds_give_way_to_a_sample_of_their_own_stratum():

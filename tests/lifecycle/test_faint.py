@@ -86,6 +86,21 @@ def test_a_round_waits_for_the_searches_and_draws_faint_pairs_if_they_are_closed
     assert all(row["issued"] for row in status["strata"] if "unlinked" in row["label"])
 
 
+def test_a_release_closed_with_no_search_says_why_recall_has_no_estimate(tmp_path):
+    true = loosely_blocked(tmp_path)
+    office = Office(tmp_path)
+    office.advance()
+    office.hand_in(office.filled())
+    office.advance()
+    with open_release(office.study) as release:
+        close(release, whole_release=True, name="Operator", note="No time to search.")
+    missed = office.advance()["totals"]["missed_matches"]
+    assert missed["estimate"] is None
+    assert missed["low"] <= true <= missed["high"]
+    report = (office.study.release_dir / "report.html").read_text("utf-8")
+    assert "Too few record searches were answered" in report
+
+
 def test_thinned_follow_ups_are_logged_and_a_larger_budget_takes_in_the_rest(tmp_path):
     true = loosely_blocked(tmp_path)
     study = load_study(tmp_path / "study.yaml")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from linkqa.review.alignment import misaligned_rows
+from linkqa.review.alignment import misaligned_rows, sorted_alone
 from linkqa.review.review_ids import new_review_ids
 from linkqa.review.sheets import Sheet
 from linkqa.tables.rows import Row, Table
@@ -54,6 +54,20 @@ def test_verdicts_that_were_sorted_by_themselves_do_not_count(office):
     assert (collected.verdicts, "sorted by itself" in problem) == (0, True)
     office.hand_in(sorted(rows, key=lambda row: row["verdict"]))
     assert vars(office.collect()) == {"verdicts": len(rows), "problems": []}
+
+
+@pytest.mark.parametrize(
+    ("said", "is_sorted"),
+    [
+        (["match"] * 30 + ["non-match"] * 10, True),
+        (["match"] * 30 + ["unsure"] * 10, False),
+        (["match"] * 39 + ["non-match"], False),
+    ],
+)
+def test_only_verdicts_that_are_grouped_beyond_luck_are_taken_for_sorted(said, is_sorted):
+    sheet = Sheet(COLUMNS, [[f"key{n}"] for n in range(40)], COLUMNS[1:3])
+    verdicts = {"of another sheet": "non-match"} | {f"key{n}": one for n, one in enumerate(said)}
+    assert sorted_alone(verdicts, sheet) == is_sorted
 
 
 def test_crow_files_are_checked_too(tmp_path):

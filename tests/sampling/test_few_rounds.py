@@ -58,9 +58,9 @@ def test_intervals_hold_where_every_match_behind_a_false_link_is_its_poorest_pai
     assert least_coverage(audits(replace(population, rivals=rivals), 300)) >= 0.94
 
 
-def loosely_blocked(*, matches=10, unlinked=500):
-    """`owning`, with 50,000 faint pairs too."""
-    plain, faint = owning(), Stratum("non_link", "faint", 50_000, faint=True)
+def loosely_blocked(*, matches=10, unlinked=500, size=50_000):
+    """`owning`, with faint pairs too."""
+    plain, faint = owning(), Stratum("non_link", "faint", size, faint=True)
     search = [
         RecordStratum(label="unlinked", population=unlinked, linked=False, spread=0.4),
         RecordStratum(label="linked", population=5000, linked=True, spread=0.02),
@@ -83,9 +83,10 @@ def test_faint_pairs_cost_no_reviews_and_their_matches_are_counted():
         ({}, {"search_records": 0}),
         ({}, {"sittings": 2}),
         ({"unlinked": 20_000}, {}),
+        ({"size": 200}, {}),
         ({}, {"target_cv": None, "budget": 200_000}),
     ],
-    ids=["no search", "one round", "a thin search", "a census"],
+    ids=["no search", "one round", "a thin search", "few faint pairs", "a census"],
 )
 def test_faint_pairs_are_drawn_where_the_search_will_not_do(population, design):
     audit = Replicate(loosely_blocked(**population), np.random.default_rng(0))

@@ -87,8 +87,8 @@ def strata(results: SampleEstimates) -> Section:
             "follow-ups, which are the pairs reviewed behind each false link that was found."
             if any(row.owned for row in rows)
             else None,
-            "No sample is drawn from the faintest pairs of unlinked records: their errors are "
-            "estimated from the partners that the record search found."
+            "No sample is drawn from the faintest pairs of unlinked records: the record search "
+            "covers those."
             if any(row.faint for row in rows)
             else None,
             against_the_headline(results),

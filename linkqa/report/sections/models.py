@@ -1,6 +1,9 @@
 """Models fitted to the release: what predicts an error, and the study's regressions."""
 
+import math
+
 from linkqa.core.wording import (
+    Format,
     capitalised,
     count,
     counted,
@@ -127,7 +130,7 @@ def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block
     if not terms:
         return blocks
     rows = [{"term": term, **{name: fit.get(term) for name, fit in fits.items()}} for term in terms]
-    columns = [_fit_column(name, details) for name in fits]
+    columns = [_fit_column(name, details, _four_digits) for name in fits]
     what, heading = (_SCALES | _TABLES).get(details.family, "Coefficients"), "Term"
     if details.family in _TABLES:
         heading = "Cell"
@@ -158,14 +161,17 @@ def _regression(fits: Fits, details: RegressionDetails, stem: str) -> list[Block
 
 def _ratios(fits: Fits, details: RegressionDetails, stem: str) -> list[Block]:
     """The exponentials of a model's coefficients, where those are what people publish."""
-    terms = dict.fromkeys(term for fit in fits.values() for term in fit if term != "Intercept")
-    if details.family not in _RATIOS or not terms:
+    terms = dict.fromkeys(term for fit in fits.values() for term in fit)
+    # With no intercept, a category's coefficient is its own level, and not a contrast.
+    has_baseline = details.family == "cox" or "Intercept" in terms
+    terms.pop("Intercept", None)
+    if not (details.family in _RATIOS and has_baseline and terms):
         return []
     rows = [
         {"term": term, **{name: fit.get(term) and fit[term].ratio() for name, fit in fits.items()}}
         for term in terms
     ]
-    columns = [Column("term", "Term"), *(_fit_column(name, details) for name in fits)]
+    columns = [Column("term", "Term"), *(_fit_column(name, details, _ratio) for name in fits)]
     caption = f"{_RATIOS[details.family]}, with 95% intervals."
     return [Table(f"ratios_{stem}", caption, columns, rows)]
 
@@ -178,12 +184,12 @@ def _explained(fit: str, details: RegressionDetails) -> str:
     return "naive takes the linker's links for the true ones"
 
 
-def _fit_column(fit: str, details: RegressionDetails) -> Column:
+def _fit_column(fit: str, details: RegressionDetails, form: Format) -> Column:
     """A naive total is a count of the links as they are, and would otherwise be called exact."""
     heading = capitalised(_fit(details.title(fit)))
     if (fit, details.family) == ("naive", "total"):
-        return Column(fit, heading, _four_digits, of=lambda row: row[fit].estimate)
-    return Estimated(fit, heading, _four_digits)
+        return Column(fit, heading, form, of=lambda row: row[fit].estimate)
+    return Estimated(fit, heading, form)
 
 
 def _notes(by_fit: dict[str, list[str]]) -> list[str]:
@@ -201,3 +207,14 @@ def _fit(name: str) -> str:
 
 def _four_digits(value: float | None) -> str:
     return number(value, 4)
+
+
+def _ratio(value: float | None) -> str:
+    """Near 1, it takes more digits to show two of the difference.
+
+    >>> _ratio(1.4321), _ratio(1.0000213)
+    ('1.432', '1.000021')
+    """
+    if value is None or value == 1:
+        return number(value)
+    return number(value, min(max(4, 2 - math.floor(math.log10(abs(value - 1)))), 10))
