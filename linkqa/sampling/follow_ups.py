@@ -22,6 +22,8 @@ FIRST_PRIORITY = 16
 """How many times likelier a link's best pair is to go than its poor ones, where not all can."""
 NEVER_THINNED = 6
 """Past this rank, a round that thins lets the chance fall in proportion to the rank."""
+MOST_THINNING = 8
+"""A pair that would be thinned more is left out, since a match on it would swamp the estimate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,7 @@ def due_follow_ups(
     position = rivals.owner - np.searchsorted(sample.pairs.stratum, stratum)
     least = 1 / np.array([*thinning] or [1])[:, None]
     thinned = np.clip(NEVER_THINNED / rivals.rank, least, 1)
+    thinned[thinned < 1 / MOST_THINNING] = 0
     priority = np.where(rivals.rank**2 < FIRST_PRIORITY, FIRST_PRIORITY / rivals.rank**2, thinned)
     since_drawn = priority * of_heaviest[:, stratum] * (sizes[:, stratum] > position)
     chance = np.minimum(since_drawn.max(axis=0, initial=0), chance_of_being_kept(rivals.rank))

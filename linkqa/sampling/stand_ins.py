@@ -13,7 +13,9 @@ from linkqa.core.arrays import Counts
 from linkqa.estimation.gamma import UNSEEN_IN_WEIGHTS
 from linkqa.estimation.owned import find_duplicates, joint_total, rough_errors
 from linkqa.estimation.sample import Sample
+from linkqa.sampling.follow_ups import MOST_THINNING, NEVER_THINNED
 from linkqa.sampling.goal import Goal
+from linkqa.sampling.objective import influences
 from linkqa.sampling.outlook import USUAL_ERRORS
 from linkqa.sampling.strata import Stratum, owned_per_link
 
@@ -28,8 +30,10 @@ HEAVIEST_SEARCH = 1.0
 """The most records that a search may stand for, in standard errors of the target."""
 FOLLOW_UP_SHARE = 0.2
 """Follow-ups are thinned if they would otherwise be more than about this share of the draw."""
-MOST_THINNING, SAFE_THINNING = 8, 2
-"""The second applies where the first could more than double the allowance for an unseen error."""
+SAFE_THINNING = 2
+"""The most where false links are common, so that the allowance for an unseen error only doubles."""
+MOST_FALSE_IN_CVS = 5
+"""No pair is left out if a match behind each false link would weigh more standard errors."""
 
 
 def drawn_from(goal: Goal, sample: Sample) -> Sample:
@@ -85,10 +89,17 @@ def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Count
     has_gate = goal.require is not None and bool(goal.require.recall or goal.require.f)
     if has_gate or goal.design.target_cv is None or not sample.unsampled.any():
         return 1
+    owned, leaving_out = owned_per_link(strata), MOST_THINNING + 1
+    if not sample.reviews and goal.rounds_left != 1 and owned > NEVER_THINNED * MOST_THINNING:
+        return leaving_out  # A later round can ask for more, once the false links are known.
     drawn = (sizes > 0) & ~sample.confirmed
     heaviest = float((sample.population[drawn] / sizes[drawn]).max(initial=1))
-    false_links = rough_errors(sample)[0] if sample.reviews else USUAL_ERRORS * sample.tally.links
-    share = false_links * owned_per_link(strata) / heaviest / max(sizes.sum(), 1)
+    false_links, missed = rough_errors(sample)
+    false_links = false_links if sample.reviews else USUAL_ERRORS * sample.tally.links
+    wanted = false_links * owned / heaviest / max(sizes.sum(), 1) / FOLLOW_UP_SHARE
+    aimed_se = goal.design.target_cv * (false_links + missed)
+    _, per_missed = influences("f", sample.tally.links, false_links, missed)
+    if wanted > MOST_THINNING and per_missed * false_links <= MOST_FALSE_IN_CVS * aimed_se:
+        return leaving_out
     are_few = false_links <= UNSEEN_IN_WEIGHTS * SAFE_THINNING * heaviest
-    most = MOST_THINNING if are_few else SAFE_THINNING
-    return round(float(np.clip(share / FOLLOW_UP_SHARE, 1, most)), 2)
+    return round(float(np.clip(wanted, 1, MOST_THINNING if are_few else SAFE_THINNING)), 2)

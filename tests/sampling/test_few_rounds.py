@@ -58,6 +58,16 @@ def test_intervals_hold_where_every_match_behind_a_false_link_is_its_poorest_pai
     assert least_coverage(audits(replace(population, rivals=rivals), 300)) >= 0.94
 
 
+@pytest.mark.parametrize(("thinning", "least"), [(1, 0.5), (4, 0.25), (8, 0.125), (9, 0)])
+def test_a_poor_pair_is_thinned_up_to_eightfold_or_else_left_out(thinning, least):
+    strata = [Stratum("link", "all", 100), Stratum("non_link", "owned", 10_000, owned=True)]
+    rivals = Rivals(np.zeros(3, int), np.ones(3, int), np.array([6, 12, 100]), np.zeros(3))
+    sample = stratified_sample(strata, [[1] * 10, []])
+    due, chance = due_follow_ups(sample, [(10, 0)], rivals, [thinning])
+    assert chance.tolist() == [1, 1 if thinning == 1 else 0.5, least]
+    assert due.tolist() == [True, True, least > 0]
+
+
 def loosely_blocked(*, matches=10, unlinked=500, size=50_000):
     """`owning`, with faint pairs too."""
     plain, faint = owning(), Stratum("non_link", "faint", size, faint=True)
