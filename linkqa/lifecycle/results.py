@@ -32,6 +32,7 @@ from linkqa.results.link_rates import WhoIsMissed
 from linkqa.results.release import Assessment, Status
 from linkqa.results.trend import Trend
 from linkqa.review.outcomes import awaited
+from linkqa.sampling.follow_ups import followed_to_rank
 
 
 def is_waiting(run: Run) -> bool:
@@ -175,5 +176,6 @@ def _status(evidence: Evidence, *, revision: int | None) -> Status:
         known=summarise_known(evidence),
         clerk_fields=fields,
         relabelled=frame.relabelled if fields else None,
+        followed_to_rank=followed_to_rank(state.thinning),
         regressions={},
     )

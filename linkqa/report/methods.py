@@ -119,10 +119,14 @@ def _follow_ups(results: Results) -> str | None:
     owned = sum(row.population for row in results.strata if row.owned)
     if not owned:
         return None
-    return (
+    return sentences(
         f"An exception was {counted(owned, 'unlinked pair')} that a link would rule out if it "
         "were true. These were subsampled, with known probabilities, behind each sampled link that "
-        "seemed false, and such a link and its pairs were treated as a cluster."
+        "seemed false, and such a link and its pairs were treated as a cluster.",
+        f"Only a link's {results.followed_to_rank} likeliest pairs could be chosen, and the limits "
+        "allow for a match among the rest."
+        if results.followed_to_rank
+        else None,
     )
 
 

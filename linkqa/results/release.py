@@ -55,6 +55,8 @@ class Status(ReviewedFigures):
     known: Omitted[Known] = None
     clerk_fields: Omitted[ClerkFields] = None
     relabelled: Omitted[dict[str, str]] = None
+    followed_to_rank: Omitted[int] = None
+    """Set where a false link's pairs past this rank were not followed up."""
     regressions: dict[str, Fits]
 
     def as_json(self) -> dict[str, Any]:

@@ -24,6 +24,7 @@ NEVER_THINNED = 6
 """Past this rank, a round that thins lets the chance fall in proportion to the rank."""
 MOST_THINNING = 8
 """A pair that would be thinned more is left out, since a match on it would swamp the estimate."""
+DEEPEST_RANK = NEVER_THINNED * MOST_THINNING
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,11 @@ class Rivals:
 def chance_of_being_kept(rank: Counts) -> Floats:
     """A frame keeps a link's first rivals, and ever fewer of the rest, so that it stays small."""
     return np.minimum(RIVALS_KEPT / rank, 1)
+
+
+def followed_to_rank(thinning: Sequence[float]) -> int | None:
+    """The rank past which the latest round follows up no pair, if it leaves any out."""
+    return DEEPEST_RANK if thinning and thinning[-1] > MOST_THINNING else None
 
 
 def calls_for_follow_ups(sample: Sample) -> Mask:

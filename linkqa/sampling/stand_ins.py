@@ -13,7 +13,7 @@ from linkqa.core.arrays import Counts
 from linkqa.estimation.gamma import UNSEEN_IN_WEIGHTS
 from linkqa.estimation.owned import find_duplicates, joint_total, rough_errors
 from linkqa.estimation.sample import Sample
-from linkqa.sampling.follow_ups import MOST_THINNING, NEVER_THINNED
+from linkqa.sampling.follow_ups import DEEPEST_RANK, MOST_THINNING
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.objective import influences
 from linkqa.sampling.outlook import USUAL_ERRORS
@@ -90,7 +90,7 @@ def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Count
     if has_gate or goal.design.target_cv is None or not sample.unsampled.any():
         return 1
     owned, leaving_out = owned_per_link(strata), MOST_THINNING + 1
-    if not sample.reviews and goal.rounds_left != 1 and owned > NEVER_THINNED * MOST_THINNING:
+    if not sample.reviews and goal.rounds_left != 1 and owned > DEEPEST_RANK:
         return leaving_out  # A later round can ask for more, once the false links are known.
     drawn = (sizes > 0) & ~sample.confirmed
     heaviest = float((sample.population[drawn] / sizes[drawn]).max(initial=1))

@@ -104,10 +104,13 @@ def test_a_release_closed_with_no_search_says_why_recall_has_no_estimate(tmp_pat
 def test_thinned_follow_ups_are_logged_and_a_larger_budget_takes_in_the_rest(tmp_path):
     true = loosely_blocked(tmp_path)
     study = load_study(tmp_path / "study.yaml")
-    advance(study, truth=tmp_path / "truth.csv")
-    assert max(Office(tmp_path).log.state.thinning) > 1
+    status = advance(study, truth=tmp_path / "truth.csv")
+    thinning = Office(tmp_path).log.state.thinning
+    assert thinning[0] == 9
+    assert status.get("followed_to_rank") == (48 if thinning[-1] > 8 else None)
     design = DESIGN | {"budget": 4000, "target_cv": None, "search_records": 400}
     status = advance(load_study(write_study(tmp_path, design=design)), truth=tmp_path / "truth.csv")
+    assert "followed_to_rank" not in status
     assert status["totals"]["missed_matches"]["low"] <= true
     assert true <= status["totals"]["missed_matches"]["high"]
     assert not verify(study.release_dir).differences
