@@ -29,7 +29,7 @@ from linkqa.breakdowns.build import break_down, divide
 from linkqa.breakdowns.grouping import group_labels
 from linkqa.breakdowns.partition import Partition
 from linkqa.estimation.records import RecordStratum
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.frame.model import Frame
 from linkqa.results.breakdowns import Breakdowns
 from linkqa.results.estimates import Interval

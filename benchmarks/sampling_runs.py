@@ -12,7 +12,8 @@ from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.faint import Finds
 from linkqa.estimation.measures import MEASURES
 from linkqa.estimation.records import RecordStratum
-from linkqa.estimation.sample import FollowUps, Sample, Tally
+from linkqa.estimation.sample import FollowUps, Sample
+from linkqa.estimation.tally import Tally
 from linkqa.frame.model import Frame
 from linkqa.results.simulation import Simulation
 from linkqa.sampling.follow_ups import Rivals, due_follow_ups

@@ -13,7 +13,7 @@ from linkqa.breakdowns.partition import Partition
 from linkqa.breakdowns.thresholds import thresholds
 from linkqa.core.pairs import BUILT_IN, MISSING
 from linkqa.estimation.lost import Lost, as_matches
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.results.breakdowns import Breakdowns, Group, Subgroup
 from linkqa.results.link_rates import VariableLinkRates, WhoIsMissed
 from linkqa.study.reporting import POOLED

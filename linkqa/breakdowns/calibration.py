@@ -10,7 +10,7 @@ from bisect import bisect_right
 from linkqa.breakdowns.thresholds import ROUND_PROBABILITIES, SAME_EDGE
 from linkqa.core.pairs import MISSING
 from linkqa.estimation.domains import Domain, DomainErrors, add_counts, correct_pairs, domain_errors
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.results.breakdowns import Calibration
 from linkqa.results.estimates import Interval
 

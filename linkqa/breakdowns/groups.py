@@ -18,7 +18,7 @@ from linkqa.estimation.domains import (
 from linkqa.estimation.estimate import Estimate
 from linkqa.estimation.lost import Lost
 from linkqa.estimation.records import Match
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total
 from linkqa.estimation.trend import change
 from linkqa.results.breakdowns import Group, GroupMeasure

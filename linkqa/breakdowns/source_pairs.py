@@ -9,7 +9,7 @@ import pandas as pd
 from linkqa.breakdowns.groups import LostByGroup, group_rows, without_counts
 from linkqa.breakdowns.partition import Partition
 from linkqa.estimation.lost import Lost
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.results.breakdowns import Group
 
 OTHER_SOURCES = "(other sources)"

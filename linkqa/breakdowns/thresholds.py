@@ -27,7 +27,7 @@ from linkqa.estimation.domains import (
 from linkqa.estimation.estimate import Estimate, derived
 from linkqa.estimation.gate import OVERALL
 from linkqa.estimation.lost import as_matches
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total, add_totals, no_more_than
 from linkqa.results.breakdowns import Threshold
 from linkqa.results.estimates import MeasureName

@@ -10,7 +10,8 @@ from linkqa.estimation.estimate import Estimate
 from linkqa.estimation.estimators import Estimator
 from linkqa.estimation.lost import Lost
 from linkqa.estimation.measures import Measure, measures
-from linkqa.estimation.sample import Sample, Tally
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import NO_ERRORS, Total, add_totals
 
 

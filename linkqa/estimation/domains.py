@@ -16,7 +16,7 @@ from linkqa.core.pairs import Outcome, Side
 from linkqa.estimation.estimate import Estimate, derived
 from linkqa.estimation.measures import Measure, measure_at, measures
 from linkqa.estimation.owned import Followed
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import (
     NO_ERRORS,
     ErrorSum,

@@ -20,7 +20,8 @@ from numpy.typing import NDArray
 from linkqa.core.arrays import Codes, Floats, Mask
 from linkqa.core.pairs import LOOKALIKE_SHARE, Outcome, is_any_of
 from linkqa.estimation.gamma import Gamma
-from linkqa.estimation.sample import Sample, Tally
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import ErrorSum, Total, decided_rates, tally_sum
 
 UNSEEN_VARIANCE = 0.1

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from linkqa.core.arrays import Counts, Floats, Mask
 from linkqa.estimation.estimate import CONFIDENCE, Estimate, at_any_confidence, derived
 from linkqa.estimation.gamma import Gamma
-from linkqa.estimation.sample import Sample, Tally
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.tally import Tally
 
 
 @dataclass(frozen=True)

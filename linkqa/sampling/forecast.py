@@ -12,7 +12,7 @@ import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
 from linkqa.estimation.gamma import Gamma
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.allocation import spread
 
 EVEN_FLOORS = np.array([0, 0.25, 0.4, 0.6, 0.9, 1.3, 2, 3])

@@ -8,7 +8,8 @@ import numpy as np
 from linkqa.core.arrays import Mask
 from linkqa.estimation.estimators import ESTIMATOR_VERSION
 from linkqa.estimation.measures import MEASURES, Measure
-from linkqa.estimation.sample import Sample, Tally
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import Total
 from linkqa.sampling.strata import Stratum
 from linkqa.study.design import Design, Requirement

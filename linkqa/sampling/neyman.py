@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.allocation import LEAST_IN_PILOT, pilot, pilot_size, spread
 from linkqa.sampling.goal import DesignState, targeted_strata
 from linkqa.sampling.objective import joint_influence, target_objectives

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkqa.core.arrays import Floats, Mask
 from linkqa.estimation.measures import Measure, measure_at, sensitivities
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.goal import targeted_measures
 from linkqa.study.design import Design
 

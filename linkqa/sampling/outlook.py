@@ -21,7 +21,8 @@ from linkqa.estimation.owned import (
     matches_behind,
     rough_errors,
 )
-from linkqa.estimation.sample import Sample, Tally
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.planning import (
     CREDIT_DECAY,
     PRIOR_REACH,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.strata import Stratum
 
 CREDIT = 0.5

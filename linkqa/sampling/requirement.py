@@ -21,7 +21,8 @@ from linkqa.estimation.gate import (
 )
 from linkqa.estimation.measures import Measure, sensitivities
 from linkqa.estimation.owned import rough_errors
-from linkqa.estimation.sample import Sample, Tally
+from linkqa.estimation.sample import Sample
+from linkqa.estimation.tally import Tally
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.sampling.forecast import Need, least_need, limit_distances
 from linkqa.sampling.goal import DesignState, Goal

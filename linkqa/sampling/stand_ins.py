@@ -33,7 +33,7 @@ FOLLOW_UP_SHARE = 0.2
 SAFE_THINNING = 2
 """The most where false links are common, so that the allowance for an unseen error only doubles."""
 MOST_FALSE_IN_CVS = 5
-"""No pair is left out if a match behind each false link would weigh more standard errors."""
+"""Pairs are left out only if all that false links could hide is within so many standard errors."""
 
 
 def drawn_from(goal: Goal, sample: Sample) -> Sample:
@@ -58,6 +58,7 @@ def _links_will_do(goal: Goal, sample: Sample) -> bool:
 
 
 def _search_will_do(goal: Goal, sample: Sample) -> bool:
+    """Whether searches may stand in for the faint pairs. docs/strata.md gives the cases."""
     design, finds = goal.design, sample.finds
     faint = int(sample.population[sample.left_to_search].sum())
     if faint < FEWEST_FAINT * sample.tally.population.sum():
@@ -84,7 +85,8 @@ def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Count
     """How many times less often a false link's poorest pairs are followed up, at these sizes.
 
     A match among them then stands for more pairs than any drawn one. But a false link hides about
-    one match at most, so where false links are few, that cannot widen the interval much.
+    one match at most, so where false links are few, that cannot widen the interval much. A
+    number above MOST_THINNING leaves the poorest out.
     """
     has_gate = goal.require is not None and bool(goal.require.recall or goal.require.f)
     if has_gate or goal.design.target_cv is None or not sample.unsampled.any():

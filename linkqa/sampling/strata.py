@@ -7,7 +7,8 @@ import numpy as np
 
 from linkqa.core.arrays import Mask
 from linkqa.core.pairs import Known, Outcomes, Side
-from linkqa.estimation.sample import FollowUps, Sample, Tally, Units
+from linkqa.estimation.sample import FollowUps, Sample, Units
+from linkqa.estimation.tally import Tally
 
 
 @dataclass(frozen=True)

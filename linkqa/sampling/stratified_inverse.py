@@ -16,7 +16,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.sample import Stop, Tally
+from linkqa.estimation.sample import Stop
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.allocation import pilot
 from linkqa.sampling.goal import DesignState, targeted_strata
 from linkqa.sampling.inverse import error_positions, next_batches, stratum_caps

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkqa.core.arrays import Counts, Floats
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.sampling.allocation import spread
 from linkqa.sampling.planning import PlanningRates
 from linkqa.sampling.strata import Stratum

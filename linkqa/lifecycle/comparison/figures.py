@@ -9,7 +9,7 @@ from linkqa.breakdowns.build import divide
 from linkqa.breakdowns.partition import Partition
 from linkqa.estimation.comparison import Base, Changes, difference
 from linkqa.estimation.domains import Domain, domain_errors
-from linkqa.estimation.sample import Tally
+from linkqa.estimation.tally import Tally
 from linkqa.frame.differences import PASSES
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.report.names import category
