@@ -6,9 +6,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from linkqa.lifecycle.advance import advance
+from linkqa.release.folder import Folder
 from linkqa.study.load import load_study
 from tests.support.returns import finish, return_sheets
 
@@ -21,14 +23,25 @@ def is_write(event, arguments):
     return event in WRITES
 
 
+def copy_workspace(study, to):
+    """Other threads may remove temporary files meanwhile. Nothing else may go missing."""
+    try:
+        shutil.copytree(study.workspace, to)
+    except shutil.Error as error:
+        scratch = Folder(study.release_dir).scratch
+        assert all(Path(source).is_relative_to(scratch) for source, *_ in error.args[0])
+
+
 def kill_at_every_write(study, truth, corpses):
     """Before each write, keep a copy of the workspace: it is all that a kill there would leave."""
     numbers, watching = itertools.count(), []
 
     def keep_copy(event, arguments):
-        if watching and is_write(event, arguments) and study.workspace.exists():
+        # Other threads write only temporary files, and the run does not wait for their copies.
+        is_main = threading.current_thread() is threading.main_thread()
+        if watching and is_main and is_write(event, arguments) and study.workspace.exists():
             watching.clear()
-            shutil.copytree(study.workspace, corpses / f"{next(numbers):05d}")
+            copy_workspace(study, corpses / f"{next(numbers):05d}")
             watching.append(True)
 
     def watched(study):
