@@ -116,13 +116,13 @@ def simulate(linkage: Path, audits: int, rng: np.random.Generator, *, seed: int 
     with tempfile.TemporaryDirectory() as work:
         auditor = Auditor(write_cohort(linkage, Path(work), seed=seed))
         people = true_rows(Path(work))
-    truths = {name: dict(true_fit(people, name)[terms]) for name, terms in TARGETS.items()}
-    rows, reviews = [], []
-    for number in range(audits):
-        table, findings = auditor.audit(rng)
-        rows += crowded(auditor, table, findings, truths)
-        rows += harmless(auditor, table, findings, people, rng) if number % 2 else []
-        reviews.append(auditor.reviews)
+        truths = {name: dict(true_fit(people, name)[terms]) for name, terms in TARGETS.items()}
+        rows, reviews = [], []
+        for number in range(audits):
+            table, findings = auditor.audit(rng)
+            rows += crowded(auditor, table, findings, truths)
+            rows += harmless(auditor, table, findings, people, rng) if number % 2 else []
+            reviews.append(auditor.reviews)
     counts, found = Counter(row[:2] for row in rows), summarise(rows)
     return found.assign(audits=[counts[key] for key in found.index]), np.mean(reviews)
 
