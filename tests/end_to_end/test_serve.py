@@ -16,7 +16,7 @@ from tests.support.linkage import ONE_ROUND_DESIGN, write_linkage, write_study
 from tests.support.ports import free_port
 from tests.support.prefect_api import until
 from tests.support.prefect_ui import PATIENCE, press, serving, sign_in
-from tests.support.processes import watch_connections
+from tests.support.processes import commands_in_group, watch_connections
 from tests.support.returns import return_sheets
 
 ONE_ROUND = {"design": ONE_ROUND_DESIGN, "review": {"repeats": False}}
@@ -49,7 +49,8 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
         )
         expect(page.get_by_text("The path of the study file")).to_be_visible(timeout=PATIENCE)
         # The form fills in the deployment's parameters a moment after it appears.
-        page.wait_for_load_state("networkidle")
+        form = page.get_by_role("tabpanel", name="Form")
+        expect(form.get_by_role("textbox", name="study")).not_to_be_empty(timeout=PATIENCE)
         press(page, page.get_by_role("button", name="Submit"), "create_flow_run")
         run = await_state(api, "Suspended")
         assert run["name"] == "small r1"
@@ -57,6 +58,7 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
 
     return_sheets(study, tmp_path / "truth.csv")
     with serving(tmp_path, port, environment) as (api, _):
+        until(lambda: "r1: an input is still being written" in (tmp_path / "serve.log").read_text())
         page.goto(f"{address}/v2/runs/flow-run/{run['id']}")
         expect(page.get_by_text("Suspended").first).to_be_visible(timeout=PATIENCE)
         page.get_by_role("button", name="Open menu").click()
@@ -75,8 +77,6 @@ def test_an_operator_takes_a_release_through_the_ui_and_a_killed_server(browser,
         expect(page.get_by_alt_text("Estimates")).to_be_visible()
         page.screenshot(path=tmp_path / "prefect-estimates.png")
 
-        assert "r1: an input is still being written" in (tmp_path / "serve.log").read_text()
-
     assert verify(study.release_dir).differences == []
     assert hosts() == asked - {""} == {"127.0.0.1"}
 
@@ -86,6 +86,8 @@ def test_a_signal_to_the_whole_process_group_stops_the_server_last(tmp_path):
     write_study(write_linkage(tmp_path), **ONE_ROUND)
     with serving(tmp_path, free_port(), {}) as (api, process):
         until(lambda: [run for run in api.runs("sweep") if run["state_name"] == "Completed"])
+        # A run's process outlasts its state, and Prefect takes a signal then for a crash.
+        until(lambda: not any("prefect.engine" in one for one in commands_in_group(process.pid)))
         os.killpg(process.pid, signal.SIGTERM)
         # Had the server gone first, the last calls to it would fail, and so would the command.
         assert process.wait() == 0, (tmp_path / "serve.log").read_text()

@@ -41,6 +41,12 @@ def outcome(study):
     return {key: value for key, value in results.items() if key != "release_dir"}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _one_day():
+    with faulty_run.on_one_day():
+        yield
+
+
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     path = new_study(tmp_path_factory.mktemp("undisturbed"))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 from linkqa.lifecycle.advance import advance
 from linkqa.release.folder import Folder
@@ -94,8 +95,14 @@ def simulate(study, truth):
     advance(study, truth=truth)
 
 
+def on_one_day():
+    """Results hold their date, and midnight may fall between two runs that are compared."""
+    return mock.patch("linkqa.lifecycle.results.now", lambda: "2027-01-01T00:00:00+00:00")
+
+
 def meet(fault, path, *rest):
-    fault(load_study(path), path.parent / "truth.csv", *rest)
+    with on_one_day():
+        fault(load_study(path), path.parent / "truth.csv", *rest)
 
 
 # A small disk needs a mount namespace, and so a process that `unshare` starts.

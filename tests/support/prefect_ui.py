@@ -7,6 +7,7 @@ from tests.support.prefect_api import Api, until
 from tests.support.processes import running
 
 PATIENCE = 120_000
+FLOWS = ("advance-release", "raise-budget", "close-round", "sign-off", "compare-linkers", "sweep")
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def serving(folder, port, environment):
         api = Api(
             {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": password}
         )
-        until(lambda: api.deployment("advance-release"))
+        until(lambda: all(map(api.deployment, FLOWS)))
         yield api, process
 
 

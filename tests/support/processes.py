@@ -54,6 +54,14 @@ def running(program, *arguments, cwd, environment, log):
         process.wait()
 
 
+def commands_in_group(group):
+    """The command line of each process in a process group."""
+    for path in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.getpgid(int(path.name)) == group:
+                yield (path / "cmdline").read_text()
+
+
 def watch_connections(folder):
     """An environment that notes each host that Python looks up or reaches, and how to read them."""
     folder.mkdir()

@@ -26,4 +26,7 @@ def client(link):
     url, token = link.split("#")
     headers = {"Authorization": f"Bearer {token}"}
     # The page is plain HTTP here, and loading the certificate store is slow.
-    return httpx.Client(base_url=f"{url}api/", headers=headers, trust_env=False, verify=False)
+    plain = {"trust_env": False, "verify": False}
+    # A kept connection may be closed just as it is used.
+    limits = httpx.Limits(max_keepalive_connections=0)
+    return httpx.Client(base_url=f"{url}api/", headers=headers, timeout=120, limits=limits, **plain)

@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,9 +36,13 @@ class LocalCluster:
         return len(list(max((self.folder / "work").iterdir()).iterdir()))
 
     def written(self):
-        """The text of every log and event."""
-        files = (path for path in self.folder.rglob("*") if path.is_file())
-        return "\n".join(path.read_text(errors="replace") for path in files)
+        """The text of every log and event. Spark may be removing its temporary files meanwhile."""
+        texts = []
+        for parent, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    texts.append(Path(parent, name).read_text(errors="replace"))
+        return "\n".join(texts)
 
 
 @contextmanager

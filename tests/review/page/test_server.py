@@ -26,6 +26,12 @@ from tests.support.review_page import client, serving
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(autouse=True)
+def _patient_searches(monkeypatch):
+    """While a file is being indexed, the page's script asks again, and these clients do not."""
+    monkeypatch.setattr("linkqa.review.page.searches._WAIT_SECONDS", 100)
+
+
 def give(page, screen, verdict="match", **more):
     sent = {"review_id": screen["review"]["review_id"], "verdict": verdict, **more}
     return page.post("answer", json=sent)
