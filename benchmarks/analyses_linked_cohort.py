@@ -21,7 +21,7 @@ from linkqa.estimation.records import RecordSample
 from linkqa.estimation.sample import FollowUps
 from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.frame.links import FALSE_LINKS, join_records
-from linkqa.frame.truth import true_partners
+from linkqa.frame.truth import open_truth
 from linkqa.lifecycle.faint_matches import FaintMatches
 from linkqa.lifecycle.rounds import study_goal
 from linkqa.regression.model import Model
@@ -129,14 +129,15 @@ class Auditor:
         }
         self.plan = plan = self.frame.search_plan()
         units = search_units(plan, self.frame.record_reserve(), size=_EVERYTHING)
-        partners = true_partners(self.study, folder / "truth.csv", units, self.frame, folder)
-        units = units.assign(outcome=Outcome.CORRECT, partners=units["unit"].map(partners))
-        answers = RecordSample.of(plan, units, self.frame.candidates(units)).answers
-        # Only a partner that is not linked bears on the estimates. Each search is simulated once.
-        sought = units[
-            [any(a.candidates.get(one) != "link" for one in a.partners) for a in answers]
-        ]
-        seen = simulate_searches(self.study, folder / "truth.csv", sought, self.frame, folder)
+        with open_truth(self.study, folder / "truth.csv", self.frame, folder) as truth:
+            partners = truth.partners(units)
+            units = units.assign(outcome=Outcome.CORRECT, partners=units["unit"].map(partners))
+            answers = RecordSample.of(plan, units, self.frame.candidates(units)).answers
+            # Only an unlinked partner bears on the estimates. Each search is simulated once.
+            sought = units[
+                [any(a.candidates.get(one) != "link" for one in a.partners) for a in answers]
+            ]
+            seen = simulate_searches(self.study, truth, sought, self.frame, folder)
         answers = [replace(a, partners=frozenset(seen.get(a.unit, a.partners))) for a in answers]
         self.answers = [[a for a in answers if a.stratum == n] for n in range(len(plan.strata))]
         self.table = self._join(folder)

@@ -19,6 +19,7 @@ import pandas as pd
 
 from benchmarks.sampling_runs import print_heading, print_row
 from linkqa.frame.proposals import propose
+from linkqa.frame.truth import open_truth
 from linkqa.review.simulated_search import simulate_searches
 from linkqa.study.load import load_study
 from tests.support.linkage import shared_inputs, write_study
@@ -39,7 +40,8 @@ def shares_missed(census: Census, truth: Path, rng: np.random.Generator) -> tupl
     units = census.units[[bool(lost[unit]) for unit in census.units["unit"]]]
     units = units.sample(min(len(units), SOUGHT_FOR), random_state=rng)
     study, frame, scratch = census.study, census.frame, census.frame_dir.parent
-    found = simulate_searches(study, truth, units, frame, scratch)
+    with open_truth(study, truth, frame, scratch) as known:
+        found = simulate_searches(study, known, units, frame, scratch)
     proposals = propose(study, units, frame, scratch)
     hits = {
         "searches": sum(len(lost[unit] & set(found[unit])) for unit in units["unit"]),

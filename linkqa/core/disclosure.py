@@ -32,11 +32,14 @@ def records_behind(labels: Codes, left: Codes, right: Codes) -> Codes:
         return np.zeros(0, np.intp)
     kinds = int(labels.max()) + 1
     # A record is a separate node under each of its labels, so one matching serves them all.
-    (rows, nodes), (columns, others) = (
+    (rows, nodes), (columns, _) = (
         pd.factorize(pd.factorize(records)[0] * kinds + labels) for records in (left, right)
     )
-    matched = _matched(rows, columns, len(nodes), len(others))
-    return np.bincount(nodes[matched] % kinds, minlength=kinds)
+    # Among links, nearly every pair has both of its records to itself, and is surely matched.
+    alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
+    (rows, entangled), (columns, others) = (pd.factorize(ends[~alone]) for ends in (rows, columns))
+    matched = nodes[entangled[_matched(rows, columns, len(entangled), len(others))]] % kinds
+    return np.bincount(np.append(labels[alone], matched), minlength=kinds)
 
 
 def _matched(rows: Codes, columns: Codes, height: int, width: int) -> Mask:

@@ -19,7 +19,7 @@ from linkqa.frame.intake.ingest import ingest
 from linkqa.frame.intake.validate import validate
 from linkqa.frame.known.labels import join_labels
 from linkqa.frame.known.settled import settle
-from linkqa.frame.known.truth import checked_truth, true_errors
+from linkqa.frame.known.truth import true_errors
 from linkqa.frame.model import DRAW_VERSION, FRAME, PLAN, WHO_IS_MISSED, Frame, Labels, TrueErrors
 from linkqa.frame.records import present_fields
 from linkqa.frame.strata.cut_off import cut_off
@@ -139,10 +139,6 @@ class FrameBuilder:
             if frame.records and (search_depth or any(one.faint for one in strata)):
                 draw_records(session, frame, stratified.seed, search_depth).save(out / PLAN)
         return frame
-
-    def check_truth(self, truth: Path) -> None:
-        """Refuse a table of true pairs that could not answer the reviews rightly."""
-        checked_truth(self._session, truth)
 
     def true_errors(self, truth: Path) -> TrueErrors:
         """Count the errors in each stratum, by a table of true pairs."""

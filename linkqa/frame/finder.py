@@ -127,6 +127,8 @@ class Finder:
         for number in range(len(self._segments)):
             scores = score(number)
             rows = np.flatnonzero(scores > (-best[-1][0] if len(best) == most else 0))
+            if len(rows) > most:
+                rows = rows[scores[rows] >= np.partition(scores[rows], -most)[-most]]
             rows = rows[np.argsort(-scores[rows], kind="stable")[:most]]
             best = sorted([*best, *((-scores[row], number, row) for row in rows.tolist())])[:most]
         return [self._records[number].slice(row, 1).to_pylist()[0] for _, number, row in best]

@@ -1,9 +1,7 @@
-"""Simulated verdicts: a table of true pairs stands in for the clerks.
+"""Simulated verdicts: a table of true pairs stands in for the clerks."""
 
-Give every batch the release's first frame. Its reserve shows which way round the table lists its
-pairs, so the table is then read the same way each time.
-"""
-
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +11,14 @@ from linkqa.core.arrays import Mask
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import Record
 from linkqa.frame.drawing.search import ends_sql
-from linkqa.frame.engine.sql import names
+from linkqa.frame.engine.sql import names, parquet
 from linkqa.frame.inputs.pair_tables import with_keys
-from linkqa.frame.inputs.records import record_role, records_view
+from linkqa.frame.inputs.records import records_sql
 from linkqa.frame.inputs.session import Session
-from linkqa.frame.inputs.sources import first_sources, open_records
+from linkqa.frame.inputs.sources import FILES, first_sources, open_records
 from linkqa.frame.known.tables import refuse_altered_ids, refuse_partial_truth
 from linkqa.frame.known.truth import store_truth
-from linkqa.frame.model import Frame
+from linkqa.frame.model import RESERVE, Frame
 from linkqa.study.model import Study
 
 _DEPTH = 2000
@@ -36,76 +34,79 @@ _DUPLICATES = """
 """
 
 
-def is_match(study: Study, truth: Path, pairs: pd.DataFrame, frame: Frame, scratch: Path) -> Mask:
-    """Say whether each of some pairs is in the truth. The study's pairs are not read.
+class Truth:
+    """A table of true pairs that has been read and checked. The study's pairs are not read."""
 
-    Args:
-        study: The study, for its kind of linkage and the names of its ids.
-        truth: The table of true pairs.
-        pairs: The pairs' ids and sources.
-        frame: The release's first frame.
-        scratch: A folder for temporary files.
+    def __init__(self, session: Session, path: Path, *, several: bool) -> None:
+        self._session, self.path, self._several = session, path, several
 
-    Returns:
-        True or False for each row of `pairs`.
-    """
-    asked = pairs[list(IDENTITY)].astype("str")
-    with open_records(study, scratch, frame) as session:
-        several = _register_links(session, frame, asked)
-        store_truth(session, truth, "FROM drawn_links", ("", ""), several=several)
+    def is_match(self, pairs: pd.DataFrame) -> Mask:
+        """Whether each row of some pairs' ids and sources is a true pair."""
+        session, asked = self._session, pairs[list(IDENTITY)].astype("str")
         session.connection.register("asked", asked.assign(turn=np.arange(len(pairs))))
-        keyed = with_keys(session, "FROM asked", several=several)
-        on = names(IDENTITY) if several else "id_l, id_r"
-        refuse_altered_ids(session, truth, f"({keyed})", "frame.truth")
-        refuse_partial_truth(session, truth, "FROM drawn_links", several=several)
+        keyed = with_keys(session, "FROM asked", several=self._several)
+        on = names(IDENTITY) if self._several else "id_l, id_r"
         found = session.rows(f"SELECT turn FROM ({keyed}) SEMI JOIN frame.truth USING ({on})")
-    return np.isin(np.arange(len(pairs)), [turn for (turn,) in found])
+        return np.isin(np.arange(len(pairs)), [turn for (turn,) in found])
 
+    def partners(self, units: pd.DataFrame) -> dict[str, tuple[Record, ...]]:
+        """Find every true partner of some searched records, as a perfect search would.
 
-def true_partners(
-    study: Study, truth: Path, units: pd.DataFrame, frame: Frame, scratch: Path
-) -> dict[str, tuple[Record, ...]]:
-    """Find every true partner of some searched records, as a perfect search would.
+        Args:
+            units: Each record's `unit`, `side`, `id_l` and `source_l`.
 
-    Args:
-        study: The study, whose record files are read.
-        truth: The table of true pairs.
-        units: Each record's `unit`, `side`, `id_l` and `source_l`.
-        frame: The release's first frame.
-        scratch: A folder for temporary files.
-
-    Returns:
-        For each unit, the source and id of its partners, in order.
-    """
-    partners: dict[str, set[Record]] = {unit: set() for unit in units["unit"]}
-    if partners:
-        with open_records(study, scratch, frame) as session:
+        Returns:
+            For each unit, the source and id of its partners, in order.
+        """
+        session, linkage = self._session, self._session.study.linkage
+        partners: dict[str, set[Record]] = {unit: set() for unit in units["unit"]}
+        if partners:
             searched = units[["unit", "id_l", "source_l"]].astype("str")
             session.connection.register(
                 "searched", searched.set_axis(["unit", "id", "source"], axis=1)
             )
-            several = _register_links(session, frame) or _records_have_several_sources(session)
-            store_truth(session, truth, "FROM drawn_links", first_sources(session), several=several)
-            ends = ends_sql("FROM frame.truth", study.linkage, units["side"].iloc[0])
-            queries = [_PARTNERS, _DUPLICATES] if study.linkage.across_sources else [_PARTNERS]
+            ends = ends_sql("FROM frame.truth", linkage, units["side"].iloc[0])
+            queries = [_PARTNERS, _DUPLICATES] if linkage.across_sources else [_PARTNERS]
             for unit, source, id_ in session.rows(" UNION ALL ".join(queries).format(ends=ends)):
                 partners[unit].add((source, id_))
-    return {unit: tuple(sorted(found)) for unit, found in partners.items()}
+        return {unit: tuple(sorted(found)) for unit, found in partners.items()}
 
 
-def _register_links(session: Session, frame: Frame, *asked: pd.DataFrame) -> bool:
-    """Make the reserve's links `drawn_links`, and say whether a side has several sources."""
-    drawn = frame.reserve([*IDENTITY, "side", "weight"], depth=_DEPTH)
-    session.connection.register("drawn_links", drawn[drawn["side"] == "link"])
-    sources = pd.concat([drawn, *asked])[["source_l", "source_r"]]
-    sides = [sources] if session.study.linkage.one_file else [sources[end] for end in sources]
-    return frame.several_sources or any(len(set(side.to_numpy().ravel())) > 1 for side in sides)
+@contextmanager
+def open_truth(study: Study, path: Path, frame: Frame, scratch: Path) -> Iterator[Truth]:
+    """Read a table of true pairs.
+
+    Args:
+        study: The study, for its kind of linkage and the names of its ids.
+        path: The table.
+        frame: The release's first frame. Its reserve shows which way round the table lists its
+            pairs, so every run reads the table the same way.
+        scratch: A folder for temporary files.
+
+    Yields:
+        The truth, which no longer needs the frame's folder.
+
+    Raises:
+        InputError: The table could not answer the reviews rightly.
+    """
+    with open_records(study, scratch, frame) as session:
+        reserve = f"FROM {parquet(frame.folder / RESERVE)}"
+        several = frame.several_sources or _has_several_sources(session, reserve)
+        session.store(
+            "drawn", f"SELECT {names(IDENTITY)}, side, weight {reserve} WHERE position < {_DEPTH}"
+        )
+        links = "FROM frame.drawn WHERE side = 'link'"
+        store_truth(session, path, links, first_sources(session), several=several)
+        refuse_altered_ids(session, path, "frame.drawn", "frame.truth")
+        refuse_partial_truth(session, path, links, several=several)
+        yield Truth(session, path, several=several)
 
 
-def _records_have_several_sources(session: Session) -> bool:
-    """A lost partner may be in a source from which no pair was drawn."""
-    roles = {record_role(session, "left"), record_role(session, "right")}
-    return any(
-        session.count(f"SELECT min(source) <> max(source) FROM {records_view(session, role)}")
-        for role in roles
-    )
+def _has_several_sources(session: Session, reserve: str) -> bool:
+    """A lost partner may be in a source from which no pair was drawn, so records count too."""
+    sides = [f"SELECT source_{side[0]} AS source {reserve}" for side in FILES]
+    if session.study.linkage.one_file:
+        sides = [" UNION ALL ".join(sides)]
+    if session.study.inputs.left:
+        sides += {records_sql(session, side) for side in FILES}
+    return any(session.count(f"SELECT min(source) <> max(source) FROM ({one})") for one in sides)

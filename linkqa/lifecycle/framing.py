@@ -119,7 +119,7 @@ def open_framing(run: Run) -> Iterator[Framing]:
         yield framing
         if run.truth and first is None:
             # Nothing is pinned yet, so the study file can still take what the refusal suggests.
-            builder.check_truth(run.truth)
+            run.read_truth(writes.directory(numbered("frames", 1)))
         if input_digests(run.given) != inputs:
             raise InputError(
                 "An input changed while it was being read. Run again once it is whole."

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from linkqa.lifecycle.run import Run
 from linkqa.release.events import Allocated, Effort, Issued, Stopped
+from linkqa.release.folder import numbered
 from linkqa.review import collect as inbox
 from linkqa.review.issue import issue_batch
+from linkqa.review.outcomes import awaited
 from linkqa.sampling.goal import Goal
 from linkqa.study.model import Study
 
@@ -20,7 +22,10 @@ def collect_verdicts(run: Run) -> int:
     """Copy new verdicts into the record, and return how many there were."""
     returned = inbox.collect(run)
     run.problems[:] = returned.problems
-    return returned.verdicts + (inbox.answer_from_truth(run, run.truth) if run.truth else 0)
+    if not run.truth or awaited(run.evidence.ledger, run.log).empty:
+        return returned.verdicts
+    truth = run.read_truth(run.folder / numbered("frames", 1))
+    return returned.verdicts + inbox.answer_from_truth(run, truth)
 
 
 def study_goal(study: Study) -> Goal:

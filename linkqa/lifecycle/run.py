@@ -1,12 +1,14 @@
 """One run on a release: it holds the lock, checks the pins, and notes what it found."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from operator import call
 from pathlib import Path
 
 from linkqa.core.errors import InputError, check_each
+from linkqa.frame.model import read_frame
+from linkqa.frame.truth import Truth, open_truth
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release import events, pins
 from linkqa.release.access import share_work_area
@@ -21,7 +23,20 @@ class Run(Release):
 
     truth: Path | None = None
     problems: list[str] = field(default_factory=list)
+    held: ExitStack = field(default_factory=ExitStack)
+    """What stays open until the run ends."""
     _read: list[Evidence] = field(default_factory=list)
+    _truth: list[Truth] = field(default_factory=list)
+
+    def read_truth(self, first_frame: Path) -> Truth:
+        """The table of true pairs. It is read once, by the frame in this folder."""
+        assert self.truth is not None
+        if not self._truth:
+            opened = open_truth(
+                self.study, self.truth, read_frame(first_frame), self.folder.scratch
+            )
+            self._truth.append(self.held.enter_context(opened))
+        return self._truth[0]
 
     @property
     def evidence(self) -> Evidence:
@@ -41,7 +56,8 @@ def open_run(
         run = Run(release.given, release.actor, truth)
         seen = surroundings(study)
         try:
-            yield run
+            with run.held:
+                yield run
         except InputError as refusal:
             note_run(run.folder, seen, problems=run.problems, refusal=str(refusal))
             raise

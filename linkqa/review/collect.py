@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
-from linkqa.frame.truth import is_match
+from linkqa.frame.truth import Truth
 from linkqa.release import events
 from linkqa.release.digests import digest_input
 from linkqa.release.folder import numbered
@@ -70,26 +70,25 @@ def collect(release: Release) -> Collected:
     return Collected(len(new), problems.messages())
 
 
-def answer_from_truth(release: Release, truth: Path) -> int:
-    """Answer every awaited review as a clerk who never slips would, and count them."""
+def answer_from_truth(release: Release, truth: Truth) -> int:
+    """Answer the awaited reviews as a clerk who never slips would, and count them."""
     study, scratch, log = release.study, release.folder.scratch, release.log
     ledger = read_ledger(release.folder, log)
     waiting = awaited(ledger, log).assign(partners="")
-    if waiting.empty:
-        return 0
     searches = waiting["kind"] == "record"
-    first = read_frame(release.folder / numbered("frames", 1))
     if not searches.all():
-        matches = is_match(study, truth, waiting[~searches].reset_index(drop=True), first, scratch)
+        matches = truth.is_match(waiting[~searches])
         waiting.loc[~searches, "verdict"] = [MATCH if match else NON_MATCH for match in matches]
     if searches.any():
         records = waiting[searches].reset_index(drop=True)
+        first = read_frame(release.folder / numbered("frames", 1))
         found = simulate_searches(study, truth, records, first, scratch)
         partners = [encode_partners(found.get(unit, ())) for unit in waiting.loc[searches, "unit"]]
         waiting.loc[searches, "partners"] = partners
         waiting.loc[searches, "verdict"] = [FOUND if some else NONE for some in partners]
+    name, sha256 = truth.path.name, digest_input(truth.path)
     verdicts = waiting.assign(
-        comment="", reviewer="", file=truth.name, row=0, sha256=digest_input(truth), simulated=True
+        comment="", reviewer="", file=name, row=0, sha256=sha256, simulated=True
     )
     _record(release, verdicts, ledger, files=[])
     return len(verdicts)

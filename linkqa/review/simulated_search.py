@@ -13,7 +13,7 @@ from linkqa.estimation.records import Record, partner_file
 from linkqa.frame.finder import PAGE, Finder, open_finder
 from linkqa.frame.model import Frame
 from linkqa.frame.records import RecordValues, searched_fields
-from linkqa.frame.truth import true_partners
+from linkqa.frame.truth import Truth
 from linkqa.review.typed_ids import identity
 from linkqa.study.model import Study
 
@@ -21,7 +21,7 @@ _FIELDS_TRIED = 3
 
 
 def simulate_searches(
-    study: Study, truth: Path, units: pd.DataFrame, frame: Frame, scratch: Path
+    study: Study, truth: Truth, units: pd.DataFrame, frame: Frame, scratch: Path
 ) -> Mapping[str, Collection[Record]]:
     """Of the true partners of some searched records, those that a clerk would find.
 
@@ -37,7 +37,7 @@ def simulate_searches(
         misses, if it has clusters, whose members are listed, or if clerks are shown no field and so
         look records up in systems of their own.
     """
-    partners = true_partners(study, truth, units, frame, scratch)
+    partners = truth.partners(units)
     if not study.design.search_misses or study.inputs.clusters or not any(partners.values()):
         return partners
     sought = searched_fields(study, units, frame, scratch)

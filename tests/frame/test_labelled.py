@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.truth import is_match
 from linkqa.review.labels import read_splink_labels
 from tests.support.frames import IDS, after_cut_off, build, make_study, scored_pairs, true_errors_of
+from tests.support.truth import is_match
 
 pytestmark = pytest.mark.slow
 

@@ -2,7 +2,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from linkqa.frame.engine.similarity import most_similar
+from linkqa.frame.engine.features import record_features
+from linkqa.frame.engine.similarity import featured, most_similar
 
 
 def table(**fields):
@@ -11,8 +12,15 @@ def table(**fields):
     return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
 
 
+def similar(wanted, batches, most):
+    shared = wanted.column_names[2:]
+    return most_similar(
+        featured(wanted, shared), [featured(batch, shared) for batch in batches], most=most
+    )
+
+
 def best(wanted, records):
-    return most_similar(wanted, [records], most=1)["id"].tolist()
+    return similar(wanted, [records], most=1)["id"].tolist()
 
 
 PEOPLE = table(
@@ -46,7 +54,7 @@ def test_near_amounts_and_dates_are_alike():
 
 def test_a_record_with_nothing_to_compare_has_no_proposal():
     assert best(table(first=[None], last=["--"]), PEOPLE) == []
-    assert most_similar(PEOPLE, [], most=1).empty
+    assert similar(PEOPLE, [], most=1).empty
 
 
 def test_batches_after_the_first_may_be_of_any_size():
@@ -54,7 +62,7 @@ def test_batches_after_the_first_may_be_of_any_size():
     records = table(name=["".join(letters) for letters in rng.choice(list("abcd"), (900, 5))])
     wanted, most = records.slice(0, 300), 7
     found = [
-        most_similar(
+        similar(
             wanted,
             [records.slice(0, 100), *(records.slice(at, size) for at in range(100, 900, size))],
             most=most,
@@ -63,3 +71,27 @@ def test_batches_after_the_first_may_be_of_any_size():
     ]
     assert found[0].equals(found[1])
     assert found[0].groupby("row").size().tolist() == [most] * 300
+
+
+def test_a_record_has_the_same_features_once_each_whatever_records_come_with_it():
+    rng = np.random.default_rng(0)
+    words = [
+        None,
+        "",
+        "--",
+        "anna",
+        "Anna-Ann",
+        "ann anna",
+        "Zoë  O'N",
+        "李",
+        "2001-02-03",
+        "1.5",
+    ]
+    records = table(**{name: rng.choice(words, 2100).tolist() for name in "ab"}).select(["a", "b"])
+    together = record_features(records, ["a"])
+    assert together.has_canonical_format
+    for row in (*range(20), *range(1015, 1035), *range(2040, 2056), 2099):
+        alone = record_features(records.slice(row, 1), ["a"])
+        assert together[[row]].indices.tolist() == alone.indices.tolist()
+    # " an", "ann", "nn ", "n a", "nna" and "na ".
+    assert record_features(pa.table({"a": ["ann anna"], "b": ["Anna"]}), []).nnz == 6

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.frame.truth import is_match
 from tests.support.frames import build, make_study, scored_pairs, true_errors_of
 from tests.support.linkage import shared_inputs
+from tests.support.truth import is_match
 
 NAMES = ["abt_buy", "dblp_acm", "essnet_census_cis", "historical_dedupe", "transactions"]
 

@@ -10,8 +10,8 @@ import pandas as pd
 from linkqa.core.pairs import IDENTITY
 from linkqa.frame.build import open_builder
 from linkqa.frame.model import DRAW_VERSION, Frame
-from linkqa.frame.truth import is_match
 from linkqa.study.model import Study
+from tests.support.truth import is_match
 
 IDS = ["unique_id_l", "unique_id_r"]
 

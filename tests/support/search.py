@@ -12,7 +12,7 @@ from linkqa.estimation.records import RecordSample
 from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.frame.model import Frame
-from linkqa.frame.truth import true_partners
+from linkqa.frame.truth import open_truth
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.records import allocate_records, search_units
 from linkqa.simulation.population import Population
@@ -75,7 +75,8 @@ def lost_of(frame, units):
 def search_everything(study, truth, work):
     frame, errors = draw_frame(study, work, truth=truth)
     units = units_of(frame, EVERY_RECORD)
-    partners = true_partners(study, truth, units, frame, work)
+    with open_truth(study, truth, frame, work) as known:
+        partners = known.partners(units)
     units = units.assign(outcome=Outcome.CORRECT, partners=[partners[u] for u in units["unit"]])
     population = Population(
         frame.strata,

@@ -6,11 +6,11 @@ import pytest
 from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.frame.records import pair_fields
-from linkqa.frame.truth import is_match
 from linkqa.study.load import load_study
 from tests.support.forms import FORMS, save_text
 from tests.support.frames import build_frame
 from tests.support.linkage import write_study
+from tests.support.truth import is_match
 
 pytestmark = pytest.mark.slow
 

@@ -6,14 +6,15 @@ amounts and dates, are tied to the fields that both files have.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from linkqa.frame.engine.fingerprints import hash_texts
 from linkqa.tables.header import fold
 
 FEATURE_BITS = 22
@@ -24,6 +25,8 @@ _AMOUNT_STEPS = (0.01, 0.03, 0.1, 0.3)
 """Widths of the bins of log(amount): amounts in one bin differ by at most about this share."""
 _DAY_STEPS = (4, 8, 16, 32)
 _AMOUNT = r"^-?\d{1,15}[.,]\d{1,15}$"
+_PLAIN = "^([a-z0-9]+( [a-z0-9]+)*)?$"
+_SORTED_ROWS = 2 ** (32 - FEATURE_BITS)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 Features = tuple[NDArray[np.intp], NDArray[np.uint64]]
@@ -51,13 +54,27 @@ def record_features(records: pa.Table, shared: Sequence[str]) -> csr_array:
     )
     values = np.column_stack([field.indices for field in fields]) + np.cumsum([0, *sizes[:-1]])
     cells = of_values[values.ravel()]
-    matrix = csr_array(
-        (cells.data, cells.indices, cells.indptr[:: len(fields)].copy()),
-        shape=(records.num_rows, 2**FEATURE_BITS),
-    )
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    return matrix
+    return _once_each(cells.indices, cells.indptr[:: len(fields)])
+
+
+def _once_each(codes: NDArray[np.int32], starts: NDArray[np.int32]) -> csr_array:
+    """Rows of features with no repeats. A row and a code fit in 32 bits, which sort fast."""
+    rows = len(starts) - 1
+    keys = (np.arange(rows, dtype=np.uint32) << FEATURE_BITS).repeat(np.diff(starts))
+    keys |= codes.astype(np.uint32)
+    is_repeat = np.zeros(len(keys), bool)
+    for start, end in pairwise([*starts[:-1:_SORTED_ROWS], len(keys)]):
+        some = keys[start:end]
+        some.sort()
+        is_repeat[start + 1 : end] = some[1:] == some[:-1]
+    kept = (keys[~is_repeat] & (2**FEATURE_BITS - 1)).view(np.int32)
+    return as_features(kept, starts - np.flatnonzero(is_repeat).searchsorted(starts))
+
+
+def as_features(codes: NDArray[np.int32], starts: NDArray[np.integer]) -> csr_array:
+    """The rows that begin at these `starts` among the codes, with 1 for each feature."""
+    cells = np.ones(len(codes), np.float32), codes, starts.astype(np.int32)
+    return csr_array(cells, shape=(len(starts) - 1, 2**FEATURE_BITS))
 
 
 def _value_features(values: pa.Array, places: NDArray[np.intp]) -> csr_array:
@@ -70,40 +87,38 @@ def _value_features(values: pa.Array, places: NDArray[np.intp]) -> csr_array:
         found.append((rows[place >= 0], tagged[place >= 0]))
     rows, codes = (np.concatenate(part) for part in zip(*found, strict=True))
     columns = ((codes * _MIX) >> np.uint64(64 - FEATURE_BITS)).astype(np.int32)
-    starts = np.append(0, np.cumsum(np.bincount(rows, minlength=len(values)))).astype(np.int32)
-    return csr_array(
-        (np.ones(len(rows), np.float32), columns.take(np.argsort(rows, kind="stable")), starts),
-        shape=(len(values), 2**FEATURE_BITS),
-    )
+    starts = np.append(0, np.cumsum(np.bincount(rows, minlength=len(values))))
+    return as_features(columns.take(np.argsort(rows, kind="stable")), starts)
 
 
 def plain_words(values: pa.Array) -> pa.Array:
     """Lower case without accents, and a single space between words."""
-    text = pc.utf8_slice_codeunits(values, 0, LONGEST_VALUE)
-    # One word of plain letters and digits needs none of the slow steps.
-    needs_work = pc.fill_null(pc.invert(pc.ascii_is_alnum(text)), False)
+    text = pc.ascii_lower(pc.utf8_slice_codeunits(values, 0, LONGEST_VALUE))
+    text = pc.replace_substring(text, "-", "")
+    # Most names, dates and addresses are plain by now, and need none of the slow steps.
+    needs_work = pc.fill_null(pc.invert(pc.match_substring_regex(text, _PLAIN)), False)
     if not needs_work.true_count:
-        return pc.ascii_lower(text)
+        return text
     rest = pc.utf8_lower(pc.utf8_normalize(text.filter(needs_work), "NFKD"))
     rest = pc.replace_substring_regex(rest, r"[\x{0300}-\x{036f}'\x{2019}-]+", "")
     rest = pc.utf8_trim_whitespace(pc.replace_substring_regex(rest, r"[^\pL\pN\pM]+", " "))
-    return pc.replace_with_mask(pc.ascii_lower(text), needs_work, rest)
+    return pc.replace_with_mask(text, needs_work, rest)
 
 
 def _trigrams(words: pa.Array) -> Features:
-    text = " " + " \n ".join(words.to_pylist()) + " "
-    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    ends = points == ord("\n")
-    inside = np.flatnonzero(~(ends[:-2] | ends[1:-1] | ends[2:]))
-    wide = points.astype(np.uint64)
-    codes = (wide[:-2] << np.uint64(42)) | (wide[1:-1] << np.uint64(21)) | wide[2:]
-    return np.cumsum(ends)[inside], codes[inside]
+    """Each character with its two neighbours. A value has a space before it and after it."""
+    whole = pa.ListArray.from_arrays([0, len(words)], words)
+    text = pc.binary_join(whole, pa.scalar(" ", words.type))[0].as_py()
+    points = np.frombuffer(f" {text} ".encode("utf-32-le"), np.uint32).astype(np.uint64)
+    codes = points[:-2] << np.uint64(42) | points[1:-1] << np.uint64(21) | points[2:]
+    sizes = pc.utf8_length(words).to_numpy()
+    spaces_between = np.cumsum(sizes[:-1] + 1) - 1
+    return np.arange(len(words)).repeat(sizes), np.delete(codes, spaces_between)
 
 
 def _whole(words: pa.Array) -> Features:
-    rows = np.flatnonzero(pc.not_equal(words, "").to_numpy(zero_copy_only=False))
-    texts = words.take(rows).to_numpy(zero_copy_only=False)
-    return rows, pd.util.hash_array(texts, categorize=False)
+    rows = np.flatnonzero(pc.binary_length(words).to_numpy())
+    return rows, hash_texts(words.cast(pa.string())).take(rows)
 
 
 def _near(values: pa.Array) -> Iterator[Features]:

@@ -4,7 +4,7 @@ Similarity is the cosine of two records' features, each weighted by its rarity (
 inverse document frequency). The file passes once, a batch at a time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -13,19 +13,30 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from linkqa.frame.engine.features import record_features
-from linkqa.tables.header import fold
+from linkqa.frame.engine.features import as_features, record_features
 
 KEY = ["id", "source"]
 _QUERIES_AT_ONCE = 200
 
 
+def featured(records: pa.Table, shared: Sequence[str]) -> pa.RecordBatch:
+    """Each record's `id`, `source` and `features`. `shared` names the fields of both files."""
+    features = record_features(records.drop_columns(KEY), shared)
+    lists = pa.ListArray.from_arrays(features.indptr, features.indices)
+    keys = [records[name].combine_chunks() for name in KEY]
+    return pa.record_batch([*keys, lists], names=[*KEY, "features"])
+
+
 def most_similar(
-    wanted: pa.Table, batches: Iterable[pa.Table], *, most: int, blend: csr_array | None = None
+    wanted: pa.RecordBatch,
+    batches: Iterable[pa.RecordBatch],
+    *,
+    most: int,
+    blend: csr_array | None = None,
 ) -> pd.DataFrame:
     """For each row of `wanted`, up to `most` similar records: `row`, `id` and `source`.
 
-    Every table has `id`, `source` and text fields. Rarity is judged on the first batch, so the
+    All records are as `featured` gives them. Rarity is judged on the first batch, so the
     file should come in random order. Each row's best come first, and ties go to the earlier record.
     A record that shares no feature is never returned. With `blend`, the rows are its own, and each
     stands for the wanted records mixed in those proportions.
@@ -34,10 +45,7 @@ def most_similar(
     first = next(batches, None)
     if first is None or not wanted.num_rows:
         return pd.DataFrame(columns=["row", *KEY])
-    others = set(map(fold, first.drop_columns(KEY).column_names))
-    shared = [name for name in wanted.drop_columns(KEY).column_names if fold(name) in others]
-    rarity = _rarity(record_features(first.drop_columns(KEY), shared))
-    queries = record_features(wanted.drop_columns(KEY), shared)
+    rarity, queries = _rarity(_features(first)), _features(wanted)
     lengths = _lengths(queries, rarity)
     queries.data = rarity[queries.indices] / np.repeat(lengths, np.diff(queries.indptr))
     if blend is not None:
@@ -48,15 +56,21 @@ def most_similar(
     groups = {start: _Queries(queries[start : start + _QUERIES_AT_ONCE]) for start in starts}
     places = np.full(queries.shape[1], -1, np.int32)
     for batch in chain([first], batches):
-        features = record_features(batch.drop_columns(KEY), shared)
+        features = _features(batch)
         lengths = _lengths(features, rarity)
         for start, group in groups.items():
-            scores = group.products(features, places) / lengths
+            scores = group.products(features, places)
+            scores /= lengths
             rows, positions = _contenders(scores, floors[start : start + len(scores)], most)
             found = batch.select(KEY).take(positions).to_pandas()
             best.append(found.assign(row=rows + start, score=scores[rows, positions]))
         best = [_keep_best(pd.concat(best), most, floors)]
     return best[0][["row", *KEY]].reset_index(drop=True)
+
+
+def _features(records: pa.RecordBatch) -> csr_array:
+    lists = records["features"]
+    return as_features(lists.values.to_numpy().copy(), lists.offsets.to_numpy())
 
 
 class _Queries:

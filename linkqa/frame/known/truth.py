@@ -25,7 +25,7 @@ _IDENTITY = names(IDENTITY)
 def true_errors(session: Session, stratified: Stratification, truth: Path) -> TrueErrors:
     """Count the errors that a review of every pair would find."""
     strata = stratified.strata
-    true_pairs = checked_truth(session, truth)
+    true_pairs = _checked_truth(session, truth)
     matches = dict(
         session.rows(
             f"SELECT stratum, count(*) FROM frame.stratified_pairs "
@@ -78,7 +78,7 @@ def store_truth(
     session.store("truth", f"SELECT {_IDENTITY} FROM frame.verdicts WHERE is_match")
 
 
-def checked_truth(session: Session, truth: Path) -> str:
+def _checked_truth(session: Session, truth: Path) -> str:
     """A query for the identity of each true pair, once, and in the frame's order."""
     several = session.ingested.several_sources
     store_truth(session, truth, LINKS_SQL, first_sources(session), several=several)
