@@ -63,9 +63,11 @@ _SET_APART = """
 class Group:
     """The records that meet `rule` and no earlier group's.
 
-    A rule may use a record's number of `links`, its sampled non-links (`candidates`), those of them
-    whose other record is unlinked (`free`), and the most links that a record linked to it has
-    (`neighbour_links`). `spread` is the standard deviation of lost partners that is assumed when
+    A rule may use a record's number of `links`. In one file it may also use the most links that a
+    record linked to it has (`neighbour_links`), and in two files its sampled non-links
+    (`candidates`) and those of them whose other record is unlinked (`free`).
+
+    `spread` is the standard deviation of lost partners that is assumed when
     searches are shared out. A wrong one widens the interval, and biases nothing.
     """
 
@@ -113,24 +115,25 @@ _ENDS = """
 """
 # Records are hashed, since so many joins on the text of millions outgrow the memory.
 _HASHED = "SELECT hash(id, source) AS own, hash(other_id, other_source) AS other FROM ({})"
-_LINKED = """
+_LINKS_OF_EACH = "SELECT own, count(*) AS links FROM ({}) GROUP BY own"
+_IN_ONE_FILE = """
     SELECT own, count(*) AS links, max(other_links.links) AS neighbour_links
     FROM ({link_ends}) JOIN frame.other_links USING (other) GROUP BY own
 """
 _LARGE_CLUSTERS = """
-    UNION ALL SELECT hash(id, source), count(*) OVER (PARTITION BY cluster) - 1, 0 FROM ({members})
+    UNION ALL BY NAME SELECT hash(id, source) AS own,
+        count(*) OVER (PARTITION BY cluster) - 1 AS links FROM ({members})
 """
-_UNLINKED = """
+_IN_TWO_FILES = """
+    FROM frame.linked_records UNION ALL BY NAME
     SELECT own, count(*) AS candidates, count_if(other_links.links IS NULL) AS free
     FROM (FROM ({non_link_ends}) ANTI JOIN frame.linked_records USING (own))
     LEFT JOIN frame.other_links USING (other) GROUP BY own
 """
 _GROUPED = """
     SELECT id, source, CASE {cases} END AS record_group FROM (
-        SELECT id, source, coalesce(links, 0) AS links, neighbour_links,
-               coalesce(candidates, 0) AS candidates, coalesce(free, 0) AS free
-        FROM (SELECT id, source, hash(id, source) AS own FROM ({records}))
-        LEFT JOIN frame.linked_records USING (own) LEFT JOIN frame.unlinked_records USING (own)
+        SELECT id, source, coalesce(COLUMNS(counts.* EXCLUDE (own)), 0)
+        FROM ({records}) LEFT JOIN frame.record_counts AS counts ON own = hash(id, source)
     )
 """
 
@@ -156,19 +159,18 @@ def _group_records(session: Session, side: File) -> None:
     def ends(pairs: str, of: str = side) -> str:
         return _HASHED.format(ends_sql(pairs, linkage, of))
 
-    others = ends(LINKS_SQL, "right" if side == "left" else "left")
+    others = _LINKS_OF_EACH.format(ends(LINKS_SQL, "right" if side == "left" else "left"))
+    steps = {"other_links": f"SELECT own AS other, links FROM ({others})"}
     large = _LARGE_CLUSTERS.format(members=members) if members else ""
+    if linkage.one_file:
+        steps["record_counts"] = _IN_ONE_FILE.format(link_ends=ends(LINKS_SQL)) + large
+    else:
+        non_link_ends = ends(f"{_PAIRS} WHERE place = 'non_link'")
+        steps["linked_records"] = _LINKS_OF_EACH.format(ends(LINKS_SQL)) + large
+        steps["record_counts"] = _IN_TWO_FILES.format(non_link_ends=non_link_ends)
     cases = (f"WHEN {group.rule} THEN {number}" for number, group in enumerate(GROUPS[linkage]))
-    steps = {
-        "other_links": f"SELECT own AS other, count(*) AS links FROM ({others}) GROUP BY own",
-        "linked_records": _LINKED.format(link_ends=ends(LINKS_SQL)) + large,
-        "unlinked_records": _UNLINKED.format(
-            non_link_ends=ends(f"{_PAIRS} WHERE place = 'non_link'")
-        ),
-        "grouped_records": _GROUPED.format(
-            records=records_sql(session, side), cases=" ".join(cases)
-        ),
-    }
+    records = f"SELECT id, source FROM ({records_sql(session, side)})"
+    steps["grouped_records"] = _GROUPED.format(records=records, cases=" ".join(cases))
     with session.joins_as_written():
         for name, select in steps.items():
             session.store(name, select)
