@@ -35,6 +35,7 @@ from linkqa.sampling.rounds import next_round
 from linkqa.sampling.strata import stratified_sample
 from linkqa.study.load import load_study
 from tests.support.frames import after_cut_off
+from tests.support.search import proposed_for
 
 FOLLOWED, HAZARD = 5.0, 0.08
 SURVIVAL = f"Surv({YEARS}, linked) ~ group_l"
@@ -137,7 +138,8 @@ class Auditor:
             sought = units[
                 [any(a.candidates.get(one) != "link" for one in a.partners) for a in answers]
             ]
-            seen = simulate_searches(self.study, truth, sought, self.frame, folder)
+            proposed = proposed_for(self.study, sought, self.frame, folder)
+            seen = simulate_searches(self.study, truth, sought, proposed, self.frame, folder)
         answers = [replace(a, partners=frozenset(seen.get(a.unit, a.partners))) for a in answers]
         self.answers = [[a for a in answers if a.stratum == n] for n in range(len(plan.strata))]
         self.table = self._join(folder)

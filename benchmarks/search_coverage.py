@@ -18,12 +18,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.sampling_runs import print_heading, print_row
-from linkqa.frame.proposals import propose
 from linkqa.frame.truth import open_truth
 from linkqa.review.simulated_search import simulate_searches
 from linkqa.study.load import load_study
 from tests.support.linkage import shared_inputs, write_study
-from tests.support.search import Census, audit, review_pairs, search_everything
+from tests.support.search import Census, audit, proposed_for, review_pairs, search_everything
 
 LINKAGES = ("essnet_census_cis", "abt_buy", "dblp_acm", "transactions", "historical_dedupe")
 REPLICATES = 400
@@ -40,12 +39,12 @@ def shares_missed(census: Census, truth: Path, rng: np.random.Generator) -> tupl
     units = census.units[[bool(lost[unit]) for unit in census.units["unit"]]]
     units = units.sample(min(len(units), SOUGHT_FOR), random_state=rng)
     study, frame, scratch = census.study, census.frame, census.frame_dir.parent
+    proposed = proposed_for(study, units, frame, scratch)
     with open_truth(study, truth, frame, scratch) as known:
-        found = simulate_searches(study, known, units, frame, scratch)
-    proposals = propose(study, units, frame, scratch)
+        found = simulate_searches(study, known, units, proposed, frame, scratch)
     hits = {
         "searches": sum(len(lost[unit] & set(found[unit])) for unit in units["unit"]),
-        "proposals only": sum((p.source, p.id) in lost[p.unit] for p in proposals.itertuples()),
+        "proposals only": sum(len(lost[unit] & set(proposed[unit])) for unit in units["unit"]),
     }
     total = sum(len(lost[unit]) for unit in units["unit"])
     return {clerk: 1 - count / total for clerk, count in hits.items()}, total

@@ -5,7 +5,6 @@ pairs hold no match takes reviews in proportion. One search looks at all the pai
 the sample of records estimates their matches at a cost that does not depend on the blocking.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -25,7 +24,7 @@ class Finds:
         stratum: The stratum of each pair.
         search: A number for the search that named it.
         weight: The records that this search stands for.
-        heaviest: The most other matches that one more find could stand for.
+        search_weight: The most unlinked records that any search stands for.
         unanswered: The unlinked records that no decided search speaks for.
         misses: The share of partners that a search may miss.
         is_whole: Whether every stratum of unlinked records has a decided search.
@@ -34,7 +33,7 @@ class Finds:
     stratum: Codes
     search: Codes
     weight: Floats
-    heaviest: float
+    search_weight: float
     unanswered: float
     misses: float
     is_whole: bool
@@ -44,16 +43,14 @@ class Finds:
         """From answered searches. `search` has each find's place among them."""
         planned = records.plan.strata
         of_answers = np.array([answer.stratum for answer in records.answers], np.intp)
-        unsure = Counter(one.stratum for one in records.answers if one.partners is None)
         answered = np.bincount(of_answers, minlength=len(planned))
-        decided = answered - [unsure[number] for number in range(len(planned))]
-        sizes = np.array([one.population for one in planned])
-        unlinked = sizes * [not one.linked for one in planned]
+        decided = np.array(records.decided)
+        unlinked = np.array([0 if one.linked else one.population for one in planned])
         return cls(
             stratum,
             search,
-            (sizes / np.maximum(decided, 1))[of_answers[search]],
-            heaviest=search_weight(planned, decided.tolist()) / (1 - misses) - 1,
+            np.array(records.weights)[of_answers[search]],
+            search_weight=search_weight(planned, records.decided),
             unanswered=float(unlinked @ (1 - decided / np.maximum(answered, 1))),
             misses=misses,
             is_whole=bool(decided[unlinked > 0].all()),
@@ -71,6 +68,11 @@ class Finds:
         gamma = Gamma(*map(np.array, (found, total - found, self.variance, self.heaviest)))
         below, above = gamma.distances(tail)
         return float(above + self.unanswered + self.overlooked * total if upper else below)
+
+    @property
+    def heaviest(self) -> float:
+        """The most other matches that one more find could stand for."""
+        return self.search_weight / (1 - self.misses) - 1
 
     @property
     def variance(self) -> float:

@@ -58,19 +58,18 @@ class Lost:
     @property
     def largest_weight(self) -> float:
         """The most records that one search stands for."""
-        return max(one.population / max(len(one.lost), 1) for one in _tally(self.records))
+        return max(self.records.weights)
 
     def searches(self) -> pd.DataFrame:
         """By unit, each search's `stratum` and `sampling_weight`, and that stratum's counts."""
-        answers, strata = self.records.answers, _tally(self.records)
-        rows = [
-            (f"r{one.stratum}", len(strata[one.stratum].lost), strata[one.stratum].population)
-            for one in answers
-        ]
-        found = pd.DataFrame(
-            rows, [one.unit for one in answers], ["stratum", "decided", "population"]
-        )
-        return found.assign(sampling_weight=found["population"] / found["decided"])
+        records, strata = self.records, [answer.stratum for answer in self.records.answers]
+        of_strata = {
+            "stratum": [f"r{number}" for number in range(len(records.decided))],
+            "decided": records.decided,
+            "population": [stratum.population for stratum in records.plan.strata],
+            "sampling_weight": records.weights,
+        }
+        return pd.DataFrame(of_strata).take(strata).set_axis([one.unit for one in records.answers])
 
     def weighted_matches(self) -> pd.DataFrame:
         """A row each time that a search named a lost match, with the matches that it stands for.
@@ -78,11 +77,11 @@ class Lost:
         One found behind a link would stand for thousands, where the false links allow few. So it
         stands for itself, and the weights add up to `total` only once they are scaled to it.
         """
-        records, plan, strata = self.records, self.records.plan, _tally(self.records)
+        records, plan = self.records, self.records.plan
         rows = []
         for answer in (answer for answer in records.answers if answer.lost):
-            stratum = strata[answer.stratum]
-            decided, hidden = len(stratum.lost), self.behind_links is not None and stratum.linked
+            stratum, decided = plan.strata[answer.stratum], records.decided[answer.stratum]
+            hidden = self.behind_links is not None and stratum.linked
             population = decided if hidden else stratum.population
             weight = population / decided / (2 if plan.linkage.one_file else 1)
             design = (answer.unit, f"r{answer.stratum}", decided, population, weight)

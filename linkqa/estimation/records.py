@@ -4,6 +4,7 @@ A *lost* match is a true pair outside the sampled frame: blocking never proposed
 the cut-off. A partner inside the frame belongs to the review of pairs, so no match counts twice.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -110,6 +111,18 @@ class RecordSample:
                 SearchedRecord(unit, stratum, (source, id_), partners, candidates[unit], own)
             )
         return cls(plan, answers) if answers else None
+
+    @cached_property
+    def decided(self) -> list[int]:
+        """For each stratum, the searches in which the clerk was not unsure."""
+        counts = Counter(one.stratum for one in self.answers if one.partners is not None)
+        return [counts[number] for number in range(len(self.plan.strata))]
+
+    @property
+    def weights(self) -> list[float]:
+        """For each stratum, the records that a decided search stands for."""
+        rows = zip(self.plan.strata, self.decided, strict=True)
+        return [stratum.population / max(decided, 1) for stratum, decided in rows]
 
     @property
     def matches(self) -> set[Match]:

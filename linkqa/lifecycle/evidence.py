@@ -117,6 +117,10 @@ class Evidence:
         return pd.Series(outcome, stratum.index)
 
     @cached_property
+    def _for_limits(self) -> pd.Series:
+        return self._outcomes(unit_votes(self.ledger), for_limits=True)
+
+    @cached_property
     def _units(self) -> pd.DataFrame:
         units = unit_outcomes(self.ledger, self.study.review)
         units.update(self._outcomes(unit_votes(self.ledger)).rename("outcome"))
@@ -193,8 +197,7 @@ class Evidence:
     def _faint(self) -> FaintMatches | None:
         if not (any(one.faint for one in self.frame.strata) and (records := self._searched)):
             return None
-        outcomes = self._outcomes(unit_votes(self.ledger), for_limits=True)
-        pairs = self.sampled.sample(outcomes[self.pairs.index].to_numpy(np.int8))
+        pairs = self.sampled.sample(self._for_limits[self.pairs.index].to_numpy(np.int8))
         false_links = stratified_total(pairs, pairs.is_link)
         misses = share_missed(records, self.study.design.search_misses, false_links)
         return FaintMatches.of(self.frame, records, misses)
@@ -202,7 +205,7 @@ class Evidence:
     @cached_property
     def accuracy(self) -> Accuracy:
         """The estimates from the verdicts as they stand."""
-        return self._accuracy_of(self._outcomes(unit_votes(self.ledger), for_limits=True))
+        return self._accuracy_of(self._for_limits)
 
     @property
     def to_plan_on(self) -> Sample:

@@ -12,6 +12,7 @@ from linkqa.core.errors import InputError
 from linkqa.release.folder import RESULTS, Folder
 from linkqa.release.integrity import is_as_logged
 from linkqa.release.log import Log, read_log
+from linkqa.release.transaction import interrupted
 from linkqa.study.load import (
     load_releases,
     load_study,
@@ -46,8 +47,12 @@ def lent_releases(study: Study) -> list[Path]:
 
 
 def has_damaged_results(root: Path) -> bool:
-    """Whether a release is complete, but its log does not vouch for its results."""
-    return _is_complete(root) and not is_as_logged(Folder(root), RESULTS)
+    """Whether a release is complete, but its log does not vouch for its results.
+
+    While a commit is being moved into place, the results may be ahead of the log.
+    """
+    folder = Folder(root)
+    return _is_complete(root) and not (interrupted(folder) or is_as_logged(folder, RESULTS))
 
 
 def load_release(path: Path, release: str | None) -> Study:

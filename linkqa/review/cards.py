@@ -61,7 +61,8 @@ def read_proposals(folder: Folder, reviews: pd.DataFrame) -> dict[str, list[Part
     """For each search among these reviews, the records that were proposed, in order."""
     proposals: dict[str, list[Partner]] = {}
     for batch in reviews.loc[reviews["proposals"] > 0, "batch"].unique():
-        cards = read_cards(folder, batch).merge(reviews[["review_id", "side"]], on="review_id")
+        cards = read_cards(folder, batch)[["review_id", "proposal", *IDENTITY]]
+        cards = cards.merge(reviews[["review_id", "side"]], on="review_id")
         for card in cards[cards["proposal"] > 0].to_dict("records"):
             end = ends(card["side"])[1]
             partner = card[f"source_{end}"], card[f"id_{end}"]

@@ -15,6 +15,7 @@ from linkqa.release.digests import digest_input
 from linkqa.release.folder import numbered
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
+from linkqa.review.cards import read_proposals
 from linkqa.review.changes import news
 from linkqa.review.inbox import Returned, keep, list_files, take
 from linkqa.review.journal import blank_lines, is_journal
@@ -81,8 +82,11 @@ def answer_from_truth(release: Release, truth: Truth) -> int:
         waiting.loc[~searches, "verdict"] = [MATCH if match else NON_MATCH for match in matches]
     if searches.any():
         records = waiting[searches].reset_index(drop=True)
+        on_cards = read_proposals(release.folder, records)
+        reviews = records[["unit", "review_id"]].to_numpy().tolist()
+        proposed = {unit: on_cards.get(review, []) for unit, review in reviews}
         first = read_frame(release.folder / numbered("frames", 1))
-        found = simulate_searches(study, truth, records, first, scratch)
+        found = simulate_searches(study, truth, records, proposed, first, scratch)
         partners = [encode_partners(found.get(unit, ())) for unit in waiting.loc[searches, "unit"]]
         waiting.loc[searches, "partners"] = partners
         waiting.loc[searches, "verdict"] = [FOUND if some else NONE for some in partners]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.frame.model import read_frame
+from linkqa.core.pairs import IDENTITY
+from linkqa.frame.model import Frame, read_frame
 from linkqa.release.events import Issued
 from linkqa.release.folder import OUTBOX
 from linkqa.release.pins import read_pins
@@ -74,8 +75,15 @@ def issue_batch(
     )
     with release.transaction() as writes:
         kept = writes.directory(batch_name(batch))
-        if len(assignments) and not simulated:
-            assignments = _send_out(release, writes, assignments, cards, batch)
+        if len(assignments):
+            cards = _cards_of_reviews(release, frame, assignments, cards)
+            # A simulated clerk knows a partner by its id, so no field is kept for one.
+            cards = cards[["review_id", "proposal", *IDENTITY]] if simulated else cards
+            cards.to_parquet(kept / CARDS_FILE, index=False)
+            proposals = cards.groupby("review_id")["proposal"].max()
+            assignments["proposals"] = assignments["review_id"].map(proposals)
+            if not simulated:
+                assignments = _send_out(release, writes, frame, assignments, cards)
         seen.to_parquet(kept / SEEN_FILE, index=False)
         if len(earlier):
             earlier.to_parquet(kept / EARLIER_FILE, index=False)
@@ -84,28 +92,30 @@ def issue_batch(
         return writes.record(issued)
 
 
+def _cards_of_reviews(
+    release: Release, frame: Frame, assignments: pd.DataFrame, of_new: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Each review's cards, under its `review_id`. Those of a repeat are made afresh."""
+    again = assignments.drop_duplicates("unit")
+    again = again if of_new is None else again[~again["unit"].isin(of_new["unit"])]
+    scratch = release.folder.scratch
+    of_again = make_cards(release.study, again, frame, scratch) if len(again) else None
+    cards = assignments[["review_id", "unit"]].merge(pd.concat([of_new, of_again]), on="unit")
+    return cards.sort_values(["review_id", "proposal"], ignore_index=True).drop(columns=OF_THE_UNIT)
+
+
 def _send_out(
     release: Release,
     writes: Transaction,
+    frame: Frame,
     assignments: pd.DataFrame,
-    of_new: pd.DataFrame | None,
-    batch: int,
+    cards: pd.DataFrame,
 ) -> pd.DataFrame:
-    """Write the cards and the sheets. Return the assignments with `sheet` and `proposals`."""
-    folder, study = release.folder, release.study
-    frame = read_frame(folder / release.state.frame_name)
-    again = assignments.drop_duplicates("unit")
-    again = again if of_new is None else again[~again["unit"].isin(of_new["unit"])]
-    of_again = make_cards(study, again, frame, folder.scratch) if len(again) else None
-    cards = assignments[["review_id", "unit"]].merge(pd.concat([of_new, of_again]), on="unit")
-    cards = cards.sort_values(["review_id", "proposal"], ignore_index=True)
-    cards = cards.drop(columns=OF_THE_UNIT)
-    cards.to_parquet(writes.path(f"{batch_name(batch)}/{CARDS_FILE}"), index=False)
+    """Write the sheets, and return the assignments with the `sheet` of each."""
+    folder, study, batch = release.folder, release.study, int(assignments["batch"].iloc[0])
     label = file_name_part(f"{study.name} {study.release}")[-_LONGEST_PREFIX:]
-    assignments = assignments.assign(
-        sheet=name_sheets(assignments, _unused_prefix(folder.outbox, f"{label}_{batch:03d}")),
-        proposals=assignments["review_id"].map(cards.groupby("review_id")["proposal"].max()),
-    )
+    prefix = _unused_prefix(folder.outbox, f"{label}_{batch:03d}")
+    assignments = assignments.assign(sheet=name_sheets(assignments, prefix))
     placed = cards.merge(assignments[["review_id", "kind", "side", "sheet"]], on="review_id")
     for name, on_sheet in placed.groupby("sheet"):
         extension = "xlsx" if study.review.format == "xlsx" else "csv"

@@ -21,7 +21,12 @@ _FIELDS_TRIED = 3
 
 
 def simulate_searches(
-    study: Study, truth: Truth, units: pd.DataFrame, frame: Frame, scratch: Path
+    study: Study,
+    truth: Truth,
+    units: pd.DataFrame,
+    proposed: Mapping[str, Collection[Record]],
+    frame: Frame,
+    scratch: Path,
 ) -> Mapping[str, Collection[Record]]:
     """Of the true partners of some searched records, those that a clerk would find.
 
@@ -29,6 +34,7 @@ def simulate_searches(
         study: The study, whose record files are read.
         truth: The table of true pairs.
         units: Each record's `unit`, `side`, `id_l` and `source_l`.
+        proposed: For each unit, the records on its cards, which the clerk sees first.
         frame: The release's first frame.
         scratch: A folder for temporary files.
 
@@ -38,19 +44,17 @@ def simulate_searches(
         look records up in systems of their own.
     """
     partners = truth.partners(units)
-    if not study.design.search_misses or study.inputs.clusters or not any(partners.values()):
+    found = {unit: set(own).intersection(proposed[unit]) for unit, own in partners.items()}
+    unfinished = units.loc[[len(found[unit]) < len(partners[unit]) for unit in units["unit"]]]
+    if not study.design.search_misses or study.inputs.clusters or unfinished.empty:
         return partners
-    sought = searched_fields(study, units, frame, scratch)
+    sought = searched_fields(study, unfinished, frame, scratch)
     if sought.columns.empty:
         return partners
     finder = open_finder(study, partner_file(study.linkage, units["side"].iloc[0]), frame, scratch)
-    # A partner that a trusted id names is among the proposals.
-    known = frame.known_partners()
-    return {
-        unit: _search(finder, dict(record), set(partners[unit]))
-        | set(partners[unit]).intersection(known.get(unit, ()))
-        for unit, (_, record) in zip(units["unit"], sought.iterrows(), strict=True)
-    }
+    for unit, (_, record) in zip(unfinished["unit"], sought.iterrows(), strict=True):
+        found[unit] |= _search(finder, dict(record), set(partners[unit]))
+    return found
 
 
 def _search(finder: Finder, sought: RecordValues, partners: set[Record]) -> set[Record]:

@@ -24,6 +24,8 @@ NEVER_THINNED = 6
 """Past this rank, a round that thins lets the chance fall in proportion to the rank."""
 MOST_THINNING = 8
 """A pair that would be thinned more is left out, since a match on it would swamp the estimate."""
+LEAVING_OUT = MOST_THINNING + 1
+"""The thinning of a round that follows up no pair past DEEPEST_RANK."""
 DEEPEST_RANK = NEVER_THINNED * MOST_THINNING
 
 
@@ -51,7 +53,7 @@ def chance_of_being_kept(rank: Counts) -> Floats:
 
 def followed_to_rank(thinning: Sequence[float]) -> int | None:
     """The rank past which the latest round follows up no pair, if it leaves any out."""
-    return DEEPEST_RANK if thinning and thinning[-1] > MOST_THINNING else None
+    return DEEPEST_RANK if thinning and thinning[-1] == LEAVING_OUT else None
 
 
 def calls_for_follow_ups(sample: Sample) -> Mask:

@@ -13,7 +13,7 @@ from linkqa.core.arrays import Counts
 from linkqa.estimation.gamma import UNSEEN_IN_WEIGHTS
 from linkqa.estimation.owned import find_duplicates, joint_total, rough_errors
 from linkqa.estimation.sample import Sample
-from linkqa.sampling.follow_ups import DEEPEST_RANK, MOST_THINNING
+from linkqa.sampling.follow_ups import DEEPEST_RANK, LEAVING_OUT, MOST_THINNING
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.objective import influences
 from linkqa.sampling.outlook import USUAL_ERRORS
@@ -85,15 +85,14 @@ def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Count
     """How many times less often a false link's poorest pairs are followed up, at these sizes.
 
     A match among them then stands for more pairs than any drawn one. But a false link hides about
-    one match at most, so where false links are few, that cannot widen the interval much. A
-    number above MOST_THINNING leaves the poorest out.
+    one match at most, so where false links are few, that cannot widen the interval much.
     """
     has_gate = goal.require is not None and bool(goal.require.recall or goal.require.f)
     if has_gate or goal.design.target_cv is None or not sample.unsampled.any():
         return 1
-    owned, leaving_out = owned_per_link(strata), MOST_THINNING + 1
+    owned = owned_per_link(strata)
     if not sample.reviews and goal.rounds_left != 1 and owned > DEEPEST_RANK:
-        return leaving_out  # A later round can ask for more, once the false links are known.
+        return LEAVING_OUT  # A later round can ask for more, once the false links are known.
     drawn = (sizes > 0) & ~sample.confirmed
     heaviest = float((sample.population[drawn] / sizes[drawn]).max(initial=1))
     false_links, missed = rough_errors(sample)
@@ -102,6 +101,6 @@ def thinning(goal: Goal, strata: Sequence[Stratum], sample: Sample, sizes: Count
     aimed_se = goal.design.target_cv * (false_links + missed)
     _, per_missed = influences("f", sample.tally.links, false_links, missed)
     if wanted > MOST_THINNING and per_missed * false_links <= MOST_FALSE_IN_CVS * aimed_se:
-        return leaving_out
+        return LEAVING_OUT
     are_few = false_links <= UNSEEN_IN_WEIGHTS * SAFE_THINNING * heaviest
     return round(float(np.clip(wanted, 1, MOST_THINNING if are_few else SAFE_THINNING)), 2)

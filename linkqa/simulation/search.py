@@ -36,7 +36,7 @@ class SimulatedSearch:
             stratum,
             np.arange(len(stratum)),
             np.full(len(stratum), weight),
-            heaviest=weight / (1 - misses) - 1,
+            search_weight=weight,
             unanswered=unsearched,
             misses=misses,
             is_whole=not unsearched,

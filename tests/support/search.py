@@ -12,6 +12,7 @@ from linkqa.estimation.records import RecordSample
 from linkqa.estimation.search_misses import allow_for_misses
 from linkqa.estimation.totals import NO_ERRORS
 from linkqa.frame.model import Frame
+from linkqa.frame.proposals import propose
 from linkqa.frame.truth import open_truth
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.records import allocate_records, search_units
@@ -116,3 +117,11 @@ def audit(census, rng, accuracy=None, *, missed=0.0):
     lost = estimate_lost(RecordSample(plan, answers), accuracy.false_links, plan.one_partner)
     lost = allow_for_misses(lost, design.search_misses, accuracy.false_links)
     return accuracy.overall(lost.total)
+
+
+def proposed_for(study, units, frame, scratch):
+    """The records on each unit's cards."""
+    proposed = {unit: [] for unit in units["unit"]}
+    for one in propose(study, units, frame, scratch).itertuples():
+        proposed[one.unit].append((one.source, one.id))
+    return proposed

@@ -17,6 +17,8 @@ from linkqa.frame.engine.features import as_features, record_features
 
 KEY = ["id", "source"]
 _QUERIES_AT_ONCE = 200
+_CONTENDERS_KEPT = 1.5
+"""The contenders are sorted, and the worst dropped, once they are so many times those wanted."""
 
 
 def featured(records: pa.Table, shared: Sequence[str]) -> pa.RecordBatch:
@@ -64,8 +66,9 @@ def most_similar(
             rows, positions = _contenders(scores, floors[start : start + len(scores)], most)
             found = batch.select(KEY).take(positions).to_pandas()
             best.append(found.assign(row=rows + start, score=scores[rows, positions]))
-        best = [_keep_best(pd.concat(best), most, floors)]
-    return best[0][["row", *KEY]].reset_index(drop=True)
+        if sum(map(len, best)) >= _CONTENDERS_KEPT * most * len(floors):
+            best = [_keep_best(pd.concat(best), most, floors)]
+    return _keep_best(pd.concat(best), most, floors)[["row", *KEY]].reset_index(drop=True)
 
 
 def _features(records: pa.RecordBatch) -> csr_array:
