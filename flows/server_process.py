@@ -18,6 +18,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from types import FrameType
 
+from linkqa.core.safe_path import safe_path
+
 
 @contextmanager
 def serving(
@@ -31,7 +33,7 @@ def serving(
     )
     far, near = processes.Pipe(duplex=False)
     process = processes.Process(target=_serve, args=(application, bound, settings, far, near))
-    with bound, far, _safe_path():
+    with bound, far, safe_path():
         process.start()
     try:
         yield process
@@ -40,17 +42,6 @@ def serving(
         process.join(10)
         process.kill()
         process.join()
-
-
-@contextmanager
-def _safe_path() -> Iterator[None]:
-    """Keep an interpreter that starts in this block from importing from the working folder."""
-    before = os.environ.get("PYTHONSAFEPATH", "")
-    os.environ["PYTHONSAFEPATH"] = "1"
-    try:
-        yield
-    finally:
-        os.environ["PYTHONSAFEPATH"] = before  # Python takes an empty value for none.
 
 
 def _serve(

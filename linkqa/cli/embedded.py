@@ -37,11 +37,10 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
     logging.getLogger("linkqa").info("Starting Prefect's embedded server")
 
     def load() -> None:
-        from linkqa.tables.contracts import load_judge
+        from linkqa.tables.contracts import OTHER_ENGINES, load_judge
 
         import_module("linkqa.flows.advance")
-        # It judges only pandas tables here, but would take a second to import its other engines.
-        load_judge(without=("pyspark", "sqlalchemy"))
+        load_judge(without=OTHER_ENGINES)
         meanwhile()
 
     with embedded_server(load):

@@ -37,11 +37,17 @@ def plan(
     from linkqa.lifecycle.rehearsal import rehearsal_seed, rehearse_frame
     from linkqa.lifecycle.rounds import study_goal
     from linkqa.release.series import load_release
-    from linkqa.simulation.plan import plan_audit
+    from linkqa.simulation.plan import AUDITS, plan_audit
+    from linkqa.simulation.processes import open_simulator
     from linkqa.simulation.scenario import scenario
+    from linkqa.tables.contracts import OTHER_ENGINES, load_judge
 
     settings = load_release(study, release)
-    with Console(stderr=True).status("Forming the strata") as progress:
+    with (
+        open_simulator(AUDITS, settings.resources.threads) as simulator,
+        Console(stderr=True).status("Forming the strata") as progress,
+    ):
+        load_judge(without=OTHER_ENGINES)
         frame, search = rehearse_frame(settings)
         progress.update("Simulating audits")
         expected = scenario(
@@ -53,9 +59,9 @@ def plan(
             records=min(frame.records.values(), default=0),
             search=search,
         )
-        rng = np.random.default_rng(rehearsal_seed(settings))
+        goal, rng = study_goal(settings), np.random.default_rng(rehearsal_seed(settings))
         found = plan_audit(
-            expected, study_goal(settings), policy=settings.review, rng=rng, cut_off=frame.cut_off
+            expected, goal, simulator, policy=settings.review, rng=rng, cut_off=frame.cut_off
         )
     if as_json:
         typer.echo(json.dumps(found.as_json(), indent=2))

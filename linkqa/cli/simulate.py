@@ -1,7 +1,6 @@
 """`linkqa simulate`."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,7 +37,6 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Repeat the study against known truth, and report its cost, bias and coverage."""
-    import numpy as np
     from rich.console import Console
     from rich.progress import Progress
 
@@ -47,22 +45,24 @@ def simulate(
     from linkqa.release.series import load_release
     from linkqa.results.simulation import SimulatedStudy
     from linkqa.simulation.clerks import Clerks
-    from linkqa.simulation.simulate import simulate as repeat_audit
+    from linkqa.simulation.processes import open_simulator
+    from linkqa.simulation.simulate import summarise
+    from linkqa.tables.contracts import OTHER_ENGINES, load_judge
 
     settings = load_release(study, release)
     clerks = Clerks(slip_rate, recurring, settings.review)
+    seed = rehearsal_seed(settings) if seed is None else seed
     summaries = []
-    with Progress(console=Console(stderr=True)) as progress:
+    with (
+        open_simulator(replicates, settings.resources.threads) as simulator,
+        Progress(console=Console(stderr=True)) as progress,
+    ):
+        load_judge(without=OTHER_ENGINES)
         for variant, population in rehearse_methods(settings, truth, compare=compare):
-            bar = progress.add_task(variant.design.method, total=replicates)
-            summary = repeat_audit(
-                population,
-                study_goal(variant),
-                replicates=replicates,
-                rng=np.random.default_rng(rehearsal_seed(settings) if seed is None else seed),
-                clerks=clerks,
-                on_replicate=partial(progress.advance, bar),
-            )
+            goal = study_goal(variant)
+            audits = simulator.audits(population, goal, clerks, replicates=replicates, seed=seed)
+            shown = progress.track(audits, replicates, description=variant.design.method)
+            summary = summarise(population, goal, shown)
             summaries.append(
                 SimulatedStudy(**dict(summary), slip_rate=slip_rate, recurring=recurring)
             )

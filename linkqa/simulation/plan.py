@@ -19,8 +19,9 @@ from linkqa.sampling.goal import Goal
 from linkqa.sampling.slips import USUAL_SLIP_RATE
 from linkqa.simulation.clerks import Clerks
 from linkqa.simulation.population import Population
+from linkqa.simulation.processes import Simulator
 from linkqa.simulation.scenario import Scenario
-from linkqa.simulation.simulate import simulate
+from linkqa.simulation.simulate import summarise
 from linkqa.study.design import Design, MethodName
 from linkqa.study.review import Review
 
@@ -29,16 +30,25 @@ COMPARED: tuple[MethodName, ...] = ("adaptive", "neyman", "inverse")
 MOST_REVIEWS = 200_000
 """The budget in the simulations that ask what a target would cost without one."""
 REPLICATES = 20
+AUDITS = 20 * REPLICATES
+"""About how many a plan simulates in all."""
 
 
 def plan_audit(
-    scenario: Scenario, goal: Goal, *, policy: Review, rng: np.random.Generator, cut_off: int = 0
+    scenario: Scenario,
+    goal: Goal,
+    simulator: Simulator,
+    *,
+    policy: Review,
+    rng: np.random.Generator,
+    cut_off: int = 0,
 ) -> Plan:
     """Work out what an audit should cost, and recommend a method.
 
     Args:
         scenario: The strata, with the errors that each is assumed to hold.
         goal: The study's design, and any gate.
+        simulator: It carries out the audits.
         policy: Decides the repeats.
         rng: The source of all random draws.
         cut_off: The non-links that are in no stratum, and are never sampled.
@@ -57,8 +67,9 @@ def plan_audit(
     slip_rate = USUAL_SLIP_RATE if policy.repeats else 0
 
     def run(pairs: Population, goal: Goal, times: int = 1, slip_rate: float = 0) -> Simulation:
-        clerks = Clerks(slip_rate, policy=policy)
-        return simulate(pairs, goal, replicates=times * REPLICATES, rng=rng, clerks=clerks)
+        clerks, seed = Clerks(slip_rate, policy=policy), int(rng.integers(2**63))
+        audits = simulator.audits(pairs, goal, clerks, replicates=times * REPLICATES, seed=seed)
+        return summarise(pairs, goal, audits)
 
     @cache
     def cost(method: MethodName, target_cv: float) -> int | None:

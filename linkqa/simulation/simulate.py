@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
 
-from linkqa.core.arrays import Floats
+from linkqa.core.arrays import Counts, Floats
 from linkqa.estimation.estimate import ratio
 from linkqa.estimation.gate import judge
 from linkqa.results.estimates import GateResult
@@ -20,6 +21,23 @@ from linkqa.simulation.replicate import Replicate
 _ROUNDING = 1e-12
 
 
+@dataclass(frozen=True, eq=False)
+class Audited:
+    """One audit's cost, the `sizes` of its sample, and what it found.
+
+    `estimates` has a row for each measure: the estimate, its two limits and its standard error.
+    """
+
+    reviews: int
+    repeats: int
+    decisions: int
+    rounds: int
+    sittings: int
+    sizes: Counts
+    estimates: Floats
+    gate: GateResult | None
+
+
 def simulate(
     population: Population,
     goal: Goal,
@@ -27,7 +45,6 @@ def simulate(
     replicates: int,
     rng: np.random.Generator,
     clerks: Clerks | None = None,
-    on_replicate: Callable[[], object] = lambda: None,
 ) -> Simulation:
     """Repeat an audit, and summarise it against the truth.
 
@@ -37,7 +54,6 @@ def simulate(
         replicates: How many audits to simulate.
         rng: The source of all random draws.
         clerks: By default one reviewer who never slips, under the default policy for repeats.
-        on_replicate: Called after each audit, to show progress.
 
     Returns:
         The audits' cost, and each measure's bias, true cv and coverage.
@@ -54,28 +70,38 @@ def simulate(
     """
     if replicates < 1:
         raise ValueError("replicates must be at least 1")
-    truth = population.truth()
-    costs, asked, estimates = [], [], []
-    sizes = np.zeros(len(population.strata))
-    gate: Counter[str] = Counter()
-    for _ in range(replicates):
-        audit = Replicate(population, rng, clerks or Clerks()).run(goal)
-        accuracy = audit.accuracy(goal.design)
-        sizes += accuracy.sample.issued
-        spent = audit.reviews >= goal.design.budget
-        costs.append((audit.reviews, audit.repeats, len(audit.rounds), spent))
-        asked.append((audit.decisions, audit.sittings))
-        estimates.append([(e.estimate, e.low, e.high, e.se) for e in accuracy.estimates.values()])
-        if goal.require is not None:
-            gate[judge(goal.require, accuracy, look=goal.look, lost=goal.lost).result] += 1
-        on_replicate()
-    reviews, repeats, rounds, budget_spent = np.array(costs, dtype=np.float64).T
-    decisions, sittings = np.array(asked).T
-    by_measure = np.array(estimates).transpose(1, 2, 0)
-    shares = {result: gate[result] / replicates for result in get_args(GateResult)}
+    audits = (audit(population, goal, clerks or Clerks(), rng) for _ in range(replicates))
+    return summarise(population, goal, audits)
+
+
+def audit(population: Population, goal: Goal, clerks: Clerks, rng: np.random.Generator) -> Audited:
+    """Simulate one audit."""
+    done = Replicate(population, rng, clerks).run(goal)
+    accuracy = done.accuracy(goal.design)
+    gate = goal.require and judge(goal.require, accuracy, look=goal.look, lost=goal.lost)
+    return Audited(
+        done.reviews,
+        done.repeats,
+        done.decisions,
+        len(done.rounds),
+        done.sittings,
+        accuracy.sample.issued,
+        np.array([(e.estimate, e.low, e.high, e.se) for e in accuracy.estimates.values()]),
+        gate.result if gate else None,
+    )
+
+
+def summarise(population: Population, goal: Goal, audits: Iterable[Audited]) -> Simulation:
+    """Set one or more audits against the truth."""
+    truth, done = population.truth(), list(audits)
+    costs = [(one.reviews, one.repeats, one.decisions, one.rounds, one.sittings) for one in done]
+    reviews, repeats, decisions, rounds, sittings = np.array(costs, dtype=np.float64).T
+    by_measure = np.array([one.estimates for one in done]).transpose(1, 2, 0)
+    gate = Counter(one.gate for one in done)
+    shares = {result: gate[result] / len(done) for result in get_args(GateResult)}
     return Simulation(
         method=goal.design.method,
-        replicates=replicates,
+        replicates=len(done),
         reviews_mean=reviews.mean(),
         reviews_p10=np.quantile(reviews, 0.1),
         reviews_p90=np.quantile(reviews, 0.9),
@@ -84,13 +110,13 @@ def simulate(
         decisions_p90=np.quantile(decisions, 0.9),
         sittings_mean=sittings.mean(),
         rounds_mean=rounds.mean(),
-        budget_spent=budget_spent.mean(),
-        sizes_mean=(sizes / replicates).tolist(),
+        budget_spent=(reviews >= goal.design.budget).mean(),
+        sizes_mean=np.mean([one.sizes for one in done], axis=0).tolist(),
         **{
             name: _against_truth(truth[name], *found)
             for name, found in zip(truth, by_measure, strict=True)
         },
-        gate=shares if gate else None,
+        gate=shares if goal.require else None,
     )
 
 

@@ -20,6 +20,8 @@ import pandas as pd
 from linkqa.core.errors import InputError
 
 FIRST_ROWS = 3
+OTHER_ENGINES = ("pyspark", "sqlalchemy")
+"""Great Expectations takes a second to import these, and a command has it judge only pandas."""
 
 _ONE_AT_A_TIME = threading.Lock()
 

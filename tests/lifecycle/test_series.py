@@ -4,6 +4,7 @@ import pytest
 
 from linkqa.core.errors import DamagedReleaseError
 from linkqa.lifecycle.advance import advance
+from linkqa.release.folder import Folder
 from linkqa.release.last_run import nothing_new
 from linkqa.release.series import (
     earlier_releases,
@@ -59,6 +60,13 @@ def test_results_that_differ_from_their_log_are_left_out_of_the_next_release(tmp
     assert not has_damaged_results(first.release_dir)
     results.unlink()
     assert has_damaged_results(first.release_dir)
+    # A run that is killed as it commits may leave results that its log does not list yet.
+    results.write_text(f"{whole} ")
+    Folder(first.release_dir).committed.mkdir()
+    assert not has_damaged_results(first.release_dir)
+    assert not nothing_new(first)
+    Folder(first.release_dir).committed.rmdir()
+    results.unlink()
 
     edited = json.dumps(json.loads(whole) | {"links": 987654321})
     for name, damaged in (("r2", edited), ("r3", whole[:500])):

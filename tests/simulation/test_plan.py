@@ -6,6 +6,7 @@ import pytest
 from linkqa.sampling.goal import Goal
 from linkqa.sampling.strata import Stratum
 from linkqa.simulation.plan import plan_audit
+from linkqa.simulation.processes import Simulator
 from linkqa.simulation.scenario import scenario
 from linkqa.study.design import Design, Requirement
 from linkqa.study.review import Review
@@ -40,7 +41,7 @@ def test_a_plan_on_prior_rates_prices_each_target_and_the_gate():
     expected = scenario(RANKED.with_true_rates().strata, has_non_links=True)
     assert list(expected.population.errors) == list(RANKED.errors)
     goal = Goal(Design(target_cv=0.2), Requirement(precision=0.98))
-    plan = plan_audit(expected, goal, policy=Review(), rng=np.random.default_rng(0))
+    plan = plan_audit(expected, goal, Simulator(), policy=Review(), rng=np.random.default_rng(0))
     costs = [row.adaptive for row in plan.targets]
     assert costs == sorted(costs)
     assert all(row.neyman < row.adaptive < row.inverse for row in plan.targets)

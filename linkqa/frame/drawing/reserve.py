@@ -15,6 +15,7 @@ from linkqa.frame.engine.sql import aliased, literal, names, quote
 from linkqa.frame.inputs.clusters import numbered_links
 from linkqa.frame.inputs.decision import IMPLIED, non_link_role
 from linkqa.frame.inputs.session import Session
+from linkqa.frame.inputs.sides import sided_columns
 from linkqa.frame.model import FIELDS, RESERVE, RIVALS
 from linkqa.frame.reading import cells
 from linkqa.frame.reading.files import read_errors
@@ -148,7 +149,7 @@ def _clerk_fields(session: Session, listed: str) -> str:
     joins = {}
     if non_link_role(session):
         joins["pair"] = "LEFT JOIN fetched AS pair ON pair.row = reserve.pair_row"
-    if session.study.inputs.links:
+    if session.study.inputs.links and sided_columns(session.study.columns, session.files["links"]):
         joins["link"] = "LEFT JOIN frame.links_file AS link ON link.row = reserve.link_row"
     columns = {name: f"reserve.{name}" for name in IDENTITY}
     for field in session.ingested.clerk_fields:

@@ -85,7 +85,7 @@ class ParquetTable:
     def positions(self, rows: Counts) -> Counts:
         """Where some `row`s stand in the whole table."""
         starts: Counts = self._file_starts.take(rows >> FILE_SHIFT)
-        return starts + (rows & (2**FILE_SHIFT - 1))
+        return starts + (rows & ((1 << FILE_SHIFT) - 1))
 
     @cached_property
     def _file_starts(self) -> Counts:

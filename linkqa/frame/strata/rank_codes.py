@@ -80,7 +80,7 @@ def level_of(rank_codes: Block) -> Block:
 
 def without_level(rank_codes: Block) -> Block:
     """All that decides a pair's stratum."""
-    return rank_codes & (2**RANK_BITS - 1)
+    return rank_codes & ((1 << RANK_BITS) - 1)
 
 
 def _encode(session: Session, side: Side, ranking: Ranking, seed: int) -> RankCodes:
