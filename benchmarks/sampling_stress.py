@@ -22,11 +22,12 @@ from linkqa.simulation.population import Population
 
 IDS = ["unique_id_l", "unique_id_r"]
 LINKAGES = ("essnet_census_cis", "dblp_acm", "transactions", "abt_buy", "pseudo_w2_census")
+DEDUPES = ("historical_dedupe", "rldata10000_dedupe", "musicbrainz_5_sources")
 
 
 @dataclass(frozen=True)
 class Files:
-    """A linkage of two files, and the kind that its study declares."""
+    """A linkage, and the kind that its study declares. In a dedupe, `right` is `left`."""
 
     pairs: pd.DataFrame
     links: pd.DataFrame
@@ -37,10 +38,10 @@ class Files:
 
     @classmethod
     def read(cls, name: str) -> Self:
-        folder = shared_folder(name)
+        folder, other = shared_folder(name), "left" if name in DEDUPES else "right"
         links, truth, left, right = (
             pd.read_csv(folder / f"{table}.csv", dtype=str)
-            for table in ("links", "truth", "left", "right")
+            for table in ("links", "truth", "left", other)
         )
         pairs = pd.read_parquet(folder / "pairs.parquet").filter(regex="^(unique|match_w|gamma)")
         truth = truth.set_axis(IDS, axis=1)
@@ -50,9 +51,8 @@ class Files:
 
     def population(self) -> Population:
         with tempfile.TemporaryDirectory() as scratch:
-            paths = {
-                name: Path(scratch, f"{name}.parquet") for name in vars(self) if name != "kind"
-            }
+            names = ["pairs", "links", "truth", "left", *["right"] * (self.kind != "dedupe")]
+            paths = {name: Path(scratch, f"{name}.parquet") for name in names}
             for name, path in paths.items():
                 getattr(self, name).to_parquet(path)
             return study_population(self.kind, paths.pop("truth"), paths)
@@ -120,7 +120,11 @@ def looser_blocking(files: Files, rng: np.random.Generator) -> Files:
     added = poor.sample(9 * len(files.pairs), replace=True, random_state=rng)
     ends = zip(IDS, (files.left, files.right), strict=True)
     added = added.assign(**{end: rng.choice(table["unique_id"], len(added)) for end, table in ends})
-    return replace(files, pairs=pd.concat([files.pairs, added]).drop_duplicates(IDS))
+    pairs = pd.concat([files.pairs, added], ignore_index=True)
+    if files.kind == "dedupe":
+        pairs[IDS] = np.sort(pairs[IDS].to_numpy(str), axis=1)
+        pairs = pairs[pairs[IDS[0]] != pairs[IDS[1]]]
+    return replace(files, pairs=pairs.drop_duplicates(IDS))
 
 
 Alteration = Callable[[Files, np.random.Generator], Files]
@@ -139,10 +143,11 @@ OF_MANY_TO_ONE: dict[str, Alteration] = {
 
 def main(replicates: str = "1000", linkage: str = "", *labels: str) -> None:
     print_heading("Linkage", "Altered", "Reviews", "Bias", "True cv", "Least coverage")
-    for name in [linkage] if linkage else LINKAGES:
+    for name in [linkage] if linkage else (*LINKAGES, *DEDUPES):
         files = Files.read(name)
         for label, alter in (ALTERATIONS | OF_MANY_TO_ONE).items():
             suits = label in ALTERATIONS or name == "pseudo_w2_census"
+            suits = alter is looser_blocking if name in DEDUPES else suits
             if label in labels if labels else suits:
                 population = alter(files, np.random.default_rng(0)).population()
                 summary = audits(population, int(replicates))

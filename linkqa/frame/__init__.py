@@ -6,8 +6,8 @@ build
     The one pass over the pairs, stage by stage, which gives a `Frame`.
 model
     `Frame`: the strata, reserves, domains and findings of a release.
-records, blinding
-    The records behind a sample, and the fields that clerks see.
+records, blinding, copies
+    The records behind a sample, the fields that clerks see, and the parsed files of a run.
 proposals, compared_fields, finder
     Likely partners for a searched record, and a clerk's own search of the file.
 agreement, last_step

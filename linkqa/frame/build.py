@@ -137,7 +137,7 @@ class FrameBuilder:
                 who_is_missed(session).save(out / WHO_IS_MISSED)
             # A simulation needs the strata of a search that covers faint pairs.
             if frame.records and (search_depth or any(one.faint for one in strata)):
-                draw_records(session, frame, stratified.seed, search_depth).save(out / PLAN)
+                draw_records(session, frame, stratified, search_depth).save(out / PLAN)
         return frame
 
     def true_errors(self, truth: Path) -> TrueErrors:

@@ -7,6 +7,7 @@ from operator import call
 from pathlib import Path
 
 from linkqa.core.errors import InputError, check_each
+from linkqa.frame.copies import keeping_copies
 from linkqa.frame.model import read_frame
 from linkqa.frame.truth import Truth, open_truth
 from linkqa.lifecycle.evidence import Evidence
@@ -56,7 +57,7 @@ def open_run(
         run = Run(release.given, release.actor, truth)
         seen = surroundings(study)
         try:
-            with run.held:
+            with keeping_copies(study, run.folder.scratch), run.held:
                 yield run
         except InputError as refusal:
             note_run(run.folder, seen, problems=run.problems, refusal=str(refusal))

@@ -18,7 +18,9 @@ from linkqa.frame.inputs.clusters import large_members_sql
 from linkqa.frame.inputs.records import records_sql
 from linkqa.frame.inputs.session import LINKS_SQL, Session
 from linkqa.frame.model import CANDIDATES, FAINT, KNOWN_PARTNERS, RECORDS, Frame
+from linkqa.frame.strata.classify import sampled_sql
 from linkqa.frame.strata.domains import public_columns
+from linkqa.frame.strata.stratify import Stratification
 
 _PAIRS = f"SELECT {names(IDENTITY)}, place FROM frame.placed_pairs"
 _SIZES = "SELECT record_group, count(*) FROM frame.grouped_records GROUP BY ALL ORDER BY ALL"
@@ -41,13 +43,15 @@ _CANDIDATES = """
     SELECT unit, other_id AS id, other_source AS source, place::VARCHAR AS place
     FROM ({ends}) JOIN frame.search_reserve USING (id, source) ORDER BY ALL
 """
+_OF_THE_RESERVE = """
+    SELECT row, unit, {columns} FROM ({pairs})
+    JOIN frame.search_reserve AS record ON id_{end} = record.id AND source_{end} = record.source
+"""
 _FAINT = f"""
     SELECT unit || '-' || row_number() OVER (PARTITION BY unit ORDER BY {names(IDENTITY)}) AS unit,
-        pair.stratum::INTEGER AS stratum, -1::BIGINT AS position, place AS side, {{columns}},
+        stratum::INTEGER AS stratum, -1::BIGINT AS position, 'non_link' AS side, {{columns}},
         margin::DOUBLE AS margin, rank_group, unit AS follows
-    FROM frame.stratified_pairs AS pair
-    JOIN frame.search_reserve AS record ON id_{{end}} = record.id AND source_{{end}} = record.source
-    WHERE place = 'non_link' AND pair.stratum IN ({{strata}}) ORDER BY follows, {names(IDENTITY)}
+    FROM ({{pairs}}) WHERE stratum IN ({{strata}}) ORDER BY follows, {names(IDENTITY)}
 """
 _KNOWN_PARTNERS = """
     SELECT unit, other_source, other_id
@@ -176,7 +180,9 @@ def _group_records(session: Session, side: File) -> None:
             session.store(name, select)
 
 
-def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> SearchPlan:
+def draw_records(
+    session: Session, frame: Frame, stratified: Stratification, depth: int
+) -> SearchPlan:
     """Write the first `depth` records of each stratum, each with the pairs that it is in."""
     linkage, side = session.study.linkage, searched_file(session)
     settles = frame.clusters is not None and linkage.has_persons
@@ -184,20 +190,30 @@ def draw_records(session: Session, frame: Frame, seed: int, depth: int) -> Searc
     records, by = "FROM frame.grouped_records", None if settles else search_variable(session, side)
     if by:
         records, strata = divide_strata(session, side, by, strata)
-    reserve = _RESERVE.format(records=records, order=order_sql(session, seed), depth=literal(depth))
+    order = order_sql(session, stratified.seed)
+    reserve = _RESERVE.format(records=records, order=order, depth=literal(depth))
     session.store("search_reserve", reserve)
     session.save("FROM frame.search_reserve ORDER BY stratum, position", frame.folder / RECORDS)
     session.save(
         _CANDIDATES.format(ends=ends_sql(_PAIRS, linkage, side)), frame.folder / CANDIDATES
     )
     if faint := [number for number, one in enumerate(frame.strata) if one.faint]:
-        pairs = _FAINT.format(columns=public_columns(session), end=side[0], strata=literals(faint))
-        session.save(pairs, frame.folder / FAINT)
+        session.save(_faint_pairs(session, stratified, side, faint), frame.folder / FAINT)
     if session.known and session.known.lost:
         ends = ends_sql("FROM frame.known_lost", linkage, side)
         session.save(_KNOWN_PARTNERS.format(ends=ends), frame.folder / KNOWN_PARTNERS)
     ordered = tuple(strata[number] for number in sorted(strata))
     return SearchPlan(linkage=linkage, side=side, strata=ordered, settles=settles, by=by)
+
+
+def _faint_pairs(session: Session, stratified: Stratification, side: File, faint: list[int]) -> str:
+    """The reserve's non-links are kept first, so that only their strata are looked up."""
+    columns, non_links = public_columns(session), sampled_sql("non_link")
+    session.store(
+        "searched_pairs", _OF_THE_RESERVE.format(columns=columns, pairs=non_links, end=side[0])
+    )
+    placed = stratified.placements[-1].with_strata("FROM frame.searched_pairs")
+    return _FAINT.format(columns=columns, pairs=placed, strata=literals(faint))
 
 
 def _strata_by_links(session: Session, side: File) -> dict[int, RecordStratum]:

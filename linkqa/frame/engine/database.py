@@ -131,7 +131,7 @@ def open_database(
     `resources.spill` takes the place of `scratch`.
     """
     _keep_freed_memory()
-    with _private_folder(resources.spill or scratch) as folder:
+    with private_folder(resources.spill or scratch) as folder:
         if resources.spill:
             require_file_modes(resources.spill, "resources.spill")
         settings = {"memory_limit": resources.memory, "preserve_insertion_order": False}
@@ -168,7 +168,8 @@ def _keep_freed_memory() -> None:
 
 
 @contextmanager
-def _private_folder(parent: Path) -> Iterator[Path]:
+def private_folder(parent: Path) -> Iterator[Path]:
+    """A new folder that only its owner can open, and that is removed when the block ends."""
     try:
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = tempfile.TemporaryDirectory(prefix="linkqa-", dir=parent)

@@ -18,7 +18,7 @@ from linkqa.frame.inputs.sources import (
     source_sql,
 )
 from linkqa.frame.reading import cells
-from linkqa.frame.reading.files import select_rows
+from linkqa.frame.reading.files import scan_rows
 from linkqa.frame.reading.input_file import Column, InputFile
 from linkqa.study.inputs import FIRST_ROW
 from linkqa.study.model import Study
@@ -100,8 +100,8 @@ def _read_records(session: Session, role: RecordRole, source: str) -> str:
     name = record_id(session, role)
     if name not in FIRST_ROW:
         record = cells.identifier(file.require(name, "columns.record_id"))
-        return select_rows(session, file, {"id": record, "source": source} | fields)
-    rows = select_rows(session, file, {"source": source} | fields)
+        return scan_rows(session, file, {"id": record, "source": source} | fields, keep=True).query
+    rows = scan_rows(session, file, {"source": source} | fields, keep=True).query
     number = f"{file.position_sql} + {FIRST_ROW[name]}"
     return f"SELECT row, ({number})::VARCHAR AS id, * EXCLUDE (row) FROM ({rows})"
 

@@ -5,10 +5,13 @@ columns that are wanted are kept as Parquet in the scratch folder, as is a Stata
 """
 
 import glob
+import hashlib
 import io
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +33,9 @@ from linkqa.tables.header import fold
 from linkqa.tables.layout import Layout, locate
 from linkqa.tables.missing import SPACES
 from linkqa.tables.stat_files import copy_as_parquet
+
+KEPT_COPIES: ContextVar[Path | None] = ContextVar("kept_copies", default=None)
+"""A folder that outlasts the database, for parsed text that later ones will need too."""
 
 _MOST_REJECTS = 100_000
 
@@ -127,14 +133,17 @@ def select_rows(database: Database, file: InputFile, columns: Mapping[str, str])
     return scan_rows(database, file, columns).query
 
 
-def scan_rows(database: Database, file: InputFile, columns: Mapping[str, str]) -> Scan:
-    """As `select_rows`, in a form that the workers can read."""
+def scan_rows(
+    database: Database, file: InputFile, columns: Mapping[str, str], *, keep: bool = False
+) -> Scan:
+    """As `select_rows`, in a form that the workers can read. `keep` makes use of KEPT_COPIES."""
     row = row_sql(len(file.parts))
     with read_errors(file.source):
         totals = [] if file.by_rule_2 else total_rows(file)
     is_data = f"{row} NOT IN ({literals(totals)})" if totals else "true"
     if file.layouts:
-        copies = [_parse(database, file, part, columns) for part in range(len(file.parts))]
+        parse = _parse_once if keep and KEPT_COPIES.get() else _parse
+        copies = [parse(database, file, part, columns) for part in range(len(file.parts))]
         table, select = parquet_table(database, copies), names(columns)
         is_data += " AND NOT blank"
     else:
@@ -240,6 +249,17 @@ def _text_or_null(value: str | None) -> str:
 
 def _new_table(database: Database) -> Path:
     return database.scratch / f"table-{len(list(database.scratch.glob('table-*')))}.parquet"
+
+
+def _parse_once(database: Database, file: InputFile, part: int, columns: Mapping[str, str]) -> Path:
+    layout, folder = file.layouts[part], KEPT_COPIES.get()
+    assert folder is not None
+    state = layout.source.stat()
+    read = layout.source, state.st_size, state.st_ctime_ns, file.columns, file.partitions, columns
+    copy = folder / hashlib.sha256(repr(read).encode()).hexdigest()
+    if not copy.exists():
+        shutil.move(_parse(database, file, part, columns), copy)
+    return copy
 
 
 def _parse(database: Database, file: InputFile, part: int, columns: Mapping[str, str]) -> Path:
