@@ -13,7 +13,7 @@ from linkqa.frame.drawing.link_rates import who_is_missed
 from linkqa.frame.drawing.search import draw_records, searched_file
 from linkqa.frame.engine.database import plain_failures
 from linkqa.frame.engine.spark import Cluster
-from linkqa.frame.inputs.session import Session, open_session
+from linkqa.frame.inputs.session import LINKS_SQL, Session, open_session
 from linkqa.frame.inputs.sources import PAIR_ROLES
 from linkqa.frame.intake.ingest import ingest
 from linkqa.frame.intake.validate import validate
@@ -28,6 +28,8 @@ from linkqa.predictors.prior import Prior
 from linkqa.results.inputs import CheckedInputs, CutOffSize, InputRows
 from linkqa.sampling.rates import with_supplied_rates
 from linkqa.study.model import Study
+
+_SOME_LINKS = 50_000
 
 
 class FrameBuilder:
@@ -139,6 +141,12 @@ class FrameBuilder:
             if frame.records and (search_depth or any(one.faint for one in strata)):
                 draw_records(session, frame, stratified, search_depth).save(out / PLAN)
         return frame
+
+    def some_links(self) -> pd.DataFrame:
+        """The identity and `weight` of every link, or of a uniform sample where they are many."""
+        one_in = self._session.decision.links // _SOME_LINKS + 1
+        with plain_failures(self._session.scratch):
+            return self._session.table(f"{LINKS_SQL} WHERE hash(key_l, key_r) % {one_in} = 0")
 
     def true_errors(self, truth: Path) -> TrueErrors:
         """Count the errors in each stratum, by a table of true pairs."""

@@ -11,7 +11,8 @@ from linkqa.core.arrays import Mask
 from linkqa.core.pairs import IDENTITY
 from linkqa.estimation.records import Record
 from linkqa.frame.drawing.search import ends_sql
-from linkqa.frame.engine.sql import names, parquet
+from linkqa.frame.engine.database import plain_failures
+from linkqa.frame.engine.sql import literals, names, parquet
 from linkqa.frame.inputs.pair_tables import with_keys
 from linkqa.frame.inputs.records import records_sql
 from linkqa.frame.inputs.session import Session
@@ -40,13 +41,23 @@ class Truth:
     def __init__(self, session: Session, path: Path, *, several: bool) -> None:
         self._session, self.path, self._several = session, path, several
 
+    def check(self, links: pd.DataFrame) -> None:
+        """Refuse the table unless it could rightly answer for these links, with their `weight`."""
+        session = self._session
+        session.connection.register("some_links", links)
+        with plain_failures(session.scratch):
+            refuse_altered_ids(session, self.path, "some_links", "frame.truth")
+            refuse_partial_truth(session, self.path, "FROM some_links", several=self._several)
+
     def is_match(self, pairs: pd.DataFrame) -> Mask:
         """Whether each row of some pairs' ids and sources is a true pair."""
         session, asked = self._session, pairs[list(IDENTITY)].astype("str")
         session.connection.register("asked", asked.assign(turn=np.arange(len(pairs))))
         keyed = with_keys(session, "FROM asked", several=self._several)
         on = names(IDENTITY) if self._several else "id_l, id_r"
-        found = session.rows(f"SELECT turn FROM ({keyed}) SEMI JOIN frame.truth USING ({on})")
+        with plain_failures(session.scratch):
+            refuse_altered_ids(session, self.path, f"({keyed})", "frame.truth")
+            found = session.rows(f"SELECT turn FROM ({keyed}) SEMI JOIN frame.truth USING ({on})")
         return np.isin(np.arange(len(pairs)), [turn for (turn,) in found])
 
     def partners(self, units: pd.DataFrame) -> dict[str, tuple[Record, ...]]:
@@ -67,7 +78,9 @@ class Truth:
             )
             ends = ends_sql("FROM frame.truth", linkage, units["side"].iloc[0])
             queries = [_PARTNERS, _DUPLICATES] if linkage.across_sources else [_PARTNERS]
-            for unit, source, id_ in session.rows(" UNION ALL ".join(queries).format(ends=ends)):
+            with plain_failures(session.scratch):
+                found = session.rows(" UNION ALL ".join(queries).format(ends=ends))
+            for unit, source, id_ in found:
                 partners[unit].add((source, id_))
         return {unit: tuple(sorted(found)) for unit, found in partners.items()}
 
@@ -92,14 +105,19 @@ def open_truth(study: Study, path: Path, frame: Frame, scratch: Path) -> Iterato
     with open_records(study, scratch, frame) as session:
         reserve = f"FROM {parquet(frame.folder / RESERVE)}"
         several = frame.several_sources or _has_several_sources(session, reserve)
-        session.store(
-            "drawn", f"SELECT {names(IDENTITY)}, side, weight {reserve} WHERE position < {_DEPTH}"
-        )
-        links = "FROM frame.drawn WHERE side = 'link'"
+        drawn = f"{reserve} WHERE side = 'link' AND position < {_DEPTH}"
+        session.store("drawn_links", f"SELECT {names(IDENTITY)}, weight, stratum, position {drawn}")
+        links = "FROM frame.drawn_links"
         store_truth(session, path, links, first_sources(session), several=several)
-        refuse_altered_ids(session, path, "frame.drawn", "frame.truth")
-        refuse_partial_truth(session, path, links, several=several)
+        refuse_partial_truth(session, path, f"{links} WHERE {_evenly(frame)}", several=several)
         yield Truth(session, path, several=several)
+
+
+def _evenly(frame: Frame) -> str:
+    """A condition for the same share of each stratum of links, since the reserve favours errors."""
+    sizes = [one.population for one in frame.strata if one.side == "link"]
+    share = min(frame.depth, _DEPTH) / max([1, *sizes])
+    return f"position < [{literals(round(share * size) for size in sizes)}][stratum + 1]"
 
 
 def _has_several_sources(session: Session, reserve: str) -> bool:

@@ -119,7 +119,8 @@ def open_framing(run: Run) -> Iterator[Framing]:
         yield framing
         if run.truth and first is None:
             # Nothing is pinned yet, so the study file can still take what the refusal suggests.
-            run.read_truth(writes.directory(numbered("frames", 1)))
+            truth, _ = run.read_truth(writes.directory(numbered("frames", 1)))
+            truth.check(builder.some_links())
         if input_digests(run.given) != inputs:
             raise InputError(
                 "An input changed while it was being read. Run again once it is whole."

@@ -24,8 +24,8 @@ def collect_verdicts(run: Run) -> int:
     run.problems[:] = returned.problems
     if not run.truth or awaited(run.evidence.ledger, run.log).empty:
         return returned.verdicts
-    truth = run.read_truth(run.folder / numbered("frames", 1))
-    return returned.verdicts + inbox.answer_from_truth(run, truth)
+    truth, sha256 = run.read_truth(run.folder / numbered("frames", 1))
+    return returned.verdicts + inbox.answer_from_truth(run, truth, sha256)
 
 
 def study_goal(study: Study) -> Goal:

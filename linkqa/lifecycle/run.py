@@ -1,7 +1,7 @@
 """One run on a release: it holds the lock, checks the pins, and notes what it found."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from operator import call
 from pathlib import Path
@@ -13,6 +13,7 @@ from linkqa.frame.truth import Truth, open_truth
 from linkqa.lifecycle.evidence import Evidence
 from linkqa.release import events, pins
 from linkqa.release.access import share_work_area
+from linkqa.release.digests import digest_input
 from linkqa.release.last_run import input_digests, note_run, surroundings
 from linkqa.release.session import Release, open_release
 from linkqa.study.model import Study
@@ -27,16 +28,16 @@ class Run(Release):
     held: ExitStack = field(default_factory=ExitStack)
     """What stays open until the run ends."""
     _read: list[Evidence] = field(default_factory=list)
-    _truth: list[Truth] = field(default_factory=list)
+    _truth: list[tuple[Truth, str]] = field(default_factory=list)
 
-    def read_truth(self, first_frame: Path) -> Truth:
-        """The table of true pairs. It is read once, by the frame in this folder."""
+    def read_truth(self, first_frame: Path) -> tuple[Truth, str]:
+        """The table of true pairs and its digest. It is read once, by the frame in this folder."""
         assert self.truth is not None
         if not self._truth:
             opened = open_truth(
                 self.study, self.truth, read_frame(first_frame), self.folder.scratch
             )
-            self._truth.append(self.held.enter_context(opened))
+            self._truth.append((self.held.enter_context(opened), digest_input(self.truth)))
         return self._truth[0]
 
     @property
@@ -57,7 +58,7 @@ def open_run(
         run = Run(release.given, release.actor, truth)
         seen = surroundings(study)
         try:
-            with keeping_copies(study, run.folder.scratch), run.held:
+            with keeping_copies(study, run.folder.scratch), closing(run.held):
                 yield run
         except InputError as refusal:
             note_run(run.folder, seen, problems=run.problems, refusal=str(refusal))

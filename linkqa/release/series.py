@@ -104,7 +104,11 @@ def _has_begun(root: Path) -> bool:
 
 
 def _is_complete(root: Path) -> bool:
-    return (root / RESULTS).exists() or RESULTS in _readable_log(Folder(root)).files()
+    """Results that only the log has are lost, unless a commit is just now taking them away."""
+    folder = Folder(root)
+    if (root / RESULTS).exists():
+        return True
+    return not interrupted(folder) and RESULTS in _readable_log(folder).files()
 
 
 def _arrived(path: Path) -> list[Study]:

@@ -11,7 +11,6 @@ from linkqa.core.errors import InputError
 from linkqa.frame.model import read_frame
 from linkqa.frame.truth import Truth
 from linkqa.release import events
-from linkqa.release.digests import digest_input
 from linkqa.release.folder import numbered
 from linkqa.release.session import Release
 from linkqa.review.answers import Answer, Problems
@@ -71,7 +70,7 @@ def collect(release: Release) -> Collected:
     return Collected(len(new), problems.messages())
 
 
-def answer_from_truth(release: Release, truth: Truth) -> int:
+def answer_from_truth(release: Release, truth: Truth, sha256: str) -> int:
     """Answer the awaited reviews as a clerk who never slips would, and count them."""
     study, scratch, log = release.study, release.folder.scratch, release.log
     ledger = read_ledger(release.folder, log)
@@ -90,9 +89,8 @@ def answer_from_truth(release: Release, truth: Truth) -> int:
         partners = [encode_partners(found.get(unit, ())) for unit in waiting.loc[searches, "unit"]]
         waiting.loc[searches, "partners"] = partners
         waiting.loc[searches, "verdict"] = [FOUND if some else NONE for some in partners]
-    name, sha256 = truth.path.name, digest_input(truth.path)
     verdicts = waiting.assign(
-        comment="", reviewer="", file=name, row=0, sha256=sha256, simulated=True
+        comment="", reviewer="", file=truth.path.name, row=0, sha256=sha256, simulated=True
     )
     _record(release, verdicts, ledger, files=[])
     return len(verdicts)

@@ -53,12 +53,20 @@ def simulate_searches(
         return partners
     finder = open_finder(study, partner_file(study.linkage, units["side"].iloc[0]), frame, scratch)
     for unit, (_, record) in zip(unfinished["unit"], sought.iterrows(), strict=True):
-        found[unit] |= _search(finder, dict(record), set(partners[unit]))
+        found[unit] = _search(finder, dict(record), set(partners[unit]), found[unit])
     return found
 
 
-def _search(finder: Finder, sought: RecordValues, partners: set[Record]) -> set[Record]:
-    found: dict[Record, RecordValues] = {}
+def _search(
+    finder: Finder, sought: RecordValues, partners: set[Record], on_cards: set[Record]
+) -> set[Record]:
+    namesakes = finder.named([id_ for _, id_ in sorted(on_cards)]) if on_cards else {}
+    found = {
+        identity(one): one
+        for some in namesakes.values()
+        for one in some
+        if identity(one) in on_cards
+    }
     pages = _pages(finder, sought, found)
     # Once every partner has been seen, more effort could change nothing.
     while len(found) < len(partners) and (page := next(pages, None)) is not None:

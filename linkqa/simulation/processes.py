@@ -3,11 +3,12 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.pool import Pool
 
 import numpy as np
 
@@ -19,15 +20,15 @@ from linkqa.simulation.simulate import Audited, audit
 
 AUDITS_OF_A_PROCESS = 100
 """For fewer, a process takes longer to start than it saves."""
-_TASKS = 50
-"""The audits are handed out in about so many lots, since each lot is sent its population."""
+MOST_PROCESSES = 8
+_AUDITS_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
 class Simulator:
     """Simulates audits in a pool of processes, or else in this one."""
 
-    pool: Pool | None = None
+    pool: Executor | None = None
 
     def audits(
         self, population: Population, goal: Goal, clerks: Clerks, *, replicates: int, seed: int
@@ -36,25 +37,37 @@ class Simulator:
         numbered = partial(_numbered_audit, population, goal, clerks, seed)
         if self.pool is None:
             return map(numbered, range(replicates))
-        return self.pool.imap(numbered, range(replicates), 1 + replicates // _TASKS)
+        return self.pool.map(numbered, range(replicates), chunksize=_AUDITS_AT_ONCE)
 
 
 @contextmanager
 def open_simulator(audits: int, cores: int | None = None) -> Iterator[Simulator]:
     """A simulator for about so many audits, on at most these `cores` or else on all."""
-    processes = min(cores or os.cpu_count() or 1, audits // AUDITS_OF_A_PROCESS)
+    processes = min(cores or os.cpu_count() or 1, audits // AUDITS_OF_A_PROCESS, MOST_PROCESSES)
     if processes < 2:
         yield Simulator()
         return
-    with safe_path():
-        pool = multiprocessing.get_context("spawn").Pool(processes, _leave_ctrl_c)
-    with pool:
-        yield Simulator(pool)
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
+    try:
+        with safe_path():
+            # Each of these starts a process, which loads its libraries while the caller prepares.
+            for _ in range(processes):
+                pool.submit(int)
+            yield Simulator(pool)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _leave_ctrl_c() -> None:
-    """Ctrl-C reaches every process, and is left to the first, which then ends the others."""
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the process that started this one, and end even if that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _numbered_audit(

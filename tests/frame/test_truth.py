@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
@@ -57,3 +58,20 @@ def test_a_truth_that_would_make_true_links_look_false_is_refused(tmp_path, rows
     (tmp_path / "truth.csv").write_text(f"id_l,id_r\n{rows}\n")
     with pytest.raises(InputError, match=words):
         is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), built.frame, tmp_path)
+
+
+def test_a_whole_truth_is_not_taken_for_partial_where_the_reserve_is_mostly_errors(tmp_path):
+    numbers = range(2500)
+    ids = {"unique_id_l": [f"l{n}" for n in numbers], "unique_id_r": [f"r{n}" for n in numbers]}
+    links = pd.DataFrame(ids).assign(match_weight=[n / 100 for n in numbers])
+    built = build(tmp_path, {"links": links}, depth=100)
+    drawn, truth = built.read("reserve"), tmp_path / "truth.csv"
+
+    links[list(ids)][700:].to_csv(truth, index=False)
+    matches = is_match(built.study, truth, drawn, built.frame, tmp_path)
+    assert matches.tolist() == (drawn["weight"] >= 7).tolist()
+    assert matches.mean() < 0.42
+
+    links[list(ids)][700::2].to_csv(truth, index=False)
+    with pytest.raises(InputError, match="only part of the records"):
+        is_match(built.study, truth, drawn, built.frame, tmp_path)

@@ -65,8 +65,10 @@ def test_results_that_differ_from_their_log_are_left_out_of_the_next_release(tmp
     Folder(first.release_dir).committed.mkdir()
     assert not has_damaged_results(first.release_dir)
     assert not nothing_new(first)
-    Folder(first.release_dir).committed.rmdir()
     results.unlink()
+    write_linkage(tmp_path / "r2", persons=60, seed=2)
+    assert earlier_releases(release_to_advance(path, "r2")) == []
+    Folder(first.release_dir).committed.rmdir()
 
     edited = json.dumps(json.loads(whole) | {"links": 987654321})
     for name, damaged in (("r2", edited), ("r3", whole[:500])):

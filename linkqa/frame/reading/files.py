@@ -9,7 +9,7 @@ import hashlib
 import io
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -34,8 +34,8 @@ from linkqa.tables.layout import Layout, locate
 from linkqa.tables.missing import SPACES
 from linkqa.tables.stat_files import copy_as_parquet
 
-KEPT_COPIES: ContextVar[Path | None] = ContextVar("kept_copies", default=None)
-"""A folder that outlasts the database, for parsed text that later ones will need too."""
+KEPT_COPIES: ContextVar[Callable[[], Path] | None] = ContextVar("kept_copies", default=None)
+"""Gives a folder that outlasts the database, for parsed text that later ones will need too."""
 
 _MOST_REJECTS = 100_000
 
@@ -256,7 +256,7 @@ def _parse_once(database: Database, file: InputFile, part: int, columns: Mapping
     assert folder is not None
     state = layout.source.stat()
     read = layout.source, state.st_size, state.st_ctime_ns, file.columns, file.partitions, columns
-    copy = folder / hashlib.sha256(repr(read).encode()).hexdigest()
+    copy = folder() / hashlib.sha256(repr(read).encode()).hexdigest()
     if not copy.exists():
         shutil.move(_parse(database, file, part, columns), copy)
     return copy
