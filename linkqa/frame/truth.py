@@ -109,6 +109,7 @@ def open_truth(study: Study, path: Path, frame: Frame, scratch: Path) -> Iterato
         session.store("drawn_links", f"SELECT {names(IDENTITY)}, weight, stratum, position {drawn}")
         links = "FROM frame.drawn_links"
         store_truth(session, path, links, first_sources(session), several=several)
+        refuse_altered_ids(session, path, "frame.drawn_links", "frame.truth")
         refuse_partial_truth(session, path, f"{links} WHERE {_evenly(frame)}", several=several)
         yield Truth(session, path, several=several)
 
