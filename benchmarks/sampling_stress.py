@@ -44,7 +44,7 @@ class Files:
             for table in ("links", "truth", "left", other)
         )
         pairs = pd.read_parquet(folder / "pairs.parquet").filter(regex="^(unique|match_w|gamma)")
-        truth = truth.set_axis(IDS, axis=1)
+        truth = truth.filter(like="id_").set_axis(IDS, axis=1)
         return cls(
             pairs.astype(dict.fromkeys(IDS, str)), links, truth, left, right, shared_kind(name)
         )
