@@ -25,7 +25,7 @@ def collect_verdicts(run: Run) -> int:
     if not run.truth or awaited(run.evidence.ledger, run.log).empty:
         return returned.verdicts
     truth, sha256 = run.read_truth(run.folder / numbered("frames", 1))
-    return returned.verdicts + inbox.answer_from_truth(run, truth, sha256)
+    return returned.verdicts + inbox.answer_from_truth(run, run.evidence.ledger, truth, sha256)
 
 
 def study_goal(study: Study) -> Goal:

@@ -19,6 +19,8 @@ from linkqa.study.model import Study
 CARDS_FILE = "cards.parquet"
 OF_THE_UNIT = ["unit", "kind", "side"]
 """What new cards have in place of a review id. None of it is kept with them."""
+WITHOUT_FIELDS = ["review_id", "proposal", *IDENTITY]
+"""The columns of kept cards that say which records they show."""
 _FIELD = "field:"
 
 
@@ -61,7 +63,7 @@ def read_proposals(folder: Folder, reviews: pd.DataFrame) -> dict[str, list[Part
     """For each search among these reviews, the records that were proposed, in order."""
     proposals: dict[str, list[Partner]] = {}
     for batch in reviews.loc[reviews["proposals"] > 0, "batch"].unique():
-        cards = read_cards(folder, batch)[["review_id", "proposal", *IDENTITY]]
+        cards = read_cards(folder, batch)[WITHOUT_FIELDS]
         cards = cards.merge(reviews[["review_id", "side"]], on="review_id")
         for card in cards[cards["proposal"] > 0].to_dict("records"):
             end = ends(card["side"])[1]

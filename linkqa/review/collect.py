@@ -70,10 +70,9 @@ def collect(release: Release) -> Collected:
     return Collected(len(new), problems.messages())
 
 
-def answer_from_truth(release: Release, truth: Truth, sha256: str) -> int:
+def answer_from_truth(release: Release, ledger: Ledger, truth: Truth, sha256: str) -> int:
     """Answer the awaited reviews as a clerk who never slips would, and count them."""
     study, scratch, log = release.study, release.folder.scratch, release.log
-    ledger = read_ledger(release.folder, log)
     waiting = awaited(ledger, log).assign(partners="")
     searches = waiting["kind"] == "record"
     if not searches.all():

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from linkqa.core.pairs import IDENTITY
 from linkqa.frame.model import Frame, read_frame
 from linkqa.release.events import Issued
 from linkqa.release.folder import OUTBOX
@@ -13,7 +12,7 @@ from linkqa.release.session import Release
 from linkqa.release.transaction import Transaction
 from linkqa.review import crow
 from linkqa.review.assign import assign, check_draws, name_sheets
-from linkqa.review.cards import CARDS_FILE, OF_THE_UNIT, make_cards
+from linkqa.review.cards import CARDS_FILE, OF_THE_UNIT, WITHOUT_FIELDS, make_cards
 from linkqa.review.decided import is_decided, with_deciders
 from linkqa.review.ledger import (
     ASSIGNMENT_COLUMNS,
@@ -78,7 +77,7 @@ def issue_batch(
         if len(assignments):
             cards = _cards_of_reviews(release, frame, assignments, cards)
             # A simulated clerk knows a partner by its id, so no field is kept for one.
-            cards = cards[["review_id", "proposal", *IDENTITY]] if simulated else cards
+            cards = cards[WITHOUT_FIELDS] if simulated else cards
             cards.to_parquet(kept / CARDS_FILE, index=False)
             proposals = cards.groupby("review_id")["proposal"].max()
             assignments["proposals"] = assignments["review_id"].map(proposals)
