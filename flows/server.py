@@ -1,16 +1,15 @@
 """A Prefect server for one machine. By default it would have no password and trust any origin."""
 
+import base64
 import secrets
 import socket
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from multiprocessing.process import BaseProcess
+from http.client import HTTPConnection
 from pathlib import Path
 
 from filelock import FileLock
-from prefect import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
 from linkqa.core.errors import InputError
@@ -41,7 +40,8 @@ def running_server(host: str, port: int) -> Iterator[Server]:
     else:
         file = settings.home / "linkqa-password"
         password, source = _kept_password(file), str(file)
-    address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    reached = f"{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    address = f"http://{reached}"
     server = {
         _PASSWORD_SETTING: password,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
@@ -53,11 +53,11 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_SCHEDULED_TIME": "PT2M",
         "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_RUNS": "2",
     }
-    with serving("linkqa.flows.reports:create_app", _bound(host, port), server) as process:
+    with serving("linkqa.flows.reports:create_app", _bound(host, port), server):
+        _await_answer(reached, password)
         # The server keeps the proxy, for the notifications that its automations send.
         bypass_proxy(EVERY_HOST)
         with temporary_settings({"api.url": f"{address}/api", "api.auth_string": password}):
-            _await_health(process)
             yield Server(address, source)
 
 
@@ -66,7 +66,7 @@ def embedded_server(meanwhile: Callable[[], None]) -> Iterator[None]:
     """Run a server with no UI, for this process alone. `meanwhile` is done while it starts."""
     settings, bound = get_current_settings(), _bound("127.0.0.1", 0)
     settings.home.mkdir(parents=True, exist_ok=True)
-    url = f"http://127.0.0.1:{bound.getsockname()[1]}/api"
+    reached = f"127.0.0.1:{bound.getsockname()[1]}"
     # Even on loopback, any other user or web page could otherwise read from it and write to it.
     password = f"linkqa:{secrets.token_urlsafe()}"
     server = settings.to_environment_variables(exclude_unset=True) | {
@@ -78,11 +78,10 @@ def embedded_server(meanwhile: Callable[[], None]) -> Iterator[None]:
     with ExitStack() as running:
         # Two servers that start together would both try to build the database.
         with FileLock(settings.home / "linkqa-start.lock"):
-            application = "prefect.server.api.server:create_app"
-            process = running.enter_context(serving(application, bound, server))
-            running.enter_context(temporary_settings({"api.url": url, "api.auth_string": password}))
-            meanwhile()
-            _await_health(process)
+            running.enter_context(serving("prefect.server.api.server:create_app", bound, server))
+            client = {"api.url": f"http://{reached}/api", "api.auth_string": password}
+            running.enter_context(temporary_settings(client))
+            _await_answer(reached, password, meanwhile)
         yield
 
 
@@ -94,11 +93,14 @@ def _kept_password(path: Path) -> str:
 
 
 def _bound(host: str, port: int) -> socket.socket:
-    """A socket that holds its port, and refuses connections until the server is ready."""
+    """A socket that holds its port, on which requests wait until the server is ready."""
     bound = socket.socket()
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    # Without this, each response's body waits some 40 ms for its header to be acknowledged.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     try:
         bound.bind((host, port))
+        bound.listen()
     except OSError as failure:
         bound.close()
         raise InputError(
@@ -107,15 +109,27 @@ def _bound(host: str, port: int) -> socket.socket:
     return bound
 
 
-def _await_health(process: BaseProcess) -> None:
-    deadline = time.monotonic() + STARTUP_SECONDS
-    with get_client(sync_client=True) as client:
-        while client.api_healthcheck() is not None:
-            if not process.is_alive():
-                raise ChildProcessError("Prefect's server did not start. Its reason is above.")
-            if time.monotonic() > deadline:
-                raise TimeoutError(
-                    f"Prefect's server gave no answer in {STARTUP_SECONDS} s, and was stopped. "
-                    "Check that its database can be reached, and that no other server holds it."
-                )
-            time.sleep(0.05)
+def _await_answer(
+    address: str, password: str, meanwhile: Callable[[], None] = lambda: None
+) -> None:
+    """A server is slow to route its first request, so that is sent before `meanwhile` is done."""
+    headers = {"Authorization": f"Basic {base64.b64encode(password.encode()).decode()}"}
+    with closing(HTTPConnection(address, timeout=STARTUP_SECONDS)) as connection:
+        with _start_failures():
+            connection.request("GET", "/api/admin/version", headers=headers)
+        meanwhile()
+        with _start_failures():
+            connection.getresponse().read()
+
+
+@contextmanager
+def _start_failures() -> Iterator[None]:
+    try:
+        yield
+    except ConnectionError:
+        raise ChildProcessError("Prefect's server did not start. Its reason is above.") from None
+    except TimeoutError:
+        raise TimeoutError(
+            f"Prefect's server gave no answer in {STARTUP_SECONDS} s, and was stopped. "
+            "Check that its database can be reached, and that no other server holds it."
+        ) from None

@@ -15,16 +15,13 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from types import FrameType
 
 from linkqa.core.safe_path import safe_path
 
 
 @contextmanager
-def serving(
-    application: str, bound: socket.socket, settings: Mapping[str, str]
-) -> Iterator[BaseProcess]:
+def serving(application: str, bound: socket.socket, settings: Mapping[str, str]) -> Iterator[None]:
     """Serve an application on a socket, with these variables added to its environment."""
     # A fork has Prefect already imported, which saves seconds. It is safe only with one thread.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
@@ -36,7 +33,7 @@ def serving(
     with bound, far, safe_path():
         process.start()
     try:
-        yield process
+        yield
     finally:
         near.close()
         process.join(10)

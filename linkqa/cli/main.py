@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 import traceback
@@ -93,6 +94,8 @@ def main() -> None:
     # and again at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # NumPy's idle threads would otherwise spin after each product, on cores that others could use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # By default SIGTERM would leave a server running, and copies of records in temporary folders.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     progress = logging.getLogger("linkqa")

@@ -61,7 +61,7 @@ def test_hosts_that_already_bypass_the_proxy_still_do(no_proxies):
 @pytest.mark.slow
 def test_a_server_that_does_not_answer_in_time_is_stopped(tmp_path, monkeypatch, no_proxies):
     monkeypatch.setenv("PREFECT_HOME", str(tmp_path))
-    monkeypatch.setattr(server, "STARTUP_SECONDS", 0)
+    monkeypatch.setattr(server, "STARTUP_SECONDS", 0.001)
     others = set(multiprocessing.active_children())
     with (
         temporary_settings({"home": tmp_path}),
