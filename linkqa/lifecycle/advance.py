@@ -29,13 +29,12 @@ def advance(
     """
     with open_run(study, truth=truth, prefect_run=runner.prefect_run) as run:
         runner(check_pins, run)
-        if framing.frame_is_due(run):
-            with framing.open_framing(run) as pairs:
-                framing.form_frame(pairs, runner)
+        framing.keep_frame_ready(run, runner)
         while True:
             runner(rounds.collect_verdicts, run)
             if rounds.allocation_is_due(run):
                 runner(rounds.allocate, run)
+                framing.keep_frame_ready(run, runner)
             if not rounds.issue_is_due(run):
                 break
             runner(rounds.issue_reviews, run)

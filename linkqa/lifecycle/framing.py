@@ -29,8 +29,8 @@ from linkqa.release.transaction import Event, Transaction
 from linkqa.results.inputs import CheckedInputs, CutOffSize, InputDigest
 from linkqa.study.design import Design
 
-# The reserve is deeper than the budget needs, so that a modest rise takes no new pass.
-_RESERVE_FACTOR = 2
+# More records are kept than are to be searched, so that a modest rise takes no new pass.
+_SEARCH_RESERVE_FACTOR = 2
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,26 @@ def form_frame(pairs: Framing, runner: Runner = DIRECTLY) -> Frame:
     return runner(draw, pairs, prior)
 
 
-def frame_is_due(run: Run) -> bool:
+def keep_frame_ready(run: Run, runner: Runner) -> None:
+    """Form the release's frame, if it lacks one that can serve its next round."""
+    if _frame_is_due(run):
+        with _open_framing(run) as pairs:
+            form_frame(pairs, runner)
+
+
+def _frame_is_due(run: Run) -> bool:
     """Whether the release has no frame yet, or one that is too shallow or lacks a subgroup."""
     if not run.folder.started or _added_subgroups(run):
         return True
     design, drawn = run.study.design, run.state.draws[-1]
     frame = run.evidence.frame
-    largest = max((stratum.population for stratum in frame.strata), default=0)
     too_few_records = bool(frame.records) and _most_searches(design) > drawn.search_depth
-    return too_few_records or min(design.budget, largest) > frame.depth
+    return too_few_records or _largest_sample(run) > frame.depth
+
+
+def _largest_sample(run: Run) -> int:
+    """The most pairs that the design has asked of any one stratum."""
+    return max(run.state.rounds[-1], default=0) if run.folder.started and run.state.rounds else 0
 
 
 def _added_subgroups(run: Run) -> list[str]:
@@ -93,7 +104,7 @@ def _most_searches(design: Design) -> int:
 
 
 @contextmanager
-def open_framing(run: Run) -> Iterator[Framing]:
+def _open_framing(run: Run) -> Iterator[Framing]:
     """Pin the study, if this is its first run, and commit the frame if every step succeeds."""
     study, inputs = run.study, input_digests(run.given)
     seed = series_seed(study) if study.design.seed is None else study.design.seed
@@ -105,9 +116,9 @@ def open_framing(run: Run) -> Iterator[Framing]:
         framing = Framing(
             builder,
             seed,
-            depth=min(_RESERVE_FACTOR * study.design.budget, pins.MOST_REVIEWS),
+            depth=max(min(study.design.budget, pins.MOST_REVIEWS), _largest_sample(run)),
             search_depth=max(
-                _RESERVE_FACTOR * study.design.search_records, _most_searches(study.design)
+                _SEARCH_RESERVE_FACTOR * study.design.search_records, _most_searches(study.design)
             ),
             prior=read_prior(first) if first else None,
             writes=writes,
