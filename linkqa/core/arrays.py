@@ -21,5 +21,5 @@ def pairs_alike(groupings: Sequence[Codes]) -> int:
     known = np.all([codes >= 0 for codes in groupings], axis=0)
     sizes = [codes.max(initial=0) + 1 for codes in groupings]
     cells = np.ravel_multi_index([codes[known] for codes in groupings], sizes)
-    members = np.unique_counts(cells).counts
+    members = np.bincount(cells) if len(groupings) == 1 else np.unique_counts(cells).counts
     return int(members @ (members - 1)) // 2

@@ -91,7 +91,8 @@ def _compared(session: Session, frame: Frame, side: File, *, twice: bool) -> _Fi
     """Features that are needed `twice` are kept on the disk in between."""
     fields, other = compared_fields(session, frame), partner_file(session.study.linkage, side)
     shared = [name for name in fields[side] if fold(name) in map(fold, fields[other])]
-    partners = (featured(batch, shared) for batch in _batches(session, other, fields[other]))
+    batches = _batches(session, other, fields[other])
+    partners = session.workers.stream(lambda batch: featured(batch, shared), batches)
     kept = list(mapped(partners, session.scratch)) if twice else partners
     return _Files(side, fields[side], shared, kept)
 
@@ -138,7 +139,9 @@ def _rank(
         else _RANKED_FOR_FURTHER
     )
     sought = featured(wanted, files.shared)
-    similar = most_similar(sought, files.partners, most=most, blend=shares.tocsr())
+    similar = most_similar(
+        sought, files.partners, most=most, blend=shares.tocsr(), each=session.workers.stream
+    )
     rankings: list[list[Record]] = [[] for _ in blends]
     for row, id_, source in similar.itertuples(index=False):
         if not linkage.one_file or (source, id_) != blends[row][0]:

@@ -37,38 +37,42 @@ _MEMBERS_OF_TWO_FILES = """
     FROM frame.members WINDOW whole AS (PARTITION BY members.cluster)
     QUALIFY undrawn BETWEEN 1 AND size - 1
 """
+# Pairs find their clusters by hashes, since joins on text take several times as long.
+_HASHED = "SELECT *, hash(id, source) AS record_hash, hash(cluster) AS cluster_hash FROM ({})"
 _JOINED = """
-    SELECT {weight} AS weight, one.id AS id_l, one.source AS source_l, other.id AS id_r,
-        other.source AS source_r, one.cluster AS cluster_l, other.cluster AS cluster_r,
+    SELECT {weight} AS weight, id_l, source_l, id_r, source_r, one.cluster AS cluster_l,
+        one.cluster_hash AS hash_l, other.cluster_hash AS hash_r,
         one.size AS size_l, other.size AS size_r
     FROM frame.placed_pairs AS pair
-    JOIN frame.clustered AS one ON one.id = pair.id_l AND one.source = pair.source_l
-    JOIN frame.clustered AS other ON other.id = pair.id_r AND other.source = pair.source_r
+    JOIN frame.clustered AS one ON one.record_hash = hash(id_l, source_l)
+    JOIN frame.clustered AS other ON other.record_hash = hash(id_r, source_r)
     WHERE pair.weight IS NOT NULL AND pair.place {place}
 """
 # Sums of decimals are exact, so the ranking does not depend on the order of the rows.
 _DOUBTS = """
     WITH inside AS (
-        SELECT cluster_l AS cluster, count(*) AS scored,
+        SELECT hash_l AS cluster_hash, count(*) AS scored,
             sum((1 / (1 + pow(2, weight)))::DECIMAL(18, 15))::DOUBLE AS doubted
         FROM frame.inside GROUP BY ALL
     ),
     outside AS (
-        SELECT cluster, max(weight) AS best FROM (
+        SELECT cluster_hash, max(weight) AS best FROM (
             SELECT weight, unnest([
-                if(size_l <= size_r, cluster_l, NULL), if(size_r <= size_l, cluster_r, NULL)
-            ]) AS cluster FROM ({outside})
-        ) WHERE cluster IS NOT NULL GROUP BY ALL
+                if(size_l <= size_r, hash_l, NULL), if(size_r <= size_l, hash_r, NULL)
+            ]) AS cluster_hash FROM ({outside})
+        ) WHERE cluster_hash IS NOT NULL GROUP BY ALL
     ),
     sized AS (
-        SELECT cluster, max(size)::DOUBLE AS size, count_if(drawable) AS records, {twice} AS twice
-        FROM frame.clustered GROUP BY cluster
+        SELECT cluster_hash, max(size)::DOUBLE AS size, count_if(drawable) AS records,
+            {twice} AS twice
+        FROM frame.clustered GROUP BY cluster_hash
     )
-    SELECT cluster, size > 1 AS linked, records, twice / 2 + greatest(
+    SELECT cluster_hash, size > 1 AS linked, records, twice / 2 + greatest(
         (size * (size - 1) - 2 * coalesce(scored, 0) + 2 * coalesce(doubted, 0)) / size ** 2,
         1 / (1 + pow(2, -best))
     ) AS doubt
-    FROM sized LEFT JOIN inside USING (cluster) LEFT JOIN outside USING (cluster) WHERE records > 0
+    FROM sized LEFT JOIN inside USING (cluster_hash) LEFT JOIN outside USING (cluster_hash)
+    WHERE records > 0
 """
 _BANDED = """
     SELECT linked, doubt, records, len(list_filter({bands}, lambda edge: edge < reached)) AS band
@@ -86,9 +90,9 @@ _STRATA = f"""
 """
 _STRATIFIED = """
     SELECT clustered.*, stratum FROM frame.clustered LEFT JOIN (
-        SELECT cluster, stratum FROM frame.doubts JOIN frame.cluster_strata AS band
+        SELECT cluster_hash, stratum FROM frame.doubts JOIN frame.cluster_strata AS band
         ON doubts.linked = band.linked AND doubt BETWEEN least AND most
-    ) USING (cluster)
+    ) USING (cluster_hash)
 """
 _SAVED = """
     SELECT {columns}, 0 AS turn FROM frame.settling WHERE size <= {most}
@@ -107,7 +111,7 @@ def keeps_clusters(session: Session) -> bool:
 
 def write_clusters(session: Session, side: File, seed: int, out: Path) -> ClusterSizes:
     """Rank the clusters, and write each record's. Records of `side` are those that may be drawn."""
-    session.store("clustered", _every_record(session, side))
+    session.store("clustered", _HASHED.format(_every_record(session, side)))
     with session.joins_as_written():
         session.store("inside", _joined(session, "= 'link'"))
         twice = "0"
@@ -121,7 +125,7 @@ def write_clusters(session: Session, side: File, seed: int, out: Path) -> Cluste
     )
     saved = _SAVED.format(columns=columns, most=MOST_MEMBERS_SHOWN, order=order_sql(session, seed))
     session.save(saved, out / CLUSTERS)
-    pairs = "SELECT * EXCLUDE (cluster_r, size_l, size_r) FROM frame.inside WHERE size_l > 2"
+    pairs = "SELECT * EXCLUDE (hash_l, hash_r, size_l, size_r) FROM frame.inside WHERE size_l > 2"
     session.save(pairs, out / CLUSTER_PAIRS)
     for table in ("clustered", "inside", "doubts"):
         session.connection.execute(f"DROP TABLE frame.{table}")

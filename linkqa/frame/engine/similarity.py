@@ -4,7 +4,7 @@ Similarity is the cosine of two records' features, each weighted by its rarity (
 inverse document frequency). The file passes once, a batch at a time.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -35,13 +35,15 @@ def most_similar(
     *,
     most: int,
     blend: csr_array | None = None,
+    each: Callable[..., Iterable[pd.DataFrame]] = map,
 ) -> pd.DataFrame:
     """For each row of `wanted`, up to `most` similar records: `row`, `id` and `source`.
 
     All records are as `featured` gives them. Rarity is judged on the first batch, so the
     file should come in random order. Each row's best come first, and ties go to the earlier record.
     A record that shares no feature is never returned. With `blend`, the rows are its own, and each
-    stands for the wanted records mixed in those proportions.
+    stands for the wanted records mixed in those proportions. `each` may share the batches among
+    threads, so long as it keeps their order.
     """
     batches = iter(batches)
     first = next(batches, None)
@@ -53,19 +55,25 @@ def most_similar(
     if blend is not None:
         queries = (blend @ queries).astype(np.float32)
     floors = np.zeros(queries.shape[0], np.float32)
-    best: list[pd.DataFrame] = []
+    used = _Chosen(queries)
+    queries = queries[:, used.columns]
     starts = range(0, queries.shape[0], _QUERIES_AT_ONCE)
     groups = {start: _Queries(queries[start : start + _QUERIES_AT_ONCE]) for start in starts}
-    places = np.full(queries.shape[1], -1, np.int32)
-    for batch in chain([first], batches):
-        features = _features(batch)
-        lengths = _lengths(features, rarity)
+
+    def contenders_in(batch: pa.RecordBatch) -> pd.DataFrame:
+        features, found = _features(batch), []
+        lengths, features = _lengths(features, rarity), used.of(features)
         for start, group in groups.items():
-            scores = group.products(features, places)
+            scores = group.products(features)
             scores /= lengths
             rows, positions = _contenders(scores, floors[start : start + len(scores)], most)
-            found = batch.select(KEY).take(positions).to_pandas()
-            best.append(found.assign(row=rows + start, score=scores[rows, positions]))
+            records = batch.select(KEY).take(positions).to_pandas()
+            found.append(records.assign(row=rows + start, score=scores[rows, positions]))
+        return pd.concat(found)
+
+    best: list[pd.DataFrame] = []
+    for contenders in each(contenders_in, chain([first], batches)):
+        best.append(contenders)
         if sum(map(len, best)) >= _CONTENDERS_KEPT * most * len(floors):
             best = [_keep_best(pd.concat(best), most, floors)]
     return _keep_best(pd.concat(best), most, floors)[["row", *KEY]].reset_index(drop=True)
@@ -76,27 +84,36 @@ def _features(records: pa.RecordBatch) -> csr_array:
     return as_features(lists.values.to_numpy().copy(), lists.offsets.to_numpy())
 
 
-class _Queries:
-    """Some queries, with only the features that any of them has."""
+class _Chosen:
+    """The `columns` of the features that any of some queries has."""
 
     def __init__(self, queries: csr_array) -> None:
-        self._used = np.unique(queries.indices)
-        self._weights = queries[:, self._used].T
+        self.columns = np.unique(queries.indices)
+        self._places = np.full(queries.shape[1], -1, np.int32)
+        self._places[self.columns] = np.arange(len(self.columns))
 
-    def products(self, features: csr_array, places: NDArray[np.int32]) -> NDArray[np.float32]:
-        """For each query and each record, the query's weights of the record's features.
-
-        `places` is room to work in, with -1 for each feature.
-        """
-        places[self._used] = np.arange(len(self._used))
-        rows = places.take(features.indices)
-        places[self._used] = -1
-        kept = np.flatnonzero(rows >= 0)
+    def of(self, features: csr_array) -> csr_array:
+        """`features[:, columns]`, at a cost that does not grow with the number of all features."""
+        if len(self.columns) == features.shape[1]:
+            return features
+        places = self._places.take(features.indices)
+        kept = np.flatnonzero(places >= 0)
         starts = kept.searchsorted(features.indptr).astype(np.int32)
-        shape = features.shape[0], len(self._used)
-        held = csr_array((np.ones(len(kept), np.float32), rows.take(kept), starts), shape)
+        shape = features.shape[0], len(self.columns)
+        return csr_array((np.ones(len(kept), np.float32), places.take(kept), starts), shape)
+
+
+class _Queries:
+    """A few queries, which are scored together."""
+
+    def __init__(self, queries: csr_array) -> None:
+        self._used = _Chosen(queries)
+        self._weights = queries[:, self._used.columns].T
+
+    def products(self, features: csr_array) -> NDArray[np.float32]:
+        """For each query and each record, the query's weights of the record's features."""
         # Nearly every record shares something with every query, so a dense product is quicker.
-        return np.asarray(held @ self._weights.toarray(order="C")).T
+        return np.asarray(self._used.of(features) @ self._weights.toarray(order="C")).T
 
 
 def _lengths(features: csr_array, rarity: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -36,7 +36,8 @@ class Cluster(Workers):
     """The executors of the Spark master at an address. The first pass connects to it."""
 
     def __init__(self, scratch: Path, master: str, inputs: Iterable[Path]) -> None:
-        self.scratch, self._master, self._inputs = scratch, master, list(inputs)
+        super().__init__(scratch, threads=1)
+        self._master, self._inputs = master, list(inputs)
         self._running: tuple[Path, int] | None = None
         self._started: SparkContext | None = None
 
@@ -67,6 +68,7 @@ class Cluster(Workers):
 
     def close(self) -> None:
         """Leave the cluster, unless the connection is that of the user's own program."""
+        super().close()
         if self._started:
             self._started.stop()
 

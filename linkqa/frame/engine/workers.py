@@ -5,8 +5,9 @@ A pass is a Python function that is mapped over the parts of a table, or over ra
 anywhere. It may also run twice, and then writes the same files again.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,7 +23,8 @@ class Workers:
 
     def __init__(self, scratch: Path, threads: int) -> None:
         self.scratch = scratch
-        self._pool = ThreadPoolExecutor(min(threads, MOST_THREADS))
+        self._threads = min(threads, MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads)
         self._progress: float | None = None
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -36,6 +38,15 @@ class Workers:
         finally:
             self._progress = None
         return results
+
+    def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """As `map`, but always on this machine, and with only a few items in memory at once."""
+        begun: deque[Future[Result]] = deque()
+        for item in items:
+            begun.append(self._pool.submit(task, item))
+            if len(begun) >= self._threads:
+                yield begun.popleft().result()
+        yield from (future.result() for future in begun)
 
     def progress(self) -> float | None:
         """The fraction of the running pass that is done, if one is running."""

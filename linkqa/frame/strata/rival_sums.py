@@ -80,15 +80,18 @@ def _sums(keys: Fingerprints, signed_odds: Floats) -> list[Block]:
     order = sort_order(keys)
     keys, signed_odds = keys.take(order), signed_odds.take(order)
     starts = run_starts(keys)
-    # Each row's record, as a number from 0.
-    records = np.arange(len(starts)).repeat(np.diff(starts, append=len(keys)))
-    signs, sums = np.ones(len(starts)), np.zeros(len(starts))
-    signs[records.compress(np.signbit(signed_odds))] = -1
-    rest = np.abs(signed_odds)
+    bounds = np.append(starts, len(keys))
+
+    def by_record(numbers: Block) -> Block:
+        """Should a running total overflow, its differences are still exact."""
+        running = np.zeros(len(numbers) + 1, np.int64)
+        np.cumsum(numbers, dtype=np.int64, out=running[1:])
+        return np.diff(running.take(bounds))
+
+    sums, rest = np.zeros(len(starts)), np.abs(signed_odds)
     for power in range(_DIGITS):
-        carried, digit = np.floor(rest * (1 / _BASE)), np.zeros(len(starts), np.int64)
-        np.add.at(digit, records, (rest - carried * _BASE).astype(np.int64))
-        sums += digit * _BASE**power
-        larger = np.flatnonzero(carried > 0)
-        records, rest = records.take(larger), carried.take(larger)
-    return [keys.take(starts), signs * sums]
+        carried = np.floor(rest * (1 / _BASE))
+        sums += by_record(rest - carried * _BASE) * _BASE**power
+        if not (rest := carried).any():
+            break
+    return [keys.take(starts), np.copysign(sums, 0.5 - by_record(np.signbit(signed_odds)))]
