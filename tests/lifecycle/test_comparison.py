@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
+from linkqa.lifecycle import operate
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.comparison.compare import compare
 from linkqa.study.load import load_study
 from tests.support.comparison import IDS, true_difference
 from tests.support.linkage import INPUTS, shared_inputs, write_linkage, write_study
 from tests.support.processes import linkqa
+from tests.support.returns import decide
 from tests.support.true_ids import ID, add_true_ids
 
 pytestmark = pytest.mark.slow
@@ -61,6 +63,15 @@ def test_a_census_of_either_version_gives_the_true_change_in_every_subgroup(tmp_
     for group in found.subgroups:
         members = left.loc[left["sex"] == group.category, "unique_id"]
         assert estimates(group.difference) == pytest.approx(truly(tmp_path, members))
+
+
+def test_a_budget_that_an_operator_raised_serves_the_comparison_too(tmp_path):
+    old, new = studies(tmp_path, design=CENSUS | {"budget": 5})
+    advance(new, truth=tmp_path / "truth.csv")
+    decide(new, operate.raise_budget, budget=500)
+    advance(new, truth=tmp_path / "truth.csv")
+    found = compare(old, new, truth=tmp_path / "truth.csv")
+    assert found.reviewed == found.links.added + found.links.dropped > 5
 
 
 @pytest.mark.parametrize("trusting", ["old", "new"])

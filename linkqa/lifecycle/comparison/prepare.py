@@ -71,7 +71,7 @@ def find_differences(old: Study, new: Study, folder: Path, *, simulated: bool) -
     versions: dict[Version, Study] = {"old": old, "new": new}
     audited = [version for version, study in versions.items() if _has_audit(study, simulated)]
     shared = _shared_settings(old, new, folder)
-    differences = _differences_study(new.model_copy(update=shared), folder)
+    differences = _differences_study(new.model_copy(update=shared), _budget(new), folder)
     draft = work_area(old, new, simulated=simulated).private / f"{DIFFERENCES}.parquet"
     links, base = write_differences(
         old.model_copy(update={"report": new.report}),
@@ -154,7 +154,13 @@ def _shared_settings(old: Study, new: Study, folder: Path) -> dict[str, object]:
     }
 
 
-def _differences_study(new: Study, folder: Path) -> Study:
+def _budget(study: Study) -> int:
+    """The study's own, unless an operator has raised that of its release."""
+    published = read_status(study).published
+    return max(study.design.budget, published.budget if published else 0)
+
+
+def _differences_study(new: Study, budget: int, folder: Path) -> Study:
     """Its links are the differing ones, with a stratum for each kind. It has no non-links.
 
     Nothing settles them beforehand: they are the hard cases, on which an id is least to be trusted.
@@ -170,7 +176,7 @@ def _differences_study(new: Study, folder: Path) -> Study:
             "rates": Rates(links=0.5),
             "measure": "precision",
             "target_cv": None,
-            "budget": min(new.design.budget, MOST_DIFFERENCES),
+            "budget": min(budget, MOST_DIFFERENCES),
             "search_records": 0,
             "seed": new.design.seed,
         }
