@@ -17,6 +17,8 @@ _REFUTATIONS = {
     "too_few_false_links": "More records have a second link or match than false links can explain",
     "too_many_matches": "There are more matches than records to hold them",
 }
+_NEARLY_SPENT = 0.95
+"""A last round holds back some of the budget for follow-ups, which may not be needed."""
 
 
 class Caution(NamedTuple):
@@ -220,12 +222,16 @@ def _target(figures: ReviewedFigures) -> Caution | None:
         reached = f"{aim}, which cannot be judged while strata have all their reviews alike."
     else:
         reached = f"{aim}, which no sample reaches while it finds no errors."
-    spent = sum(row.issued + (row.follow_ups or 0) for row in figures.strata) >= target.budget
+    used = sum(row.issued + (row.follow_ups or 0) for row in figures.strata)
+    spent, how = used >= _NEARLY_SPENT * target.budget, "all but " * (used < target.budget)
     return Caution(
         "Less precise than planned.",
         sentences(
             reached,
-            f"The budget of {count(target.budget)} reviews is spent." if spent else None,
+            f"The budget of {count(target.budget)} reviews is {how}spent. "
+            "Ask for more with raise-budget."
+            if spent
+            else None,
             "If the sittings or the decisions ran out, raise design.sittings or design.decisions."
             if figures.sittings and not spent and target.method == "adaptive"
             else None,

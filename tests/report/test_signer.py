@@ -65,6 +65,16 @@ def test_the_first_screen_gives_the_verdict_the_next_step_and_one_interval(raise
     assert_accessible(page)
 
 
+@pytest.mark.parametrize(
+    ("budget", "advice"), [(172, "is all but spent. Ask for more"), (400, "raise design.sittings")]
+)
+def test_a_missed_target_is_put_down_to_whichever_limit_was_reached(raised, budget, advice):
+    results = read_results(raised.release_dir)
+    target = results.target.model_copy(update={"budget": budget, "method": "adaptive"})
+    notes = results.model_copy(update={"target": target, "sittings": 4}).notes()
+    assert advice in " ".join(notes)
+
+
 def test_the_counts_agree_or_say_why_not(raised, page):  # noqa: F811
     results = read_results(raised.release_dir)
     page.goto((raised.release_dir / "report.html").as_uri())
