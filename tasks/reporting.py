@@ -6,6 +6,7 @@ Only paths, counts, estimates and column names may be told. A step with no repor
 from collections.abc import Callable, Iterator
 from typing import Concatenate
 
+from linkqa.core.wording import counted, listed
 from linkqa.frame.model import Frame
 from linkqa.lifecycle import framing, operate, results, revision, rounds
 from linkqa.lifecycle.comparison.compare import write_comparison
@@ -56,7 +57,9 @@ def _pins(changed: list[str], run: Run) -> None:
 
 @_after(framing.ingest)
 def _inputs(ingested: Ingested, pairs: Framing) -> None:
-    say("Read " + ", ".join(f"{read.file} ({read.rows:,} rows)" for _, read in ingested))
+    say("Read " + ", ".join(f"{one.file} ({counted(one.rows, 'row')})" for _, one in ingested))
+    if pairs.is_redrawn:
+        say("This pass extends the release's frame. The sample and the verdicts so far stand.")
 
 
 @_after(framing.validate)
@@ -79,7 +82,8 @@ def _cut_off(cut: CutOffSize, pairs: Framing) -> None:
 
 @_after(framing.fit_predictors)
 def _prior(prior: Prior, pairs: Framing) -> None:
-    say(prior.summary().message)
+    if not pairs.is_redrawn:
+        say(prior.summary().message)
 
 
 @_after(framing.draw)
@@ -91,9 +95,9 @@ def _reserves(frame: Frame, pairs: Framing, prior: Prior) -> None:
 def _verdicts(verdicts: int, run: Run) -> None:
     if verdicts:
         simulated = int(run.evidence.ledger.verdicts["simulated"].tail(verdicts).sum())
-        for number, kind in ((verdicts - simulated, "verdicts"), (simulated, "simulated verdicts")):
+        for number, kind in ((verdicts - simulated, "verdict"), (simulated, "simulated verdict")):
             if number:
-                say(f"Recorded {number:,} {kind}")
+                say(f"Recorded {counted(number, kind)}")
 
 
 @_after(rounds.allocate)
@@ -113,10 +117,9 @@ def _allocation(allocation: Allocated | Stopped, run: Run) -> None:
 @_after(rounds.issue_reviews)
 def _batch(batch: Issued, run: Run) -> None:
     number = len(run.state.rounds)
-    say(
-        f"Round {number}: issued {batch.pairs:,} pairs, {batch.repeats:,} repeats "
-        f"and {batch.searches:,} record searches"
-    )
+    issued = [counted(batch.pairs, "pair"), counted(batch.repeats, "repeat")]
+    issued.append(counted(batch.searches, "record search", "record searches"))
+    say(f"{'To finish' if run.state.ending else f'Round {number}'}: issued {listed(issued)}")
     events.announce(events.ROUND_ISSUED, run.given, batch, round=number)
 
 

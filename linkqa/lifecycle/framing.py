@@ -57,6 +57,11 @@ class Framing:
     inputs: dict[str, str] = field(default_factory=dict)
     added_subgroups: list[str] = field(default_factory=list)
 
+    @property
+    def is_redrawn(self) -> bool:
+        """Whether the release already has a frame, which this one repeats or extends."""
+        return self.prior is not None
+
     def record(self, event: Event) -> Event:
         """Log a step, if the frame is kept."""
         return self.writes.record(event, inputs=self.inputs) if self.writes else event

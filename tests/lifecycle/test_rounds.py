@@ -1,9 +1,10 @@
 import json
+from unittest import mock
 
 import pytest
 
 from linkqa.core.errors import InputError
-from linkqa.lifecycle import operate
+from linkqa.lifecycle import framing, operate
 from linkqa.lifecycle.advance import advance
 from linkqa.lifecycle.verify import verify
 from linkqa.release.status import read_status
@@ -64,6 +65,26 @@ def test_an_operator_can_raise_the_budget_without_the_study_file(study, truth):
         decide(small, operate.raise_budget, budget=100)
     decide(small, operate.raise_budget, budget=150)
     assert advance(small, truth=truth)["reviewed"] == 150
+
+
+def test_the_pairs_are_read_again_only_once_a_stratum_outgrows_its_reserve(study, truth):
+    frames = []
+    for budget in (100, 130, 700):
+        raised = study(design={"budget": budget, "target_cv": None, "strata": []})
+        assert advance(raised, truth=truth)["reviewed"] == budget
+        frames.append(len(list(raised.release_dir.glob("frames/*"))))
+    assert frames == [1, 1, 2]
+    assert not verify(raised.release_dir).differences
+
+
+def test_a_run_that_fails_to_deepen_the_reserve_leaves_its_round_to_the_next(study, truth):
+    design = {"target_cv": None, "strata": []}
+    advance(study(design=design | {"budget": 100}), truth=truth)
+    design["budget"] = 700
+    with mock.patch.object(framing, "draw", side_effect=OSError), pytest.raises(OSError):
+        advance(study(design=design), truth=truth)
+    assert advance(study(design=design), truth=truth)["reviewed"] == 700
+    assert not verify(study().release_dir).differences
 
 
 def test_a_closed_round_is_followed_by_the_next(study, truth):
