@@ -17,8 +17,8 @@ from linkqa.frame.inputs.pair_tables import with_keys
 from linkqa.frame.inputs.records import records_sql
 from linkqa.frame.inputs.session import Session
 from linkqa.frame.inputs.sources import FILES, first_sources, open_records
-from linkqa.frame.known.tables import refuse_altered_ids, refuse_partial_truth
-from linkqa.frame.known.truth import store_truth
+from linkqa.frame.known.tables import refuse_altered_ids
+from linkqa.frame.known.truth import check_truth, store_truth
 from linkqa.frame.model import RESERVE, Frame
 from linkqa.study.model import Study
 
@@ -46,8 +46,7 @@ class Truth:
         session = self._session
         session.connection.register("some_links", links)
         with plain_failures(session.scratch):
-            refuse_altered_ids(session, self.path, "some_links", "frame.truth")
-            refuse_partial_truth(session, self.path, "FROM some_links", several=self._several)
+            check_truth(session, self.path, "FROM some_links", several=self._several)
 
     def is_match(self, pairs: pd.DataFrame) -> Mask:
         """Whether each row of some pairs' ids and sources is a true pair."""
@@ -109,8 +108,7 @@ def open_truth(study: Study, path: Path, frame: Frame, scratch: Path) -> Iterato
         session.store("drawn_links", f"SELECT {names(IDENTITY)}, weight, stratum, position {drawn}")
         links = "FROM frame.drawn_links"
         store_truth(session, path, links, first_sources(session), several=several)
-        refuse_altered_ids(session, path, "frame.drawn_links", "frame.truth")
-        refuse_partial_truth(session, path, f"{links} WHERE {_evenly(frame)}", several=several)
+        check_truth(session, path, links, several=several, evenly=_evenly(frame))
         yield Truth(session, path, several=several)
 
 

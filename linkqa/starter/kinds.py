@@ -36,7 +36,7 @@ def is_dedupe(name: str, pairs: pd.DataFrame, given: Given, *, stacked: bool) ->
     if given.linkage or is_same:
         return given.linkage is None or given.linkage.one_file
     has_sources = pairs["source_l"].notna().any()
-    one_set = shares_a_source(pairs) if has_sources else _ordered(pairs) or _mirrored(pairs)
+    one_set = shares_a_source(pairs) if has_sources else _ids_are_of_one_set(pairs)
     if right:
         if has_sources and one_set and not is_copy:
             raise InputError(
@@ -102,12 +102,19 @@ def shares_a_source(pairs: pd.DataFrame) -> bool:
     return bool(left & right) or len(left | right) > 2
 
 
-def _ordered(pairs: pd.DataFrame) -> bool:
-    """A dedupe lists each pair once, always in one order, and meets many records on both sides."""
+def _ids_are_of_one_set(pairs: pd.DataFrame) -> bool:
+    """A dedupe meets many records on both sides."""
     left, right = pairs["id_l"].fillna(""), pairs["id_r"].fillna("")
+    if set(left.tolist()).isdisjoint(right.tolist()):
+        return False
+    return _ordered(left, right) or _mirrored(pairs)
+
+
+def _ordered(left: "pd.Series[str]", right: "pd.Series[str]") -> bool:
+    """A dedupe lists each pair once, always in one order."""
     numbers = [pd.to_numeric(side, errors="coerce") for side in (left, right)]
     orders = [left < right, left > right, numbers[0] < numbers[1], numbers[0] > numbers[1]]
-    return bool(left.isin(right).any()) and any(order.all() for order in orders)
+    return any(order.all() for order in orders)
 
 
 def _mirrored(pairs: pd.DataFrame) -> bool:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import re
+import socket
 import socketserver
 import sys
 import threading
@@ -56,6 +57,27 @@ def test_hosts_that_already_bypass_the_proxy_still_do(no_proxies):
     assert (
         os.environ["no_proxy"] == os.environ["NO_PROXY"] == "intranet.example,localhost,127.0.0.1"
     )
+
+
+def test_the_server_sends_each_answer_without_waiting_to_fill_a_packet():
+    with (
+        server._bound("127.0.0.1", 0) as bound,
+        socket.create_connection(bound.getsockname()),
+        bound.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.slow
+def test_a_server_that_cannot_start_says_so(tmp_path, monkeypatch, no_proxies):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path))
+    monkeypatch.setenv("PREFECT_SERVER_DATABASE_CONNECTION_URL", f"sqlite+aiosqlite:///{tmp_path}")
+    with (
+        temporary_settings({"home": tmp_path}),
+        pytest.raises(ChildProcessError, match="did not start"),
+        server.running_server("127.0.0.1", free_port()),
+    ):
+        pass
 
 
 @pytest.mark.slow

@@ -1,9 +1,12 @@
+from contextlib import closing
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from linkqa.frame.engine.features import record_features
 from linkqa.frame.engine.similarity import featured, most_similar
+from linkqa.frame.engine.workers import Workers
 
 
 def table(**fields):
@@ -12,11 +15,10 @@ def table(**fields):
     return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
 
 
-def similar(wanted, batches, most):
+def similar(wanted, batches, most, each=map):
     shared = wanted.column_names[2:]
-    return most_similar(
-        featured(wanted, shared), [featured(batch, shared) for batch in batches], most=most
-    )
+    partners = [featured(batch, shared) for batch in batches]
+    return most_similar(featured(wanted, shared), partners, most=most, each=each)
 
 
 def best(wanted, records):
@@ -57,18 +59,21 @@ def test_a_record_with_nothing_to_compare_has_no_proposal():
     assert similar(PEOPLE, [], most=1).empty
 
 
-def test_batches_after_the_first_may_be_of_any_size():
+@pytest.mark.parametrize("threads", [1, 4])
+def test_batches_after_the_first_may_be_of_any_size_and_on_any_thread(tmp_path, threads):
     rng = np.random.default_rng(0)
     records = table(name=["".join(letters) for letters in rng.choice(list("abcd"), (900, 5))])
     wanted, most = records.slice(0, 300), 7
-    found = [
-        similar(
-            wanted,
-            [records.slice(0, 100), *(records.slice(at, size) for at in range(100, 900, size))],
-            most=most,
-        )
-        for size in (800, 200)
-    ]
+    with closing(Workers(tmp_path, threads)) as workers:
+        found = [
+            similar(
+                wanted,
+                [records.slice(0, 100), *(records.slice(at, size) for at in range(100, 900, size))],
+                most=most,
+                each=each,
+            )
+            for size, each in ((800, map), (50, workers.stream))
+        ]
     assert found[0].equals(found[1])
     assert found[0].groupby("row").size().tolist() == [most] * 300
 

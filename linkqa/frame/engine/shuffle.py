@@ -172,11 +172,16 @@ def make_lookup(
 
     kinds = by_key_range(workers, parts, read, keep, rows=rows)
     width = len(kinds[0])
-    for place, kind in enumerate(kinds[0]):
-        with (folder / str(place)).open("wb") as file:
+
+    def join_ranges(place: int) -> None:
+        with written_whole(folder / str(place)) as path, path.open("wb") as file:
             for number in range(len(kinds)):
                 file.write(ranges[number * width + place].data)
-            file.write(np.array([0 if place else LARGEST], kind).data)
+            file.write(np.array([0 if place else LARGEST], kinds[0][place]).data)
+        if not place:
+            with written_whole(folder / "directory") as path:
+                path.write_bytes(directory_of(np.memmap(folder / "0", "u8", "r")).data)
+
+    workers.map(join_ranges, range(width))
     ranges.delete()
-    (folder / "directory").write_bytes(directory_of(np.memmap(folder / "0", "u8", "r")).data)
     return Lookup(folder, kinds[0][1:])

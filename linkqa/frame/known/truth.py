@@ -78,12 +78,22 @@ def store_truth(
     session.store("truth", f"SELECT {_IDENTITY} FROM frame.verdicts WHERE is_match")
 
 
+def check_truth(
+    session: Session, truth: Path, links: str, *, several: bool, evenly: str = "true"
+) -> None:
+    """Refuse a stored truth unless it could rightly answer for a query's links.
+
+    `evenly` is a condition for a uniform sample of all links, where the query is not one.
+    """
+    refuse_altered_ids(session, truth, f"({links})", "frame.truth")
+    refuse_partial_truth(session, truth, f"FROM ({links}) WHERE {evenly}", several=several)
+
+
 def _checked_truth(session: Session, truth: Path) -> str:
     """A query for the identity of each true pair, once, and in the frame's order."""
     several = session.ingested.several_sources
     store_truth(session, truth, LINKS_SQL, first_sources(session), several=several)
-    refuse_altered_ids(session, truth, "frame.links", "frame.truth")
-    refuse_partial_truth(session, truth, LINKS_SQL, several=several)
+    check_truth(session, truth, LINKS_SQL, several=several)
     sought = "source_l <> source_r" if session.study.linkage.across_sources else "true"
     session.store("truth", f"FROM frame.truth WHERE {sought}")
     return "FROM frame.truth"
