@@ -4,7 +4,7 @@ import base64
 import secrets
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -57,7 +57,7 @@ def running_server(host: str, port: int) -> Iterator[Server]:
         _await_answer(reached, password)
         # The server keeps the proxy, for the notifications that its automations send.
         bypass_proxy(EVERY_HOST)
-        with temporary_settings({"api.url": f"{address}/api", "api.auth_string": password}):
+        with _as_client_of(reached, password):
             yield Server(address, source)
 
 
@@ -79,10 +79,13 @@ def embedded_server(meanwhile: Callable[[], None]) -> Iterator[None]:
         # Two servers that start together would both try to build the database.
         with FileLock(settings.home / "linkqa-start.lock"):
             running.enter_context(serving("prefect.server.api.server:create_app", bound, server))
-            client = {"api.url": f"http://{reached}/api", "api.auth_string": password}
-            running.enter_context(temporary_settings(client))
+            running.enter_context(_as_client_of(reached, password))
             _await_answer(reached, password, meanwhile)
         yield
+
+
+def _as_client_of(address: str, password: str) -> AbstractContextManager[object]:
+    return temporary_settings({"api.url": f"http://{address}/api", "api.auth_string": password})
 
 
 def _kept_password(path: Path) -> str:

@@ -56,13 +56,14 @@ def most_similar(
         queries = (blend @ queries).astype(np.float32)
     floors = np.zeros(queries.shape[0], np.float32)
     used = _Chosen(queries)
-    queries = queries[:, used.columns]
+    queries = csr_array(queries[:, used.columns])
     starts = range(0, queries.shape[0], _QUERIES_AT_ONCE)
     groups = {start: _Queries(queries[start : start + _QUERIES_AT_ONCE]) for start in starts}
 
     def contenders_in(batch: pa.RecordBatch) -> pd.DataFrame:
-        features, found = _features(batch), []
+        features = _features(batch)
         lengths, features = _lengths(features, rarity), used.of(features)
+        found: list[pd.DataFrame] = []
         for start, group in groups.items():
             scores = group.products(features)
             scores /= lengths
