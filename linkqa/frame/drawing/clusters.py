@@ -38,14 +38,16 @@ _MEMBERS_OF_TWO_FILES = """
     QUALIFY undrawn BETWEEN 1 AND size - 1
 """
 # Pairs find their clusters by hashes, since joins on text take several times as long.
-_HASHED = "SELECT *, hash(id, source) AS record_hash, hash(cluster) AS cluster_hash FROM ({})"
+_HASHED = """
+    SELECT *, record_hash(id, source) AS own_hash, strong_hash(cluster) AS cluster_hash FROM ({})
+"""
 _JOINED = """
     SELECT {weight} AS weight, id_l, source_l, id_r, source_r, one.cluster AS cluster_l,
         one.cluster_hash AS hash_l, other.cluster_hash AS hash_r,
         one.size AS size_l, other.size AS size_r
     FROM frame.placed_pairs AS pair
-    JOIN frame.clustered AS one ON one.record_hash = hash(id_l, source_l)
-    JOIN frame.clustered AS other ON other.record_hash = hash(id_r, source_r)
+    JOIN frame.clustered AS one ON one.own_hash = record_hash(id_l, source_l)
+    JOIN frame.clustered AS other ON other.own_hash = record_hash(id_r, source_r)
     WHERE pair.weight IS NOT NULL AND pair.place {place}
 """
 # Sums of decimals are exact, so the ranking does not depend on the order of the rows.

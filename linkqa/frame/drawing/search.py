@@ -118,14 +118,16 @@ _ENDS = """
            id_{that} AS other_id, source_{that} AS other_source, * FROM ({pairs})
 """
 # Records are hashed, since so many joins on the text of millions outgrow the memory.
-_HASHED = "SELECT hash(id, source) AS own, hash(other_id, other_source) AS other FROM ({})"
+_HASHED = """
+    SELECT record_hash(id, source) AS own, record_hash(other_id, other_source) AS other FROM ({})
+"""
 _LINKS_OF_EACH = "SELECT own, count(*) AS links FROM ({}) GROUP BY own"
 _IN_ONE_FILE = """
     SELECT own, count(*) AS links, max(other_links.links) AS neighbour_links
     FROM ({link_ends}) JOIN frame.other_links USING (other) GROUP BY own
 """
 _LARGE_CLUSTERS = """
-    UNION ALL BY NAME SELECT hash(id, source) AS own,
+    UNION ALL BY NAME SELECT record_hash(id, source) AS own,
         count(*) OVER (PARTITION BY cluster) - 1 AS links FROM ({members})
 """
 _IN_TWO_FILES = """
@@ -137,7 +139,8 @@ _IN_TWO_FILES = """
 _GROUPED = """
     SELECT id, source, CASE {cases} END AS record_group FROM (
         SELECT id, source, coalesce(COLUMNS(counts.* EXCLUDE (own)), 0)
-        FROM ({records}) LEFT JOIN frame.record_counts AS counts ON own = hash(id, source)
+        FROM ({records})
+        LEFT JOIN frame.record_counts AS counts ON own = record_hash(id, source)
     )
 """
 

@@ -29,6 +29,17 @@ _SIGNALLED = re.compile(r"Query interrupted|[\w :]+ the UDF: (KeyboardInterrupt|
 
 _BIT = "(1::UBIGINT << (row & 63)::UBIGINT)"
 
+# Use these wherever a hash stands for its values. DuckDB's own gives one in 256 of the texts that
+# differ only in every eighth byte the same hash, as with HH000000-PERS006 and HH000009-PERS009. So
+# longer text is hashed a second time, four bytes along.
+_STRONG_HASH = """
+    CREATE MACRO strong_hash(value) AS hash(
+        value,
+        CASE WHEN typeof(value) = 'VARCHAR' AND strlen(value::VARCHAR) > 8 THEN '....' || value END
+    );
+    CREATE MACRO record_hash(id, source) AS hash(strong_hash(id), strong_hash(source))
+"""
+
 
 @dataclass(eq=False)
 class Database:
@@ -156,6 +167,7 @@ def connect(spill: Path, **settings: Any) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config=common | settings)
     # The footer of a national file takes half a second to read.
     connection.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL TimeZone = 'UTC'")
+    connection.execute(_STRONG_HASH)
     return connection
 
 

@@ -17,7 +17,7 @@ from linkqa.frame.engine.database import Database
 from linkqa.frame.engine.disk_columns import BLOCK_ROWS, Block, DiskColumn, narrowed
 from linkqa.frame.engine.fingerprints import run_starts
 from linkqa.frame.engine.hashed_pairs import HashedPairs
-from linkqa.frame.engine.sql import aliased, names
+from linkqa.frame.engine.sql import aliased, quote
 from linkqa.frame.engine.workers import Workers
 
 
@@ -88,7 +88,8 @@ def join_traits(
 
 def _with_hash(pairs: str, traits: Mapping[str, str]) -> str:
     values = f"SELECT row, {aliased(traits)} FROM ({pairs})"
-    return f"SELECT *, hash({names(traits)}) AS hash FROM ({values})"
+    hashes = ", ".join(f"strong_hash({quote(name)})" for name in traits)
+    return f"SELECT *, hash({hashes}) AS hash FROM ({values})"
 
 
 def _number(hashes: Block) -> tuple[Block, Codes]:

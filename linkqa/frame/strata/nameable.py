@@ -21,7 +21,7 @@ from linkqa.frame.strata.domains import domain_traits
 def nameable(session: Session, labels: Iterable[str], pairs: str) -> set[str]:
     """Those of `labels` that may be named, from a query for each pair's `label` and identity."""
     count = _RecordCount(session, labels)
-    ends = "hash(id_l, source_l), hash(id_r, source_r)"
+    ends = "record_hash(id_l, source_l), record_hash(id_r, source_r)"
     for codes, left, right in _batches(session, count, pairs, ends):
         count.add(codes, left, right)
     return count.nameable()

@@ -37,18 +37,18 @@ _UNLINKED: dict[tuple[str, ...], str] = {
 # Keys are hashed, since joins on the text of millions of records outgrow the memory.
 _NEIGHBOURS = f"""
     WITH ends AS NOT MATERIALIZED (
-        SELECT hash(key_l) AS key, key_r AS other FROM frame.links
-        UNION ALL SELECT hash(key_r), key_l FROM frame.links
+        SELECT strong_hash(key_l) AS key, key_r AS other FROM frame.links
+        UNION ALL SELECT strong_hash(key_r), key_l FROM frame.links
     ),
     crowded AS (SELECT key FROM ends GROUP BY key HAVING count(*) > {MOST_NEIGHBOURS})
-    SELECT key, hash(other) AS other FROM ends ANTI JOIN crowded USING (key)
-    UNION ALL SELECT key, hash(other) FROM ends SEMI JOIN crowded USING (key)
+    SELECT key, strong_hash(other) AS other FROM ends ANTI JOIN crowded USING (key)
+    UNION ALL SELECT key, strong_hash(other) FROM ends SEMI JOIN crowded USING (key)
     QUALIFY row_number() OVER (PARTITION BY key ORDER BY other) <= {MOST_NEIGHBOURS}"""
 # By joins, since lists of neighbours could not spill to disk.
 _WITH_A_NEIGHBOUR_IN_COMMON = """
     SELECT row FROM (
         SELECT row, far, other
-        FROM (SELECT row, hash(key_l) AS key, hash(key_r) AS far FROM frame.non_links)
+        FROM (SELECT row, strong_hash(key_l) AS key, strong_hash(key_r) AS far FROM frame.non_links)
         JOIN frame.neighbours USING (key)
     ) AS step SEMI JOIN frame.neighbours AS r ON r.key = step.far AND r.other = step.other"""
 
