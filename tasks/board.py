@@ -20,6 +20,7 @@ from linkqa.core.wording import capitalised
 from linkqa.release.board import Board, Row, read_board
 from linkqa.tasks.markdown import artifact_key, board_key, escape, grid, report_link
 
+_MOST_WRITES = 3
 _OUTDATED = "Out of date"
 _WARNING = "\N{WARNING SIGN}"
 _COLUMNS = ("Release", "State", "Reviews held", "Problems, and what to do next")
@@ -27,25 +28,39 @@ _COLUMNS = ("Release", "State", "Reviews held", "Problems, and what to do next")
 
 def show_board(path: Path) -> str | None:
     """Bring the board of a study file up to date, and return its path in the UI."""
+    shown = address = None
+    with get_client(sync_client=True) as client:
+        # Another run may have written a newer board, just before this one wrote over it.
+        for _ in range(_MOST_WRITES):
+            if (found := _read(path)) is None or found == shown:
+                break
+            shown, address = found, _write(client, *found)
+    return address
+
+
+def _read(path: Path) -> tuple[Board, list[str]] | None:
+    """The board and its Markdown. Only a deployment has one while its study file is refused."""
     try:
         board = read_board(path)
-        blocks = list(_blocks(board))
+        return board, list(_blocks(board))
     except InputError as fault:
         if not runtime.deployment.name:
             return None
-        board = Board(name=runtime.deployment.name, releases=[])
         blocks = [f"**{_WARNING} The study file is refused, so no release can advance.**"]
         blocks += map(escape, str(fault).splitlines())
+        return Board(name=runtime.deployment.name, releases=[]), blocks
+
+
+def _write(client: SyncPrefectClient, board: Board, blocks: list[str]) -> str:
     read = f"As of {datetime.now(UTC):%d %b %Y, %H:%M} UTC. Each sweep and each run renews it."
     key, page = board_key(board.name), "\n\n".join([read, *blocks])
-    with get_client(sync_client=True) as client:
-        for row in board.releases:
-            _mark_outdated(client, board.name, row)
-        if versions := _versions(client, key):
-            client.update_artifact(versions[-1].id, ArtifactUpdate(data=page))
-        else:
-            new = ArtifactCreate(key=key, type="markdown", description="Board", data=page)
-            versions = [client.create_artifact(new)]
+    for row in board.releases:
+        _mark_outdated(client, board.name, row)
+    if versions := _versions(client, key):
+        client.update_artifact(versions[-1].id, ArtifactUpdate(data=page))
+    else:
+        new = ArtifactCreate(key=key, type="markdown", description="Board", data=page)
+        versions = [client.create_artifact(new)]
     return f"/v2/artifacts/artifact/{versions[-1].id}"
 
 
