@@ -39,7 +39,7 @@ def seconds(root: Path, name: str, master: str) -> np.ndarray:
     start = time.perf_counter()
     with patch.object(Cluster, "_submit", timed), after_cut_off(study, root) as builder:
         builder.stratify(1)
-        builder.draw(None, depth=2 * study.design.budget)
+        builder.draw(None, depth=study.design.budget)
     driver = time.perf_counter() - start - sum(waits)
     print(f"{name}: driver {driver:.1f} s, executors {sum(waits):.1f} s in {len(waits)} passes")
     return np.array([driver, sum(waits)])

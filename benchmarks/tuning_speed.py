@@ -17,7 +17,7 @@ def main(folder: Path, pairs: int) -> None:
     study, start = make_study(folder, input_names("usual")), time.process_time()
     with after_cut_off(study, folder) as builder:
         builder.stratify(0)
-        frame = builder.draw(None, depth=2 * study.design.budget, link_rates=False)
+        frame = builder.draw(None, depth=study.design.budget, link_rates=False)
         drawn = time.process_time()
         kept = keep_last_step(builder._session, builder._stratified, frame)
         print(f"{pairs:,} pairs: the pass takes {drawn - start:.1f} s, and its last step ", end="")

@@ -96,7 +96,7 @@ def _frame_is_due(run: Run) -> bool:
 
 def _largest_sample(run: Run) -> int:
     """The most pairs that the design has asked of any one stratum."""
-    return max(run.state.rounds[-1], default=0) if run.folder.started and run.state.rounds else 0
+    return max(run.state.rounds[-1], default=0) if run.state.rounds else 0
 
 
 def _added_subgroups(run: Run) -> list[str]:
@@ -114,6 +114,10 @@ def _open_framing(run: Run) -> Iterator[Framing]:
     study, inputs = run.study, input_digests(run.given)
     seed = series_seed(study) if study.design.seed is None else study.design.seed
     first = run.evidence.frame if run.folder.started else None
+    depths = [min(study.design.budget, pins.MOST_REVIEWS)]
+    if first:
+        pins.check_inputs(run.given, inputs, pins.read_pins(run.folder))
+        depths += [first.depth, _largest_sample(run)]
     with (
         run.transaction() as writes,
         open_builder(study, run.folder.scratch, first=first) as builder,
@@ -121,7 +125,7 @@ def _open_framing(run: Run) -> Iterator[Framing]:
         framing = Framing(
             builder,
             seed,
-            depth=max(min(study.design.budget, pins.MOST_REVIEWS), _largest_sample(run)),
+            depth=max(depths),
             search_depth=max(
                 _SEARCH_RESERVE_FACTOR * study.design.search_records, _most_searches(study.design)
             ),
