@@ -1,6 +1,7 @@
 """A table that is saved as a folder of parts, as Spark, Hive and Arrow save one."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -37,6 +38,17 @@ def parts(path: Path, *, hidden_folders: bool = False) -> list[Path]:
         and (hidden_folders or not any(map(_is_hidden, part.relative_to(path).parent.parts)))
     )
     return sorted(found, key=Path.as_posix)
+
+
+def order_doubt(found: Sequence[Path]) -> str | None:
+    """Why the order of some `parts` is unclear: part.10 may come before part.2, or after it."""
+    padded = [re.sub(r"\d+", lambda run: run[0].zfill(20), part.as_posix()) for part in found]
+    if padded == sorted(padded):
+        return None
+    return (
+        "the parts come in one order by their names and in another by their numbers. Save the "
+        "records as one file, in the order in which the linker read them."
+    )
 
 
 def partition(part: Path, folder: Path) -> dict[str, str | None]:

@@ -28,7 +28,7 @@ class Header:
     source: Path
     columns: tuple[str, ...]
     doubt: str | None = field(default=None, kw_only=True)
-    """Why the header may be the wrong row, where no name was expected by which to know it."""
+    """Why the rows may be counted otherwise than the linker did, as from another header."""
 
     def index(self, name: str) -> int | None:
         """The position of a column from 0, whatever its letter case and spacing.

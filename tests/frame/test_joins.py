@@ -53,6 +53,14 @@ def turned(pairs):
     return pairs.rename(columns=lambda name: name[:-2] + other.get(name[-2:], name[-2:]))
 
 
+def in_parts(folder, *tables):
+    """A table as Dask saves it."""
+    folder.mkdir()
+    for number, table in enumerate(tables):
+        table.to_parquet(folder / f"part.{number}.parquet", index=False)
+    return folder
+
+
 def refusal(folder, inputs, **settings):
     with pytest.raises(InputError) as error:
         build(folder, inputs, **settings)
@@ -113,6 +121,24 @@ def test_a_first_record_that_was_read_as_the_header_is_named(tmp_path, sort):
         tmp_path, inputs | {"left": tmp_path / "a.csv"}, columns={"record_id": "(row)"}
     )
     assert "the first record of a.csv is missing, or was read as the header" in message
+
+
+def test_rows_are_counted_through_parts_only_if_their_order_is_plain(tmp_path):
+    inputs, columns = two_files(), {"record_id": "(row)"}
+    few, many = (
+        in_parts(tmp_path / str(size), *(inputs["left"][at:][:size] for at in range(0, SIZE, size)))
+        for size in (6, 5)
+    )
+    assert counts(build(tmp_path, inputs | {"left": few}, columns=columns)) == (SIZE, SIZE)
+    assert "one order by their names" in refusal(tmp_path, inputs | {"left": many}, columns=columns)
+    assert counts(build(tmp_path, inputs | {"left": many})) == (SIZE, SIZE)
+
+
+def test_a_field_is_read_alike_after_an_empty_part(tmp_path):
+    pairs = two_files()["pairs"].assign(area_l="01", area_r="1")
+    parts = in_parts(tmp_path / "parts", pairs[:0], pairs)
+    built = build(tmp_path, {"pairs": parts, "threshold": 0.5}, cut_off={"differ": ["area"]})
+    assert built.frame.cut_off == 0
 
 
 def renumbered(inputs, first=0):
@@ -212,6 +238,9 @@ def test_non_links_listed_the_other_way_round_give_the_same_frame(tmp_path, show
     built = build(tmp_path / "b", given | {"non_links": turned(pairs[SIZE:])})
     assert built.drawn == right.drawn
     assert right.frame.findings.reversed_by_id is None
+
+    after_an_empty_part = in_parts(tmp_path / "parts", turned(pairs[:0]), turned(pairs[SIZE:]))
+    assert build(tmp_path / "c", given | {"non_links": after_an_empty_part}).drawn == right.drawn
 
 
 def self_join():

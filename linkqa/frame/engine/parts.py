@@ -87,6 +87,11 @@ class ParquetTable:
         starts: Counts = self._file_starts.take(rows >> FILE_SHIFT)
         return starts + (rows & ((1 << FILE_SHIFT) - 1))
 
+    def row_at(self, position: int) -> int:
+        """The `row` that has so many before it in the whole table."""
+        file = int(self._file_starts.searchsorted(position, "right")) - 1
+        return (file << FILE_SHIFT) + position - int(self._file_starts[file])
+
     @cached_property
     def _file_starts(self) -> Counts:
         sizes = {stretch.file: stretch.end for part in self.parts for stretch in part}

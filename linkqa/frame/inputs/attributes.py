@@ -95,7 +95,7 @@ def _reading(session: Session, attribute: Attribute, side: str, cuts: Sequence[f
         if (file.column(name) if side == "own" else name in sided_fields(session.study, file))
     )
     # A number that is banded must be read rightly in every row. For the rest, a sample will do.
-    rows = "" if cuts else f" WHERE row < {_SAMPLED_PAIRS}"
+    rows = "" if cuts else f" WHERE row < {session.scans[holder].table.row_at(_SAMPLED_PAIRS)}"
     query = f"SELECT row, {attribute.cells()[side]} AS cell FROM {views[holder]}{rows}"
     return read_field(session, session.files[holder], name, query, cuts=cuts, recoded=recoded)
 

@@ -214,7 +214,8 @@ def _check_one_order(session: Session, *, reverse: bool) -> None:
 def _non_links_reversed(session: Session) -> bool:
     """Non-links share no pair with the links, so the records or the links' ids must tell."""
     views = session.ingested.views
-    head = f"(FROM frame.non_links_file WHERE row < {HEAD_ROWS})"
+    past_head = session.scans["non_links"].table.row_at(HEAD_ROWS)
+    head = f"(FROM frame.non_links_file WHERE row < {past_head})"
     known = {end: f"SELECT key_{end} FROM frame.links_file" for end in "lr"}
     if "left" in views:
         known = {"l": f"SELECT id FROM {views['left']}", "r": f"SELECT id FROM {views['right']}"}

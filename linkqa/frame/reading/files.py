@@ -27,7 +27,7 @@ from linkqa.frame.engine.sql import aliased, literal, literals, names, parquet
 from linkqa.frame.reading.input_file import Column, InputFile, name_rows
 from linkqa.frame.reading.skim import mark_finder, total_rows
 from linkqa.tables.columns import read_column
-from linkqa.tables.folders import partition, parts, refuse_logged_table
+from linkqa.tables.folders import order_doubt, partition, parts, refuse_logged_table
 from linkqa.tables.formats import STAT_FORMATS, IncompleteFileError, file_format
 from linkqa.tables.header import fold
 from linkqa.tables.layout import Layout, locate
@@ -56,7 +56,9 @@ def open_file(database: Database, path: Path, expected: Sequence[str]) -> InputF
         file = _open_parquet(database, path, found, [_convert(database, part) for part in found])
     else:
         file = _open_text(database, path, filled, expected)
-    file = replace(file, by_rule_2=database.draw_version == 2)
+    file = replace(
+        file, by_rule_2=database.draw_version == 2, doubt=file.doubt or order_doubt(filled)
+    )
     return _with_partitions(file) if path.is_dir() else file
 
 
