@@ -82,7 +82,8 @@ def _side_scores(session: Session, side: Side) -> SideScores:
 
     def sample(part: int) -> Floats:
         scores: Floats = pairs["weight"][part]
-        kept = np.isfinite(scores) & (pairs.fingerprints(part) % one_in == 0)
+        # The last bit is always 0 where a pair's two ids are the same.
+        kept = np.isfinite(scores) & ((pairs.fingerprints(part) >> 32) % one_in == 0)
         return scores.compress(kept if side == "link" else kept & ~linked[part])
 
     found = session.workers.map(sample, pairs.parts)
