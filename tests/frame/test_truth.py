@@ -60,6 +60,13 @@ def test_a_truth_that_would_make_true_links_look_false_is_refused(tmp_path, rows
         is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), built.frame, tmp_path)
 
 
+def test_a_truth_whose_entities_have_lost_digits_is_refused(tmp_path):
+    built = build(tmp_path, {"pairs": scored_pairs(), "threshold": 0.5})
+    (tmp_path / "truth.csv").write_text("unique_id,entity_id\n00001,7\n05001,1.23457E+11\n")
+    with pytest.raises(InputError, match=r"lost its last digits \(first: row 3"):
+        is_match(built.study, tmp_path / "truth.csv", built.read("reserve"), built.frame, tmp_path)
+
+
 def test_a_whole_truth_is_not_taken_for_partial_where_the_reserve_is_mostly_errors(tmp_path):
     numbers = range(2500)
     ids = {"unique_id_l": [f"l{n}" for n in numbers], "unique_id_r": [f"r{n}" for n in numbers]}

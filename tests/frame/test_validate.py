@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from linkqa.core.errors import InputError
-from tests.support.frames import IDS, build, links_of, scored_pairs
+from tests.support.frames import IDS, after_cut_off, build, links_of, make_study, scored_pairs
 
 PAIRS = scored_pairs()
 LINKS = links_of(PAIRS)
@@ -103,6 +103,30 @@ def test_inputs_that_do_not_fit_together_are_refused_with_the_cause(tmp_path, in
 )
 def test_a_column_that_the_study_names_must_exist(tmp_path, settings, words):
     assert words in refusal(tmp_path, {"pairs": PAIRS, "threshold": 0.5}, **settings)
+
+
+@pytest.mark.parametrize("blank", [None, " "])
+def test_a_record_with_no_source_takes_the_only_one_or_is_refused(tmp_path, blank):
+    def search_strata(*sources):
+        pairs = PAIRS.assign(source_dataset_l="a", source_dataset_r="c")
+        records = {"left": LEFT.assign(source_dataset=np.resize(sources, len(LEFT)))}
+        records["right"] = RIGHT.assign(source_dataset="c")
+        study = make_study(tmp_path, {"pairs": pairs, "threshold": 0.5} | records)
+        with after_cut_off(study, tmp_path) as builder:
+            builder.stratify(1)
+            return builder.draw(None, depth=1, search_depth=1).search_plan().strata
+
+    assert search_strata("a", blank) == search_strata("a")
+    with pytest.raises(InputError, match="20 rows have a missing source"):
+        search_strata("a", "b", blank)
+
+
+@pytest.mark.parametrize(
+    "clusters", [["1.23456E+11"] * 4, 10.0**17 + np.arange(4), np.float32(2**24 + np.arange(4))]
+)
+def test_cluster_ids_that_have_lost_digits_are_refused(tmp_path, clusters):
+    inputs = {"clusters": pd.DataFrame({"unique_id": [*"abcd"], "cluster_id": clusters})}
+    assert "Rule: rounded_cluster" in refusal(tmp_path, inputs, linkage="dedupe")
 
 
 def test_ids_that_differ_only_by_zeros_may_both_be_real(tmp_path):

@@ -47,10 +47,14 @@ def records_view(session: Session, role: RecordRole) -> str:
         source = source_sql(session, file, of_pairs=False)[role == "right"]
         records = _read_records(session, role, source)
         inputs = session.study.inputs
+        own = literal(first_sources(session)[role == "right"])
         if role != "clusters" and inputs.clusters and inputs.left == inputs.right:
             # One table holds the records of both files, as a table of clusters does.
-            own = literal(first_sources(session)[role == "right"])
             records = f"FROM ({records}) WHERE source = {own}"
+        elif role != "clusters" and source != own and not file.by_rule_2:
+            # Validation refuses a blank unless the file has only this one source.
+            filled = f"coalesce(nullif(source, ''), {own})"
+            records = f"SELECT * REPLACE ({filled} AS source) FROM ({records})"
         session.define(name, records)
     return f"frame.{name}"
 
@@ -96,7 +100,8 @@ def kept_fields(kept: pd.DataFrame, end: str) -> pd.DataFrame:
 
 def _read_records(session: Session, role: RecordRole, source: str) -> str:
     file = input_file(session, role)
-    fields = {name: cells.text(column) for name, column in record_fields(session, role).items()}
+    read = cells.identifier if role == "clusters" else cells.text
+    fields = {name: read(column) for name, column in record_fields(session, role).items()}
     name = record_id(session, role)
     if name not in FIRST_ROW:
         record = cells.identifier(file.require(name, "columns.record_id"))

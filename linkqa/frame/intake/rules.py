@@ -8,9 +8,10 @@ from linkqa.frame.engine.repeats import define_suspects
 from linkqa.frame.engine.sql import literals
 from linkqa.frame.inputs.pair_tables import MOST_MATCH_KEYS, check_match_keys
 from linkqa.frame.inputs.session import Session, key_sql
-from linkqa.frame.inputs.sources import clusters_span_two_files
+from linkqa.frame.inputs.sources import clusters_span_two_files, source_sql
 from linkqa.frame.intake.ingest import define_pairs
 from linkqa.frame.reading import cells
+from linkqa.frame.reading.files import select_rows
 from linkqa.frame.reading.input_file import Column, InputFile, name_rows
 from linkqa.results.inputs import CheckedTable
 from linkqa.tables.contracts import FIRST_ROWS, Diagnosis, judge_counts
@@ -65,12 +66,23 @@ def pair_rules(session: Session, role: str) -> Broken:
 def record_rules(session: Session, role: str) -> Broken:
     keyed = keyed_records(session, role)
     twice = f"SELECT key FROM ({keyed}) GROUP BY key HAVING count(*) > 1"
-    return {
+    broken: Broken = {
         "missing_id": f"SELECT row FROM ({keyed}) WHERE key IS NULL",
         "rounded_id": f"SELECT row FROM ({keyed}) WHERE {cells.is_rounded('id')}",
         "repeated_id": f"SELECT row FROM ({keyed}) SEMI JOIN ({twice}) USING (key) "
         "QUALIFY row_number() OVER (PARTITION BY key ORDER BY row) > 1",
     }
+    if session.first_frame:
+        return broken  # A release goes on under the rules that began it.
+    file, view = session.files[role], session.ingested.views[role]
+    if session.ingested.several_sources:
+        stated = select_rows(
+            session, file, {"source": source_sql(session, file, of_pairs=False)[0]}
+        )
+        broken["missing_source"] = f"SELECT row FROM ({stated}) WHERE coalesce(source, '') = ''"
+    if role == "clusters":
+        broken["rounded_cluster"] = f"SELECT row FROM {view} WHERE {cells.is_rounded('cluster')}"
+    return broken
 
 
 def keyed_records(session: Session, role: str) -> str:

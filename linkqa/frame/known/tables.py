@@ -187,10 +187,17 @@ def _pairs_of_entities(
         raise sources_needed(file)
     wanted = {
         "id": cells.identifier(record),
-        "entity": cells.category(cells.text(entity)),
+        "entity": cells.category(cells.identifier(entity)),
         "source": cells.label(source[0]) if source else "''",
     }
     rows = select_rows(session, file, wanted)
+    refuse_rows(
+        session,
+        file,
+        f"FROM ({rows}) WHERE {cells.is_rounded('id')} OR {cells.is_rounded('entity')}",
+        "an id or an entity that has lost its last digits",
+        "Export the file again, keeping both as text.",
+    )
     refuse_rows(
         session,
         file,
