@@ -30,6 +30,8 @@ _MENDS = {
     "storage that they share, at the same path, and run them as the same user as linkqa",
     _OTHER_VERSION: f"have another version of linkqa. Install {__version__} on each of them",
 }
+_PARTITIONS_PER_CORE = 3
+"""Spark takes longer to start a partition than many tasks take to run, so they share a few."""
 
 
 class Cluster(Workers):
@@ -85,7 +87,8 @@ class Cluster(Workers):
         from py4j.protocol import Py4JError
 
         try:
-            numbers = context.parallelize(range(tasks), max(tasks, 1))
+            partitions = min(max(tasks, 1), _PARTITIONS_PER_CORE * context.defaultParallelism)
+            numbers = context.parallelize(range(tasks), partitions)
             endings = numbers.map(partial(_run, folder, __version__)).collect()
         except Py4JError as failure:
             # The next run may find the cluster sound, so this is no refusal of the input.
