@@ -23,6 +23,7 @@ from linkqa.study.load import load_study
 from linkqa.tasks.markdown import artifact_key
 from tests.support.linkage import write_linkage, write_study
 from tests.support.ports import free_port
+from tests.support.processes import linkqa
 
 
 @pytest.fixture
@@ -69,15 +70,17 @@ def test_the_server_sends_each_answer_without_waiting_to_fill_a_packet():
 
 
 @pytest.mark.slow
-def test_a_server_that_cannot_start_says_so(tmp_path, monkeypatch, no_proxies):
-    monkeypatch.setenv("PREFECT_HOME", str(tmp_path))
-    monkeypatch.setenv("PREFECT_SERVER_DATABASE_CONNECTION_URL", f"sqlite+aiosqlite:///{tmp_path}")
-    with (
-        temporary_settings({"home": tmp_path}),
-        pytest.raises(ChildProcessError, match="did not start"),
-        server.running_server("127.0.0.1", free_port()),
-    ):
-        pass
+def test_a_server_that_cannot_start_says_so(tmp_path):
+    write_study(write_linkage(tmp_path))
+    environment = {
+        "PREFECT_HOME": str(tmp_path / "prefect"),
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{tmp_path}",
+    }
+    ended = linkqa(
+        "serve", "study.yaml", "--port", free_port(), cwd=tmp_path, environment=environment
+    )
+    assert ended.returncode == 1
+    assert "server did not start" in ended.stderr
 
 
 @pytest.mark.slow
