@@ -96,7 +96,7 @@ def _frame_is_due(run: Run) -> bool:
 
 def _largest_sample(run: Run) -> int:
     """The most pairs that the design has asked of any one stratum."""
-    return max(run.state.rounds[-1], default=0) if run.state.rounds else 0
+    return max(run.state.rounds[-1]) if run.state.rounds else 0
 
 
 def _added_subgroups(run: Run) -> list[str]:

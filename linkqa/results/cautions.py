@@ -223,15 +223,14 @@ def _target(figures: ReviewedFigures) -> Caution | None:
     else:
         reached = f"{aim}, which no sample reaches while it finds no errors."
     used = sum(row.issued + (row.follow_ups or 0) for row in figures.strata)
-    spent, how = used >= _NEARLY_SPENT * target.budget, "all but " * (used < target.budget)
+    spent = used >= _NEARLY_SPENT * target.budget
+    state = "spent" if used >= target.budget else "all but spent"
+    budget = f"The budget of {count(target.budget)} reviews is {state}."
     return Caution(
         "Less precise than planned.",
         sentences(
             reached,
-            f"The budget of {count(target.budget)} reviews is {how}spent. "
-            "Ask for more with raise-budget."
-            if spent
-            else None,
+            f"{budget} Ask for more with raise-budget." if spent else None,
             "If the sittings or the decisions ran out, raise design.sittings or design.decisions."
             if figures.sittings and not spent and target.method == "adaptive"
             else None,
